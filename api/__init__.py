@@ -1,0 +1,1 @@
+"""A visual debugger for neural-network graph rewrites."""

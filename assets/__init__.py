@@ -1,0 +1,1 @@
+"""Styles, client-side scripts and example models."""

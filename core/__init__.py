@@ -1,0 +1,1 @@
+"""Everything that passlens does, apart from showing it."""

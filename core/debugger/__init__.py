@@ -1,0 +1,7 @@
+"""Stepping through a pipeline, and going back."""
+
+from passlens.core.debugger.debugger import Debugger
+from passlens.core.debugger.history import Status, Step
+from passlens.core.debugger.loading import load
+
+__all__ = ["Debugger", "Status", "Step", "load"]

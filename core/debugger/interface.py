@@ -1,0 +1,42 @@
+"""Changes to how a model is fed: its layout and the shapes of its inputs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from passlens.core.errors import UsageError, unknown_name
+from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Delta, Graph, Kind, Layout, Node, Shape
+
+
+def layout_delta(graph: Graph, layout: str) -> Delta:
+    if layout.upper() not in list(Layout):
+        raise UsageError(f'the layout must be NCHW or NHWC, not "{layout}"')
+    info = replace(graph.info, layout=Layout(layout.upper()))
+    return Delta(info=None if info == graph.info else (graph.info, info))
+
+
+def model_inputs(graph: Graph) -> list[Node]:
+    return [node for node in graph.of_kind(Kind.INPUT) if node.scope is None]
+
+
+def find_input(graph: Graph, name: str) -> Node:
+    inputs = model_inputs(graph)
+    for node in inputs:
+        if name in (node.label, f"{node.label}:0", node.tensor_name(0)):
+            return node
+    raise unknown_name("input", name, (node.label for node in inputs))
+
+
+def shape_delta(graph: Graph, name: str, sizes: Sequence[int]) -> Delta:
+    """Fix an input's shape. A size of -1 stays as it is if it is symbolic, and is freed if not."""
+    node = find_input(graph, name)
+    stated = node.outputs[0].stated or NOTHING_KNOWN
+    if stated.shape is not None and len(stated.shape) != len(sizes):
+        raise UsageError(f'input "{name}" is {stated.shape}, so it cannot be {Shape(sizes)}')
+    old = stated.shape or (UNKNOWN,) * len(sizes)
+    shape = Shape(
+        size if size >= 0 else UNKNOWN if isinstance(was, int) else was
+        for size, was in zip(sizes, old, strict=True)
+    )
+    output = replace(node.outputs[0], stated=replace(stated, shape=shape))
+    changed = replace(node, outputs=(output, *node.outputs[1:]))
+    return Delta(changed=((node, changed),) if changed != node else ())

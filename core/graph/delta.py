@@ -1,0 +1,43 @@
+"""A change to a graph, as a value."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from passlens.core.graph.node import Edge, ModelInfo, Node
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    """Holds both sides of the change, so it can be drawn, applied and inverted.
+
+    `changed` and `info` are pairs of before and after. A changed node keeps its id and its edges.
+    """
+
+    removed: tuple[Node, ...] = ()
+    added: tuple[Node, ...] = ()
+    changed: tuple[tuple[Node, Node], ...] = ()
+    removed_edges: tuple[Edge, ...] = ()
+    added_edges: tuple[Edge, ...] = ()
+    info: tuple[ModelInfo, ModelInfo] | None = None
+
+    def inverse(self) -> Delta:
+        return Delta(
+            removed=self.added,
+            added=self.removed,
+            changed=tuple((after, before) for before, after in self.changed),
+            removed_edges=self.added_edges,
+            added_edges=self.removed_edges,
+            info=self.info and (self.info[1], self.info[0]),
+        )
+
+    def __bool__(self) -> bool:
+        edges = self.removed_edges or self.added_edges
+        return bool(self.removed or self.added or self.changed or edges or self.info)
+
+    @property
+    def touched(self) -> set[int]:
+        """The nodes that come, go, change, or read something else afterwards."""
+        nodes = (*self.removed, *self.added, *(after for _, after in self.changed))
+        edges = (*self.removed_edges, *self.added_edges)
+        return {node.id for node in nodes} | {edge.target for edge in edges}

@@ -1,0 +1,213 @@
+"""The graph. `apply` is the one way to change it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+import networkx as nx
+
+from passlens.core.graph.delta import Delta
+from passlens.core.graph.levels import Levels
+from passlens.core.graph.node import CONTROL, Edge, Kind, ModelInfo, Node, Scope, Value
+
+if TYPE_CHECKING:
+    Network: TypeAlias = nx.MultiDiGraph[int]
+
+
+class Graph:
+    """Nodes by id, joined by edges whose networkx key is (output port, input port)."""
+
+    def __init__(self, info: ModelInfo, nodes: Iterable[Node] = (), edges: Iterable[Edge] = ()):
+        self.info = info
+        self.revision = 0
+        self.next_id = 0  # never goes back, so an id means one node for good
+        self._network: Network = nx.MultiDiGraph()
+        # networkx's public views cost more than the lookups that they wrap.
+        self._after = self._network._succ  # type: ignore[attr-defined]
+        self._before = self._network._pred  # type: ignore[attr-defined]
+        self._nodes: dict[int, Node] = {}
+        self._inputs: dict[int, list[Value | None]] = {}
+        self._by_op: defaultdict[str, set[int]] = defaultdict(set)
+        self._by_kind: dict[Kind, set[int]] = {kind: set() for kind in Kind}
+        self._by_owner: defaultdict[int, set[int]] = defaultdict(set)
+        self._names: Counter[str] = Counter()
+        self._levels: Levels | None = None
+        for node in nodes:
+            self._add_node(node)
+        for edge in edges:
+            self._add_edge(edge)
+
+    def __getitem__(self, node: int) -> Node:
+        return self._nodes[node]
+
+    def __contains__(self, node: int) -> bool:
+        return node in self._nodes
+
+    def __iter__(self) -> Iterator[Node]:
+        """Every node of every kind, in no promised order."""
+        return iter(self._nodes.values())
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Graph)
+            and (self.info, self._nodes, self._inputs) == (other.info, other._nodes, other._inputs)
+            and set(self.edges()) == set(other.edges())
+        )
+
+    @property
+    def network(self) -> Network:
+        """A read-only networkx view of the node ids and edges."""
+        return self._network.copy(as_view=True)
+
+    @property
+    def levels(self) -> Levels:
+        if self._levels is None:
+            self._levels = Levels(self)
+        return self._levels
+
+    @property
+    def op_count(self) -> int:
+        """What users mean by the number of nodes: no inputs, outputs or constants."""
+        return len(self._by_kind[Kind.OP])
+
+    def op_counts(self) -> dict[str, int]:
+        counts = Counter(self._nodes[node].op for node in self._by_kind[Kind.OP])
+        return dict(sorted(counts.items()))
+
+    def of_kind(self, kind: Kind) -> list[Node]:
+        return self.in_order(self._by_kind[kind])
+
+    def with_op(self, full_op: str) -> Collection[int]:
+        return self._by_op.get(full_op, ())
+
+    def owned_by(self, owner: int) -> Collection[int]:
+        """The nodes directly inside the bodies of an If, Loop or Scan."""
+        return self._by_owner.get(owner, ())
+
+    def in_order(self, nodes: Iterable[int]) -> list[Node]:
+        return sorted(map(self._nodes.__getitem__, nodes), key=lambda node: node.place)
+
+    def name_count(self, name: str) -> int:
+        """How many nodes use the name, for themselves or for a tensor."""
+        return self._names[name]
+
+    def inputs(self, node: int) -> Sequence[Value | None]:
+        """The value on each input port. None is an optional input that is left out."""
+        return self._inputs[node]
+
+    def control_inputs(self, node: int) -> list[int]:
+        return [source for source, keys in self._before[node].items() if (CONTROL, CONTROL) in keys]
+
+    def predecessors(self, node: int) -> Collection[int]:
+        return self._before[node].keys()  # type: ignore[no-any-return]
+
+    def successors(self, node: int) -> Collection[int]:
+        return self._after[node].keys()  # type: ignore[no-any-return]
+
+    def in_edges(self, node: int) -> Iterator[Edge]:
+        for source, keys in self._before[node].items():
+            for source_port, target_port in keys:
+                yield Edge(source, source_port, node, target_port)
+
+    def out_edges(self, node: int) -> Iterator[Edge]:
+        for target, keys in self._after[node].items():
+            for source_port, target_port in keys:
+                yield Edge(node, source_port, target, target_port)
+
+    def readers(self, value: Value) -> Iterator[Edge]:
+        return (edge for edge in self.out_edges(value.node) if edge.source_port == value.port)
+
+    def edges(self) -> Iterator[Edge]:
+        for node in self._nodes:
+            yield from self.in_edges(node)
+
+    def has_edge(self, edge: Edge) -> bool:
+        key = edge.source_port, edge.target_port
+        return self._network.has_edge(edge.source, edge.target, key)
+
+    def enclosing(self, scope: Scope | None) -> Iterator[Scope | None]:
+        """The scopes whose values can be read from `scope`, innermost first."""
+        while scope is not None:
+            yield scope
+            scope = self._nodes[scope.owner].scope
+        yield None
+
+    def tensor_name(self, value: Value) -> str:
+        return self._nodes[value.node].tensor_name(value.port)
+
+    def fork(self) -> Graph:
+        """An independent graph that shares the nodes and their arrays."""
+        twin = Graph(self.info, self, self.edges())
+        twin.next_id = self.next_id
+        return twin
+
+    def apply(self, delta: Delta) -> None:
+        """Make a change that was built against the graph as it now stands."""
+        for edge in delta.removed_edges:
+            self._remove_edge(edge)
+        for node in delta.removed:
+            self._unindex(node)
+            self._network.remove_node(node.id)
+            del self._nodes[node.id], self._inputs[node.id]
+        for before, after in delta.changed:
+            self._unindex(before)
+            self._index(after)
+        for node in delta.added:
+            self._add_node(node)
+        for edge in delta.added_edges:
+            self._add_edge(edge)
+        if delta.info is not None:
+            self.info = delta.info[1]
+        if self._levels is not None:
+            self._levels.update(delta)
+        self.revision += 1
+
+    def _add_node(self, node: Node) -> None:
+        self._network.add_node(node.id)
+        self._inputs[node.id] = []
+        self._index(node)
+        self.next_id = max(self.next_id, node.id + 1)
+
+    def _index(self, node: Node) -> None:
+        self._nodes[node.id] = node
+        self._by_op[node.full_op].add(node.id)
+        self._by_kind[node.kind].add(node.id)
+        if node.scope is not None:
+            self._by_owner[node.scope.owner].add(node.id)
+        for name in names_of(node):
+            self._names[name] += 1
+
+    def _unindex(self, node: Node) -> None:
+        self._by_op[node.full_op].remove(node.id)
+        self._by_kind[node.kind].remove(node.id)
+        if node.scope is not None:
+            self._by_owner[node.scope.owner].remove(node.id)
+        for name in names_of(node):
+            self._names[name] -= 1
+
+    def _add_edge(self, edge: Edge) -> None:
+        source, source_port, target, target_port = edge
+        self._network.add_edge(source, target, (source_port, target_port))
+        if target_port >= 0:
+            ports = self._inputs[target]
+            ports.extend([None] * (target_port + 1 - len(ports)))
+            ports[target_port] = Value(source, source_port)
+
+    def _remove_edge(self, edge: Edge) -> None:
+        source, source_port, target, target_port = edge
+        self._network.remove_edge(source, target, (source_port, target_port))
+        if target_port >= 0:
+            ports = self._inputs[target]
+            ports[target_port] = None
+            while ports and ports[-1] is None:
+                ports.pop()
+
+
+def names_of(node: Node) -> set[str]:
+    """The names that a node takes up."""
+    return {node.name, *(output.name for output in node.outputs)} - {""}

@@ -1,0 +1,94 @@
+"""A topological order that is cheap to keep up as the graph changes."""
+
+from __future__ import annotations
+
+import heapq
+from typing import TYPE_CHECKING
+
+import networkx as nx
+
+from passlens.core.graph.delta import Delta
+
+if TYPE_CHECKING:
+    from passlens.core.graph.graph import Graph
+
+
+class Levels:
+    """Numbers the nodes so that no edge leads to a lower number, loop back edges apart.
+
+    A search for a path can then stop at the target's level, so it stays near the change.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        order, stuck = _sort(graph)
+        self._level = {node: level for level, node in enumerate(order)}
+        self._level.update(dict.fromkeys(stuck, len(order)))
+        self.cycles = _cycles(graph, stuck)
+        self.on_cycle = frozenset(node for cycle in self.cycles for node in cycle)
+
+    def __getitem__(self, node: int) -> int:
+        return self._level[node]
+
+    def update(self, delta: Delta) -> None:
+        graph, level = self._graph, self._level
+        for node in delta.removed:
+            del level[node.id]
+        for node in delta.added:
+            level[node.id] = 0
+        # Highest first, so that no node is raised twice.
+        raised = [(-level[edge.source], edge.source, edge.target) for edge in delta.added_edges]
+        heapq.heapify(raised)
+        while raised:
+            _, source, target = heapq.heappop(raised)
+            if level[target] < level[source] and not graph[source].closes_loop:
+                level[target] = level[source]
+                for reader in graph.successors(target):
+                    heapq.heappush(raised, (-level[target], target, reader))
+        if self.cycles and not self.on_cycle.isdisjoint(delta.touched):
+            self.cycles = _cycles(graph, [node for node in self.on_cycle if node in graph])
+
+    def reaches(self, source: int, target: int) -> bool:
+        """Whether `target` depends on `source`."""
+        floor, seen, stack = self._level[source], {target}, [target]
+        while stack and source not in seen:
+            for node in self._graph.predecessors(stack.pop()):
+                if node not in seen and self._level[node] >= floor:
+                    seen.add(node)
+                    stack.append(node)
+        return source in seen
+
+
+def topological(graph: Graph) -> list[int]:
+    """Every node after those that it reads, otherwise in file order. Cycles come last."""
+    order, stuck = _sort(graph)
+    return order + stuck
+
+
+def _sort(graph: Graph) -> tuple[list[int], list[int]]:
+    loop_ends = {*graph.with_op("NextIteration"), *graph.with_op("RefNextIteration")}
+    loop_ends = {node for node in loop_ends if graph[node].closes_loop}
+    waiting = {node.id: len(graph.predecessors(node.id)) for node in graph}
+    for node in loop_ends:
+        for reader in graph.successors(node):
+            waiting[reader] -= 1
+    ready = [graph[node].place for node, count in waiting.items() if not count]
+    heapq.heapify(ready)
+    order = []
+    while ready:
+        _, node = heapq.heappop(ready)
+        order.append(node)
+        for reader in () if node in loop_ends else graph.successors(node):
+            waiting[reader] -= 1
+            if not waiting[reader]:
+                heapq.heappush(ready, graph[reader].place)
+    return order, [node.id for node in graph.in_order(n for n, count in waiting.items() if count)]
+
+
+def _cycles(graph: Graph, suspects: list[int]) -> list[list[int]]:
+    tangle: nx.DiGraph[int] = nx.DiGraph()
+    for node in suspects:
+        if not graph[node].closes_loop:
+            tangle.add_edges_from((node, reader) for reader in graph.successors(node))
+    groups = (sorted(group) for group in nx.strongly_connected_components(tangle))
+    return sorted(g for g in groups if len(g) > 1 or tangle.has_edge(g[0], g[0]))

@@ -1,0 +1,1 @@
+"""What each dialect's operations mean: their shapes and their values."""

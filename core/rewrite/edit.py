@@ -1,0 +1,204 @@
+"""How a rule says what it would change."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from passlens.core.graph import (
+    CONTROL,
+    Delta,
+    Dialect,
+    Edge,
+    Kind,
+    Node,
+    Output,
+    Tensor,
+)
+from passlens.core.rewrite.draft import Draft
+from passlens.core.rewrite.views import NodeView, ValueView
+from passlens.core.rewrite.workspace import Workspace
+
+_CONSTANT_OP = {Dialect.ONNX: "Initializer", Dialect.TENSORFLOW: "Const", Dialect.OPENVINO: "Const"}
+
+Source = ValueView | NodeView
+"""A tensor, or a node standing for its first output."""
+
+
+class Edit:
+    """Records changes and makes none, so views go on showing the graph as it was.
+
+    A node that the edit leaves unread goes with it, and the graph's outputs keep their names.
+    New nodes are put beside the anchor, and named after it.
+    """
+
+    def __init__(self, space: Workspace, anchor: NodeView) -> None:
+        self._space = space
+        self._anchor = anchor.record
+        self._draft = Draft(space.graph)
+        self._next_id = space.graph.next_id
+        self._names: set[str] = set()
+
+    def add(
+        self,
+        op: str,
+        /,
+        *inputs: Source | None,
+        name: str = "",
+        outputs: int = 1,
+        dialect: Dialect | None = None,
+        opset: str = "",
+        **attrs: Any,
+    ) -> NodeView:
+        """Add an operation. `opset` is for OpenVINO, where each node names its own: "opset4"."""
+        domain, _, bare = op.rpartition(".")
+        node = self._new(bare, Kind.OP, name, outputs, dialect)
+        node = replace(node, domain=domain, version=opset, attrs=_attributes(attrs))
+        self._draft.nodes[node.id] = node
+        for port, source in enumerate(inputs):
+            if source is not None:
+                self._draft.join(Edge(*_tensor(source).value, node.id, port))
+        info = self._draft.info
+        if node.dialect is Dialect.ONNX and domain and domain not in info.opsets:
+            self.set_model(opsets={**info.opsets, domain: 1})
+        return NodeView(self._space, node)
+
+    def constant(
+        self, values: ArrayLike | Tensor, dtype: DTypeLike | None = None, *, name: str = ""
+    ) -> ValueView:
+        """Add a constant. Python floats become float32 unless a dtype is given."""
+        if not isinstance(values, Tensor):
+            array = np.asarray(values, dtype)
+            typed = dtype is not None or isinstance(values, np.ndarray | np.generic)
+            values = Tensor.of(array if typed or array.dtype != float else array.astype("f4"))
+        dialect = self._space.graph.info.format
+        name = name or f"{self._anchor.label}/const"
+        node = replace(
+            self._new(_CONSTANT_OP[dialect], Kind.CONSTANT, name, 1, dialect), data=values
+        )
+        self._draft.nodes[node.id] = node
+        return NodeView(self._space, node).output
+
+    def replace_uses(self, old: Source, new: Source) -> None:
+        """Make everything that read `old` before this edit read `new`."""
+        old, new = _tensor(old), _tensor(new)
+        for edge in list(self._draft.out_edges(old.producer.id)):
+            if edge.source_port == old.port and edge.target in self._space.graph:
+                self._draft.cut(edge)
+                self._draft.join(Edge(*new.value, edge.target, edge.target_port))
+
+    def replace(
+        self, old: NodeView, op: str, /, *inputs: Source | None, **options: Any
+    ) -> NodeView:
+        """Add an operation, as `add` does, that takes over a node's name and all its readers."""
+        options.setdefault("outputs", len(old.outputs))
+        new = self.add(op, *inputs, **options)
+        self.substitute(old, new)
+        return NodeView(self._space, self._draft[new.id])
+
+    def substitute(self, old: NodeView, new: Source) -> None:
+        """Let a node that this edit added take over a node's name and all its readers."""
+        node = _tensor(new).producer
+        for before, after in zip(old.outputs, node.outputs, strict=False):
+            self.replace_uses(before, after)
+        for edge in list(self._draft.out_edges(old.id)):
+            if edge.source_port == CONTROL:
+                self._draft.cut(edge)
+                self._draft.join(edge._replace(source=node.id))
+        if node.id in self._space.graph or next(self._draft.out_edges(old.id), None):
+            return  # the old node stays for somebody, and so does its name
+        record, was = self._draft[node.id], old.record
+        outputs = [*was.outputs[: len(record.outputs)], *record.outputs[len(was.outputs) :]]
+        name = was.name if record.kind is Kind.OP else outputs[0].name or was.name
+        self._change(node, name=name, outputs=tuple(outputs), scope=was.scope, order=was.order)
+
+    def set_input(self, node: NodeView, port: int, source: Source | None) -> None:
+        """Connect one input to another tensor, or with None leave it out."""
+        for edge in list(self._draft.in_edges(node.id)):
+            if edge.target_port == port:
+                self._draft.cut(edge)
+        if source is not None:
+            self._draft.join(Edge(*_tensor(source).value, node.id, port))
+
+    def set_attrs(self, node: NodeView, /, **attrs: Any) -> None:
+        """Set attributes. None removes one."""
+        self._change(node, attrs=_attributes({**self._draft[node.id].attrs, **attrs}))
+
+    def remove(self, node: NodeView) -> None:
+        """Remove a node. The edit is rejected if anything still reads it at the end."""
+        self._draft.doomed.append(node.id)
+
+    def hoist(self, node: NodeView) -> None:
+        """Move a node out of its body, to beside the anchor."""
+        record, graph = self._draft[node.id], self._space.graph
+
+        def own(name: str) -> str:
+            # Sibling bodies may use one name, which is a clash outside them.
+            return self._unique(name) if graph.name_count(name) > 1 else name
+
+        outputs = tuple(replace(output, name=own(output.name)) for output in record.outputs)
+        self._change(node, scope=self._anchor.scope, name=own(record.name), outputs=outputs)
+
+    def set_model(self, **fields: Any) -> None:
+        """Change the model's `layout` or `opsets`."""
+        self._draft.info = replace(self._draft.info, **fields)
+
+    def delta(self) -> Delta:
+        """The recorded changes. Raises EditError if they would break the graph."""
+        return self._draft.finish()
+
+    def _change(self, node: NodeView, **fields: Any) -> None:
+        self._draft.nodes[node.id] = replace(self._draft[node.id], **fields)
+
+    def _new(self, op: str, kind: Kind, name: str, outputs: int, dialect: Dialect | None) -> Node:
+        anchor = self._anchor
+        dialect = dialect or anchor.dialect
+        name = self._unique(name or f"{anchor.label}/{op}")
+        tensors = [""] * outputs
+        if dialect is Dialect.ONNX:  # the one format in which every tensor needs a name
+            numbered = (self._unique(f"{name}_output_{port}") for port in range(outputs))
+            tensors = [name] if kind is Kind.CONSTANT else list(numbered)
+        self._next_id += 1
+        return Node(
+            self._next_id - 1,
+            op,
+            dialect,
+            name,
+            kind,
+            outputs=tuple(map(Output, tensors)),
+            scope=anchor.scope,
+            order=anchor.order,
+        )
+
+    def _unique(self, wish: str) -> str:
+        name, tries = wish, 0
+        while name in self._names or self._space.graph.name_count(name):
+            tries += 1
+            # Counting up one by one would be quadratic where thousands of nodes share a name.
+            name = f"{wish}_{tries if tries < 10 else self._next_id + tries}"
+        self._names.add(name)
+        return name
+
+
+def _tensor(source: Source) -> ValueView:
+    if isinstance(source, NodeView):
+        return source.output
+    if not isinstance(source, ValueView):
+        raise TypeError(f"expected a tensor or a node, not {source!r}; edit.constant makes one")
+    return source
+
+
+def _attributes(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _frozen(value) for name, value in attrs.items() if value is not None}
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return Tensor.of(value)
+    if type(value) in (list, tuple, range):
+        return tuple(map(_frozen, value))
+    return value.item() if isinstance(value, np.generic) else value

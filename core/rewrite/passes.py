@@ -1,0 +1,134 @@
+"""What every kind of pass has in common."""
+
+from __future__ import annotations
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypedDict
+
+from passlens.core.errors import unknown_name
+from passlens.core.graph import Dialect
+from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
+from passlens.core.rewrite.views import GraphView
+from passlens.core.rewrite.workspace import Workspace
+
+
+class Phase(StrEnum):
+    FRONT = "front"
+    INFER = "infer"
+    MIDDLE = "middle"
+    BACK = "back"
+
+
+class Options(TypedDict, total=False):
+    """What may be said about any pass. See `Pass`."""
+
+    name: str
+    phase: str
+    after: Sequence[str]
+    before: Sequence[str]
+    formats: Sequence[str]
+    enabled: bool
+    condition: Callable[[GraphView], bool | None]
+    clean_up: bool
+
+
+class Finder(ABC):
+    """Keeps one pass's outcomes current on one graph."""
+
+    @abstractmethod
+    def first(self, settled: Container[int]) -> Outcome | None:
+        """The earliest match or error whose anchor is not settled."""
+
+    @abstractmethod
+    def outcomes(self, verdict: Verdict) -> dict[int, Outcome]:
+        """All the matches, refusals or errors, by anchor. Do not change the result."""
+
+    @abstractmethod
+    def at(self, anchor: int) -> Outcome:
+        """The outcome at one node, with a delta that fits the graph as it stands."""
+
+    @abstractmethod
+    def revisit(self, anchor: int) -> None:
+        """Hear that an anchor has been settled, or is settled no longer."""
+
+    def work(self, nodes: int) -> bool:
+        """Look at up to this many nodes, and say whether any are left."""
+        return False
+
+
+@dataclass(frozen=True, eq=False)
+class Pass(ABC):
+    """A named rewrite and its place in the schedule.
+
+    `after` and `before` name passes or phase markers. `formats` is empty for a pass that suits all.
+    `condition` skips the pass by returning False, or by calling `require` with a reason.
+    `clean_up` asks for dead nodes to be removed after it.
+    """
+
+    function: Callable[..., object]
+    name: str
+    phase: Phase = Phase.MIDDLE
+    after: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()
+    formats: tuple[Dialect, ...] = ()
+    enabled: bool = True
+    condition: Callable[[GraphView], bool | None] | None = None
+    clean_up: bool = False
+
+    @abstractmethod
+    def finder(self, space: Workspace) -> Finder: ...
+
+    @property
+    def doc(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def summary(self) -> str:
+        """The docstring's first paragraph."""
+        return " ".join(self.doc.split("\n\n")[0].split())
+
+    @property
+    def source_file(self) -> str:
+        return self.function.__code__.co_filename
+
+    def suits(self, dialect: Dialect) -> bool:
+        return not self.formats or dialect in self.formats
+
+    def obstacle(self, graph: GraphView) -> str:
+        """Why the pass does not run on this graph, if it does not."""
+        if not self.suits(graph.format):
+            return f"it is for {' and '.join(self.formats)} models, and this one is {graph.format}"
+        try:
+            if self.condition is not None and self.condition(graph) is False:
+                return "its condition on the graph does not hold"
+        except Exception as error:
+            return verdict_of(error, self.source_file)[1]
+        return ""
+
+
+def pass_fields(function: Callable[..., object], options: Options) -> dict[str, object]:
+    """Check a decorator's options, and turn them into the fields of a `Pass`."""
+    fields: dict[str, object] = {"name": function.__name__.replace("_", "-"), **options}
+    for name in options.keys() - Options.__annotations__.keys():
+        raise unknown_name("option", name, Options.__annotations__)
+    if "phase" in options:
+        fields["phase"] = _member("phase", Phase, options["phase"])
+    fields["after"] = _names(options.get("after", ()))
+    fields["before"] = _names(options.get("before", ()))
+    formats = _names(options.get("formats", ()))
+    fields["formats"] = tuple(_member("format", Dialect, name) for name in formats)
+    return {"function": function, **fields}
+
+
+def _names(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _member(what: str, choices: type[StrEnum], name: str) -> StrEnum:
+    if name not in list(choices):
+        raise unknown_name(what, name, choices)
+    return choices(name)

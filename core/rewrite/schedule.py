@@ -1,0 +1,54 @@
+"""Puts passes in order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import networkx as nx
+
+from passlens.core.errors import UsageError, unknown_name
+from passlens.core.rewrite.passes import Pass, Phase
+
+MARKERS = tuple(f"{phase}-{end}" for phase in Phase for end in ("start", "finish"))
+
+
+def order_passes(passes: Sequence[Pass]) -> list[Pass]:
+    """Sort by the constraints, and otherwise by phase and then as given."""
+    by_name: dict[str, Pass] = {}
+    for each in passes:
+        if each.name in by_name or each.name in MARKERS:
+            raise UsageError(f'two passes are named "{each.name}"')
+        by_name[each.name] = each
+    priority = {marker: (2 * at, 0) for at, marker in enumerate(MARKERS)}
+    for at, each in enumerate(passes):
+        priority[each.name] = (2 * MARKERS.index(f"{each.phase}-start") + 1, at)
+    order = constraints(passes)
+    try:
+        names = list(nx.lexicographical_topological_sort(order, key=priority.__getitem__))
+    except nx.NetworkXUnfeasible:
+        cycle = [edge[0] for edge in nx.find_cycle(order)]
+        chain = " before ".join([*cycle, cycle[0]])
+        raise UsageError(f"the passes' order has a cycle: {chain}") from None
+    return [by_name[name] for name in names if name in by_name]
+
+
+def constraints(passes: Sequence[Pass]) -> nx.DiGraph[str]:
+    """An edge leads from each pass or marker to those that must come after it."""
+    order: nx.DiGraph[str] = nx.DiGraph()
+    order.add_nodes_from([*MARKERS, *(each.name for each in passes)])
+    order.add_edges_from(pairwise(MARKERS))
+    for each in passes:
+        for name in (*each.after, *each.before):
+            if name not in order:
+                raise UsageError(f"{each.name}: {unknown_name('pass or marker', name, order)}")
+        order.add_edges_from(_edges(each))
+    return order
+
+
+def _edges(each: Pass) -> Iterator[tuple[str, str]]:
+    after, before = each.after, each.before
+    if set(MARKERS).isdisjoint((*after, *before)):
+        after, before = (*after, f"{each.phase}-start"), (*before, f"{each.phase}-finish")
+    yield from ((name, each.name) for name in after)
+    yield from ((each.name, name) for name in before)

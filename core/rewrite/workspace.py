@@ -1,0 +1,52 @@
+"""A graph together with everything that is cached about it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+
+from passlens.core.graph import Delta, Graph
+from passlens.core.ops.facts import Facts
+from passlens.core.ops.inference import Infer
+from passlens.core.rewrite.groups import Groups
+from passlens.core.rewrite.tracking import Tracker, node_key, readers_key
+
+ALL_NODES = "all nodes"
+
+
+class Workspace:
+    """Applies deltas to the graph, and tells each cache which of its entries they affect."""
+
+    def __init__(self, graph: Graph, custom: Mapping[str, Infer] | None = None) -> None:
+        self.graph = graph
+        self.tracker = Tracker()
+        self.facts = Facts(graph, custom, lambda node: self.tracker.changed(node_key(node)))
+        self.listeners: list[Callable[[Delta], None]] = []
+        self._groups: dict[Hashable, Groups] = {}
+
+    def apply(self, delta: Delta) -> None:
+        self.graph.apply(delta)
+        self.facts.update(delta)
+        changed = self.tracker.changed
+        for node in delta.touched:
+            changed(node_key(node))
+        for edge in (*delta.removed_edges, *delta.added_edges):
+            changed(readers_key(edge.source))
+        changed(ALL_NODES)
+        if delta.info is not None:
+            for each in self.graph:
+                changed(node_key(each.id))
+        for groups in self._groups.values():
+            groups.update(delta)
+        for listener in self.listeners:
+            listener(delta)
+
+    def groups(self, name: Hashable, key: Callable[[int], Hashable]) -> Groups:
+        if name not in self._groups:
+            self._groups[name] = Groups(self.graph, self.tracker, key)
+        return self._groups[name]
+
+    def settle(self) -> None:
+        """Let every change work its way to the end of the graph."""
+        self.facts.settle()
+        for groups in list(self._groups.values()):
+            groups.settle()
