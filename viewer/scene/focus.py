@@ -1,0 +1,28 @@
+"""What the user is looking at."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from passlens.core.graph import Delta
+from passlens.core.rewrite.outcome import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Focus:
+    """Everything that is drawn over the graph. Ids that are not in the graph are passed over.
+
+    `matches` are outlined, and `current` is labelled with its roles.
+    `preview` must fit the graph as it stands.
+    `marks` gives nodes a short tag: "fault", "error", "fits", "misfit" or any other word.
+    `reveal` is brought on screen if it is off it, each time that it is sent, so set it only for
+    the action that asks for it. A first picture opens on it, else on `current`, else at the top.
+    """
+
+    matches: Sequence[Outcome] = ()
+    current: Outcome | None = None
+    preview: Delta | None = None
+    selected: int | None = None
+    marks: Mapping[int, str] = field(default_factory=dict)
+    reveal: int | None = None
