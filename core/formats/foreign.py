@@ -1,10 +1,96 @@
 """Name the files that users bring and that we do not read."""
 
+import re
 from pathlib import Path
 
 from passlens.core.errors import ModelError
 
+_HEAD_BYTES = 4096
+_LFS = b"version https://git-lfs."
+
+_SAVED_MODEL = (
+    "a TensorFlow SavedModel, not a frozen graph; convert its folder with "
+    "`python -m tf2onnx.convert --saved-model FOLDER --output model.onnx`"
+)
+_KERAS = 'a Keras model; load it and call `model.export("model.onnx", format="onnx")`'
+_TFLITE = (
+    "a TFLite model; convert it with `python -m tf2onnx.convert --tflite FILE --output model.onnx`"
+)
+_PYTORCH = "a PyTorch file; load the model and export it with `torch.onnx.export`"
+_SAFETENSORS = (
+    "a safetensors file, which holds weights but no graph; "
+    "load the PyTorch model and export it with `torch.onnx.export`"
+)
+_CHECKPOINT = (
+    "part of a TensorFlow checkpoint or a MetaGraph, not a frozen graph; "
+    "freeze it with `tf.compat.v1.graph_util.convert_variables_to_constants`"
+)
+_POINTER = "a Git LFS pointer, not the model itself; fetch it with `git lfs pull`"
+_ONNX = "an ONNX model; rename it to end in .onnx"
+
+# In protobuf, 08 opens a first field that is a number, and 0a or 12 one that is a message.
+_BY_CONTENT = [
+    (re.escape(_LFS), _POINTER),
+    (rb"\x89HDF\r\n", _KERAS),
+    (rb"PK\x03\x04.{26}(metadata\.json|config\.json|model\.weights)", _KERAS),
+    (rb"PK\x03\x04.*(data\.pkl|/archive_format|/\.?data/|/code/|/version)", _PYTORCH),
+    (rb"PK\x03\x04", "a zip archive; unpack it and open the model inside"),
+    (rb"\x1f\x8b\x08", "a gzip archive; unpack it and open the model inside"),
+    (rb"....TFL3", _TFLITE),
+    (rb"\x80[\x02-\x05][\x8a\x95c}(]", _PYTORCH),
+    (rb'....\0\0\0\0\{"', _SAFETENSORS),
+    (rb"\x08\x01\x12[\x80-\xff]{0,4}[\0-\x7f]\x0a", _SAVED_MODEL),
+    (rb"(\xef\xbb\xbf)?\s*(saved_model_schema_version\s*:|meta_graphs\s*\{)", _SAVED_MODEL),
+    (rb"(\xef\xbb\xbf)?\s*(meta_info_def\s*\{|model_checkpoint_path\s*:)", _CHECKPOINT),
+    # A MetaGraph opens with its list of ops, one level deeper than a GraphDef's first name.
+    (rb"\x0a[\x80-\xff]{0,4}[\0-\x7f]\x12[\x80-\xff]{0,4}[\0-\x7f]\x0a.{1,3}\x0a", _CHECKPOINT),
+]
+_BY_SUFFIX = {
+    **dict.fromkeys((".h5", ".hdf5", ".keras"), _KERAS),
+    **dict.fromkeys((".tflite", ".lite"), _TFLITE),
+    **dict.fromkeys((".pt", ".pth", ".pt2"), _PYTORCH),
+    **dict.fromkeys((".ckpt", ".meta", ".index"), _CHECKPOINT),
+    ".safetensors": _SAFETENSORS,
+}
+_ONNX_START = rb"\x08[\x03-\x20][\x12\x1a\x22\x28\x32\x3a\x42]"
+
 
 def reject_foreign(path: Path) -> None:
-    if path.stat().st_size == 0:
-        raise ModelError(f"{path} is empty")
+    """Raise a ModelError that says what the path is, if it is plainly no model of ours."""
+    if what := _folder(path) if path.is_dir() else _file(path):
+        raise ModelError(f"{path} is {what}")
+
+
+def is_lfs_pointer(path: Path) -> bool:
+    return _head(path).startswith(_LFS)
+
+
+def _folder(path: Path) -> str:
+    if any((path / name).exists() for name in ("saved_model.pb", "saved_model.pbtxt")):
+        return _SAVED_MODEL
+    if (path / "checkpoint").is_file():
+        return _CHECKPOINT
+    return "a folder; name the model file inside it"
+
+
+def _file(path: Path) -> str | None:
+    if path.exists() and not path.is_file():
+        return "not a regular file"
+    head, suffix = _head(path), path.suffix.lower()
+    if not head:
+        return "empty"
+    if suffix == ".bin" and (xml := path.with_suffix(".xml")).is_file():
+        return f"the weights of an OpenVINO IR; open {xml}"
+    for pattern, what in _BY_CONTENT:
+        if re.match(pattern, head, re.DOTALL):
+            return what
+    if suffix != ".onnx" and re.match(_ONNX_START, head):
+        return _ONNX
+    if suffix == ".bin":
+        return "weights with no graph; if it is part of an OpenVINO IR, open the .xml"
+    return _CHECKPOINT if suffix.startswith(".data-0") else _BY_SUFFIX.get(suffix)
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(_HEAD_BYTES)
