@@ -123,6 +123,12 @@ class Node:
         named = (output.name for output in self.outputs if output.name)
         return self.name or next(named, f"{self.op}#{self.id}")
 
+    def attr_ints(self, name: str) -> tuple[int, ...]:
+        """A list attribute, which IR spells as text: "1, 2". Empty if it is not set."""
+        found = self.attrs.get(name, ())
+        items = found.replace(",", " ").split() if isinstance(found, str) else found
+        return (items,) if isinstance(items, int) else tuple(map(int, items))
+
     def tensor_name(self, port: int) -> str:
         name = self.outputs[port].name if port < len(self.outputs) else ""
         return name or (f"{self.label}:{port}" if port else self.label)

@@ -67,12 +67,26 @@ class NodeView:
         return self.record.dialect
 
     @property
+    def version(self) -> str:
+        """The opset that an OpenVINO node names: "opset4"."""
+        return self.record.version
+
+    @property
+    def scope(self) -> Scope | None:
+        """The body that holds the node, if any does."""
+        return self.record.scope
+
+    @property
     def attrs(self) -> Mapping[str, Any]:
         """The attributes that the file gives; defaults are not filled in."""
         return dict(self.record.attrs)
 
     def attr(self, name: str, default: Any = None) -> Any:
         return self.record.attrs.get(name, default)
+
+    def attr_ints(self, name: str) -> tuple[int, ...]:
+        """A list attribute, which IR spells as text: "1, 2". Empty if it is not set."""
+        return self.record.attr_ints(name)
 
     @property
     def graph(self) -> GraphView:
