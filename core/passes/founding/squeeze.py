@@ -1,0 +1,58 @@
+import numpy as np
+
+from passlens.core.graph import Dialect
+from passlens.core.ops.squeeze import Squeezed, Undecided
+from passlens.core.rewrite import Edit, Match, NodeView, fail, op, refuse, require, rule, show
+
+_TARGET_IS_AN_INPUT = 5  # the ONNX opset from which it is no longer an attribute
+
+
+@rule(op("Squeeze", role="squeeze"), phase="middle")
+def squeeze(m: Match, edit: Edit) -> None:
+    """A Squeeze of exactly the height and width becomes a Reshape to [0,-1].
+
+    Classifiers end so, after a global pooling. The 0 copies the batch size and the -1 takes the
+    channels, so the Reshape is right in either layout and for any batch. Which axes are spatial
+    depends on the graph's layout; at rank 5 the depth must go too.
+
+    It refuses any other Squeeze, even one that removes as many axes.
+    """
+    node: NodeView = m.squeeze
+    image, found = node.input(0), _squeezed(node)
+    require(
+        found.spatial_axes,
+        f"the input {image.shape} has rank {image.rank}; a spatial squeeze needs rank 4 or 5",
+    )
+    require(
+        found.spatial,
+        f"it squeezes axes {show(found.axes)} of {image.shape}, "
+        f"but the spatial axes in {found.layout} are {show(found.spatial_axes)}",
+    )
+    require(found.shape[0] != 0, "the batch is empty, so the -1 in [0,-1] could be any size")
+    if node.dialect is Dialect.ONNX and m.graph.opset < _TARGET_IS_AN_INPUT:
+        edit.replace(node, "Reshape", image, shape=(0, -1))
+        return
+    target = edit.constant([0, -1], np.int64, name=f"{node.name}/target")
+    if node.dialect is Dialect.ONNX:
+        edit.replace(node, "Reshape", image, target)
+    else:
+        edit.replace(
+            node,
+            "Reshape",
+            image,
+            target,
+            dialect=Dialect.OPENVINO,
+            opset="opset1",
+            special_zero=True,
+        )
+
+
+def _squeezed(node: NodeView) -> Squeezed:
+    inferred = node.inferred
+    if inferred.error:
+        fail(f"{node.name}: {inferred.error}")
+    if isinstance(inferred.detail, Squeezed):
+        return inferred.detail
+    if isinstance(inferred.detail, Undecided):
+        refuse(inferred.detail.reason)
+    refuse(dict(inferred.notes).get("note", "it is not known which axes go"))
