@@ -1,0 +1,83 @@
+// Carries events to Python and its replies to the page. viewer/exchange.py is the other end.
+window.passlensPage = (() => {
+  const BUSY_POLL_MS = 200;
+  const IDLE_POLL_MS = 2000; // to follow what another tab does
+  const SLOW_MS = 400;
+  const root = document.documentElement;
+
+  let queue = []; // [number, action, text], kept until a reply counts them as handled
+  let numbered = 0;
+  let sent = 0;
+  let shown = 0;
+  let requests = 0;
+  let inFlight = true; // Dash sends the first request itself
+  let pollTimer, slowTimer;
+
+  function send(action, text = "") {
+    const last = queue.at(-1);
+    if (action === "search" && last?.[1] === action && last[0] > sent) queue.pop();
+    queue.push([++numbered, action, String(text)]);
+    root.dataset.state = "waiting";
+    flush();
+  }
+
+  function flush() {
+    if (inFlight) return;
+    inFlight = true;
+    sent = numbered;
+    clearTimeout(pollTimer);
+    if (queue.length) slowTimer = setTimeout(() => root.classList.add("slow"), SLOW_MS);
+    const { tab } = document.querySelector(".page").dataset;
+    // Dash ignores data that equals the last, so each request is numbered too.
+    const data = { tab, shown, events: [...queue], number: ++requests };
+    dash_clientside.set_props("request", { data });
+  }
+
+  function resolved(callback, result) {
+    if (!callback.output.includes("reply.data")) return;
+    const reply = result.data?.reply?.data;
+    if (reply) take(reply);
+    // Let Dash hand this reply's message to the canvas before asking for another.
+    setTimeout(() => carryOn(reply));
+  }
+
+  function take(reply) {
+    shown = reply.serial;
+    queue = queue.filter(([number]) => number > reply.handled);
+    for (const [id, props] of Object.entries(reply.updates)) dash_clientside.set_props(id, props);
+    for (const key of reply.downloads) {
+      Object.assign(document.createElement("a"), { href: `download/${key}`, download: "" }).click();
+    }
+  }
+
+  function carryOn(reply) {
+    inFlight = false;
+    clearTimeout(slowTimer);
+    root.classList.remove("slow");
+    if (!reply) {
+      root.dataset.state = "offline";
+      banner("passlens does not answer. If it was restarted, open the new address that it printed.");
+      pollTimer = setTimeout(flush, IDLE_POLL_MS);
+      return;
+    }
+    if (document.getElementById("banner").dataset.offline) banner("");
+    root.dataset.state = queue.length || reply.busy ? "waiting" : "idle";
+    document.dispatchEvent(new Event("passlens:updated"));
+    if (numbered > sent) flush();
+    else pollTimer = setTimeout(poll, root.dataset.state === "idle" ? IDLE_POLL_MS : BUSY_POLL_MS);
+  }
+
+  function poll() {
+    if (!document.hidden || root.dataset.state !== "idle") flush();
+  }
+
+  function banner(text) {
+    const element = document.getElementById("banner");
+    element.textContent = text;
+    element.dataset.offline = text && root.dataset.state === "offline" ? "yes" : "";
+  }
+
+  document.addEventListener("visibilitychange", poll);
+  window.addEventListener("focus", poll);
+  return { send, resolved, banner };
+})();

@@ -1,0 +1,134 @@
+// Turns clicks, keys and dropped files into actions. Python's table of actions names the keys.
+(() => {
+  const { send, banner } = window.passlensPage;
+  const root = document.documentElement;
+  const byId = (id) => document.getElementById(id);
+
+  const inBrowser = {
+    "zoom-in": () => passlens.zoomIn(),
+    "zoom-out": () => passlens.zoomOut(),
+    fit: () => passlens.fit(),
+    centre: () => passlens.centre(),
+    find: () => byId("search-box").select(),
+    "pick-files": () => byId("file-picker").click(),
+    "save-as": () => send("save-as", byId("save-name").value),
+    theme() {
+      root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
+      localStorage.setItem("passlens-theme", root.dataset.theme);
+    },
+  };
+  const perform = (action, text) => (inBrowser[action] ?? (() => send(action, text)))();
+
+  const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+  function followTheme() {
+    const system = systemIsDark.matches ? "dark" : "light";
+    root.dataset.theme = localStorage.getItem("passlens-theme") ?? system;
+  }
+  systemIsDark.addEventListener("change", followTheme);
+  followTheme();
+
+  document.addEventListener("click", (event) => {
+    const control = event.target.closest("[data-action]");
+    if (byId("hits")?.firstChild && !event.target.closest("#search")) send("search", "");
+    if (control) perform(control.dataset.action, control.dataset.text);
+    else if (event.target.id === "dialog") send("close");
+  });
+
+  // The canvas keeps the browser from moving the focus, which would leave keys in the search box.
+  document.addEventListener(
+    "pointerdown",
+    (event) => event.target.closest(".stage") && document.activeElement.blur(),
+    true,
+  );
+
+  for (const type of ["input", "focusin"]) {
+    document.addEventListener(type, ({ target }) => {
+      if (target.id === "search-box") send("search", target.value);
+    });
+  }
+
+  const keysInFields = {
+    "search-box": {
+      ArrowDown: () => send("walk-hits", 1),
+      ArrowUp: () => send("walk-hits", -1),
+      Enter: () => (send("show-hit"), byId("search-box").blur()),
+      Escape: () => (send("search", ""), byId("search-box").blur()),
+    },
+    "save-name": { Enter: inBrowser["save-as"], Escape: () => send("close") },
+  };
+
+  function keyName({ key, ctrlKey, metaKey, shiftKey }) {
+    const control = ctrlKey || metaKey;
+    const letter = /^[a-z]$/i.test(key);
+    if (!letter) return control ? `Ctrl+${key}` : key;
+    if (!control && !shiftKey) return key.toLowerCase();
+    return `${control ? "Ctrl+" : ""}${shiftKey ? "Shift+" : ""}${key.toUpperCase()}`;
+  }
+
+  function responseTo(event) {
+    const { target, key } = event;
+    if (target.matches("input, textarea")) return keysInFields[target.id]?.[key];
+    if (key === "Enter" && target.matches("[data-action]:not(button)")) return () => target.click();
+    const keys = JSON.parse(document.querySelector(".page")?.dataset.keys ?? "{}");
+    const action = event.altKey ? undefined : keys[keyName(event)];
+    const blocked = byId("dialog")?.firstChild && !["close", "keys"].includes(action);
+    return action && !blocked ? () => perform(action) : undefined;
+  }
+
+  document.addEventListener("keydown", (event) => {
+    const respond = responseTo(event);
+    if (!respond) return;
+    event.preventDefault();
+    // A held key must not pile up steps that go on after it is let go.
+    if (!event.repeat || root.dataset.state === "idle") respond();
+  });
+
+  async function upload(files) {
+    if (!files.length) return;
+    const batch = crypto.getRandomValues(new Uint32Array(2)).join("-");
+    try {
+      for (const file of files) {
+        banner(`Sending ${file.name}…`);
+        const query = new URLSearchParams({ batch, name: file.name });
+        const response = await fetch(`upload?${query}`, { method: "PUT", body: file });
+        if (!response.ok) throw new Error(await response.text());
+      }
+      banner("");
+      send("open-upload", batch);
+    } catch (error) {
+      banner(`That could not be sent (${error.message}). Give files, not a folder.`);
+    }
+  }
+
+  byId("banner").addEventListener("click", () => banner(""));
+  byId("file-picker").addEventListener("change", ({ target }) => {
+    upload([...target.files]);
+    target.value = "";
+  });
+  document.addEventListener("dragover", (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    root.classList.add("dropping");
+  });
+  document.addEventListener("dragleave", (event) => {
+    if (!event.relatedTarget) root.classList.remove("dropping");
+  });
+  document.addEventListener("drop", (event) => {
+    event.preventDefault();
+    root.classList.remove("dropping");
+    upload([...event.dataTransfer.files]);
+  });
+
+  let passInView;
+  function followUpdate() {
+    const row = document.querySelector("#pass-list [aria-selected=true]");
+    if (row?.id !== passInView) row?.scrollIntoView({ block: "nearest" });
+    passInView = row?.id;
+    const dialog = document.querySelector("[role=dialog]");
+    if (dialog && !dialog.contains(document.activeElement)) {
+      (dialog.querySelector("input") ?? dialog).focus();
+    }
+    document.title = `${byId("model-name").textContent} · passlens`;
+  }
+  document.addEventListener("passlens:updated", () => requestAnimationFrame(followUpdate));
+})();

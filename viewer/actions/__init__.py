@@ -1,0 +1,16 @@
+"""Everything that a user can do. To add some, write a module and list its `ACTIONS` here."""
+
+from collections.abc import Mapping
+
+from passlens.viewer.actions import browsing, files, stepping, window
+from passlens.viewer.actions.action import Action, Download
+
+GROUPS: Mapping[str, tuple[Action, ...]] = {
+    "Rewrite": stepping.ACTIONS,
+    "Look around": browsing.ACTIONS,
+    "Files": files.ACTIONS,
+    "Window": window.ACTIONS,
+}
+ACTIONS: Mapping[str, Action] = {each.name: each for group in GROUPS.values() for each in group}
+
+__all__ = ["ACTIONS", "GROUPS", "Action", "Download"]

@@ -1,0 +1,94 @@
+"""Actions that change what is looked at, and leave the graph alone."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.actions.action import Action
+from passlens.viewer.state import Session
+from passlens.viewer.state.search import Search
+
+
+def choose_pass(session: Session, name: str) -> None:
+    session.choose(name)
+
+
+def follow_schedule(session: Session, _: str) -> None:
+    session.choose(None)
+
+
+def walk_passes(by: int, session: Session, _: str) -> None:
+    names = [each.name for each in session.tally.passes]
+    shown = session.pass_name
+    at = names.index(shown) + by if shown in names else min(by, 0)
+    session.choose(names[at % len(names)])
+
+
+def choose_match(session: Session, index: str) -> None:
+    if listing := _listing(session):
+        session.go_to(listing[min(int(index), len(listing) - 1)])
+
+
+def walk_matches(by: int, session: Session, _: str) -> None:
+    if listing := _listing(session):
+        session.go_to(listing[((session.index or 0) + by) % len(listing)])
+
+
+def select(session: Session, node: str) -> None:
+    """Inspect a node, or with no id the model."""
+    session.selected = int(node) if node and int(node) in session.debugger.graph else None
+    session.search = None
+    session.stay()
+
+
+def show_node(session: Session, node: str) -> None:
+    select(session, node)
+    session.reveal = session.selected
+
+
+def search(session: Session, text: str) -> None:
+    session.search = Search(text, session.debugger.search(text)) if text.strip() else None
+
+
+def walk_hits(session: Session, by: str) -> None:
+    session.search = session.search and session.search.moved(int(by))
+
+
+def show_hit(session: Session, _: str) -> None:
+    if session.search and session.search.hits:
+        show_node(session, str(session.search.hits[session.search.at].id))
+
+
+def tidy(session: Session, _: str) -> None:
+    session.scene.tidy()
+
+
+def _listing(session: Session) -> list[Outcome] | None:
+    if session.chosen is None:
+        session.tally.find_upcoming()
+    if session.pass_name:
+        session.tally.finish(session.pass_name)
+    return session.listing
+
+
+ACTIONS = (
+    Action("next-match", partial(walk_matches, 1), "Next match", ("j",), waits=True),
+    Action("previous-match", partial(walk_matches, -1), "Previous match", ("k",), waits=True),
+    Action("next-pass", partial(walk_passes, 1), "Next pass", ("Shift+J",)),
+    Action("previous-pass", partial(walk_passes, -1), "Previous pass", ("Shift+K",)),
+    Action("follow", follow_schedule, "What is next", ("n",), "Go to what Step will apply"),
+    Action("find", None, "Search", ("/",), "Find a node by name or op"),
+    Action("tidy", tidy, "Tidy", ("t",), "Lay the graph out afresh"),
+    Action("zoom-in", None, "Zoom in", ("+", "=")),
+    Action("zoom-out", None, "Zoom out", ("-",)),
+    Action("fit", None, "Fit", ("f",), "Show the whole graph"),
+    Action("centre", None, "Centre", ("c",), "Go to the selection, or else the current match"),
+    Action("choose-pass", choose_pass),
+    Action("choose-match", choose_match, waits=True),
+    Action("select", select),
+    Action("show-node", show_node),
+    Action("search", search),
+    Action("walk-hits", walk_hits),
+    Action("show-hit", show_hit),
+)

@@ -1,0 +1,114 @@
+"""Opening, downloading and saving."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from passlens.core.debugger import Debugger
+from passlens.core.errors import ModelError, UsageError, unknown_name
+from passlens.core.formats import SUFFIXES, check_target, read_model
+from passlens.viewer.actions.action import Action, Download
+from passlens.viewer.examples import ASSETS, EXAMPLES
+from passlens.viewer.state import Dialog, Notice, Question, Session
+from passlens.viewer.state.shelf import file_name
+
+
+def offer(dialog: Dialog, session: Session, _: str) -> None:
+    session.dialog = dialog
+
+
+def open_example(session: Session, name: str) -> None:
+    paths = {example.path.name: example.path for example in EXAMPLES}
+    if name not in paths:
+        raise unknown_name("example", name, paths)
+    _open(session, paths[name])
+
+
+def open_upload(session: Session, batch: str) -> None:
+    session.dialog = None
+    path = session.shelf.model_in(batch)
+    try:
+        _open(session, path)
+    except ModelError as error:
+        session.shelf.discard(path)
+        raise ModelError(str(error).replace(f"{path.parent}{os.sep}", "")) from error
+
+
+def download(session: Session, _: str) -> Download:
+    key, notes = session.shelf.pack(new_name(session), session.debugger.save)
+    session.saved_at = session.debugger.history.last
+    if notes:
+        session.notice = Notice("About the downloaded model:", tuple(notes))
+    return Download(key)
+
+
+def save_as(session: Session, name: str) -> None:
+    _save(session, save_folder(session) / file_name(name.strip()), overwrite=False)
+
+
+def save_folder(session: Session) -> Path:
+    """Beside the original, or the working folder for an example or an upload."""
+    path = session.debugger.path
+    if path is None or session.shelf.holds(path) or path.is_relative_to(ASSETS):
+        return Path.cwd()
+    return path.absolute().parent
+
+
+def new_name(session: Session) -> str:
+    dialect = session.debugger.graph.info.format
+    suffix = next(suffix for suffix, owner in SUFFIXES.items() if owner is dialect)
+    path = session.debugger.path or Path(f"model{suffix}")
+    return f"{path.stem}.rewritten{path.suffix}"
+
+
+def _open(session: Session, path: Path) -> None:
+    debugger = Debugger(read_model(path), session.debugger.pipeline, path)
+
+    def switch() -> None:
+        session.shelf.discard(session.debugger.path)
+        session.open(debugger)
+
+    if session.has_unsaved_choices:
+        text = f"Opening {path.name} drops the changes that you made by hand and have not saved."
+        session.dialog = Question(text, "Open anyway", switch)
+    else:
+        switch()
+
+
+def _save(session: Session, path: Path, *, overwrite: bool) -> None:
+    debugger = session.debugger
+    check_target(debugger.graph.info.format, path)
+    if debugger.is_input(path):
+        raise UsageError(f"{path.name} is the model that is open; save it under another name")
+    try:
+        # Only the writer knows which files a model takes, so it writes them aside first.
+        with tempfile.TemporaryDirectory(prefix=".passlens-", dir=path.parent) as aside:
+            taken = [path.name] if os.path.lexists(path) and not overwrite else []
+            notes = [] if taken else debugger.save(Path(aside, path.name))
+            moves = {file: path.with_name(file.name) for file in Path(aside).iterdir()}
+            taken += [target.name for target in moves.values() if os.path.lexists(target)]
+            if taken and not overwrite:
+                text = f"{path.parent} already holds {' and '.join(taken)}."
+                replace = partial(_save, session, path, overwrite=True)
+                session.dialog = Question(text, "Replace", replace)
+                return
+            for file, target in moves.items():
+                file.replace(target)
+    except OSError as error:
+        raise ModelError(f"cannot write {path}: {error.strerror}") from error
+    session.saved_at, session.dialog = debugger.history.last, None
+    session.notice = Notice(f"Saved {path}", tuple(notes))
+
+
+ACTIONS = (
+    Action("open", partial(offer, Dialog.OPEN), "Open", ("o",), "Open a file or an example"),
+    Action("download", download, "Download", ("d",), "Download the model as it stands", waits=True),
+    Action("save", partial(offer, Dialog.SAVE), "Save", ("w", "Ctrl+S"), "Save it on the server"),
+    Action("pick-files", None, "Choose files"),
+    Action("open-example", open_example, waits=True),
+    Action("open-upload", open_upload, waits=True),
+    Action("save-as", save_as, waits=True),
+)

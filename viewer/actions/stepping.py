@@ -1,0 +1,137 @@
+"""Actions that move through the history."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from passlens.core.graph import Layout
+from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.actions.action import Action
+from passlens.viewer.state import Notice, Session
+from passlens.viewer.state.run import Run
+
+_NOTHING_LEFT = Notice("No pass has anything left to do.")
+
+
+def step(session: Session, _: str) -> None:
+    session.chosen = None
+    if taken := session.debugger.step():
+        session.took(taken)
+    else:
+        session.notice = _NOTHING_LEFT
+
+
+def preview(session: Session, _: str) -> None:
+    if session.previewing:
+        session.previewing = False
+    elif match := _current(session):
+        session.previewing, session.reveal = True, match.anchor
+
+
+def apply(session: Session, _: str) -> None:
+    if match := _current(session):
+        debugger, upcoming = session.debugger, session.tally.find_upcoming()
+        in_turn = upcoming is not None and _same(upcoming, match)
+        session.took((in_turn and debugger.step()) or debugger.apply(match))
+
+
+def skip(session: Session, _: str) -> None:
+    if not (match := _current(session)):
+        return
+    debugger, listing, at = session.debugger, session.listing or [], session.index or 0
+    if not debugger.is_settled(match):
+        session.took(debugger.skip(match))
+    later = (*listing[at + 1 :], *listing[:at]) if session.chosen else ()
+    if following := next((m for m in later if not debugger.is_settled(m)), None):
+        session.go_to(following)
+
+
+def run_pass(session: Session, _: str) -> None:
+    if match := _current(session):
+        name, debugger = match.pass_name, session.debugger
+        count = session.tally.counts.get(name)
+        expected = count.matches if count else 0
+        steps = debugger.running(name)
+        session.run = Run(name, steps, _share_of(expected), debugger.graph.op_count)
+
+
+def run_all(session: Session, _: str) -> None:
+    debugger = session.debugger
+    session.chosen = None
+    if session.tally.find_upcoming() is None:
+        session.notice = _NOTHING_LEFT
+        return
+
+    def progress(taken: int) -> float:
+        # Nobody knows how many rounds it will take, so each fills most of what is left.
+        cursor = debugger.cursor
+        return float(1 - 0.2 ** (cursor.round - 1 + cursor.turn / len(debugger.pipeline.turns)))
+
+    session.run = Run("The run", debugger.running(), progress, debugger.graph.op_count)
+
+
+def stop(session: Session, _: str) -> None:
+    session.end_run(stopped=True)
+
+
+def undo(session: Session, _: str) -> None:
+    if undone := session.debugger.undo():
+        session.took(undone, undone=True)
+        if session.chosen == undone.pass_name:
+            session.go_to(undone)
+
+
+def redo(session: Session, _: str) -> None:
+    if redone := session.debugger.redo():
+        session.took(redone)
+
+
+def reset(session: Session, _: str) -> None:
+    debugger = session.debugger
+    if position := debugger.history.position:
+        session.chosen = None
+        steps, nodes = iter(debugger.undo, None), debugger.graph.op_count
+        session.run = Run("Reset", steps, _share_of(position), nodes, backwards=True)
+
+
+def switch_layout(session: Session, _: str) -> None:
+    other = Layout.NHWC if session.debugger.graph.info.layout is Layout.NCHW else Layout.NCHW
+    session.took(session.debugger.set_layout(other))
+
+
+def _current(session: Session) -> Outcome | None:
+    """The match to act on. If it is still being looked for, finish looking."""
+    if session.chosen is None:
+        session.tally.find_upcoming()
+    else:
+        session.tally.finish(session.chosen)
+    if (match := session.current) is None:
+        chosen = session.chosen
+        session.notice = Notice(f"{chosen} has no match.") if chosen else _NOTHING_LEFT
+    return match
+
+
+def _same(one: Outcome, other: Outcome) -> bool:
+    return (one.pass_name, one.anchor) == (other.pass_name, other.anchor)
+
+
+def _share_of(expected: int) -> Callable[[int], float]:
+    return lambda taken: taken / max(expected, taken + 1)
+
+
+_waiting = partial(Action, waits=True)
+
+ACTIONS = (
+    _waiting("step", step, "Step", ("s",), "Apply the next rewrite in the schedule"),
+    _waiting("preview", preview, "Preview", ("p",), "Show what the current match would change"),
+    _waiting("apply", apply, "Apply", ("a",), "Apply the current match, in or out of turn"),
+    _waiting("skip", skip, "Skip", ("x",), "Leave the current match alone"),
+    _waiting("run-pass", run_pass, "Run pass", ("r",), "Apply every match of the current pass"),
+    _waiting("run-all", run_all, "Run all", ("Shift+R",), "Run to the end, or to an error"),
+    Action("stop", stop, "Stop", (".",), "Stop a run"),
+    _waiting("undo", undo, "Undo", ("u", "Ctrl+Z"), "Take the last step back"),
+    _waiting("redo", redo, "Redo", ("Shift+U", "Ctrl+Shift+Z"), "Take it again"),
+    _waiting("reset", reset, "Reset", ("0",), "Undo every step"),
+    _waiting("layout", switch_layout, "Layout", ("l",), "Switch between NCHW and NHWC"),
+)

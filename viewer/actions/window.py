@@ -1,0 +1,39 @@
+"""Dialogs, messages and the theme."""
+
+from passlens.viewer.actions.action import Action
+from passlens.viewer.state import Dialog, Question, Session
+
+
+def list_keys(session: Session, _: str) -> None:
+    session.dialog = None if session.dialog is Dialog.KEYS else Dialog.KEYS
+
+
+def confirm(session: Session, _: str) -> None:
+    if isinstance(question := session.dialog, Question):
+        session.dialog = None
+        question.proceed()
+
+
+def dismiss(session: Session, _: str) -> None:
+    session.notice = None
+
+
+def close(session: Session, _: str) -> None:
+    """Close whatever is uppermost."""
+    if session.dialog or session.search:
+        session.dialog = session.search = None
+    elif session.notice:
+        session.notice = None
+    elif session.previewing:
+        session.previewing = False
+    else:
+        session.selected = None
+
+
+ACTIONS = (
+    Action("theme", None, "Theme", ("m",), "Switch between light and dark"),
+    Action("keys", list_keys, "Keys", ("?",), "List the keys"),
+    Action("close", close, "Close", ("Escape",), "Close a dialog, message, preview or selection"),
+    Action("confirm", confirm, waits=True),
+    Action("dismiss", dismiss),
+)

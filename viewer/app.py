@@ -1,0 +1,108 @@
+"""The Dash application: the page's frame, its one callback, and the routes for files."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import flask
+from dash import Dash, Input, Output, dcc, html, no_update
+
+from passlens.core.errors import PasslensError
+from passlens.viewer import canvas
+from passlens.viewer.actions import ACTIONS
+from passlens.viewer.examples import ASSETS
+from passlens.viewer.exchange import Exchange, Request
+from passlens.viewer.panels import PANELS, Slot
+from passlens.viewer.state import Session
+from passlens.viewer.state.shelf import Shelf
+from passlens.viewer.updates import Tree, plain
+
+_REQUEST = "request"
+_REPLY = "reply"
+
+
+def render(session: Session) -> list[Tree]:
+    return [plain(panel.render(session)) for panel in PANELS]
+
+
+def build_app(exchange: Exchange, prefix: str) -> Dash:
+    """`prefix` is the path, as the browser sees it, under which the application is mounted."""
+    app = Dash(
+        __name__,
+        title="passlens",
+        update_title=None,
+        index_string=(ASSETS / "page.html").read_text(encoding="utf-8"),
+        assets_folder=str(ASSETS),
+        routes_pathname_prefix="/",
+        requests_pathname_prefix=prefix,
+        suppress_callback_exceptions=True,
+        add_log_handler=False,
+        shared_storage=None,
+        enable_mcp=False,
+    )
+    app.renderer = "new DashRenderer({callback_resolved: passlensPage.resolved});"
+    app.layout = lambda: _frame(exchange)
+    session = exchange.session
+    canvas.register(app, lambda: session.scene, session.lock)
+    _add_file_routes(app.server, session.shelf)
+
+    @app.callback(Output(_REPLY, "data"), Output(canvas.MESSAGE, "data"), Input(_REQUEST, "data"))
+    def answer(request: dict[str, Any]) -> tuple[object, object]:
+        reply, message = exchange.answer(Request.of(request))
+        return asdict(reply), no_update if message is None else message
+
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        "(tap) => { passlensPage.send('select', tap.node ?? ''); }",
+        Input(canvas.TAP, "data"),
+        prevent_initial_call=True,
+    )
+    return app
+
+
+def _frame(exchange: Exchange) -> html.Div:
+    with exchange.session.lock:
+        rendered = [panel.render(exchange.session) for panel in PANELS]
+    first = exchange.greet(plain(rendered))
+
+    def slot(wanted: Slot) -> list[Any]:
+        return [part for panel, part in zip(PANELS, rendered, strict=True) if panel.slot is wanted]
+
+    stage = html.Div([canvas.component(), *slot(Slot.OVER_GRAPH)], className="stage")
+    keys = {key: action.name for action in ACTIONS.values() for key in action.keys}
+    data: dict[str, Any] = {"data-keys": json.dumps(keys), "data-tab": first.tab}
+    return html.Div(
+        [
+            html.Header(slot(Slot.TOP), className="top"),
+            html.Nav(slot(Slot.LEFT), className="left"),
+            html.Main([*slot(Slot.ABOVE_GRAPH), stage], className="middle"),
+            html.Aside(slot(Slot.RIGHT), className="right"),
+            html.Footer(slot(Slot.BOTTOM), className="bottom"),
+            *slot(Slot.OVER_PAGE),
+            dcc.Store(id=_REQUEST, data=asdict(first)),
+            dcc.Store(id=_REPLY),
+        ],
+        className="page",
+        **data,
+    )
+
+
+def _add_file_routes(server: flask.Flask, shelf: Shelf) -> None:
+    @server.put("/upload")
+    def upload() -> flask.Response:
+        batch, name = flask.request.args["batch"], flask.request.args["name"]
+        try:
+            shelf.receive(batch, name, flask.request.stream)
+        except PasslensError as error:
+            return flask.Response(str(error), 400, mimetype="text/plain")
+        except OSError as error:
+            return flask.Response(
+                f"cannot store {name}: {error.strerror}", 400, mimetype="text/plain"
+            )
+        return flask.Response(status=204)
+
+    @server.get("/download/<key>")
+    def download(key: str) -> flask.Response:
+        path = shelf.download(key) or flask.abort(404)
+        return flask.send_file(path, "application/octet-stream", as_attachment=True)

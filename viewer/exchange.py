@@ -1,0 +1,133 @@
+"""One round trip between a browser tab and the session.
+
+A tab numbers its events, keeps one request in flight, and sends each event until a reply counts
+it as handled. So no click is lost or taken twice, however fast they come or replies go missing.
+"""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from passlens.core.errors import unknown_name
+from passlens.viewer.actions import ACTIONS
+from passlens.viewer.state import Session
+from passlens.viewer.state.worker import Worker
+from passlens.viewer.updates import Tree, Updates, updates
+
+_TABS_KEPT = 32
+
+
+class Event(NamedTuple):
+    number: int
+    action: str
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """`shown` is the `serial` of the last reply that the tab got."""
+
+    tab: str
+    shown: int = 0
+    events: Sequence[Event] = ()
+
+    @classmethod
+    def of(cls, data: Mapping[str, Any]) -> Request:
+        return cls(data["tab"], data["shown"], [Event(*event) for event in data["events"]])
+
+
+@dataclass(slots=True)
+class Reply:
+    """While `busy`, the tab should soon ask again."""
+
+    tab: str
+    serial: int = 0
+    handled: int = 0
+    busy: bool = False
+    updates: Updates = field(default_factory=dict)
+    downloads: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Tab:
+    panels: list[Tree] | None = None
+    version: int = -1
+    serial: int = 0
+    handled: int = 0
+    downloads: list[str] = field(default_factory=list)
+
+
+class Exchange:
+    """Serves any number of tabs, which all show the one session."""
+
+    def __init__(self, session: Session, render: Callable[[Session], list[Tree]]) -> None:
+        self.session = session
+        self._render = render
+        self._worker = Worker(session)
+        self._tabs: dict[str, _Tab] = {}
+
+    def greet(self, panels: list[Tree]) -> Request:
+        """Take note of a new tab that shows these panels, and give its first request."""
+        name = secrets.token_hex(8)
+        with self.session.lock:
+            self._tab(name).panels = panels
+        return Request(name)
+
+    def answer(self, request: Request) -> tuple[Reply, object | None]:
+        """Give the reply, and the message for the canvas if there is one."""
+        session = self.session
+        with session.lock:
+            tab = self._tab(request.tab)
+            if request.shown == tab.serial:
+                tab.downloads = []
+            else:
+                tab.panels, tab.version = None, -1
+            if tab.serial == 0:
+                session.work()
+            self._handle(tab, [event for event in request.events if event.number > tab.handled])
+            changes: Updates = {}
+            message = None
+            if tab.version != session.version:
+                panels = self._render(session)
+                # The picture waits for the end of a run, which would only blur it.
+                message = None if session.run else session.scene.show(session.take_focus())
+                changes = updates(tab.panels, panels)
+                tab.panels, tab.version = panels, session.version
+            tab.serial += 1
+            if tab.serial > 1:  # by now the first picture is on its way
+                self._worker.wake()
+            reply = Reply(request.tab, tab.serial, tab.handled, session.busy, changes)
+            reply.downloads += tab.downloads
+            return reply, message
+
+    def close(self) -> None:
+        self._worker.close()
+        self.session.shelf.close()
+
+    def _handle(self, tab: _Tab, events: list[Event]) -> None:
+        session = self.session
+        last_stop = max((event.number for event in events if event.action == "stop"), default=0)
+        for event in events:
+            action = ACTIONS.get(event.action)
+            if action and action.waits and session.run:
+                if event.number > last_stop:
+                    return
+                continue  # Stop also calls off whatever was waiting for the run
+            tab.handled = event.number
+            if action and action.waits:
+                session.notice = None
+            with session.reporting():
+                if action is None or action.perform is None:
+                    raise unknown_name("action", event.action, ())
+                if download := action.perform(session, event.text):
+                    tab.downloads.append(download.key)
+            session.work()
+
+    def _tab(self, name: str) -> _Tab:
+        tab = self._tabs[name] = self._tabs.pop(name, _Tab())  # the least recently heard is first
+        if len(self._tabs) > _TABS_KEPT:
+            del self._tabs[next(iter(self._tabs))]
+        return tab

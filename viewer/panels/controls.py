@@ -1,0 +1,47 @@
+"""Things to click. page.js sends the `data-action` and `data-text` of whatever was clicked."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dash import html
+
+from passlens.core.graph import Node
+from passlens.viewer.actions import ACTIONS
+
+
+def sends(action: str, text: object = "", **aria: object) -> dict[str, Any]:
+    """The properties of a component that sends an action."""
+    states = {
+        f"aria-{name}": str(value).lower() if isinstance(value, bool) else value
+        for name, value in aria.items()
+    }
+    return {"data-action": action, "data-text": str(text), "disable_n_clicks": True, **states}
+
+
+def button(name: str, face: str = "", style: str = "", **aria: object) -> html.Button:
+    """An action's own button.
+
+    It is only ever marked as disabled, since a click may come before the reply that enables it.
+    """
+    action = ACTIONS[name]
+    hint = (action.about or action.label) + (f" ({action.keys[0]})" if action.keys else "")
+    if face and not any(map(str.isalpha, face)):
+        aria["label"] = action.label
+    return html.Button(
+        face or action.label, id=f"do-{name}", className=style, title=hint, **sends(name, **aria)
+    )
+
+
+def link(text: str, action: str, argument: object = "") -> html.A:
+    return html.A(text, role="link", tabIndex=0, title=text, **sends(action, argument))
+
+
+def node_link(node: Node) -> html.A:
+    return link(node.label, "show-node", node.id)
+
+
+def window(length: int, at: int, size: int) -> range:
+    """The page of a long list that holds an index."""
+    start = at - at % size
+    return range(start, min(start + size, length))

@@ -1,0 +1,77 @@
+"""The dialogs: open, save, the list of keys, and questions."""
+
+from typing import Any
+
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from passlens.viewer.actions import GROUPS
+from passlens.viewer.actions.files import new_name, save_folder
+from passlens.viewer.examples import EXAMPLES
+from passlens.viewer.panels.controls import button, sends
+from passlens.viewer.state import Dialog, Question, Session
+
+
+def render(session: Session) -> html.Div:
+    match session.dialog:
+        case None:
+            return html.Div([], id="dialog")
+        case Dialog.OPEN:
+            title, body = "Open a model", _open()
+        case Dialog.SAVE:
+            title, body = "Save on the server", _save(session)
+        case Dialog.KEYS:
+            title, body = "Keys", _keys()
+        case Question() as question:
+            title, body = "Are you sure?", _question(question)
+    heading = html.Div([html.H2(title), button("close", "×", "quiet")], className="heading")
+    aria: dict[str, Any] = {"aria-modal": "true", "aria-label": title}
+    return html.Div([html.Div([heading, *body], role="dialog", tabIndex=-1, **aria)], id="dialog")
+
+
+def _open() -> list[Component]:
+    formats = (
+        "ONNX, a frozen TensorFlow graph or OpenVINO IR. "
+        "Choose a model and its weights together, such as the .xml and the .bin."
+    )
+    picker = [button("pick-files", style="primary"), html.Span("or drop them anywhere on the page")]
+    examples = [
+        html.Div(
+            [html.Strong(example.path.name), html.Small(example.about)],
+            className="example",
+            role="link",
+            tabIndex=0,
+            **sends("open-example", example.path.name),
+        )
+        for example in EXAMPLES
+    ]
+    return [html.P(formats), html.Div(picker, className="picker"), html.H3("Examples"), *examples]
+
+
+def _save(session: Session) -> list[Component]:
+    return [
+        html.Label(["File name in ", html.Code(str(save_folder(session)))], htmlFor="save-name"),
+        dcc.Input(id="save-name", value=new_name(session), autoComplete="off", debounce=True),
+        _answers("Save file", "save-as"),
+    ]
+
+
+def _question(question: Question) -> list[Component]:
+    return [html.P(question.text), _answers(question.yes, "confirm")]
+
+
+def _answers(yes: str, action: str) -> html.Div:
+    cancel = html.Button("Cancel", **sends("close"))
+    proceed = html.Button(yes, className="primary", **sends(action))
+    return html.Div([cancel, proceed], className="answers")
+
+
+def _keys() -> list[Component]:
+    groups = []
+    for title, actions in GROUPS.items():
+        cells: list[Component] = []
+        for action in (action for action in actions if action.keys):
+            cells.append(html.Dt([html.Kbd(key) for key in action.keys]))
+            cells.append(html.Dd([html.Span(action.label), html.Small(action.about)]))
+        groups.append(html.Div([html.H3(title), html.Dl(cells)]))
+    return [html.Div(groups, className="keys")]

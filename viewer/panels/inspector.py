@@ -1,0 +1,147 @@
+"""The selected node, or else the model."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.core.debugger import Debugger
+from passlens.core.debugger.interface import model_inputs
+from passlens.core.errors import PasslensError, one_line
+from passlens.core.graph import CONTROL, Dialect, Fact, Graph, Kind, Node, Tensor, Value
+from passlens.viewer.panels.controls import node_link
+from passlens.viewer.state import Session
+
+_MOST_ROWS = 40
+_MOST_READERS = 12
+_INLINE_ELEMENTS = 64
+_LARGEST_SHOWN = 16 << 20
+_FORMATS = {Dialect.ONNX: "ONNX", Dialect.TENSORFLOW: "TensorFlow", Dialect.OPENVINO: "OpenVINO IR"}
+
+Row = tuple[str, str | Sequence[Component]]
+
+
+def render(session: Session) -> html.Section:
+    debugger, selected = session.debugger, session.selected
+    if selected is None:
+        title, kind, body = "Model", _FORMATS[debugger.graph.info.format], _model(debugger.graph)
+    else:
+        node = debugger.graph[selected]
+        title, kind, body = node.full_op, node.version or node.kind.value, _node(debugger, node)
+    heading = html.Div([html.H2(title), html.Small(kind)], className="heading")
+    return html.Section([heading, html.Div(body, className="body")], id="inspector")
+
+
+def _model(graph: Graph) -> list[Component]:
+    def ends(nodes: Sequence[Node]) -> list[Row]:
+        return [
+            (str(at), [node_link(node), html.Code(str(node.outputs[0].stated or ""))])
+            for at, node in enumerate(nodes[:_MOST_ROWS])
+        ]
+
+    inputs = model_inputs(graph)
+    outputs = [node for node in graph.of_kind(Kind.OUTPUT) if node.scope is None]
+    opsets = [(domain or "ai.onnx", str(version)) for domain, version in graph.info.opsets.items()]
+    return [
+        html.P("Click a node to inspect it.", className="aside"),
+        *_table("Inputs", ends(inputs), len(inputs)),
+        *_table("Outputs", ends(outputs), len(outputs)),
+        *_table("Opsets", opsets),
+    ]
+
+
+def _node(debugger: Debugger, node: Node) -> list[Component]:
+    graph, inferred = debugger.graph, debugger.facts.of_node(node.id)
+    parts: list[Component] = [html.P(node.label, className="label")]
+    if inferred.error:
+        parts.append(html.P(f"Cannot run: {inferred.error}", className="problem"))
+    if node.kind is Kind.MISSING:
+        parts.append(html.P("It is read, but nothing produces it.", className="problem"))
+    if node.scope is not None:
+        parts.append(html.P([f"In {node.scope.name} of ", node_link(graph[node.scope.owner])]))
+    sources = graph.inputs(node.id)
+    inputs = [(str(at), _input(debugger, v)) for at, v in enumerate(sources[:_MOST_ROWS])]
+    ports = range(0 if node.kind is Kind.OUTPUT else len(node.outputs))
+    outputs = [
+        (str(at), _output(graph, node, at, inferred.output(at))) for at in ports[:_MOST_ROWS]
+    ]
+    followers = (edge.target for edge in graph.out_edges(node.id) if edge.target_port == CONTROL)
+    order = {"after": graph.control_inputs(node.id), "before": list(followers)}
+    return [
+        *parts,
+        *_table("Attributes", [(name, _attribute(value)) for name, value in node.attrs.items()]),
+        *_table("Inputs", inputs, len(sources)),
+        *_table("Outputs", outputs, len(ports)),
+        *_table("Control edges", [(k, _links(graph, v)) for k, v in order.items() if v]),
+        *_table("Inference", inferred.notes),
+        *([html.H3("Value"), html.Pre(_values(node.data))] if node.data is not None else []),
+    ]
+
+
+def _input(debugger: Debugger, value: Value | None) -> list[Component]:
+    if value is None:
+        return [html.Small("left out")]
+    source = debugger.graph[value.node]
+    port = [html.Small(f"output {value.port}")] if len(source.outputs) > 1 else []
+    return [node_link(source), *port, html.Code(_fact(debugger.facts(value)))]
+
+
+def _output(graph: Graph, node: Node, port: int, fact: Fact) -> list[Component]:
+    name = node.tensor_name(port)
+    readers = dict.fromkeys(edge.target for edge in graph.readers(Value(node.id, port)))
+    return [
+        *([html.Span(name)] if name != node.label else []),
+        html.Code(_fact(fact) if node.data is None else str(fact)),
+        html.Div(_links(graph, readers) or html.Small("not read"), className="readers"),
+    ]
+
+
+def _links(graph: Graph, nodes: Iterable[int]) -> list[Component]:
+    rest = iter(nodes)
+    links: list[Component] = [node_link(graph[node]) for node in islice(rest, _MOST_READERS)]
+    if more := sum(1 for _ in rest):
+        links.append(html.Small(f"and {more:,} more"))
+    return links
+
+
+def _fact(fact: Fact) -> str:
+    if fact.data is not None and fact.data.size <= _INLINE_ELEMENTS:
+        return f"{fact} = {one_line(_values(fact.data), 120)}"
+    if fact.symbolic is not None:
+        return f"{fact} = {one_line(list(fact.symbolic), 120)}"
+    return str(fact)
+
+
+def _attribute(value: object) -> str:
+    if isinstance(value, tuple) and type(value) is tuple:
+        items = [_attribute(item) for item in value[:_INLINE_ELEMENTS]]
+        return f"[{', '.join(items)}{', …' if len(value) > len(items) else ''}]"
+    if isinstance(value, Tensor):
+        return _fact(Fact.constant(value))
+    if isinstance(value, bytes):
+        value = value[:1000].decode(errors="replace")
+    return f"{value:.7g}" if isinstance(value, float) else one_line(value)
+
+
+def _values(tensor: Tensor) -> str:
+    if not tensor.readable:
+        return tensor.problem or "numpy cannot hold this type"
+    if tensor.nbytes > _LARGEST_SHOWN:
+        return f"{tensor.nbytes / 1e6:,.0f} MB, too large to show"
+    try:
+        array = tensor.array
+    except PasslensError as error:
+        return str(error)
+    text = np.array2string(array, 44, 5, separator=", ", threshold=200, edgeitems=2)
+    return text if len(text) <= 4000 else text[:4000] + "…"
+
+
+def _table(title: str, rows: Sequence[Row], total: int = 0) -> list[Component]:
+    cells: list[Component] = []
+    for name, content in rows:
+        cells += [html.Dt(name), html.Dd(content)]
+    if total > len(rows):
+        cells += [html.Dt("…"), html.Dd(f"and {total - len(rows):,} more")]
+    return [html.H3(title), html.Dl(cells)] if rows else []

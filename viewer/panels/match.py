@@ -1,0 +1,77 @@
+"""The current pass: what it does, its current match, and a list of all its matches."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.core.rewrite.outcome import Outcome, Verdict
+from passlens.viewer.panels.controls import button, node_link, sends, window
+from passlens.viewer.state import Session
+from passlens.viewer.state.news import effect_of
+
+_ROWS = 20
+
+
+def render(session: Session) -> html.Section:
+    name = None if session.run else session.pass_name
+    if name is None:
+        waiting = "Running…" if session.run else "Choose a pass to see what it does and where."
+        return html.Section(html.P(waiting, className="aside"), id="match")
+    current, listing, index = session.current, session.listing or [], session.index
+    heading = [
+        html.H2(name, id="match-pass"),
+        html.Span("" if index is None else f"match {index + 1} of {len(listing)}", id="match-at"),
+        button("previous-match", "‹", "quiet", disabled=len(listing) < 2),
+        button("next-match", "›", "quiet", disabled=len(listing) < 2),
+    ]
+    paragraphs = session.debugger.pipeline[name].doc.split("\n\n")
+    body = [
+        html.P(paragraphs[0], id="match-summary"),
+        html.Div(_current(session, current) if current else _none(session, name), id="match-roles"),
+        html.Div(_rows(session, listing, index or 0), id="match-list", role="listbox"),
+        html.Div([html.P(text) for text in paragraphs[1:]], id="match-doc"),
+    ]
+    verdict = [
+        button("apply", disabled=current is None),
+        button("skip", disabled=current is None),
+        html.Span(effect_of(current.delta) if current and current.delta else "", id="match-effect"),
+    ]
+    parts = {"heading": heading, "verdict": verdict, "body": body}
+    return html.Section([html.Div(v, className=k) for k, v in parts.items()], id="match")
+
+
+def _none(session: Session, name: str) -> list[Component]:
+    count = session.tally.counts.get(name)
+    if session.listing is None or count is None:
+        text = "Looking for matches…"
+    else:
+        text = f"Skipped: {count.obstacle}." if count.obstacle else "No match in the graph now."
+    return [html.P(text, className="aside")]
+
+
+def _current(session: Session, match: Outcome) -> list[Component]:
+    graph = session.debugger.graph
+    cells: list[Component] = []
+    for role, node in (match.roles or {"node": match.anchor}).items():
+        cells += [html.Dt(role), html.Dd([node_link(graph[node]), html.Small(graph[node].op)])]
+    if match.verdict is Verdict.ERROR:
+        return [html.P(f"Error: {match.reason}", className="problem"), html.Dl(cells)]
+    return [html.Dl(cells)]
+
+
+def _rows(session: Session, listing: list[Outcome], index: int) -> list[Component]:
+    def row(text: str, at: int, look: str = "row") -> html.Div:
+        events = sends("choose-match", at, selected=at == index)
+        return html.Div(text, className=look, role="option", tabIndex=0, **events)
+
+    shown = window(len(listing), index, _ROWS)
+    rows: list[Component] = []
+    if shown.start:
+        rows.append(row(f"{shown.start:,} earlier…", shown.start - 1, "row aside"))
+    for at in shown:
+        match = listing[at]
+        skipped = "skipped: " if session.debugger.is_settled(match) else ""
+        state = "error: " if match.verdict is Verdict.ERROR else skipped
+        rows.append(row(f"{at + 1}.  {state}{match.names[0]}", at))
+    if later := len(listing) - shown.stop:
+        rows.append(row(f"{later:,} more…", shown.stop, "row aside"))
+    return rows

@@ -1,0 +1,65 @@
+"""The line above the graph: what just happened and what comes next, or a run's progress."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.core.rewrite.outcome import Verdict
+from passlens.viewer.examples import TOUR
+from passlens.viewer.panels.controls import button, link
+from passlens.viewer.state import Session
+from passlens.viewer.state.news import counted, effect_of
+from passlens.viewer.state.run import Run
+
+
+def render(session: Session) -> html.Div:
+    if session.run:
+        return html.Div(_progress(session.run), id="narration", className="running")
+    failed = session.news is not None and session.news.is_error
+    halves = [
+        html.Div(_past(session), id="past", className="failed" if failed else "", role="status"),
+        html.Div(_future(session), id="future"),
+    ]
+    return html.Div(halves, id="narration", className="")
+
+
+def _progress(run: Run) -> list[Component]:
+    doing = "Undoing" if run.backwards else "Running"
+    name = run.last.pass_name if run.last else ""
+    return [
+        html.Span(f"{doing} {name} · {counted(run.taken, 'step')}", id="progress-text"),
+        html.Progress(id="progress", value=f"{run.progress(run.taken):.3f}", max="1"),
+        button("stop"),
+    ]
+
+
+def _past(session: Session) -> list[Component]:
+    news = session.news
+    if news is None:
+        if session.debugger.path == TOUR:
+            hint = "Press Preview to see a rewrite, then Step to apply it."
+            return [html.Strong("Welcome to the tour"), html.Small(hint, className="hint")]
+        return [html.Span("The model as it was opened"), html.Small("No step taken yet")]
+    headline = (
+        html.Span(news.headline)
+        if news.node is None
+        else link(news.headline, "show-node", news.node)
+    )
+    position = "" if news.is_error else f"Step {session.debugger.history.position:,}"
+    detail = " · ".join(filter(None, [position, news.detail]))
+    return [headline, html.Small(detail, title=detail)]
+
+
+def _future(session: Session) -> list[Component]:
+    upcoming = session.tally.upcoming
+    if not session.tally.knows_upcoming:
+        return [html.Span("Looking for matches…")]
+    if upcoming is None:
+        return [html.Span("Nothing left to rewrite"), html.Small("Download or save the result")]
+    if upcoming.verdict is Verdict.ERROR:
+        detail = "An error: Step records it and leaves the graph as it is"
+    elif session.news and session.news.is_error:
+        detail = "Step or Run all goes on past the error"
+    else:
+        detail = effect_of(upcoming.delta) if upcoming.delta else ""
+    where = f"Next: {upcoming.pass_name} at {upcoming.names[0]}"
+    return [link(where, "follow"), html.Small(detail)]

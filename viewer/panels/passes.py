@@ -1,0 +1,63 @@
+"""The passes in schedule order, with what each finds and has applied."""
+
+from itertools import groupby
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.core.rewrite.passes import Pass
+from passlens.viewer.panels.controls import sends
+from passlens.viewer.state import Session
+from passlens.viewer.state.tally import Count
+
+
+def render(session: Session) -> html.Section:
+    rows: list[Component] = []
+    numbered = enumerate(session.tally.passes)
+    for phase, members in groupby(numbered, key=lambda member: member[1].phase):
+        rows.append(html.H3(phase))
+        rows += [_row(session, at, each) for at, each in members]
+    round_ = session.debugger.cursor.round
+    heading = [
+        html.H2("Passes" if round_ == 1 else f"Round {round_}", id="round"),
+        html.Small("applied"),
+        html.Small("found"),
+    ]
+    return html.Section(
+        [html.Div(heading, className="heading"), html.Div(rows, id="pass-list", role="listbox")],
+        id="passes",
+    )
+
+
+def _row(session: Session, at: int, each: Pass) -> html.Div:
+    tally = session.tally
+    count, applied = tally.counts.get(each.name), tally.applied[each.name]
+    latest = session.run.last if session.run else tally.upcoming
+    is_on = each.name in session.debugger.pipeline.on
+    reason = f"skipped: {count.obstacle}" if count and count.obstacle else "" if is_on else "off"
+    found, look = _badge(count)
+    looks = ["pass", look, "turn" if latest and latest.pass_name == each.name else ""]
+    parts = [
+        html.Span(each.name, className="name"),
+        html.Span(f"✓{applied}" if applied else "", className="applied"),
+        html.Span(found, className="found"),
+    ]
+    return html.Div(
+        [*parts, html.Small(reason)] if reason else parts,
+        id=f"pass-{at}",
+        className=" ".join(filter(None, looks)),
+        title=each.summary,
+        role="option",
+        tabIndex=0,
+        **sends("choose-pass", each.name, selected=each.name == session.pass_name),
+    )
+
+
+def _badge(count: Count | None) -> tuple[str, str]:
+    if count is None:
+        return "…", "idle"
+    if count.errors:
+        return f"{count.matches + count.errors} !", "failing"
+    if count.matches:
+        return str(count.matches), "matching"
+    return "–" if count.obstacle else "0", "idle"

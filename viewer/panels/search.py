@@ -1,0 +1,35 @@
+"""The search box and its hits."""
+
+from dash import dcc, html
+
+from passlens.viewer.panels.controls import sends, window
+from passlens.viewer.state import Session
+from passlens.viewer.state.news import counted
+from passlens.viewer.state.search import Search
+
+_ROWS = 12
+
+
+def render(session: Session) -> html.Div:
+    box = dcc.Input(
+        id="search-box", placeholder="Search name or op  /", autoComplete="off", debounce=True
+    )
+    hits = _hits(session.search) if session.search else []
+    return html.Div([box, html.Div(hits, id="hits", role="listbox")], id="search", role="search")
+
+
+def _hits(search: Search) -> list[html.Div]:
+    shown = window(len(search.hits), search.at, _ROWS)
+    rows = [
+        html.Div(
+            [html.Span(search.hits[at].label), html.Small(search.hits[at].op)],
+            className="row",
+            role="option",
+            **sends("show-node", search.hits[at].id, selected=at == search.at),
+        )
+        for at in shown
+    ]
+    if not rows:
+        return [html.Div(f'No name or op holds "{search.text}".', className="aside")]
+    total = counted(len(search.hits), "hit")
+    return [*rows, html.Div(f"{search.at + 1} of {total} · ↑ ↓ Enter", className="aside")]

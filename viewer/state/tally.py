@@ -1,0 +1,108 @@
+"""What each pass finds and has done, worked out a slice at a time."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, deque
+from dataclasses import dataclass
+
+from passlens.core.debugger import Debugger, Status, Step
+from passlens.core.rewrite.outcome import Outcome, Verdict
+
+_NODES_PER_SLICE = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    matches: int = 0
+    errors: int = 0
+    obstacle: str = ""
+
+
+class Tally:
+    """Follows a debugger. A count keeps its old value until `advance` gets to it again.
+
+    `upcoming` is what Step would take next, once `knows_upcoming` is true.
+    """
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        dialect = debugger.graph.info.format
+        self.passes = [each for each in debugger.pipeline.passes if each.suits(dialect)]
+        self.counts: dict[str, Count] = {}
+        self.applied: Counter[str] = Counter()
+        self.faults = debugger.faults()
+        self.upcoming: Outcome | None = None
+        self.knows_upcoming = False
+        self._steps: list[Step] = []
+        self._waiting = deque(each.name for each in self.passes)
+        self._listings: dict[str, list[Outcome]] = {}
+
+    @property
+    def pending(self) -> bool:
+        return bool(self._waiting)
+
+    def follow_history(self) -> None:
+        """Notice the steps that were taken or undone since the last call."""
+        history, seen = self._debugger.history, self._steps
+        if history.position == len(seen) and (not seen or seen[-1] is history.last):
+            return
+        while seen and (
+            len(seen) > history.position or seen[-1] is not history.steps[len(seen) - 1]
+        ):
+            step = seen.pop()
+            self.applied[step.pass_name] -= step.status is Status.APPLIED
+        for step in history.steps[len(seen) : history.position]:
+            seen.append(step)
+            self.applied[step.pass_name] += step.status is Status.APPLIED
+        self._waiting = deque(each.name for each in self.passes)
+        self._listings.clear()
+        self.upcoming, self.knows_upcoming = None, False
+        if self.faults:  # no step can add a fault, so a sound graph needs no second look
+            self.faults = self._debugger.faults()
+
+    def hurry(self, pass_name: str) -> None:
+        """Count this pass before the others."""
+        if pass_name in self._waiting:
+            self._waiting.remove(pass_name)
+            self._waiting.appendleft(pass_name)
+
+    def advance(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._waiting and time.monotonic() < deadline:
+            name = self._waiting[0]
+            if self._debugger.prepare(name, _NODES_PER_SLICE):
+                continue
+            count = self.counts[name] = self._count(self._waiting.popleft())
+            if count.matches or count.errors or not self._waiting:
+                self.find_upcoming()
+
+    def finish(self, pass_name: str) -> None:
+        """Count this pass now, however long it takes."""
+        if pass_name in self._waiting:
+            self.counts[pass_name] = self._count(pass_name)
+            self._waiting.remove(pass_name)
+            self.find_upcoming()
+
+    def find_upcoming(self) -> Outcome | None:
+        if not self.knows_upcoming:
+            self.upcoming, self.knows_upcoming = self._debugger.upcoming(), True
+        return self.upcoming
+
+    def listing(self, pass_name: str) -> list[Outcome] | None:
+        """A pass's matches and errors in file order, or None while they are being looked for."""
+        if pass_name in self._waiting:
+            return None
+        if pass_name not in self._listings:
+            found = self._debugger.matches(pass_name)
+            if errors := self._debugger.outcomes(pass_name, Verdict.ERROR):
+                graph = self._debugger.graph
+                found = sorted(found + errors, key=lambda outcome: graph[outcome.anchor].place)
+            self._listings[pass_name] = found
+        return self._listings[pass_name]
+
+    def _count(self, name: str) -> Count:
+        debugger = self._debugger
+        if obstacle := debugger.obstacle(name):
+            return Count(obstacle=obstacle)
+        return Count(debugger.count(name), debugger.count(name, Verdict.ERROR))
