@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from passlens.core.debugger.history import Cursor, History, Status, Step
+from passlens.core.debugger.interface import layout_delta
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.formats import write_model
@@ -119,6 +120,10 @@ class Debugger:
     def skip(self, match: Outcome) -> Step:
         """Leave a match alone from now on. Like any step, this can be undone."""
         return self._take(self._refresh(match), self.cursor, manual=True, skip=True)
+
+    def set_layout(self, layout: str) -> Step:
+        """Say whether the graph is NCHW or NHWC. This is a step, so it can be undone."""
+        return self._edit_by_hand("set-layout", layout_delta(self.graph, layout))
 
     def is_settled(self, match: Outcome) -> bool:
         """Whether the match was skipped, or its error already recorded."""
@@ -239,6 +244,14 @@ class Debugger:
                     pass_name, Status.REFUSED, anchor, found.nodes, found.names, reason=found.reason
                 )
                 noted[pass_name, anchor] = self.history.position, refusal
+
+    def _edit_by_hand(self, name: str, delta: Delta) -> Step:
+        if not delta:
+            raise UsageError("that would change nothing")
+        nodes = tuple(after for _, after in delta.changed)
+        ids, names = tuple(node.id for node in nodes), tuple(node.label for node in nodes)
+        outcome = Outcome(name, Verdict.MATCHES, next(iter(ids), -1), ids, names, delta=delta)
+        return self._take(outcome, self.cursor, manual=True)
 
     def _take(
         self, outcome: Outcome, cursor: Cursor, *, manual: bool = False, skip: bool = False

@@ -6,6 +6,7 @@ Two sizes compare equal only if they are equal for every input, so `==` is a pro
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -93,6 +94,11 @@ def anonymous(key: str, *, signed: bool = False) -> Symbolic:
     return symbol(f"{_ANONYMOUS}{_SIGNED * signed}{key}")
 
 
+def name_of(dim: Dim) -> str | None:
+    """How a file should name a size, or None if it has no name to give."""
+    return None if str(dim) == "?" else str(dim)
+
+
 def derived(function: str, *arguments: Dim) -> Dim:
     """A size that depends on the arguments alone, so equal calls give equal sizes."""
     if UNKNOWN in arguments:
@@ -174,6 +180,11 @@ def _widest(sizes: set[Dim]) -> Dim:
     for text in map(_spell, sizes):
         nested = text.startswith("max{") and text.endswith("}") and text.count("{") == 1
         names.update(text[4:-1].split("|") if nested else [text])
+    # A table cut to a length broadcasts with that length only where the two are equal.
+    cut = (re.fullmatch(r"min\((.+),(\d+)\)", name) for name in list(names))
+    names -= {found[0] for found in cut if found and found[1] in names and int(found[2]) > 1}
+    if len(names) == 1:
+        return next((size for size in sizes if _spell(size) in names), UNKNOWN)
     return _atom(f"max{{{'|'.join(sorted(names))}}}")
 
 

@@ -1,0 +1,59 @@
+"""ONNX, in its binary form and its text syntax."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnx
+import onnx.parser
+import onnx.printer
+from google.protobuf.message import DecodeError
+
+from passlens.core.errors import ModelError, one_line
+from passlens.core.formats import FactLookup
+from passlens.core.formats.files import atomic_write
+from passlens.core.formats.onnx.reader import from_proto
+from passlens.core.formats.onnx.weights import WeightSink
+from passlens.core.formats.onnx.writer import to_proto
+from passlens.core.graph import Graph
+
+__all__ = ["from_proto", "parse_text", "read", "to_proto", "write"]
+
+
+def read(path: Path, outputs: Sequence[str]) -> Graph:
+    try:
+        if _is_text(path):
+            model = parse_text(path.read_text(encoding="utf-8-sig"), str(path))
+        else:
+            model = onnx.ModelProto.FromString(path.read_bytes())
+    except UnicodeDecodeError as error:
+        raise ModelError(f"{path} is not ONNX text: it is not UTF-8") from error
+    except DecodeError as error:
+        raise ModelError(f"{path} is cut off, or is not an ONNX model") from error
+    return from_proto(model, path, outputs)
+
+
+def parse_text(text: str, source: str = "the text") -> onnx.ModelProto:
+    try:
+        return onnx.parser.parse_model(text)
+    except Exception as error:  # numbers out of range escape the parser as C++ errors
+        detail = error.args[0] if error.args else error
+        detail = detail.decode(errors="replace") if isinstance(detail, bytes) else detail
+        raise ModelError(f"{source} is not valid ONNX text: {one_line(detail)}") from error
+
+
+def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
+    if _is_text(path):
+        text = onnx.printer.to_text(to_proto(graph, facts))
+        parse_text(text, f"cannot save as {path}; use .onnx, because this model's text form")
+        with atomic_write(path) as stream:
+            stream.write(text.encode())
+        return ["the text syntax leaves out doc strings and node metadata; .onnx keeps them"]
+    with atomic_write(path) as stream, WeightSink.beside(path, graph) as sink:
+        stream.write(to_proto(graph, facts, sink).SerializeToString(deterministic=True))
+    return [f"the weights are in {sink.name}, which must stay beside it"] if sink.name else []
+
+
+def _is_text(path: Path) -> bool:
+    return path.suffix.lower() != ".onnx"

@@ -1,0 +1,63 @@
+"""Chooses the name under which each tensor is saved."""
+
+from __future__ import annotations
+
+import itertools
+from collections import ChainMap
+from collections.abc import Sequence
+
+from passlens.core.graph import Graph, Kind, Node, Value
+
+
+class TensorNames:
+    """Keeps every name, unless an output needs it for another tensor or an outer scope has it."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._names: dict[Value, str] = {}
+        self._invented: set[str] = set()
+
+    def __getitem__(self, value: Value) -> str:
+        return self._names.get(value) or self._graph[value.node].outputs[value.port].name
+
+    def name_outputs(
+        self, ends: Sequence[Node], outer: ChainMap[str, None]
+    ) -> tuple[list[str], list[tuple[Value, str]]]:
+        """Name one graph's outputs. Also list the tensors that need an Identity to carry a name."""
+        graph = self._graph
+        values = [graph.inputs(end.id)[0] if graph.inputs(end.id) else None for end in ends]
+        names = [self._fresh(end.name) if end.name in outer else end.name for end in ends]
+        pairs = [(v, name, end) for v, name, end in zip(values, names, ends, strict=True) if v]
+        copies: dict[str, Value] = {}
+        for value, name, end in sorted(pairs, key=lambda pair: self[pair[0]] != pair[1]):
+            producer = graph[value.node]
+            renamable = producer.kind is not Kind.INPUT and value not in self._names
+            if producer.scope == end.scope and (renamable or self[value] == name):
+                self._names[value] = name
+            else:
+                copies[name] = value
+        return names, [(value, name) for name, value in copies.items()]
+
+    def define(self, node: Node, visible: ChainMap[str, None], returned: set[str]) -> list[str]:
+        """Name a node's outputs, avoiding those that are visible or kept for the graph's outputs."""
+        names = []
+        for port, output in enumerate(node.outputs):
+            value, name = Value(node.id, port), self[Value(node.id, port)]
+            if value in self._names:
+                pass
+            elif node.kind is Kind.INPUT:
+                pass  # a body's input may hide an outer name
+            elif name in returned or name in visible:
+                name = self._names[value] = self._fresh(name)
+            elif not output.name and any(self._graph.readers(value)):
+                name = self._names[value] = self._fresh(node.label)
+            if name:
+                visible[name] = None
+            names.append(name)
+        return names
+
+    def _fresh(self, name: str) -> str:
+        numbered = (f"{name}_{number}" for number in itertools.count(1))
+        free = (n for n in numbered if n not in self._invented and not self._graph.name_count(n))
+        self._invented.add(chosen := next(free))
+        return chosen

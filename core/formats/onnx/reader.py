@@ -1,0 +1,227 @@
+"""Turns a ModelProto into a graph. What the graph has no field for is kept as bytes."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import onnx
+from google.protobuf.message import Message
+
+from passlens.core.errors import ModelError, unknown_name
+from passlens.core.formats.onnx.attributes import BODY_TYPES, bodies_of, decode
+from passlens.core.formats.onnx.types import dtype_of, fact_of
+from passlens.core.formats.onnx.weights import WeightSink, WeightSource
+from passlens.core.graph import (
+    BODY,
+    Dialect,
+    Edge,
+    Fact,
+    Graph,
+    Kind,
+    ModelInfo,
+    Node,
+    Output,
+    Scope,
+    Tensor,
+    Value,
+)
+
+M = TypeVar("M", bound=Message)
+
+_NUMBER_CONSTANTS = {
+    "value_int": np.int64,
+    "value_ints": np.int64,
+    "value_float": np.float32,
+    "value_floats": np.float32,
+}
+_CONTENTS = ("node", "initializer", "sparse_initializer", "input", "output")
+
+
+def from_proto(
+    model: onnx.ModelProto, path: Path = Path("model.onnx"), outputs: Sequence[str] = ()
+) -> Graph:
+    """`path` names the model in messages, and says where its external weights are."""
+    if not model.HasField("graph"):
+        raise ModelError(f"{path} is cut off, or is not an ONNX model: it holds no graph")
+    if not model.opset_import and model.ir_version >= 3:
+        raise ModelError(f"{path} is cut off, or is not an ONNX model: it names no opset")
+    reader = _Reader(path, weights_are_inputs=model.ir_version < 4)
+    rest = _copy_without(model, ["graph"])
+    rest.graph.CopyFrom(reader.read_graph(model.graph, None, ChainMap(), outputs))
+    reader.connect()
+    for function in rest.functions:
+        reader.embed_weights(function.node)
+    opsets = {_domain(entry.domain): entry.version for entry in model.opset_import} or {"": 1}
+    info = ModelInfo(Dialect.ONNX, opsets=opsets, native=rest.SerializeToString())
+    return Graph(info, reader.nodes, reader.edges)
+
+
+class _Reader:
+    def __init__(self, path: Path, weights_are_inputs: bool) -> None:
+        self.nodes: list[Node] = []
+        self.edges: list[Edge] = []
+        self._path = path
+        self._weights = WeightSource(path)
+        self._weights_are_inputs = weights_are_inputs
+        self._reads: list[tuple[int, Sequence[str], ChainMap[str, Value]]] = []
+
+    def read_graph(
+        self,
+        graph: onnx.GraphProto,
+        scope: Scope | None,
+        outer: ChainMap[str, Value],
+        chosen: Sequence[str] = (),
+    ) -> onnx.GraphProto:
+        """Add a graph's nodes, and return the rest of it."""
+        names = outer.new_child()
+        stated = {value.name: value for value in (*graph.output, *graph.value_info)}
+        rest = _copy_without(graph, _CONTENTS)
+        weights = {proto.name: proto for proto in graph.initializer}
+        if any(value.name in weights for value in graph.input):  # the two orders may differ
+            rest.initializer.extend(onnx.TensorProto(name=name) for name in weights)
+        for value in graph.input:
+            default = weights.pop(value.name, None)
+            data = None if default is None else self._weights.tensor(default)
+            fixed = data is not None and self._weights_are_inputs
+            op, kind = ("Initializer", Kind.CONSTANT) if fixed else ("Input", Kind.INPUT)
+            self._define(names, self._add(op, kind, value.name, (_typed(value),), scope, data=data))
+        for name, proto in weights.items():
+            data = self._weights.tensor(proto)
+            node = self._add("Initializer", Kind.CONSTANT, name, (Output(name),), scope, data=data)
+            self._define(names, node)
+        for sparse in graph.sparse_initializer:
+            name = sparse.values.name
+            output = Output(name, Fact.of(dtype_of(sparse.values.data_type), sparse.dims))
+            native = sparse.SerializeToString()
+            node = self._add(
+                "SparseInitializer", Kind.CONSTANT, name, (output,), scope, native=native
+            )
+            self._define(names, node)
+        for each in graph.node:
+            self._read_node(each, scope, names, stated)
+        for name in chosen:
+            if name not in names:
+                raise unknown_name("tensor", name, names)
+        kept = [stated.get(name) or onnx.ValueInfoProto(name=name) for name in chosen]
+        for value in kept or graph.output:
+            end = self._add("Output", Kind.OUTPUT, value.name, (_typed(value),), scope)
+            self._reads.append((end.id, [value.name], names))
+            if scope is not None:
+                self.edges.append(Edge(end.id, BODY, scope.owner, BODY))
+        return rest
+
+    def connect(self) -> None:
+        """Join readers to producers, now that all are known. Files need not be sorted."""
+        missing: dict[str, Value] = {}
+        for reader, inputs, names in self._reads:
+            own = names.maps[0]
+            for port, name in enumerate(inputs):
+                if not name:
+                    continue
+                value = own.get(name) or names.get(name) or missing.get(name)
+                if value is None:
+                    gap = self._add("Missing", Kind.MISSING, name, (Output(name),), None)
+                    value = missing[name] = Value(gap.id)
+                self.edges.append(Edge(*value, reader, port))
+
+    def embed_weights(self, nodes: Sequence[onnx.NodeProto]) -> None:
+        """Functions are kept as bytes, so they cannot go on pointing at the old file of weights."""
+        for attribute in (attribute for node in nodes for attribute in node.attribute):
+            bodies = [body for _, body in bodies_of(attribute)]
+            for proto in (attribute.t, *(t for body in bodies for t in body.initializer)):
+                if proto.data_location == onnx.TensorProto.EXTERNAL:
+                    tensor = self._weights.tensor(_copy_without(proto, ()))
+                    if tensor.problem:
+                        raise ModelError(tensor.problem)
+                    WeightSink().store(tensor, proto)
+            for body in bodies:
+                self.embed_weights(body.node)
+
+    def _read_node(
+        self,
+        proto: onnx.NodeProto,
+        scope: Scope | None,
+        names: ChainMap[str, Value],
+        stated: dict[str, onnx.ValueInfoProto],
+    ) -> None:
+        outputs = tuple(
+            Output(name, fact_of(stated[name].type) if name in stated else None)
+            for name in proto.output
+        )
+        node = self._add(proto.op_type, Kind.OP, proto.name, outputs, scope)
+        inputs = list(proto.input)
+        self._reads.append((node.id, inputs, names))
+        self._define(names, node)
+        usual = bool(inputs) + bool(outputs) + bool(node.name) + 1
+        if len(proto.ListFields()) == usual and (not inputs or inputs[-1]):
+            return
+        rest = _copy_without(proto, ["output", "attribute"])
+        attrs = {}
+        for attribute in proto.attribute:
+            if attribute.type in BODY_TYPES:
+                kept = rest.attribute.add(name=attribute.name, type=attribute.type)
+                for name, body in bodies_of(attribute):
+                    shell = self.read_graph(body, Scope(node.id, name), names)
+                    (kept.g if attribute.HasField("g") else kept.graphs.add()).CopyFrom(shell)
+            else:
+                attrs[attribute.name] = decode(attribute, self._weights.tensor)
+                large = attribute.HasField("t")
+                rest.attribute.append(_copy_without(attribute, ["t"]) if large else attribute)
+        domain, native = _domain(proto.domain), rest.SerializeToString()
+        node = replace(node, attrs=attrs, domain=domain, native=native)
+        if node.full_op == "Constant" and len(outputs) == 1 and (data := _constant(attrs)):
+            node = replace(node, kind=Kind.CONSTANT, data=data)
+        self.nodes[node.id] = node
+
+    def _add(
+        self,
+        op: str,
+        kind: Kind,
+        name: str,
+        outputs: tuple[Output, ...],
+        scope: Scope | None,
+        **fields: Any,
+    ) -> Node:
+        if not all(isinstance(text, str) for text in (op, name, *(o.name for o in outputs))):
+            raise ModelError(f"{self._path} is damaged: the name {name!r} is not UTF-8")
+        at = len(self.nodes)
+        node = Node(
+            at, op, Dialect.ONNX, name, kind, outputs=outputs, scope=scope, order=at, **fields
+        )
+        self.nodes.append(node)
+        return node
+
+    def _define(self, names: ChainMap[str, Value], node: Node) -> None:
+        own = names.maps[0]
+        for port, output in enumerate(node.outputs):
+            if output.name in own:
+                raise ModelError(f'{self._path} defines the tensor "{output.name}" twice')
+            if output.name:
+                own[output.name] = Value(node.id, port)
+
+
+def _constant(attrs: dict[str, Any]) -> Tensor | None:
+    for name, value in attrs.items():
+        if isinstance(value, Tensor):
+            return value
+        if name in _NUMBER_CONSTANTS:
+            return Tensor.of(np.array(value, _NUMBER_CONSTANTS[name]))
+    return None
+
+
+def _typed(value: onnx.ValueInfoProto) -> Output:
+    return Output(value.name, fact_of(value.type), value.SerializeToString())
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else name
+
+
+def _copy_without(message: M, fields: Collection[str]) -> M:
+    """Copy a message without touching the fields left out, which may hold gigabytes."""
+    return type(message)(**{f.name: v for f, v in message.ListFields() if f.name not in fields})
