@@ -28,6 +28,7 @@ class Match:
 
     def __init__(self, root: NodeView, binding: Binding, role_names: Iterable[str]) -> None:
         self.root = root
+        self._found_later: dict[str, NodeView] = {}
         self._roles: dict[str, Any] = dict.fromkeys(role_names)
         for part, found in binding.bound.values():
             if part.role:
@@ -36,6 +37,10 @@ class Match:
     @property
     def graph(self) -> GraphView:
         return self.root.graph
+
+    def bind(self, role: str, node: NodeView) -> None:
+        """Give a role to a node that the rule found for itself, so that the page shows it."""
+        self._roles[role] = self._found_later[role] = node
 
     def __getitem__(self, role: str) -> Any:
         if role not in self._roles:
@@ -86,12 +91,14 @@ class Rule(Pass):
         return best or Outcome(self.name, Verdict.NO_MATCH, anchor)
 
     def _call(self, space: Workspace, root: NodeView, binding: Binding) -> Outcome:
-        edit = Edit(space, root)
+        edit, match = Edit(space, root), Match(root, binding, self._role_names)
         try:
-            self.function(Match(root, binding, self._role_names), edit)
+            self.function(match, edit)
             delta = edit.delta() or refuse("the rule would change nothing")
         except (Exception, SystemExit) as error:
             return self._outcome(space, root, binding, *verdict_of(error, self.source_file))
+        for role, node in match._found_later.items():
+            binding = binding.with_part(OpPattern(role, (node.op,)), node.output)
         return self._outcome(space, root, binding, Verdict.MATCHES, "", delta)
 
     def _outcome(

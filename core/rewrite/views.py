@@ -20,7 +20,7 @@ from passlens.core.graph import (
     Shape,
     Value,
 )
-from passlens.core.ops.inference import Inferred
+from passlens.core.ops.inference import Call, Inferred
 from passlens.core.rewrite.outcome import refuse
 from passlens.core.rewrite.tracking import node_key, readers_key
 from passlens.core.rewrite.workspace import ALL_NODES, Workspace
@@ -128,6 +128,12 @@ class NodeView:
     @property
     def inferred(self) -> Inferred:
         return self._space.facts.of_node(self.id) if self.id in self._space.graph else Inferred()
+
+    @property
+    def call(self) -> Call:
+        """The node with the facts about its inputs, as inference functions take it."""
+        facts = [value and value.fact for value in self.inputs]
+        return Call(self.record, facts, self._space.graph.info)
 
     def body(self, name: str) -> list[NodeView]:
         """The nodes directly inside one of this node's bodies, its inputs and outputs included."""

@@ -1,0 +1,37 @@
+"""The `passlens` command."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from passlens.core.errors import PasslensError
+from passlens.viewer.cli.open_page import open_page
+from passlens.viewer.cli.passes import passes
+from passlens.viewer.cli.run import run
+from passlens.viewer.cli.terminal import say
+
+_COMMANDS = {"open": open_page, "run": run, "passes": passes}
+
+app = typer.Typer(
+    help="A visual debugger for neural-network graph rewrites. `passlens MODEL` opens the page.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if not words or words[0] not in (*_COMMANDS, "-h", "--help"):
+        words.insert(0, "open")
+    try:
+        app(words, prog_name="passlens")
+    except PasslensError as error:
+        say(f"error: {error}", problem=True)
+        sys.exit(2)

@@ -1,0 +1,88 @@
+"""The options of every command that takes a model."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from passlens.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from passlens.core.debugger import Debugger
+    from passlens.core.debugger.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    passes: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="Only these passes; `default` is the built-in pipeline."),
+    ] = None
+    skip: Annotated[list[str] | None, Option(metavar="A,B", help="All passes but these.")] = None
+    layout: Annotated[str | None, Option(metavar="NCHW", help="The graph's layout.")] = None
+    outputs: Annotated[list[str] | None, Option(metavar="A:0,B", help="The tensors to keep.")] = (
+        None
+    )
+    input: Annotated[
+        list[str] | None, Option(metavar="NAME=1x3x224x224", help="Fix an input's shape.")
+    ] = None
+
+    def pipeline(self) -> Pipeline:
+        from passlens.core.debugger.pipeline import Pipeline
+
+        return Pipeline.build(only=self._only, skip=_listed(self.skip))
+
+    @property
+    def _only(self) -> list[str] | None:
+        return None if self.passes is None else _listed(self.passes)
+
+    def load(self, model: Path) -> Debugger:
+        from passlens.core.debugger import load
+
+        return load(
+            model,
+            passes=self._only,
+            skip=_listed(self.skip),
+            layout=self.layout,
+            outputs=_listed(self.outputs),
+            inputs=dict(map(_input_shape, self.input or ())),
+        )
+
+
+def takes_model_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `ModelOptions` in place of the command's `options` parameter."""
+    own = inspect.signature(command, eval_str=True).parameters
+    shared = inspect.signature(ModelOptions, eval_str=True).parameters
+    shared_names = [field.name for field in dataclasses.fields(ModelOptions)]
+    types = inspect.get_annotations(ModelOptions, eval_str=True)
+
+    @functools.wraps(command)
+    def gathered(**given: Any) -> None:
+        options = ModelOptions(**{name: given.pop(name) for name in shared_names})
+        command(options=options, **given)
+
+    parameters = [parameter for name, parameter in own.items() if name != "options"]
+    parameters += [parameter.replace(annotation=types[name]) for name, parameter in shared.items()]
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered
+
+
+def _listed(values: list[str] | None) -> list[str]:
+    return [name.strip() for value in values or () for name in value.split(",") if name.strip()]
+
+
+def _input_shape(text: str) -> tuple[str, list[int]]:
+    name, _, shape = text.rpartition("=")
+    sizes = [size for size in re.split(r"[xX×,\s]+", shape.strip(" []()")) if size]
+    if not name or not all(re.fullmatch(r"[0-9]{1,18}|-1|\?", size) for size in sizes):
+        raise UsageError(f'--input takes NAME=1x3x224x224, not "{text}"')
+    return name.strip(), [-1 if size == "?" else int(size) for size in sizes]

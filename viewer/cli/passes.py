@@ -1,0 +1,51 @@
+"""`passlens passes [MODEL]`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from passlens.viewer.cli.options import ModelOptions, takes_model_options
+from passlens.viewer.cli.terminal import print_table, say
+
+
+@takes_model_options
+def passes(
+    options: ModelOptions,
+    model: Annotated[Path | None, Argument(help="With a model, matches are counted.")] = None,
+) -> None:
+    """List the passes in schedule order."""
+    from passlens.core.rewrite.outcome import Verdict
+
+    if model is None:
+        pipeline = options.pipeline()
+        rows = (
+            (
+                p.phase,
+                p.name,
+                ", ".join(p.formats) or "all",
+                _state(p.name in pipeline.on),
+                p.summary,
+            )
+            for p in pipeline.passes
+        )
+        print_table(["phase", "pass", "formats", "state", "what it does"], rows)
+        return
+    debugger = options.load(model)
+    graph, pipeline = debugger.graph, debugger.pipeline
+    say(f"{model.name}: {graph.op_count:,} nodes, {graph.info.layout}")
+    for fault in debugger.faults():
+        say(f"fault: {fault.message}")
+    counted = (Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR)
+    table: list[list[str | int]] = []
+    for each in pipeline.passes:
+        if each.suits(graph.info.format):
+            obstacle = debugger.obstacle(each.name)
+            state = f"skipped: {obstacle}" if obstacle else _state(each.name in pipeline.on)
+            counts = [debugger.count(each.name, verdict) for verdict in counted]
+            table.append([each.phase, each.name, *counts, state])
+    print_table(["phase", "pass", "matches", "refused", "errors", "state"], table)
+
+
+def _state(on: bool) -> str:
+    return "on" if on else "off"

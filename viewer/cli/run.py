@@ -1,0 +1,90 @@
+"""`passlens run MODEL -o OUT`"""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from passlens.core.errors import ModelError, UsageError
+from passlens.viewer.cli.options import ModelOptions, takes_model_options
+from passlens.viewer.cli.terminal import print_table, say, with_progress
+
+if TYPE_CHECKING:
+    from passlens.core.debugger import Debugger
+
+_FAULTS_SHOWN = 10
+
+
+@takes_model_options
+def run(
+    options: ModelOptions,
+    model: Annotated[Path, Argument(help="The model to rewrite.")],
+    output: Annotated[Path, Option("--output", "-o", help="Where to write the result.")],
+    report: Annotated[Path | None, Option(help="Write every step to this JSON file.")] = None,
+    keep_going: Annotated[
+        bool, Option("--keep-going", help="Go on past errors, and write the model.")
+    ] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Allow OUT to be the input.")] = False,
+) -> None:
+    """Run the passes and write the rewritten model."""
+    from passlens.core.debugger import Status
+    from passlens.core.formats import check_target
+
+    debugger = options.load(model)
+    check_target(debugger.graph.info.format, output)
+    if debugger.is_input(output) and not overwrite:
+        raise UsageError(f"{output} is the input; choose another name, or add --overwrite")
+    if report is not None and (debugger.is_input(report) or report.resolve() == output.resolve()):
+        raise UsageError(f"--report {report} would overwrite a model")
+    refuse_faults(debugger, model)
+    before = debugger.graph.op_count
+    steps = list(with_progress(debugger, debugger.running(keep_going=keep_going)))
+    errors = [step for step in steps if step.status is Status.ERROR]
+    if report is not None:
+        _write_report(debugger, report)
+    _print_counts(debugger)
+    for step in errors:
+        say(f"error: {step.pass_name}: {step.reason}", problem=True)
+    if errors and not keep_going:
+        say("no model was written; --keep-going goes on past errors", problem=True)
+        raise Exit(1)
+    for note in debugger.save(output, overwrite_input=overwrite):
+        say(f"note: {note}")
+    say(f"wrote {output}: {debugger.graph.op_count:,} nodes, from {before:,}")
+    raise Exit(1 if errors else 0)
+
+
+def refuse_faults(debugger: Debugger, model: Path) -> None:
+    if faults := [fault.message for fault in debugger.faults()]:
+        more = [f"and {len(faults) - _FAULTS_SHOWN} more"] * (len(faults) > _FAULTS_SHOWN)
+        raise ModelError(f"{model} is broken: {'; '.join(faults[:_FAULTS_SHOWN] + more)}")
+
+
+def _write_report(debugger: Debugger, path: Path) -> None:
+    from passlens.core.formats.files import atomic_write
+
+    try:
+        with atomic_write(path) as stream:
+            stream.write(json.dumps(debugger.report(), indent=1).encode())
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _print_counts(debugger: Debugger) -> None:
+    from passlens.core.debugger import Status
+
+    counts = Counter((step.pass_name, step.status) for step in debugger.history.with_refusals())
+    shown = (Status.APPLIED, Status.REFUSED, Status.ERROR)
+    rows: list[list[str | int]] = []
+    for each in debugger.pipeline.passes:
+        if each.name in debugger.pipeline.on and each.suits(debugger.graph.info.format):
+            obstacle = debugger.obstacle(each.name)
+            numbers = [counts[each.name, status] for status in shown]
+            if obstacle or any(numbers):
+                rows.append([each.name, *numbers, obstacle and f"skipped: {obstacle}"])
+    if rows:
+        print_table(["pass", "applied", "refused", "errors", ""], rows)

@@ -1,0 +1,51 @@
+"""What the commands print. Names from a model are never read as markup or as control codes."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from passlens.core.debugger import Debugger, Step
+
+
+def say(message: str, *, problem: bool = False) -> None:
+    print(_printable(message), file=sys.stderr if problem else sys.stdout, flush=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False)
+    listed = list(rows)
+    for at, heading in enumerate(headings):
+        numeric = any(isinstance(row[at], int) for row in listed)
+        last = at == len(headings) - 1
+        table.add_column(heading, justify="right" if numeric else "left", no_wrap=not last)
+    for row in listed:
+        table.add_row(*(f"{cell:,}" if isinstance(cell, int) else _printable(cell) for cell in row))
+    width = None if sys.stdout.isatty() else 200
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def with_progress(debugger: Debugger, steps: Iterator[Step]) -> Iterator[Step]:
+    """Show a bar that fills once for each round of the schedule."""
+    if not sys.stderr.isatty():
+        yield from steps
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("matching", total=len(debugger.pipeline.turns))
+        for step in steps:
+            text = f"round {step.cursor.round}, {step.pass_name}, {step.op_count:,} nodes"
+            bar.update(task, completed=step.cursor.turn, description=text)
+            yield step
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
