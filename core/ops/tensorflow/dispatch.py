@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 from passlens.core.errors import one_line
 from passlens.core.graph import Fact
 from passlens.core.ops.inference import Call, Inferred
+from passlens.core.ops.squeeze import infer_squeeze
 from passlens.core.ops.tensorflow.elements import follow_elements
 from passlens.core.ops.tensorflow.kernels import KERNELS
 from passlens.core.ops.tensorflow.shapes import SHAPE_RULES
-from passlens.core.ops.tensorflow.shapes.operands import operand
-
-MAX_COMPUTED = 1 << 14
-"""A value is computed only if no input or output has more elements than this."""
+from passlens.core.ops.tensorflow.shapes.operands import MAX_COMPUTED, operand
 
 # The sizes of their results depend on the values, but stay close to those of the inputs.
 _SIZED_BY_VALUES = frozenset({"Unique", "Where"})
@@ -36,8 +33,6 @@ def infer(call: Call) -> Inferred:
 
 
 def _squeeze(call: Call) -> Inferred:
-    from passlens.core.ops.squeeze import infer_squeeze
-
     axes = tuple(call.node.attrs.get("squeeze_dims", ()))
     return infer_squeeze(operand(call), axes, call.info.layout)
 

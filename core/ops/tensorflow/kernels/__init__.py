@@ -10,7 +10,16 @@ from functools import partial
 import numpy as np
 
 from passlens.core.graph import Array, Node
-from passlens.core.ops.tensorflow.kernels import elementwise, indexing, rearranging, reductions
+from passlens.core.ops.tensorflow.kernels import (
+    convolutions,
+    elementwise,
+    images,
+    indexing,
+    normalization,
+    rearranging,
+    reductions,
+    sparse,
+)
 from passlens.core.ops.tensorflow.kernels.signature import Function
 
 
@@ -26,6 +35,15 @@ def _run(function: Function, node: Node, inputs: Sequence[Array]) -> Sequence[Ar
 
 KERNELS: Mapping[str, Callable[[Node, Sequence[Array]], Sequence[Array]]] = {
     op: partial(_run, function)
-    for module in (elementwise, indexing, rearranging, reductions)
+    for module in (
+        convolutions,
+        elementwise,
+        images,
+        indexing,
+        normalization,
+        rearranging,
+        reductions,
+        sparse,
+    )
     for op, function in module.FUNCTIONS.items()
 }

@@ -52,7 +52,7 @@ def _leaky_relu(node: Node, x: Array) -> Array:
 
 def _cast(node: Node, x: Array) -> Array:
     target = np.dtype(node.attrs["DstT"])
-    if x.dtype == object or target == object:
+    if "O" in (x.dtype.kind, target.kind):
         raise ValueError("text cannot be cast")
     if node.attrs.get("Truncate") and target.kind not in "iub" and target != x.dtype:
         raise ValueError("a cast that truncates floats is not supported")

@@ -55,7 +55,7 @@ def _mirror_pad(node: Node, x: Array, pads: Array) -> Array:
 
 def _range(node: Node, start: Array, limit: Array, delta: Array) -> Array:
     if start.dtype.kind in "iu":
-        return np.arange(start.item(), limit.item(), delta.item(), start.dtype)
+        return np.arange(start.item(), limit.item(), delta.item(), dtype=start.dtype)
     count = math.ceil(abs((limit - start) / delta).item())
     return np.asarray(start + np.arange(count).astype(start.dtype) * delta)
 

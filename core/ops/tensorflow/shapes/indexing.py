@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import cast
 
 from passlens.core.graph import UNKNOWN, Dim, Fact
 from passlens.core.graph.dims import derived, floor_div, is_size
@@ -47,7 +48,7 @@ def _slice_length(size: Dim, start: Dim | None, stop: Dim | None, step: Dim) -> 
         return UNKNOWN
     bounds = [bound for bound in (start, stop) if bound is not None]
     if isinstance(size, int) and all(isinstance(bound, int) for bound in bounds):
-        return len(range(size)[slice(start, stop, step)])
+        return len(range(size)[cast(int | None, start) : cast(int | None, stop) : step])
     if not bounds or (step > 0 and start in (None, 0) and stop in (None, size)):
         return floor_div(size + (abs(step) - 1), abs(step))
     first, last = start or 0, size if stop is None else stop

@@ -17,6 +17,9 @@ from passlens.core.ops.inference import Call, InferenceError
 ShapeRule: TypeAlias = Callable[[Call], Fact | Sequence[Fact]]
 Sizes: TypeAlias = tuple[Dim, ...]
 
+MAX_COMPUTED = 1 << 14
+"""Constants with more elements than this are neither read nor computed."""
+
 BOOL: DType = np.dtype(np.bool_)
 FLOAT32: DType = np.dtype(np.float32)
 INT32: DType = np.dtype(np.int32)

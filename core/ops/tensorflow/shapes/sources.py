@@ -74,7 +74,10 @@ def _range_length(call: Call) -> Dim:
         if delta == 0 or (first > limit if delta > 0 else first < limit):
             raise InferenceError(f"steps of {delta} do not lead from {first} to {limit}")
         if delta.dtype.kind == "f":
-            return math.ceil(abs((limit - first) / delta))
+            # TensorFlow's releases divide in different orders, so they may round differently.
+            steps = (limit - first) / delta, limit / delta - first / delta
+            lengths = {math.ceil(abs(count)) for count in steps}
+            return lengths.pop() if len(lengths) == 1 else UNKNOWN
     (start,), (stop,), (step,) = (exactly(1, fact, "each bound") for fact in facts)
     if not isinstance(step, int) or step == 0:
         return UNKNOWN

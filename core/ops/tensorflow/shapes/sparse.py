@@ -9,6 +9,7 @@ from passlens.core.ops.inference import Call
 from passlens.core.ops.tensorflow.shapes.operands import (
     BOOL,
     INT64,
+    MAX_COMPUTED,
     ShapeRule,
     checked_sizes,
     elements,
@@ -49,7 +50,7 @@ def _segments(call: Call) -> Fact:
     rows: Dim = UNKNOWN
     if call.node.op.endswith("WithNumSegments"):
         (rows,) = exactly(1, last, "the number of segments")
-    elif last.data is not None and last.data.size <= _MAX_SEGMENT_IDS:
+    elif last.data is not None and last.data.size <= MAX_COMPUTED:
         rows = int(last.data.array.max(initial=-1)) + 1
     return Fact.of(x.dtype, checked_sizes((rows, *x.shape[1:])) if x.shape else None)
 
@@ -62,7 +63,6 @@ def _unsorted_segments(call: Call) -> Fact:
     return Fact.of(x.dtype, checked_sizes((*rows, *x.shape[rank:])))
 
 
-_MAX_SEGMENT_IDS = 1 << 14
 _SPARSE_SEGMENTS = [
     f"SparseSegment{reduction}{suffix}"
     for reduction in ("Sum", "Mean", "SqrtN")
