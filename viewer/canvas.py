@@ -6,19 +6,22 @@ read the data with `Tap.of`.
 
 Scripts can call `passlens.zoomIn()`, `zoomOut()`, `fit()` and `centre()` (on the selection, else
 the current match). Colours come from the `--canvas-*` variables in canvas.css, which follow
-`data-theme="dark"` or `"light"` on the root element, and the system's choice without it.
+`data-theme="dark"` or `"light"` on the root element.
 """
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 import dash_cytoscape
-from dash import Dash, dcc, html
+import flask
+from dash import Dash, Input, dcc, html
 
+from passlens.core.graph import Value
 from passlens.viewer.scene import Scene
 
 MESSAGE = "canvas-message"
@@ -39,8 +42,23 @@ class Tap:
 
 def component() -> html.Div:
     """The graph, which fills its parent."""
-    graph = dash_cytoscape.Cytoscape(id="graph", elements=[])
-    return html.Div([graph, dcc.Store(id=MESSAGE), dcc.Store(id=TAP)], className="canvas")
+    # The scripts add the elements and the style, and own the camera.
+    graph = dash_cytoscape.Cytoscape(
+        id="graph",
+        elements=[],
+        layout={"name": "preset", "fit": False},
+        autoRefreshLayout=False,
+        autoungrabify=True,
+        autounselectify=True,
+        boxSelectionEnabled=False,
+        style={"position": "absolute", "inset": 0},
+    )
+    layers = [
+        graph,
+        html.Canvas(className="canvas-distant"),
+        html.Canvas(className="canvas-minimap", title="The whole graph: click or drag to move"),
+    ]
+    return html.Div([*layers, dcc.Store(id=MESSAGE), dcc.Store(id=TAP)], className="canvas")
 
 
 def register(
@@ -50,3 +68,31 @@ def register(
 
     `get_scene` is called with the lock held, and gives None while no model is open.
     """
+    routes = f"{app.config.routes_pathname_prefix}canvas/"
+
+    def whole_scene() -> flask.Response:
+        with lock:
+            scene = get_scene()
+            return _json(scene and scene.whole())
+
+    def shapes() -> flask.Response:
+        try:
+            values = [Value(int(node), abs(int(port))) for node, port in flask.request.get_json()]
+        except (TypeError, ValueError):
+            flask.abort(400, "send a list of [node, port] pairs")
+        with lock:
+            scene = get_scene()
+            return _json(scene and scene.shapes(values))
+
+    app.server.add_url_rule(f"{routes}scene", view_func=whole_scene)
+    app.server.add_url_rule(f"{routes}shapes", view_func=shapes, methods=["POST"])
+    settings = json.dumps({"routes": f"{app.config.requests_pathname_prefix}canvas/", "tap": TAP})
+    app.clientside_callback(
+        f"(message) => {{ window.passlensCanvas.receive(message, {settings}); }}",
+        Input(MESSAGE, "data"),
+    )
+
+
+def _json(data: object) -> flask.Response:
+    text = json.dumps(data, separators=(",", ":"))
+    return flask.Response(text, mimetype="application/json", headers={"Cache-Control": "no-store"})

@@ -2,19 +2,109 @@
 
 from __future__ import annotations
 
+import uuid
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from passlens.core.debugger import Debugger
+from passlens.core.graph import Delta, Value
+from passlens.viewer.scene.captions import shape_text
 from passlens.viewer.scene.focus import Focus
+from passlens.viewer.scene.following import Follower
+from passlens.viewer.scene.overlay import Overlay
+from passlens.viewer.scene.sheet import Sheet
+from passlens.viewer.scene.wire import encode_overlay, encode_part
+
+_LONG_RUN_STEPS = 8
+_LONG_RUN_NEW_NODES = 400
 
 
 class Scene:
+    """Messages are numbered. After a gap, or one with no `part`, a browser asks for `whole`."""
+
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
+        self._identity = uuid.uuid4().hex
+        self._follower: Follower | None = None
+        self._overlay: Overlay | None = None
+        self._untidy = False
+        self._followed = 0
+        self._layouts = 0
+        self._number = 0
+        self._matched: set[int] = set()
+        self._header: dict[str, Any] = {}
+
+    @property
+    def sheet(self) -> Sheet:
+        """What was last shown."""
+        if self._follower is None:
+            self.show(Focus())
+        assert self._follower is not None
+        return self._follower.sheet
 
     def show(self, focus: Focus) -> dict[str, Any]:
         """The message that brings the browser up to date. Losing or repeating one is harmless."""
-        return {}
+        afresh = self._catch_up()
+        sheet = self.sheet
+        self._overlay = overlay = Overlay(self._debugger.graph, sheet, focus)
+        self._number += 1
+        current = [box for box, classes in overlay.classes.items() if "current" in classes]
+        self._header = {
+            "scene": self._identity,
+            "layout": self._layouts,
+            "number": self._number,
+            "revision": self._debugger.graph.revision,
+            "overlay": encode_overlay(overlay),
+            "current": current,
+            "selected": focus.selected if focus.selected in sheet.placed else None,
+            "reveal": focus.reveal if focus.reveal in sheet.placed else None,
+        }
+        before, self._matched = self._matched, self._boxes_matched(focus, overlay)
+        message = dict(self._header)
+        if not afresh:
+            message["part"] = encode_part(sheet, sheet.changed_boxes, sheet.changed_rows)
+            message["matched"] = list(self._matched - before)
+            message["unmatched"] = list(before - self._matched)
+        sheet.changed_boxes, sheet.changed_rows = set(), set()
+        return message
+
+    def whole(self) -> dict[str, Any]:
+        """The last message, as it would be for a browser that has nothing."""
+        sheet = self.sheet
+        part = encode_part(sheet, sheet.placed, sheet.keys)
+        return {**self._header, "part": part, "matched": list(self._matched), "unmatched": []}
 
     def tidy(self) -> None:
         """Lay out afresh at the next `show`, keeping the selection where it is on screen."""
+        self._untidy = True
+
+    def shapes(self, values: Iterable[Value]) -> list[str]:
+        """The labels for these values' links. Nothing else in a scene waits for inference."""
+        graph, facts = self._debugger.graph, self._debugger.facts
+        return [shape_text(facts(value)) if value.node in graph else "" for value in values]
+
+    def _catch_up(self) -> bool:
+        """Bring the sheet up to date, and say whether that took a fresh layout."""
+        debugger = self._debugger
+        deltas, self._followed = debugger.journal[self._followed :], len(debugger.journal)
+        if self._follower is None or self._untidy or _is_long_run(deltas):
+            self._follower, self._untidy = Follower(debugger.graph), False
+            self._layouts += 1
+            return True
+        if self._overlay is not None:
+            self._overlay.lift()
+        self._follower.follow(deltas, debugger.history.position)
+        return False
+
+    def _boxes_matched(self, focus: Focus, overlay: Overlay) -> set[int]:
+        placed = self.sheet.placed
+        boxes: set[int] = set()
+        for match in focus.matches:
+            drawn = [node for node in match.nodes if node in placed]
+            boxes.update(drawn or overlay.stand_ins(match.anchor))
+        return boxes
+
+
+def _is_long_run(deltas: Sequence[Delta]) -> bool:
+    new_nodes = sum(len(delta.added) for delta in deltas)
+    return len(deltas) > _LONG_RUN_STEPS or new_nodes > _LONG_RUN_NEW_NODES

@@ -1,0 +1,126 @@
+// Where the viewport is. It moves only when asked to, or to reach something that is off screen.
+(() => {
+  const READABLE_ZOOM = 1.1;
+  const LEAST_READABLE_ZOOM = 0.75;
+  const MAX_ZOOM = 3;
+  const MARGIN = 36;
+
+  const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+  const middle = ({ x1, x2, y1, y2 }) => ({ x: (x1 + x2) / 2, y: (y1 + y2) / 2 });
+
+  (window.passlensCanvas ??= {}).Camera = class {
+    sheet = null;
+
+    constructor(cy) {
+      this.cy = cy;
+    }
+
+    /** The first view of a model: its first match, or else its top. */
+    open() {
+      const { sheet, cy } = this;
+      const subject = this.#subject(sheet.header.reveal ?? sheet.header.current[0]);
+      const [top] = sheet.rows.find((row) => row.boxes.size)?.boxes ?? [];
+      if (!top) return;
+      const extent = sheet.extentOf(subject.length ? subject : [top]);
+      const zoom = clamp(this.#zoomToFit(extent), LEAST_READABLE_ZOOM, READABLE_ZOOM);
+      const fits = this.#zoomToFit(extent) >= zoom;
+      const centre = middle(fits ? extent : sheet.extentOf([subject[0] ?? top]));
+      // Show no more empty space around the graph than is needed.
+      for (const [axis, pixels] of [["x", cy.width()], ["y", cy.height()]]) {
+        const half = (pixels / 2 - MARGIN) / zoom;
+        const [low, high] = [sheet.bounds[`${axis}1`] + half, sheet.bounds[`${axis}2`] - half];
+        centre[axis] = low > high ? (low + high) / 2 : clamp(centre[axis], low, high);
+      }
+      this.lookAt(centre, zoom);
+    }
+
+    /** After a fresh layout, keep the selection, or else what was in view, in its place. */
+    carryOver(former) {
+      const { sheet, cy } = this;
+      const view = cy.extent();
+      const survivors = [...former.boxes.values()].filter((box) => sheet.boxes.has(box.id));
+      const selected = former.boxes.get(sheet.header.selected);
+      const anchor = selected && this.#sees(former.extentOf([selected]))
+        ? selected
+        : former.nearest(middle(view), survivors);
+      if (!anchor) return this.open();
+      const [was, is] = [former.centre(anchor), sheet.centre(sheet.boxes.get(anchor.id))];
+      cy.panBy({ x: (was.x - is.x) * cy.zoom(), y: (was.y - is.y) * cy.zoom() });
+      if (!sheet.boxesIn(cy.extent(), 0).length) this.centreOn(anchor.id);
+    }
+
+    reveal(id) {
+      const subject = this.#subject(id);
+      if (!subject.length) return;
+      const whole = this.sheet.extentOf(subject);
+      const fits = this.#zoomToFit(whole) >= this.cy.zoom();
+      if (!this.#sees(fits ? whole : this.sheet.extentOf([subject[0]]))) this.centreOn(id);
+    }
+
+    centreOn(id, zoom = this.cy.zoom()) {
+      const subject = this.#subject(id);
+      if (!subject.length) return;
+      const whole = this.sheet.extentOf(subject);
+      const fits = this.#zoomToFit(whole) >= zoom;
+      this.lookAt(middle(fits ? whole : this.sheet.extentOf([subject[0]])), zoom);
+    }
+
+    /** Go to a box, coming closer if it could not be read from here. */
+    approach(id) {
+      this.centreOn(id, this.cy.zoom() < LEAST_READABLE_ZOOM ? READABLE_ZOOM : this.cy.zoom());
+    }
+
+    fit() {
+      const { bounds } = this.sheet;
+      this.lookAt(middle(bounds), Math.min(this.#zoomToFit(bounds), READABLE_ZOOM));
+    }
+
+    lookAt({ x, y }, zoom = this.cy.zoom()) {
+      const { cy } = this;
+      cy.viewport({ zoom, pan: { x: cy.width() / 2 - x * zoom, y: cy.height() / 2 - y * zoom } });
+    }
+
+    zoomBy(factor, around = { x: this.cy.width() / 2, y: this.cy.height() / 2 }) {
+      const least = Math.min(this.#zoomToFit(this.sheet.bounds), 0.3);
+      const level = clamp(this.cy.zoom() * factor, least, MAX_ZOOM);
+      this.cy.zoom({ level, renderedPosition: around });
+    }
+
+    /** The wheel scrolls. With Ctrl or Shift, or as a pinch, it zooms about the pointer. */
+    wheel(event) {
+      const { cy, sheet } = this;
+      const unit = [1, 20, cy.height()][event.deltaMode];
+      const [dx, dy] = [event.deltaX * unit, event.deltaY * unit];
+      if (event.ctrlKey || event.metaKey || event.shiftKey) {
+        const { left, top } = cy.container().getBoundingClientRect();
+        const around = { x: event.clientX - left, y: event.clientY - top };
+        this.zoomBy(2 ** (-clamp(dy || dx, -25, 25) / 80), around);
+        return;
+      }
+      // Scrolling stops when an end of the graph reaches the middle of the screen.
+      const at = middle(cy.extent());
+      const scroll = (from, by, low, high) =>
+        clamp(from + by / cy.zoom(), Math.min(low, from), Math.max(high, from));
+      const { x1, x2, y1, y2 } = sheet.bounds;
+      this.lookAt({ x: scroll(at.x, dx, x1, x2), y: scroll(at.y, dy, y1, y2) });
+    }
+
+    /** A box, followed by the rest of the current match and its preview if it is part of that. */
+    #subject(id) {
+      const { boxes, classes, header } = this.sheet;
+      const added = [...classes].filter(([, names]) => names.includes("added")).map(([box]) => box);
+      const ids = header.current.includes(id) ? [id, ...header.current, ...added] : [id];
+      return ids.map((each) => boxes.get(each)).filter(Boolean);
+    }
+
+    #sees({ x1, x2, y1, y2 }) {
+      const view = this.cy.extent();
+      return view.x1 <= x1 && x2 <= view.x2 && view.y1 <= y1 && y2 <= view.y2;
+    }
+
+    #zoomToFit({ x1, x2, y1, y2 }) {
+      const room = (pixels) => Math.max(pixels - 2 * MARGIN, MARGIN);
+      return Math.min(room(this.cy.width()) / (x2 - x1), room(this.cy.height()) / (y2 - y1));
+    }
+  };
+})();

@@ -1,0 +1,70 @@
+// Paints a sheet as plain boxes, for the far view and the minimap.
+(() => {
+  const parts = (window.passlensCanvas ??= {});
+  const MAX_ROWS_PER_PIXEL = 2;
+  const LEAST_SCALE_FOR_LINKS = 0.02;
+
+  /** Clear a canvas, sized for the screen, and give a context that draws in CSS pixels. */
+  parts.blankContext = function (canvas) {
+    const ratio = window.devicePixelRatio;
+    canvas.width = canvas.clientWidth * ratio;
+    canvas.height = canvas.clientHeight * ratio;
+    const context = canvas.getContext("2d");
+    context.scale(ratio, ratio);
+    return context;
+  };
+
+  /** Fill a canvas with an area of the sheet. The cost is bounded by the pixels and the matches. */
+  parts.paintDistant = function (canvas, sheet, area, colour) {
+    const context = parts.blankContext(canvas);
+    const scaleX = canvas.clientWidth / (area.x2 - area.x1);
+    const scaleY = canvas.clientHeight / (area.y2 - area.y1);
+    const project = (x, y) => [(x - area.x1) * scaleX, (y - area.y1) * scaleY];
+    const rectangle = (box, least, margin = 0) => {
+      const [x, y] = project(box.x, sheet.centre(box).y);
+      const width = Math.max(box.width * scaleX, least) + 2 * margin;
+      const height = Math.max(box.height * scaleY, least) + 2 * margin;
+      return [x - width / 2, y - height / 2, width, height];
+    };
+
+    const [first, end] = sheet.rowRange(area);
+    const stride = Math.ceil((end - first) / (canvas.clientHeight * MAX_ROWS_PER_PIXEL));
+    const boxes = [];
+    for (let at = first; at < end; at += stride) {
+      for (const box of sheet.rows[at].boxes) boxes.push(box);
+    }
+
+    if (scaleY > LEAST_SCALE_FOR_LINKS) {
+      context.beginPath();
+      for (const box of boxes) {
+        for (const link of box.links.filter(({ far }) => !far)) {
+          const source = sheet.boxes.get(link.source);
+          context.moveTo(...project(source.x, sheet.centre(source).y));
+          for (const [key, x] of link.spots) context.lineTo(...project(x, sheet.rowNear(key).y));
+          context.lineTo(...project(box.x, sheet.centre(box).y));
+        }
+      }
+      Object.assign(context, { strokeStyle: colour.link, lineWidth: 0.4 }).stroke();
+    }
+    for (const box of boxes) {
+      context.fillStyle = scaleY > LEAST_SCALE_FOR_LINKS && box.op ? colour[box.category] : colour.link;
+      context.fillRect(...rectangle(box, 1));
+    }
+
+    const painted = new Set();
+    const frame = (id, name, margin) => {
+      const edges = rectangle(sheet.boxes.get(id), 2, margin);
+      const cell = `${name} ${edges[0] >> 1} ${edges[1] >> 1}`;
+      if (painted.has(cell)) return;
+      painted.add(cell);
+      Object.assign(context, { strokeStyle: colour[name], lineWidth: 1.5 }).strokeRect(...edges);
+    };
+    for (const id of sheet.matched) frame(id, "match", 0.5);
+    for (const [id, classes] of sheet.classes) {
+      const has = (...names) => names.some((name) => classes.includes(name));
+      if (has("selected")) frame(id, "selected", 3);
+      else if (has("removed", "fault", "error", "misfit")) frame(id, "removed", 1.5);
+      else frame(id, has("added", "fits") ? "added" : "match", 1.5);
+    }
+  };
+})();

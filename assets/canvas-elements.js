@@ -1,0 +1,133 @@
+// Turns boxes and links into Cytoscape's element definitions.
+(() => {
+  const parts = (window.passlensCanvas ??= {});
+  const TITLE_HEIGHT = 26;
+  const CHARACTER_WIDTH = 6.1;
+  const STUB = { width: 104, height: 18, characters: 13 };
+  const LEAD = 16; // how far a link runs straight before it may bend
+
+  const node = (data, position, classes) => ({ group: "nodes", data, position, classes });
+  const cutEnd = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+  const cutStart = (text, length) => (text.length > length ? `…${text.slice(1 - length)}` : text);
+
+  /** A box is one node, with its lines and its tag as further nodes that ignore the pointer. */
+  parts.boxElements = function (sheet, box) {
+    const { x, y } = sheet.centre(box);
+    const { width, height } = box;
+    const states = new Set(sheet.classes.get(box.id));
+    if (sheet.matched.has(box.id)) states.add("match");
+    const sign = states.has("removed") ? "− " : states.has("added") ? "+ " : "";
+    const data = {
+      id: String(box.id),
+      node: box.id,
+      name: box.name,
+      label: sign + box.title,
+      width,
+      height,
+      lift: (TITLE_HEIGHT - height) / 2,
+      ...(box.op && { op: box.op }),
+    };
+    const look = ["box", box.category, ...(box.inBody ? ["in-body"] : []), ...states];
+    const elements = [node(data, { x, y }, look)];
+
+    if (box.lines.length) {
+      const room = Math.floor((width - 16) / CHARACTER_WIDTH);
+      const label = box.lines.map((line) => cutEnd(line, room).padEnd(room, "\u00a0")).join("\n");
+      const size = { width: width - 3, height: height - TITLE_HEIGHT - 1.5 };
+      const position = { x, y: y + TITLE_HEIGHT / 2 - 0.75 };
+      elements.push(node({ id: `lines ${box.id}`, label, ...size }, position, ["lines"]));
+    }
+    if (sheet.tags.has(box.id)) {
+      const label = cutEnd(sheet.tags.get(box.id).join(" · "), 32);
+      const size = { width: label.length * CHARACTER_WIDTH + 10, height: 15 };
+      // It keeps clear of the arrow that arrives at the middle of the top edge.
+      const left = Math.max(x + 12, x + width / 2 + 8 - size.width);
+      const position = { x: left + size.width / 2, y: y - height / 2 - 6 };
+      const tints = [...states].map((state) => `tag-${state}`);
+      elements.push(node({ id: `tag ${box.id}`, label, ...size }, position, ["tag", ...tints]));
+    }
+    return elements;
+  };
+
+  /** A link is one edge, or two stubs that each have a short edge. */
+  parts.linkElements = function (sheet, link, wanted = { leaving: true, arriving: true }) {
+    const [source, target] = [link.source, link.target].map((id) => sheet.boxes.get(id));
+    const id = parts.Sheet.linkId(link);
+    const classes = [`stroke-${link.stroke}`];
+    if (sheet.removedLinks.has(id)) classes.push("removed");
+    if (sheet.addedLinks.has(id)) classes.push("added");
+    if ([link.source, link.target].includes(sheet.header.selected)) classes.push("beside-selected");
+    const data = { node: link.source, port: link.port };
+    const [from, to] = [endOf(sheet, source), endOf(sheet, target)];
+    to.shift = arrivalShift(sheet, link, target);
+
+    if (!link.far) {
+      const passed = link.spots.filter(([key]) => sheet.row(key));
+      const lanes = passed.map(([key, x]) => ({ x, row: sheet.row(key) }));
+      return [edge({ id, ...data }, from, to, lanes, classes)];
+    }
+    const elements = [];
+    if (wanted.leaving) {
+      const readers = [...new Set([...(sheet.farLinks.get(link.source) ?? []), link]
+        .map((each) => each.target))];
+      const text = readers.length > 1 ? `${readers.length} readers` : target.title;
+      const arrow = target.row > source.row ? "↓" : "↑";
+      const [stub, end] = stubAt(sheet, `from ${source.id}`, link.spots[0], arrow, text, readers);
+      elements.push(stub, edge({ id: `leaving ${source.id}`, ...data }, from, end, [], classes));
+    }
+    if (wanted.arriving) {
+      const arrow = target.row > source.row ? "↑" : "↓";
+      const [stub, end] = stubAt(sheet, `to ${id}`, link.spots[1], arrow, source.name, [source.id]);
+      elements.push(stub, edge({ id, ...data }, end, to, [], classes));
+    }
+    return elements;
+  };
+
+  function endOf(sheet, box) {
+    return { id: String(box.id), x: box.x, row: sheet.row(box.row), height: box.height, shift: 0 };
+  }
+
+  function stubAt(sheet, id, [key, x], arrow, text, jumps) {
+    const row = sheet.rowNear(key);
+    const label = `${arrow} ${cutStart(text, STUB.characters)}`;
+    const data = { id, label, jumps, width: STUB.width, height: STUB.height };
+    return [node(data, { x, y: row.y }, ["stub"]), { id, x, row, height: STUB.height, shift: 0 }];
+  }
+
+  /** Links arrive side by side, in the order in which they come, so that they do not cross. */
+  function arrivalShift(sheet, link, target) {
+    const comesFrom = (each) => each.spots.at(-1)?.[1] ?? sheet.boxes.get(each.source).x;
+    const reach = target.width / 2 - 12;
+    const twins = target.links.length < 9 && target.links.filter((k) => k.source === link.source);
+    const apart = twins && twins.includes(link) ? twins.indexOf(link) - (twins.length - 1) / 2 : 0;
+    return reach * Math.tanh((comesFrom(link) - target.x) / 150) + 12 * apart;
+  }
+
+  /** Cytoscape wants control points as distances along and across the line between the centres. */
+  function edge(data, from, to, lanes, classes) {
+    const down = to.row.y > from.row.y ? 1 : -1;
+    const endX = to.x + to.shift;
+    const lead = down > 0 ? LEAD : LEAD + 8;
+    const points = [{ x: from.x, y: from.row.y + from.row.height / 2 + lead }];
+    for (const { x, row } of lanes) {
+      const reach = down * (row.height / 2 + 10);
+      points.push({ x, y: row.y - reach }, { x, y: row.y + reach });
+    }
+    points.push({ x: endX, y: to.row.y - to.row.height / 2 - lead - 4 });
+
+    const [dx, dy] = [to.x - from.x, to.row.y - from.row.y];
+    const length = Math.hypot(dx, dy) || 1;
+    const offsets = points.map(({ x, y }) => [x - from.x, y - from.row.y]);
+    const geometry = {
+      source: from.id,
+      target: to.id,
+      along: offsets.map(([x, y]) => (x * dx + y * dy) / length ** 2),
+      across: offsets.map(([x, y]) => (y * dx - x * dy) / length),
+      start: `0px ${from.height / 2}px`,
+      end: `${to.shift.toFixed(1)}px ${-to.height / 2 - 1}px`,
+      span: Math.abs(dx) + 4 * Math.abs(dy),
+    };
+    const shape = from.id === to.id ? "self" : lanes.length ? "long" : "short";
+    return { group: "edges", data: { ...data, ...geometry }, classes: [...classes, shape] };
+  }
+})();

@@ -1,0 +1,50 @@
+// Applies numbered messages in order, and fetches the whole scene whenever that is not possible.
+(() => {
+  const parts = (window.passlensCanvas ??= {});
+
+  /** Null if the server has gone. The picture stays, and the next message tries again. */
+  parts.fetchJson = (url, options) =>
+    fetch(url, options).then((response) => (response.ok ? response.json() : null)).catch(() => null);
+
+  parts.Feed = class {
+    sheet = null;
+    #inbox = [];
+    #busy = false;
+
+    /** `onChange` gets the sheet and the former sheet, which is the same one after a mere update. */
+    constructor(url, onChange) {
+      this.url = url;
+      this.onChange = onChange;
+    }
+
+    async receive(message) {
+      this.#inbox.push(message);
+      if (this.#busy) return;
+      this.#busy = true;
+      try {
+        while (this.#inbox.length) await this.#take(this.#inbox.shift());
+      } finally {
+        this.#busy = false;
+      }
+    }
+
+    async #take(message) {
+      const have = this.sheet?.header;
+      const ahead = message.scene === have?.scene ? message.number - have.number : Infinity;
+      if (ahead <= 0) return;
+      if (ahead === 1 && message.part) {
+        this.sheet.apply(message);
+        this.onChange(this.sheet, this.sheet);
+        return;
+      }
+      const whole = await parts.fetchJson(this.url);
+      if (!whole) return;
+      const former = this.sheet;
+      this.sheet = new parts.Sheet();
+      // A later message may have overtaken this one, but what it asked to see still stands.
+      if (whole.scene === message.scene) whole.reveal ??= message.reveal;
+      this.sheet.apply(whole);
+      this.onChange(this.sheet, former);
+    }
+  };
+})();

@@ -1,0 +1,167 @@
+// The scene as plain data: boxes in rows, the links into each, and the overlay on top.
+(() => {
+  const ROW_GAP = 44;
+
+  function records(columns) {
+    const names = Object.keys(columns);
+    return columns[names[0]].map((_, at) => {
+      const record = {};
+      for (const name of names) record[name] = columns[name][at];
+      return record;
+    });
+  }
+
+  /** The first index whose item passes a test that all later items pass too. */
+  function firstIndex(items, test) {
+    let [low, high] = [0, items.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (test(items[middle])) high = middle;
+      else low = middle + 1;
+    }
+    return low;
+  }
+
+  class Sheet {
+    boxes = new Map();
+    rows = [];
+    matched = new Set();
+    /** For each box, the links from it that are drawn as stubs. */
+    farLinks = new Map();
+    bounds = { x1: 0, x2: 0, y1: 0, y2: 0 };
+    #rowByKey = new Map();
+
+    static linkId({ source, port, target, targetPort }) {
+      return `${source}:${port}>${target}:${targetPort}`;
+    }
+
+    apply({ part, matched, unmatched, overlay, ...header }) {
+      const boxes = records(part.boxes);
+      for (const id of [...part.goneBoxes, ...part.boxes.id]) this.#remove(id);
+      this.#updateRows(records(part.rows), part.goneRows);
+      for (const box of boxes) this.#add(box);
+      for (const link of records(part.links)) {
+        this.boxes.get(link.target).links.push(link);
+        if (!link.far) continue;
+        if (!this.farLinks.has(link.source)) this.farLinks.set(link.source, new Set());
+        this.farLinks.get(link.source).add(link);
+      }
+      for (const id of unmatched) this.matched.delete(id);
+      for (const id of matched) this.matched.add(id);
+
+      const ids = (links) =>
+        new Set(links.map(([source, port, target, targetPort]) =>
+          Sheet.linkId({ source, port, target, targetPort })));
+      this.header = header;
+      this.classes = new Map(overlay.classes);
+      this.tags = new Map(overlay.tags);
+      this.extraLinks = records(overlay.links);
+      this.addedLinks = ids(overlay.addedLinks);
+      this.removedLinks = ids(overlay.removedLinks);
+    }
+
+    row(key) {
+      return this.#rowByKey.get(key);
+    }
+
+    /** A stub outlives its row if the step that added the row is undone. */
+    rowNear(key) {
+      return this.rows[firstIndex(this.rows, (row) => row.key >= key)] ?? this.rows.at(-1);
+    }
+
+    centre(box) {
+      return { x: box.x, y: this.row(box.row).y };
+    }
+
+    extentOf(boxes) {
+      const extent = { x1: Infinity, x2: -Infinity, y1: Infinity, y2: -Infinity };
+      for (const box of boxes) {
+        const { x, y } = this.centre(box);
+        extent.x1 = Math.min(extent.x1, x - box.width / 2);
+        extent.x2 = Math.max(extent.x2, x + box.width / 2);
+        extent.y1 = Math.min(extent.y1, y - box.height / 2);
+        extent.y2 = Math.max(extent.y2, y + box.height / 2);
+      }
+      return extent;
+    }
+
+    /** The range of indices of the rows that touch an area. */
+    rowRange({ y1, y2 }) {
+      return [
+        firstIndex(this.rows, (row) => row.y + row.height >= y1),
+        firstIndex(this.rows, (row) => row.y - row.height > y2),
+      ];
+    }
+
+    /** The boxes that touch an area. It stops once it has more than `limit`. */
+    boxesIn(area, limit = Infinity) {
+      const found = [];
+      const [first, end] = this.rowRange(area);
+      for (let at = first; at < end && found.length <= limit; at++) {
+        for (const box of this.rows[at].boxes) {
+          if (box.x + box.width / 2 >= area.x1 && box.x - box.width / 2 <= area.x2) found.push(box);
+        }
+      }
+      return found;
+    }
+
+    nearest(point, boxes) {
+      let [best, least] = [undefined, Infinity];
+      for (const box of boxes) {
+        const { x, y } = this.centre(box);
+        const distance = Math.hypot(x - point.x, y - point.y);
+        if (distance < least) [best, least] = [box, distance];
+      }
+      return best;
+    }
+
+    #add(box) {
+      box.links = [];
+      this.boxes.set(box.id, box);
+      this.row(box.row).boxes.add(box);
+      this.bounds.x1 = Math.min(this.bounds.x1, box.x - box.width / 2);
+      this.bounds.x2 = Math.max(this.bounds.x2, box.x + box.width / 2);
+    }
+
+    #remove(id) {
+      const box = this.boxes.get(id);
+      if (!box) return;
+      for (const link of box.links) this.farLinks.get(link.source)?.delete(link);
+      this.row(box.row).boxes.delete(box);
+      this.boxes.delete(id);
+    }
+
+    #updateRows(rows, goneKeys) {
+      const indexOf = (key) => firstIndex(this.rows, (row) => row.key >= key);
+      let slid = false;
+      for (const key of goneKeys) {
+        if (!this.#rowByKey.delete(key)) continue;
+        this.rows.splice(indexOf(key), 1);
+        slid = true;
+      }
+      for (const { key, height } of rows) {
+        if (!this.row(key)) {
+          this.#rowByKey.set(key, { key, boxes: new Set() });
+          this.rows.splice(indexOf(key), 0, this.row(key));
+        }
+        slid ||= this.row(key).height !== height;
+        this.row(key).height = height;
+      }
+      if (slid) this.#stackRows();
+    }
+
+    #stackRows() {
+      // Rows added above the first take negative keys, and push nothing down.
+      const above = this.rows.slice(0, firstIndex(this.rows, (row) => row.key >= 0));
+      let top = above.reduce((sum, row) => sum - row.height - ROW_GAP, 0);
+      this.bounds.y1 = top;
+      for (const row of this.rows) {
+        row.y = top + row.height / 2;
+        top += row.height + ROW_GAP;
+      }
+      this.bounds.y2 = top - ROW_GAP;
+    }
+  }
+
+  (window.passlensCanvas ??= {}).Sheet = Sheet;
+})();

@@ -1,0 +1,141 @@
+// Joins the parts of the picture to each other, to Dash and to the user.
+(() => {
+  const parts = (window.passlensCanvas ??= {});
+  const ZOOM_STEP = 1.3;
+  const TAP_RADIUS = 8;
+
+  class Picture {
+    #frameAsked = false;
+    #minimapStale = false;
+    #taps = 0;
+    #jumps = 0;
+
+    constructor(cy, settings) {
+      this.cy = cy;
+      this.settings = settings;
+      this.root = cy.container().closest(".canvas");
+      this.camera = new parts.Camera(cy);
+      const shapes = new parts.Shapes(`${settings.routes}shapes`, () => this.mount.refresh(this.sheet));
+      this.mount = new parts.Mount(cy, shapes);
+      this.minimap = new parts.Minimap(this.root.querySelector(".canvas-minimap"), this.camera);
+      this.feed = new parts.Feed(`${settings.routes}scene`, (...sheets) => this.#show(...sheets));
+      this.#applyTheme();
+      this.#listen();
+    }
+
+    get sheet() {
+      return this.feed.sheet;
+    }
+
+    #listen() {
+      const { cy, root } = this;
+      // The component would tell Dash of every pan and hover, which nothing here listens to.
+      cy.off("viewport tap mouseover mouseout");
+      cy.on("viewport", () => this.#askFrame());
+      cy.on("tap", (event) => this.sheet && this.#tap(event));
+      cy.on("mouseover mouseout", "node, edge", ({ type, target }) => {
+        root.classList.toggle("pointing", type === "mouseover");
+        cy.container().title = (type === "mouseover" && target.data("name")) || "";
+      });
+      const onWheel = (event) => {
+        event.preventDefault();
+        event.stopPropagation();
+        if (this.sheet) this.camera.wheel(event);
+      };
+      root.addEventListener("wheel", onWheel, { capture: true, passive: false });
+      new ResizeObserver(() => {
+        cy.resize();
+        this.#askFrame({ minimap: true });
+      }).observe(root);
+      const themes = new MutationObserver(() => this.#applyTheme());
+      themes.observe(document.documentElement, { attributeFilter: ["data-theme"] });
+    }
+
+    #applyTheme() {
+      this.colour = parts.readPalette();
+      this.cy.style(parts.stylesheet(this.colour));
+      this.#askFrame({ minimap: true });
+    }
+
+    #show(sheet, former) {
+      const { camera } = this;
+      const { scene, layout, reveal, number } = sheet.header;
+      camera.sheet = sheet;
+      if (former?.header.scene !== scene) {
+        this.mount.clear();
+        this.cy.resize();
+        camera.open();
+      } else {
+        if (former.header.layout !== layout) camera.carryOver(former);
+        camera.reveal(reveal);
+      }
+      this.mount.refresh(sheet);
+      this.root.dataset.message = number;
+      this.#askFrame({ minimap: true });
+    }
+
+    #askFrame({ minimap = false } = {}) {
+      this.#minimapStale ||= minimap;
+      if (this.#frameAsked) return;
+      this.#frameAsked = true;
+      requestAnimationFrame(() => {
+        this.#frameAsked = false;
+        if (this.sheet) this.#drawFrame();
+      });
+    }
+
+    #drawFrame() {
+      const { sheet, colour } = this;
+      const view = this.cy.extent();
+      this.mount.follow(sheet);
+      const distant = this.root.querySelector(".canvas-distant");
+      distant.hidden = !this.mount.distant;
+      if (this.mount.distant) parts.paintDistant(distant, sheet, view, colour);
+      if (this.#minimapStale) this.minimap.repaint(sheet, colour);
+      this.#minimapStale = false;
+      this.minimap.frame(view, colour);
+    }
+
+    #tap({ target, position }) {
+      const { cy, sheet } = this;
+      let { node = null, port = null, jumps } = target === cy ? {} : target.data();
+      if (jumps) {
+        node = jumps[this.#jumps++ % jumps.length];
+        this.camera.centreOn(node);
+      } else if (this.mount.distant && position) {
+        const [{ x, y }, reach] = [position, TAP_RADIUS / cy.zoom()];
+        const around = { x1: x - reach, x2: x + reach, y1: y - reach, y2: y + reach };
+        node = sheet.nearest(position, sheet.boxesIn(around))?.id ?? null;
+        this.camera.approach(node);
+      }
+      // What a preview would add is not in the graph, so there is nothing to inspect.
+      if (sheet.classes.get(node)?.includes("added")) return;
+      const data = { node, port: port < 0 ? null : port, count: ++this.#taps };
+      window.dash_clientside.set_props(this.settings.tap, { data });
+    }
+  }
+
+  let picture = null;
+
+  parts.receive = function (message, settings) {
+    if (!message) return;
+    const container = document.getElementById("graph");
+    if (!picture || picture.cy.container() !== container) {
+      const cy = parts.adoptCytoscape(container);
+      if (!cy) return void setTimeout(parts.receive, 20, message, settings);
+      picture = new Picture(cy, settings);
+    }
+    picture.feed.receive(message);
+  };
+
+  const withCamera = (action) => () => void (picture?.sheet && action(picture.camera));
+  Object.assign((window.passlens ??= {}), {
+    zoomIn: withCamera((camera) => camera.zoomBy(ZOOM_STEP)),
+    zoomOut: withCamera((camera) => camera.zoomBy(1 / ZOOM_STEP)),
+    fit: withCamera((camera) => camera.fit()),
+    centre: withCamera((camera) => {
+      const { selected, current } = camera.sheet.header;
+      camera.approach(selected ?? current[0]);
+    }),
+  });
+})();

@@ -1,0 +1,120 @@
+"""Turns a graph's nodes and edges into boxes and links, with no thought of where they go."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from passlens.core.graph import BODY, CONTROL, Delta, Edge, Graph, Kind, Node
+from passlens.core.rewrite.draft import Draft
+from passlens.viewer.scene.captions import constant_row, constant_text, shorten, shorten_name
+from passlens.viewer.scene.categories import Category, category_of
+
+_TITLE_HEIGHT = 26
+_LINE_HEIGHT = 14
+_LINES_PADDING = 6
+_MAX_LINES = 4
+_MAX_CHARACTERS = 26
+
+
+class Stroke(StrEnum):
+    DATA = "data"
+    CONTROL = "control"
+    BODY = "body"  # from a body's result to the If or Loop
+    LOOP = "loop"  # back to the top of a TensorFlow 1 loop
+
+
+class Link(NamedTuple):
+    source: int
+    port: int
+    target: int
+    target_port: int
+    stroke: Stroke = Stroke.DATA
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """A node as it is drawn: a title over some lines. `links` are those that lead into it."""
+
+    id: int
+    name: str
+    title: str
+    category: Category
+    lines: tuple[str, ...] = ()
+    links: tuple[Link, ...] = ()
+    op: str = ""  # empty unless the node is an operation
+    in_body: bool = False
+
+    @property
+    def width(self) -> int:
+        longest = max(map(len, self.lines), default=0)
+        return 2 * round(max(32, 3.8 * len(self.title) + 15, 3.05 * longest + 9))
+
+    @property
+    def height(self) -> int:
+        return _TITLE_HEIGHT + _LINES_PADDING * bool(self.lines) + _LINE_HEIGHT * len(self.lines)
+
+
+class Diagram:
+    """The boxes of a graph as it stands, or as a delta would leave it."""
+
+    def __init__(self, graph: Graph, delta: Delta | None = None) -> None:
+        self._graph = Draft(graph)
+        if delta is not None:
+            after = (*delta.added, *(node for _, node in delta.changed))
+            self._graph.nodes.update((node.id, node) for node in after)
+            for edge in delta.removed_edges:
+                self._graph.cut(edge)
+            for edge in delta.added_edges:
+                self._graph.join(edge)
+
+    def is_folded(self, node: int) -> bool:
+        """Whether the node is a constant that shows only as a line in its readers."""
+        graph = self._graph
+        return (
+            (graph[node].kind is Kind.CONSTANT or graph[node].data is not None)
+            and next(graph.in_edges(node), None) is None
+            and next(graph.out_edges(node), None) is not None
+        )
+
+    def link(self, edge: Edge) -> Link:
+        if edge.target_port in (CONTROL, BODY):
+            return Link(*edge, Stroke.CONTROL if edge.target_port == CONTROL else Stroke.BODY)
+        return Link(*edge, Stroke.LOOP if self._graph[edge.source].closes_loop else Stroke.DATA)
+
+    def box(self, node_id: int) -> Box:
+        node = self._graph[node_id]
+        lines, links = [], []
+        if node.scope is not None:
+            lines.append(f"in {shorten(node.scope.name, 16)}")
+        for edge in sorted(self._graph.in_edges(node_id), key=_port_order):
+            if self.is_folded(edge.source):
+                lines.append(constant_row(node, edge.target_port, self._graph[edge.source]))
+            else:
+                links.append(self.link(edge))
+        if len(lines) > _MAX_LINES:
+            lines[_MAX_LINES - 1 :] = [f"and {len(lines) - _MAX_LINES + 1} more"]
+        return Box(
+            node_id,
+            node.label,
+            _title(node),
+            category_of(node),
+            tuple(shorten(line, _MAX_CHARACTERS) for line in lines),
+            tuple(links),
+            node.op if node.kind is Kind.OP else "",
+            node.scope is not None,
+        )
+
+
+def _port_order(edge: Edge) -> tuple[bool, int, int]:
+    return not edge.carries_data, edge.target_port, edge.source
+
+
+def _title(node: Node) -> str:
+    if node.kind is Kind.OP:
+        return shorten(node.op, _MAX_CHARACTERS)
+    if node.kind is Kind.CONSTANT:
+        return shorten(constant_text(node), _MAX_CHARACTERS)
+    name = shorten_name(node.label, _MAX_CHARACTERS)
+    return f"missing: {name}" if node.kind is Kind.MISSING else name

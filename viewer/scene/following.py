@@ -1,0 +1,104 @@
+"""Keeps a sheet in step with a graph, at a cost that depends only on what changed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passlens.core.graph import Delta, Graph
+from passlens.viewer.scene.diagram import Box, Diagram
+from passlens.viewer.scene.fitting import fit_boxes
+from passlens.viewer.scene.layout import lay_out
+from passlens.viewer.scene.routing import find_route
+from passlens.viewer.scene.sheet import Placed, Sheet
+
+
+class Follower:
+    """Lays a graph out once. It remembers where boxes were, so undoing puts them back."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._diagram = diagram = Diagram(graph)
+        nodes = sorted(graph, key=lambda node: node.place)
+        self.sheet: Sheet = lay_out(
+            {node.id: diagram.box(node.id) for node in nodes if not diagram.is_folded(node.id)}
+        )
+        self._departed: dict[int, Placed] = {}
+        self._added_rows: list[tuple[int, float]] = []
+
+    def follow(self, deltas: Sequence[Delta], position: int) -> None:
+        """Catch up with deltas that the graph has been through. `position` is the history's."""
+        sheet = self.sheet
+        wanted = self._boxes_after(deltas)
+        before = {node: sheet.take(node) for node in wanted if node in sheet.placed}
+        boxes = {node: box for node, box in wanted.items() if box is not None}
+        leaving = {node: placed for node, placed in before.items() if node not in boxes}
+        self._departed.update(leaving)
+
+        staying = [before[node] for node in boxes if node in before]
+        for placed in staying:
+            sheet.put(*placed)
+        new = {
+            node: box
+            for node, box in boxes.items()
+            if node not in before and not self._bring_back(box, position)
+        }
+        onward = (k for node, box in boxes.items() if node not in new for k in box.links)
+        rows = fit_boxes(sheet, new, onward, list(leaving.values()))
+        self._added_rows += [(position, row) for row in rows]
+        for placed in staying:
+            self._redraw(boxes[placed.box.id])
+        self._drop_undone_rows(position)
+        for node, box in boxes.items():
+            self._route(box, before.get(node), moved=node in new)
+
+    def _boxes_after(self, deltas: Sequence[Delta]) -> dict[int, Box | None]:
+        """The box, if any, of each node whose look the deltas may have changed."""
+        graph, diagram = self._graph, self._diagram
+        nodes: set[int] = set()
+        for delta in deltas:
+            nodes |= delta.touched
+            nodes.update(edge.source for edge in (*delta.removed_edges, *delta.added_edges))
+        altered = {new.id for delta in deltas for _, new in delta.changed}
+        for node in [node for node in nodes if node in graph]:
+            folded, drawn = diagram.is_folded(node), node in self.sheet.placed
+            if folded == drawn or (folded and node in altered):
+                nodes.update(graph.successors(node))
+        return {
+            node: diagram.box(node) if node in graph and not diagram.is_folded(node) else None
+            for node in sorted(nodes)
+        }
+
+    def _bring_back(self, box: Box, position: int) -> bool:
+        sheet, former = self.sheet, self._departed.pop(box.id, None)
+        if former is None:
+            return False
+        if former.spot.row not in sheet.rows:
+            sheet.add_row(former.spot.row, box.height)
+            self._added_rows.append((position, former.spot.row))
+        width = min(box.width, former.width)
+        sheet.put(box, sheet.free_spot(former.spot, width, over_lanes=True), width)
+        return True
+
+    def _redraw(self, box: Box) -> None:
+        """A box that needs more width than its neighbours leave has its text cut instead."""
+        _, spot, width = self.sheet.take(box.id)
+        room = width if box.width <= width else max(width, self.sheet.room_at(spot))
+        self.sheet.put(box, spot, min(box.width, room))
+
+    def _drop_undone_rows(self, position: int) -> None:
+        """A row goes when its step is undone, not when it empties, which would move the rest."""
+        in_use = []
+        while self._added_rows and self._added_rows[-1][0] > position:
+            _, row = self._added_rows.pop()
+            if self.sheet.rows[row].boxes:
+                in_use.append((position, row))
+            else:
+                self.sheet.drop_row(row)
+        self._added_rows += in_use
+
+    def _route(self, box: Box, before: Placed | None, *, moved: bool) -> None:
+        routes = self.sheet.routes
+        former = {k.target_port: routes[k] for k in before.box.links} if before else {}
+        for link in box.links:
+            if moved or link not in routes:
+                routes[link] = find_route(self.sheet, link, former.get(link.target_port))

@@ -1,0 +1,118 @@
+"""What a focus adds to the picture: tags, unfolded constants, and the two sides of a preview."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
+
+from passlens.core.graph import Delta, Edge, Graph
+from passlens.viewer.scene.captions import constant_text
+from passlens.viewer.scene.diagram import Diagram, Link
+from passlens.viewer.scene.fitting import fit_boxes
+from passlens.viewer.scene.focus import Focus
+from passlens.viewer.scene.routing import find_route
+from passlens.viewer.scene.sheet import Route, Sheet, Spot
+
+_MAX_STAND_INS = 8
+_MAX_UNFOLDED = 40
+_FINDINGS = ("fault", "error", "fits", "misfit")
+
+
+class Overlay:
+    """Puts its boxes on the sheet when it is made. `lift` leaves the sheet as it was."""
+
+    def __init__(self, graph: Graph, sheet: Sheet, focus: Focus) -> None:
+        self._graph, self._sheet = graph, sheet
+        self._boxes: list[int] = []
+        self._rows: list[float] = []
+        self.classes: defaultdict[int, list[str]] = defaultdict(list)
+        self.tags: defaultdict[int, list[str]] = defaultdict(list)
+        self.links: dict[Link, Route] = {}
+        self.added_links: set[Link] = set()
+        self.removed_links: set[Link] = set()
+        if focus.preview is not None:
+            self._preview(focus.preview)
+        if focus.current is not None:
+            self._match(focus.current.nodes, focus.current.roles.items())
+        for node in (focus.selected, focus.reveal):
+            if node is not None and node in graph and node not in sheet.placed:
+                self._unfold(Diagram(graph), islice(graph.out_edges(node), 1))
+        if focus.selected in sheet.placed:
+            self.classes[focus.selected].append("selected")
+        for node, mark in focus.marks.items():
+            for box in self.stand_ins(node):
+                if mark not in self.tags[box]:
+                    self.tags[box].append(mark)
+                    self.classes[box].append(mark if mark in _FINDINGS else "marked")
+
+    def lift(self) -> None:
+        for box in self._boxes:
+            self._sheet.take(box)
+        for row in self._rows:
+            self._sheet.drop_row(row)
+
+    def stand_ins(self, node: int) -> list[int]:
+        """The node's own box, or for a folded constant those of its first readers."""
+        if node in self._sheet.placed:
+            return [node]
+        readers = self._graph.successors(node) if node in self._graph else ()
+        return list(islice(readers, _MAX_STAND_INS))
+
+    def _match(self, nodes: Iterable[int], roles: Iterable[tuple[str, int]]) -> None:
+        graph = self._graph
+        roles = [(role, node) for role, node in roles if node in graph]
+        players = {node for _, node in roles}
+        members = dict.fromkeys([*(node for node in nodes if node in graph), *sorted(players)])
+        edges = (edge for node in members for edge in graph.in_edges(node))
+        self._unfold(Diagram(graph), (edge for edge in edges if edge.source in players))
+        drawn = [node for node in members if node in self._sheet.placed]
+        for box in drawn or [box for node in members for box in self.stand_ins(node)]:
+            self.classes[box] += ["match", "current"]
+        for role, node in roles:
+            if node in self._sheet.placed:
+                self.tags[node].append(role)
+
+    def _preview(self, delta: Delta) -> None:
+        sheet = self._sheet
+        now, then = Diagram(self._graph), Diagram(self._graph, delta)
+        going, coming = ({node.id for node in nodes} for nodes in (delta.removed, delta.added))
+        joined = [then.link(edge) for edge in delta.added_edges]
+        new = {node: then.box(node) for node in sorted(coming) if not then.is_folded(node)}
+        leaving = [sheet.placed[node] for node in sorted(going) if node in sheet.placed]
+        self._rows = fit_boxes(sheet, new, (k for k in joined if k.target not in new), leaving)
+        self._boxes += new
+        for box in new.values():
+            for link in box.links:
+                if link.source in sheet.placed:
+                    sheet.routes[link] = find_route(sheet, link)
+
+        self._unfold(now, (edge for edge in delta.removed_edges if edge.target not in going))
+        self._unfold(then, (edge for edge in delta.added_edges if edge.target not in coming))
+        for link in joined:
+            if link.target not in new and {link.source, link.target} <= sheet.placed.keys():
+                self.links[link] = find_route(sheet, link)
+        self.added_links = set(joined)
+        self.removed_links = {now.link(edge) for edge in delta.removed_edges}
+        for name, nodes in (("removed", going), ("added", coming)):
+            for node in nodes & sheet.placed.keys():
+                self.classes[node].append(name)
+        for before, after in delta.changed:
+            becomes = after.op if after.data is None else constant_text(after)
+            same = before.op == after.op and before.data is after.data
+            for node in self.stand_ins(before.id):
+                self.classes[node].append("changed")
+                self.tags[node].append("~ changes" if same else f"~ becomes {becomes}")
+
+    def _unfold(self, diagram: Diagram, edges: Iterable[Edge]) -> None:
+        """Give the constants that these edges read boxes of their own, in rows that exist."""
+        sheet = self._sheet
+        folded = (e for e in edges if e.target in sheet.placed and diagram.is_folded(e.source))
+        for edge in islice(folded, _MAX_UNFOLDED):
+            if edge.source not in sheet.placed:
+                box, reader = diagram.box(edge.source), sheet.placed[edge.target].spot
+                spot = sheet.free_spot(Spot(sheet.row_above(reader.row), reader.x), box.width + 16)
+                sheet.put(box, spot, box.width)
+                self._boxes.append(box.id)
+            link = diagram.link(edge)
+            self.links[link] = find_route(sheet, link)
