@@ -106,7 +106,9 @@ def _save(session: Session, path: Path, *, overwrite: bool) -> None:
 ACTIONS = (
     Action("open", partial(offer, Dialog.OPEN), "Open", ("o",), "Open a file or an example"),
     Action("download", download, "Download", ("d",), "Download the model as it stands", waits=True),
-    Action("save", partial(offer, Dialog.SAVE), "Save", ("w", "Ctrl+S"), "Save it on the server"),
+    Action(
+        "save", partial(offer, Dialog.SAVE), "Save", ("w", "Ctrl+S"), "Save the model on the server"
+    ),
     Action("pick-files", None, "Choose files"),
     Action("open-example", open_example, waits=True),
     Action("open-upload", open_upload, waits=True),

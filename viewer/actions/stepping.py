@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from passlens.core.graph import Layout
-from passlens.core.rewrite.outcome import Outcome
+from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.actions.action import Action
 from passlens.viewer.state import Notice, Session
 from passlens.viewer.state.run import Run
@@ -30,8 +30,12 @@ def preview(session: Session, _: str) -> None:
 
 
 def apply(session: Session, _: str) -> None:
-    if match := _current(session):
-        debugger, upcoming = session.debugger, session.tally.find_upcoming()
+    if not (match := _current(session)):
+        return
+    debugger, upcoming = session.debugger, session.tally.find_upcoming()
+    if match.verdict is Verdict.ERROR and debugger.is_settled(match):
+        session.notice = Notice("This error is already recorded. Step or Run all goes on past it.")
+    else:
         in_turn = upcoming is not None and _same(upcoming, match)
         session.took((in_turn and debugger.step()) or debugger.apply(match))
 
@@ -48,8 +52,12 @@ def skip(session: Session, _: str) -> None:
 
 
 def run_pass(session: Session, _: str) -> None:
-    if match := _current(session):
-        name, debugger = match.pass_name, session.debugger
+    if not (match := _current(session)):
+        return
+    name, debugger = match.pass_name, session.debugger
+    if debugger.upcoming(name) is None:
+        session.notice = Notice(f"{name} has nothing left to do.")
+    else:
         count = session.tally.counts.get(name)
         expected = count.matches if count else 0
         steps = debugger.running(name)
@@ -124,7 +132,7 @@ _waiting = partial(Action, waits=True)
 
 ACTIONS = (
     _waiting("step", step, "Step", ("s",), "Apply the next rewrite in the schedule"),
-    _waiting("preview", preview, "Preview", ("p",), "Show what the current match would change"),
+    _waiting("preview", preview, "Preview", ("p",), "Show what the match would change"),
     _waiting("apply", apply, "Apply", ("a",), "Apply the current match, in or out of turn"),
     _waiting("skip", skip, "Skip", ("x",), "Leave the current match alone"),
     _waiting("run-pass", run_pass, "Run pass", ("r",), "Apply every match of the current pass"),

@@ -31,8 +31,8 @@ def render(session: Session) -> html.Section:
         html.Div([html.P(text) for text in paragraphs[1:]], id="match-doc"),
     ]
     verdict = [
-        button("apply", disabled=current is None),
-        button("skip", disabled=current is None),
+        button("apply", disabled=current is None or current.delta is None),
+        button("skip", disabled=current is None or session.debugger.is_settled(current)),
         html.Span(effect_of(current.delta) if current and current.delta else "", id="match-effect"),
     ]
     parts = {"heading": heading, "verdict": verdict, "body": body}
@@ -59,7 +59,7 @@ def _current(session: Session, match: Outcome) -> list[Component]:
 
 
 def _rows(session: Session, listing: list[Outcome], index: int) -> list[Component]:
-    def row(text: str, at: int, look: str = "row") -> html.Div:
+    def row(text: str | list[Component], at: int, look: str = "row") -> html.Div:
         events = sends("choose-match", at, selected=at == index)
         return html.Div(text, className=look, role="option", tabIndex=0, **events)
 
@@ -69,9 +69,9 @@ def _rows(session: Session, listing: list[Outcome], index: int) -> list[Componen
         rows.append(row(f"{shown.start:,} earlier…", shown.start - 1, "row aside"))
     for at in shown:
         match = listing[at]
-        skipped = "skipped: " if session.debugger.is_settled(match) else ""
-        state = "error: " if match.verdict is Verdict.ERROR else skipped
-        rows.append(row(f"{at + 1}.  {state}{match.names[0]}", at))
+        skipped = " skipped" if session.debugger.is_settled(match) else ""
+        state = " error" if match.verdict is Verdict.ERROR else skipped
+        rows.append(row([html.Small(f"{at + 1}{state}"), html.Span(match.names[0])], at))
     if later := len(listing) - shown.stop:
         rows.append(row(f"{later:,} more…", shown.stop, "row aside"))
     return rows

@@ -7,7 +7,7 @@ from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.examples import TOUR
 from passlens.viewer.panels.controls import button, link
 from passlens.viewer.state import Session
-from passlens.viewer.state.news import counted, effect_of
+from passlens.viewer.state.news import counted
 from passlens.viewer.state.run import Run
 
 
@@ -44,9 +44,7 @@ def _past(session: Session) -> list[Component]:
         if news.node is None
         else link(news.headline, "show-node", news.node)
     )
-    position = "" if news.is_error else f"Step {session.debugger.history.position:,}"
-    detail = " · ".join(filter(None, [position, news.detail]))
-    return [headline, html.Small(detail, title=detail)]
+    return [headline, html.Small(news.detail, title=news.detail)]
 
 
 def _future(session: Session) -> list[Component]:
@@ -56,10 +54,9 @@ def _future(session: Session) -> list[Component]:
     if upcoming is None:
         return [html.Span("Nothing left to rewrite"), html.Small("Download or save the result")]
     if upcoming.verdict is Verdict.ERROR:
-        detail = "An error: Step records it and leaves the graph as it is"
-    elif session.news and session.news.is_error:
-        detail = "Step or Run all goes on past the error"
+        headline = f"Next: an error in {upcoming.pass_name}"
     else:
-        detail = effect_of(upcoming.delta) if upcoming.delta else ""
-    where = f"Next: {upcoming.pass_name} at {upcoming.names[0]}"
-    return [link(where, "follow"), html.Small(detail)]
+        headline = f"Next: {upcoming.pass_name}"
+    failed = session.news is not None and session.news.is_error
+    detail = "Step or Run all goes on past the error" if failed else f"at {upcoming.names[0]}"
+    return [link(headline, "follow"), html.Small(detail, title=detail)]

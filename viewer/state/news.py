@@ -48,9 +48,8 @@ def effect_of(delta: Delta) -> str:
 
 def news_of_step(graph: Graph, step: Step, *, undone: bool = False) -> News:
     delta = step.delta.inverse() if undone else step.delta
-    what = step.pass_name + (f" at {step.names[0]}" if step.names else "")
     if step.status is Status.ERROR and not undone:
-        return News(f"Error in {what}", step.reason, step.anchor, is_error=True)
+        return News(f"Error in {step.pass_name}", step.reason, step.anchor, is_error=True)
     marks = {edge.target: "rewired" for edge in delta.added_edges}
     marks |= {after.id: "changed" for _, after in delta.changed}
     marks |= {node.id: "back" if undone else "new" for node in delta.added}
@@ -58,9 +57,9 @@ def news_of_step(graph: Graph, step: Step, *, undone: bool = False) -> News:
     nearby = (step.anchor, *marks, *(edge.source for edge in delta.removed_edges))
     node = next((node for node in nearby if node in graph), None)
     verb = "Undid" if undone else "Skipped" if step.status is Status.SKIPPED else "Applied"
-    return News(
-        f"{verb} {what}", effect_of(delta), node, marks if len(marks) <= _MOST_MARKS else {}
-    )
+    headline = ": ".join(filter(None, [f"{verb} {step.pass_name}", effect_of(delta)]))
+    where = f"at {step.names[0]}" if step.names else ""
+    return News(headline, where, node, marks if len(marks) <= _MOST_MARKS else {})
 
 
 def news_of_run(graph: Graph, run: Run, *, stopped: bool) -> News:
@@ -71,4 +70,4 @@ def news_of_run(graph: Graph, run: Run, *, stopped: bool) -> News:
         headline = f"Stopped after {steps}"
     else:
         headline = f"Undid {steps}" if run.backwards else f"{run.title} took {steps}"
-    return News(headline, f"from {run.nodes_before:,} to {graph.op_count:,} in the graph")
+    return News(headline, f"the node count went from {run.nodes_before} to {graph.op_count}")

@@ -189,6 +189,8 @@ class Session:
     def _tell(self, news: News) -> None:
         self.news, self.reveal = news, news.node
         self.previewing = self._seeking = False
+        if news.is_error and (failed := self.debugger.history.last):
+            self.go_to(failed)  # so that its whole message stays on show
         self.tally.follow_history()
 
     def _index_at(self, place: tuple[int, int], listing: list[Outcome]) -> int:

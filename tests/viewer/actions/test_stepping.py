@@ -1,0 +1,117 @@
+from collections import Counter
+
+from passlens.core.debugger import Status
+from passlens.core.graph import Layout
+from passlens.viewer.actions import ACTIONS
+from passlens.viewer.examples import TOUR
+from tests.viewer.driving import act, identities, session_on
+
+FOUNDING = {"crop-reshape", "interpolate-transpose", "sparse-reshape", "flatten", "squeeze"}
+
+
+def test_a_preview_changes_nothing_and_is_what_step_then_applies():
+    session = session_on()
+    before = session.debugger.graph.fork()
+    act(session, "preview")
+    delta = session.take_focus().preview
+    assert delta
+    assert session.debugger.graph == before
+    act(session, "step")
+    assert session.debugger.history.last.delta == delta
+    assert session.take_focus().preview is None
+
+
+def test_after_a_step_the_camera_stays_with_it_and_the_next_match_is_outlined():
+    session = session_on()
+    act(session, "step")
+    focus, step = session.take_focus(), session.debugger.history.last
+    assert focus.reveal in step.delta.touched
+    assert focus.current == session.debugger.upcoming()
+    assert session.take_focus().reveal is None
+
+
+def test_applied_counts_follow_run_undo_and_reset():
+    session = session_on()
+    original = session.debugger.graph.fork()
+    act(session, "run-all")
+    assert set(+session.tally.applied) >= FOUNDING
+    act(session, "undo")
+    assert +session.tally.applied == Counter(step.pass_name for step in session.debugger.steps)
+    act(session, "reset")
+    assert not +session.tally.applied
+    assert session.debugger.graph == original
+
+
+def test_a_pass_is_applied_out_of_turn_and_undo_returns_to_its_match():
+    session = session_on()
+    act(session, "choose-pass", "crop-reshape")
+    anchor = session.current.anchor
+    act(session, "apply")
+    assert [(s.pass_name, s.manual) for s in session.debugger.steps] == [("crop-reshape", True)]
+    act(session, "undo")
+    assert session.current.anchor == anchor
+
+
+def test_applying_the_match_whose_turn_it_is_is_no_manual_work():
+    session = session_on()
+    act(session, "apply")
+    assert len(session.debugger.steps) == 1
+    assert not session.has_unsaved_choices
+
+
+def test_a_skipped_match_is_passed_over(tmp_path):
+    session = session_on(identities(tmp_path / "m.onnxtxt", 3))
+    act(session, "next-match")
+    skipped = session.current.anchor
+    act(session, "skip")
+    assert session.index == 2
+    act(session, "run-pass")
+    assert session.debugger.graph.op_counts() == {"Identity": 1, "Tanh": 3}
+    assert skipped in session.debugger.graph
+
+
+def test_walking_wraps_round(tmp_path):
+    session = session_on(identities(tmp_path / "m.onnxtxt", 3))
+    act(session, "previous-match")
+    assert session.index == 2
+    act(session, "next-match")
+    assert session.index == 0
+
+
+def test_a_run_stops_at_an_error_marks_it_and_can_go_on():
+    session = session_on(TOUR.with_name("sparse_error.pb"))
+    act(session, "run-all")
+    error = session.debugger.history.last
+    assert error.status is Status.ERROR
+    assert session.news.detail == error.reason
+    assert session.take_focus().marks[error.anchor] == "error"
+    assert session.current.reason == error.reason
+    act(session, "apply")
+    assert session.debugger.history.last is error
+    act(session, "run-all")
+    assert session.debugger.upcoming() is None
+
+
+def test_stop_keeps_the_steps_taken():
+    session = session_on()
+    ACTIONS["run-all"].perform(session, "")
+    session.work(seconds=0)
+    act(session, "stop")
+    assert session.debugger.history.position == 1
+    assert session.news.headline == "Stopped after 1 step"
+
+
+def test_the_layout_is_a_step_that_changes_which_passes_run():
+    session = session_on()
+    act(session, "layout")
+    assert session.debugger.graph.info.layout is Layout.NHWC
+    assert "NCHW" in session.tally.counts["interpolate-transpose"].obstacle
+    act(session, "choose-pass", "flatten")
+    act(session, "undo")
+    assert session.tally.counts["interpolate-transpose"].obstacle == ""
+    assert session.notice is None
+
+
+def test_no_two_actions_share_a_key():
+    keys = [key for action in ACTIONS.values() for key in action.keys]
+    assert len(keys) == len(set(keys))

@@ -1,0 +1,47 @@
+"""Drives a session as a browser tab would, and a page as a user would."""
+
+from pathlib import Path
+
+from playwright.sync_api import Page
+
+from passlens.core.debugger import load
+from passlens.viewer.actions import ACTIONS, Download
+from passlens.viewer.examples import TOUR
+from passlens.viewer.state import Session
+
+
+def session_on(model: Path = TOUR) -> Session:
+    session = Session(load(model))
+    finish(session)
+    return session
+
+
+def finish(session: Session) -> None:
+    session.work()
+    while session.busy:
+        session.work()
+
+
+def act(session: Session, action: str, text: object = "") -> Download | None:
+    result = None
+    with session.reporting():
+        result = ACTIONS[action].perform(session, str(text))
+    finish(session)
+    return result
+
+
+def identities(path: Path, count: int) -> Path:
+    """Write a chain in which every other node can be removed."""
+    pairs = "".join(f"i{at} = Identity(t{at}) t{at + 1} = Tanh(i{at})\n" for at in range(count))
+    header = '<ir_version: 8, opset_import: ["" : 18]>'
+    path.write_text(f"{header} g (float[2] t0) => (float[2] t{count}) {{ {pairs} }}")
+    return path
+
+
+def rest(page: Page) -> None:
+    page.locator("html[data-state=idle]").wait_for(timeout=120_000)
+
+
+def press(page: Page, name: str) -> None:
+    page.get_by_role("button", name=name).click()
+    rest(page)

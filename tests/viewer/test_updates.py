@@ -1,0 +1,20 @@
+from dash import html
+
+from passlens.viewer.updates import plain, updates
+
+
+def panel(count="1", note="a", **props):
+    return plain([html.Div([html.B(count, id="count", **props), html.I(note)], id="panel")])
+
+
+def test_a_change_goes_to_the_nearest_component_with_an_id():
+    assert updates(panel(), panel(count="2")) == {"count": {"children": "2"}}
+    assert list(updates(panel(), panel(count="2", note="b"))) == ["panel"]
+
+
+def test_a_property_that_goes_is_cleared():
+    assert updates(panel(title="x"), panel()) == {"count": {"title": None}}
+
+
+def test_a_tab_that_has_nothing_gets_everything():
+    assert updates(None, panel()) == {"panel": panel()[0]["props"]}
