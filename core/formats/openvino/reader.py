@@ -150,7 +150,7 @@ def _gives_scalars(layer: Element, inputs: list[tuple[Node | None, int]]) -> boo
         return False
     first = None
     for index, (node, port) in enumerate(inputs):
-        stated = node and node.outputs[port].stated
+        stated = None if node is None else node.outputs[port].stated
         if node is None or stated is None or stated.shape is None or stated.shape.static is None:
             return False
         if index == 0:

@@ -137,5 +137,5 @@ def _pack(array: Array) -> bytes:
         return np.array([len(items), *ends], "<i4").tobytes() + b"".join(items)
     if array.dtype in _NIBBLES:
         nibbles = np.pad(array.reshape(-1).view(np.uint8) & 15, (0, array.size % 2))
-        return (nibbles[::2] | nibbles[1::2] << 4).tobytes()
+        array = nibbles[::2] | nibbles[1::2] << 4
     return array.tobytes()

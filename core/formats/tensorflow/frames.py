@@ -49,7 +49,13 @@ class _Loops:
         for proto in protos:
             for slot, text in enumerate(proto.input):
                 self.readers[Reference.parse(text).name].append((proto, slot))
-        self._frames = self._input_frames(protos)
+        enters: defaultdict[_Frame, list[Any]] = defaultdict(list)
+        for proto in protos:
+            if _is(proto, "Enter"):
+                enters[_loop_name(proto)].append(proto)
+        self._frames: dict[str, _Frame] = {}
+        self._spread_forwards(enters)
+        self._spread_backwards(enters)
         self._switches: dict[_Frame, Any] = {}
         self._pivots: dict[_Frame, str] = {}
         self._in_header: set[str] = set()
@@ -83,18 +89,17 @@ class _Loops:
         names = (Reference.parse(text).name for text in proto.input)
         return [self._by_name[name] for name in names if name in self._by_name]
 
-    def _input_frames(self, protos: list[Any]) -> dict[str, _Frame]:
-        """The loop from which each node reads, for the nodes inside loops."""
-        frames: dict[str, _Frame] = {}
+    def _spread_forwards(self, enters: dict[_Frame, list[Any]]) -> None:
+        """Note the loop from which each node reads, as far as its inputs tell."""
         outer: dict[_Frame, _Frame] = {}
         exits: defaultdict[_Frame, list[Any]] = defaultdict(list)
-        stack = [(proto, _loop_name(proto)) for proto in protos if _is(proto, "Enter")]
+        stack = [(enter, frame) for frame in enters for enter in enters[frame]]
         while stack:
             proto, frame = stack.pop()
             for reader, _ in self.readers[proto.name]:
-                if reader.name in frames:
+                if reader.name in self._frames:
                     continue
-                frames[reader.name] = frame
+                self._frames[reader.name] = frame
                 # An Exit leads to the loop around its own, which may be found earlier or later.
                 if _is(reader, "Enter"):
                     outer[_loop_name(reader)] = frame
@@ -105,15 +110,22 @@ class _Loops:
                     stack.append((reader, outer[frame]))
                 else:
                     exits[frame].append(reader)
-        # What is computed from constants alone belongs where it is read.
-        stack = [self._by_name[name] for name in frames]
+
+    def _spread_backwards(self, enters: dict[_Frame, list[Any]]) -> None:
+        """What is computed from constants alone, even a whole loop, belongs where it is read."""
+        stack = [self._by_name[name] for name in self._frames]
         while stack:
             proto = stack.pop()
+            peers = enters.pop(_loop_name(proto), []) if _is(proto, "Enter") else []
             for source in self._sources(proto):
-                if source.name not in frames and not _is(source, "Enter"):
-                    frames[source.name] = frames[proto.name]
-                    stack.append(source)
-        return frames
+                if _is(source, "Exit"):
+                    peers += enters.pop(self._frames.get(source.name, b""), [])
+                elif not _is(source, "Enter"):
+                    peers.append(source)
+            for peer in peers:
+                if peer.name not in self._frames:
+                    self._frames[peer.name] = self._frames[proto.name]
+                    stack.append(peer)
 
     def _mark_header(self, frame: _Frame, ends: list[Any]) -> None:
         """Mark what runs even when the loop's test fails: the test, and the way out."""

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from tensorboard.compat.proto import graph_pb2, node_def_pb2
-
 from passlens.core.errors import ModelError, UsageError, unknown_name
 from passlens.core.formats.tensorflow.attributes import decode_attribute, decode_shape
 from passlens.core.formats.tensorflow.parsing import parse_graph_def
@@ -39,7 +37,7 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
     wiring = _Wiring(path, protos, graph_def.library)
     edges = [edge for at, proto in enumerate(protos) for edge in wiring.in_edges(at, proto)]
     fetched = list(dict.fromkeys(map(wiring.fetch, outputs))) or list(wiring.unread(edges))
-    version = graph_def.versions.producer
+    version, layout = graph_def.versions.producer, _layout(protos)
     nodes = [_node(at, proto, wiring.counts[at], version) for at, proto in enumerate(protos)]
     for name, at in wiring.missing.items():
         nodes.append(Node(at, "Missing", Dialect.TENSORFLOW, name, Kind.MISSING, order=at))
@@ -47,7 +45,9 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
         name = str(Reference(nodes[value.node].name, max(value.port, 0)))
         nodes.append(Node(at, "Output", Dialect.TENSORFLOW, name, Kind.OUTPUT, order=at))
         edges.append(Edge(*value, at, min(value.port, 0)))
-    return Graph(_info(graph_def), nodes, edges)
+    graph_def.ClearField("node")
+    native = graph_def.SerializeToString(deterministic=True)
+    return Graph(ModelInfo(Dialect.TENSORFLOW, layout, native=native), nodes, edges)
 
 
 def placeholder_fact(proto: Any, version: int) -> Fact:
@@ -120,19 +120,22 @@ class _Wiring:
 
 
 def _node(at: int, proto: Any, count: int, version: int) -> Node:
-    """`native` is the NodeDef less what the graph holds, but always with its op."""
+    """Take the NodeDef apart. What the graph does not hold, and always the op, stays `native`."""
     name, op = proto.name, proto.op
     attrs = {key: decode_attribute(proto.attr[key], name) for key in sorted(proto.attr)}
-    native = _without(proto, node_def_pb2.NodeDef, "name", "attr", "input")
-    if any(text.startswith("^") or text.endswith(":0") for text in proto.input):
-        native.input.extend(proto.input)  # edges hold neither this spelling nor this order
     kind, data, outputs = Kind.OP, None, (Output(),) * count
     if op == "Const" and isinstance(attrs.get("value"), Tensor):
         kind, data = Kind.CONSTANT, attrs.pop("value")
     elif op == "Placeholder":
         kind, outputs = Kind.INPUT, (Output(stated=placeholder_fact(proto, version)),)
-        if attrs.pop("shape", None) is not None:
-            native.attr["shape"].CopyFrom(proto.attr["shape"])
+        attrs.pop("shape", None)
+    # Clearing, unlike picking, keeps the fields of newer TensorFlow versions and copies no weights.
+    proto.ClearField("name")
+    for key in list(proto.attr):
+        if kind is not Kind.INPUT or key != "shape":
+            del proto.attr[key]
+    if not any(text.startswith("^") or text.endswith(":0") for text in proto.input):
+        proto.ClearField("input")  # otherwise their spelling or order says more than edges do
     return Node(
         at,
         op,
@@ -143,25 +146,14 @@ def _node(at: int, proto: Any, count: int, version: int) -> Node:
         outputs,
         order=at,
         data=data,
-        native=native.SerializeToString(deterministic=True),
+        native=proto.SerializeToString(deterministic=True),
     )
 
 
-def _info(graph_def: Any) -> ModelInfo:
+def _layout(protos: list[Any]) -> Layout:
     formats = {
         node.attr["data_format"].s[:2] if "data_format" in node.attr else b""
-        for node in graph_def.node
+        for node in protos
         if any(part in node.op for part in _LAYOUT_OPS) and "Convert" not in node.op
     }
-    layout = Layout.NCHW if formats == {b"NC"} else Layout.NHWC
-    native = _without(graph_def, graph_pb2.GraphDef, "node").SerializeToString(deterministic=True)
-    return ModelInfo(Dialect.TENSORFLOW, layout, native=native)
-
-
-def _without(proto: Any, message: Any, *fields: str) -> Any:
-    # Copying and clearing, unlike picking, keeps the fields of newer TensorFlow versions.
-    copy = message()
-    copy.CopyFrom(proto)
-    for field in fields:
-        copy.ClearField(field)
-    return copy
+    return Layout.NCHW if formats == {b"NC"} else Layout.NHWC
