@@ -31,9 +31,9 @@
     const elements = [node(data, { x, y }, look)];
 
     if (box.lines.length) {
-      const room = Math.floor((width - 16) / CHARACTER_WIDTH);
-      const label = box.lines.map((line) => cutEnd(line, room).padEnd(room, "\u00a0")).join("\n");
-      const size = { width: width - 3, height: height - TITLE_HEIGHT - 1.5 };
+      const room = Math.floor((width - 14) / CHARACTER_WIDTH);
+      const label = box.lines.map((line) => cutEnd(line, room)).join("\n");
+      const size = { width: width - 3, height: height - TITLE_HEIGHT - 1.5, inset: 10 - width };
       const position = { x, y: y + TITLE_HEIGHT / 2 - 0.75 };
       elements.push(node({ id: `lines ${box.id}`, label, ...size }, position, ["lines"]));
     }
@@ -127,7 +127,7 @@
       end: `${to.shift.toFixed(1)}px ${-to.height / 2 - 1}px`,
       span: Math.abs(dx) + 4 * Math.abs(dy),
     };
-    const shape = from.id === to.id ? "self" : lanes.length ? "long" : "short";
+    const shape = from.id === to.id ? "self" : "routed";
     return { group: "edges", data: { ...data, ...geometry }, classes: [...classes, shape] };
   }
 })();

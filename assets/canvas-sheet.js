@@ -39,6 +39,7 @@
       const boxes = records(part.boxes);
       for (const id of [...part.goneBoxes, ...part.boxes.id]) this.#remove(id);
       this.#updateRows(records(part.rows), part.goneRows);
+      if (!this.boxes.size && boxes.length) this.bounds.x1 = this.bounds.x2 = boxes[0].x;
       for (const box of boxes) this.#add(box);
       for (const link of records(part.links)) {
         this.boxes.get(link.target).links.push(link);

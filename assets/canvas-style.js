@@ -33,21 +33,21 @@
       ["node", {
         width: "data(width)", height: "data(height)", label: "data(label)",
         shape: "round-rectangle", "text-valign": "center", "font-family": MONO, "font-size": 10,
-        color: colour.text, "min-zoomed-font-size": 3, "overlay-opacity": 0,
+        color: colour.text, "min-zoomed-font-size": 2.4, "overlay-opacity": 0,
       }],
       [".box", {
         ...fill("terminal"), ...ring("outline", "solid", 1), "font-family": SANS, "font-size": 12,
         "text-margin-y": "data(lift)", "text-wrap": "ellipsis", "text-max-width": "data(width)",
       }],
       ...OPS.map((name) => [`.${name}`, { ...fill(name), color: colour.title, "font-weight": 500 }]),
-      [".input", { shape: "barrel" }],
+      [".input", ring("outline", "solid", 1.5)],
       [".output", ring("outline", "double", 4)],
       [".constant", { ...fill("panel"), shape: "rectangle", "font-family": MONO, "font-size": 11 }],
       [".missing", { ...fill("panel"), ...ring("removed", "dotted"), color: colour.removed }],
       [".in-body", halo("control", 0.22, 9)],
       [".lines", {
         ...fill("panel"), shape: "bottom-round-rectangle", "text-wrap": "wrap", "line-height": 1.4,
-        events: "no", "z-index": 1,
+        "text-halign": "right", "text-margin-x": "data(inset)", events: "no", "z-index": 1,
       }],
       [".stub", { ...fill("background"), ...ring("link", "dashed", 1), color: colour.selected }],
 
@@ -78,13 +78,14 @@
         "text-background-padding": 1, "overlay-opacity": 0, "text-events": "yes",
         "curve-style": "bezier",
       }],
-      [".short, .long", {
+      [".routed", {
         "curve-style": "unbundled-bezier", "edge-distances": "node-position",
         "control-point-weights": "data(along)", "control-point-distances": "data(across)",
         "source-endpoint": "data(start)", "target-endpoint": "data(end)",
       }],
-      ["edge.short[label]", { label: "data(label)" }],
-      ["edge.long[label]", { "source-label": "data(label)", "source-text-offset": 20 }],
+      // All of a box's outputs leave from one point, so only the first is labelled there.
+      ["edge[label][port = 0]", { "source-label": "data(label)", "source-text-offset": 19 }],
+      ["edge[label][port > 0]", { "target-label": "data(label)", "target-text-offset": 18 }],
       [".stroke-control", { "line-style": "dashed", "target-arrow-fill": "hollow" }],
       [".stroke-body", { ...stroke("control"), "line-style": "dotted", width: 2 }],
       [".beside-selected", { ...stroke("selected"), width: 2 }],

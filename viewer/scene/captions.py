@@ -1,11 +1,13 @@
 """The short texts that stand for constants and shapes."""
 
+import re
+
 from passlens.core.errors import ModelError
-from passlens.core.graph import Fact, Node, Tensor
+from passlens.core.graph import Dialect, Fact, Node, Tensor
 
 _MAX_SPELLED_ELEMENTS = 6
 _MAX_VALUE_CHARACTERS = 20
-_MAX_SHAPE_CHARACTERS = 22
+_MAX_SHAPE_CHARACTERS = 18
 
 _PORTS = {
     "Conv ConvTranspose Conv2D Conv3D DepthwiseConv2dNative Convolution GroupConvolution": "X W B",
@@ -29,6 +31,11 @@ _PORTS = {
     "Where Select SelectV2": "if then else",
 }
 _PORT_NAMES = {op: names.split() for ops, names in _PORTS.items() for op in ops.split()}
+_SLICE_PORT_NAMES = {
+    Dialect.ONNX: ["data", "starts", "ends", "axes", "steps"],
+    Dialect.TENSORFLOW: ["data", "begin", "size"],
+    Dialect.OPENVINO: ["data", "start", "stop", "step", "axes"],
+}
 
 
 def shorten(text: str, length: int) -> str:
@@ -46,8 +53,11 @@ def constant_row(reader: Node, port: int, constant: Node) -> str:
     """How a constant reads inside its reader's box: its port, then its value or shape."""
     if port < 0:
         return f"after {shorten_name(constant.label, 16)}"
-    names = _PORT_NAMES.get(reader.op, ())
-    return f"{names[port] if port < len(names) else f'{port}:'} {constant_text(constant)}"
+    op, text = reader.op, constant_text(constant)
+    names = _SLICE_PORT_NAMES[reader.dialect] if op == "Slice" else _PORT_NAMES.get(op, [])
+    if port < len(names):
+        return f"{names[port]} {text}"
+    return f"#{port} {text}" if port else text
 
 
 def constant_text(constant: Node) -> str:
@@ -67,14 +77,17 @@ def shape_text(fact: Fact) -> str:
     """An edge's label. Long symbols give way first, so that the numbers stay."""
     if fact.shape is None:
         return ""
-    for length in (_MAX_SHAPE_CHARACTERS, 8, 6, 4):
-        text = "×".join(
-            str(size) if isinstance(size, int) else shorten(str(size), length)
-            for size in fact.shape
-        )
-        if len(text) <= _MAX_SHAPE_CHARACTERS:
-            break
-    return text or "scalar"
+    sizes = [str(size) for size in fact.shape]
+    if len("×".join(sizes)) > _MAX_SHAPE_CHARACTERS:
+        sizes = [shorten(re.sub(r"[^\W\d]\w*", _abbreviate, size), 10) for size in sizes]
+    return "×".join(sizes) or "scalar"
+
+
+def _abbreviate(symbol: re.Match[str]) -> str:
+    """`batch_size` becomes `batch`, `sequence_length` `seq`, and `unk__12` `unk12`."""
+    stem = symbol[0].rstrip("0123456789")
+    word = stem.strip("_").partition("_")[0]
+    return (word if len(word) <= 5 else word[:3]) + symbol[0][len(stem) :]
 
 
 def _spell(data: Tensor) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from passlens.viewer.scene.diagram import Box, Link, Stroke
 from passlens.viewer.scene.ranking import sources_first
-from passlens.viewer.scene.sheet import Placed, Sheet, Spot
+from passlens.viewer.scene.sheet import ELBOW_ROOM, Placed, Sheet, Spot
 
 
 def fit_boxes(
@@ -46,15 +46,16 @@ def fit_boxes(
         if usable:
             heir = min(usable, key=lambda each: _unlikeness(each, drawn, lower))
             vacant.remove(heir)
-            spot = sheet.free_spot(
-                heir.spot, drawn.width, over_lanes=heir.box.id not in sheet.placed
-            )
+            if heir.box.id in sheet.placed:
+                spot = sheet.free_spot(heir.spot, drawn.width + ELBOW_ROOM)
+            else:
+                spot = sheet.free_spot(heir.spot, drawn.width, over_lanes=True)
         else:
             row = _row_between(sheet, upper.row, lower.row)
             if row not in sheet.rows:
                 sheet.add_row(row, drawn.height)
                 added.append(row)
-            spot = sheet.free_spot(Spot(row, lower.x), drawn.width)
+            spot = sheet.free_spot(Spot(row, lower.x), drawn.width + ELBOW_ROOM)
         sheet.put(drawn, spot, drawn.width)
     return added
 

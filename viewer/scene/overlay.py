@@ -12,7 +12,7 @@ from passlens.viewer.scene.diagram import Diagram, Link
 from passlens.viewer.scene.fitting import fit_boxes
 from passlens.viewer.scene.focus import Focus
 from passlens.viewer.scene.routing import find_route
-from passlens.viewer.scene.sheet import Route, Sheet, Spot
+from passlens.viewer.scene.sheet import ELBOW_ROOM, Route, Sheet, Spot
 
 _MAX_STAND_INS = 8
 _MAX_UNFOLDED = 40
@@ -111,7 +111,7 @@ class Overlay:
         for edge in islice(folded, _MAX_UNFOLDED):
             if edge.source not in sheet.placed:
                 box, reader = diagram.box(edge.source), sheet.placed[edge.target].spot
-                spot = sheet.free_spot(Spot(sheet.row_above(reader.row), reader.x), box.width + 16)
+                spot = sheet.free_spot(Spot(sheet.row_above(reader.row), reader.x), box.width + ELBOW_ROOM)
                 sheet.put(box, spot, box.width)
                 self._boxes.append(box.id)
             link = diagram.link(edge)

@@ -12,7 +12,9 @@ from passlens.viewer.scene.diagram import Box, Link
 MAX_SPAN = 40
 """A link that would pass more rows than this is drawn as a stub at each end."""
 STUB_WIDTH = 104
-CLEARANCE = 10
+ELBOW_ROOM = 28
+"""The extra width that a box asks for when it goes beside others, for its outline and theirs."""
+_CLEARANCE = 10
 _SPARE_HEIGHT = 34  # what a box may take of the gaps around its row before the row must grow
 
 
@@ -98,14 +100,14 @@ class Sheet:
     def room_at(self, spot: Spot) -> int:
         """The width of the widest box that could be centred on the spot."""
         taken = self._boxes_in(spot.row)
-        return min((2 * (abs(x - spot.x) - CLEARANCE) - width for x, width in taken), default=10**6)
+        return min((2 * (abs(x - spot.x) - _CLEARANCE) - width for x, width in taken), default=10**6)
 
     def free_spot(self, wish: Spot, width: int, *, over_lanes: bool = False) -> Spot:
         """The nearest spot in the same row where something this wide touches nothing."""
         taken = list(self._boxes_in(wish.row))
         if not over_lanes:
             taken += self.rows[wish.row].reserved.items()
-        reaches = ((x, (other + width) // 2 + CLEARANCE) for x, other in taken)
+        reaches = ((x, (other + width) // 2 + _CLEARANCE) for x, other in taken)
         barred = [(x - reach, x + reach) for x, reach in reaches]
         left = right = wish.x
         for low, high in sorted(barred):

@@ -10,6 +10,7 @@ from operator import attrgetter
 
 _ORDERING_ROUNDS = 3
 _SETTLING_ROUNDS = 1
+_MAX_JOG = 240
 
 
 @dataclass(slots=True, eq=False)
@@ -47,9 +48,10 @@ def spread(rows: Sequence[list[Item]]) -> None:
     for row in rows:
         for left, right in pairwise(row):
             left.right, right.left = right, left
-    strands = sorted(_strands(rows), key=len, reverse=True)
+    strands = sorted(_strands(rows), key=lambda strand: (-len(strand), _detour(strand[-1])))
     for strand in strands * 2:  # one strand's move makes room for another's
         _straighten(strand)
+    _recentre(rows)
 
 
 def _sweep(rows: Sequence[list[Item]], side: str, *, reorder: bool) -> None:
@@ -111,27 +113,48 @@ def _strands(rows: Sequence[list[Item]]) -> Iterator[list[Item]]:
             while (lower := strongest(strand[-1].below)) and strongest(lower.above) is strand[-1]:
                 strand.append(lower)
             taken.update(strand)
-            if len(strand) > 1:
-                yield strand
+            yield strand
+
+
+def _detour(item: Item) -> float:
+    return abs(item.x - item.below[0][0].x) if item.below else 0.0
 
 
 def _straighten(strand: list[Item]) -> None:
     """Give one x to each stretch of the strand that has room for it."""
     stretch: list[Item] = []
+    # A strand that starts from nothing, such as a weight, belongs next to its reader.
+    wish = strand[-1].below[0][0].x if strand[-1].below and not strand[0].above else None
     low, high = -math.inf, math.inf
     for item in strand:
         left, right = item.left, item.right
         own_low = left.x + left.reach + item.reach if left else -math.inf
         own_high = right.x - right.reach - item.reach if right else math.inf
         if stretch and (own_low > high + 0.01 or own_high < low - 0.01):
-            _align(stretch, low, high)
+            _align(stretch, low, high, wish)
             stretch, low, high = [], -math.inf, math.inf
         stretch.append(item)
         low, high = max(low, own_low), min(high, own_high)
-    _align(stretch, low, high)
+    _align(stretch, low, high, wish)
 
 
-def _align(stretch: list[Item], low: float, high: float) -> None:
-    middle = sorted(item.x for item in stretch)[len(stretch) // 2]
+def _align(stretch: list[Item], low: float, high: float, wish: float | None) -> None:
+    if wish is None:
+        wish = sorted(item.x for item in stretch)[len(stretch) // 2]
     for item in stretch:
-        item.x = min(max(middle, low), high)
+        item.x = min(max(wish, low), high)
+
+
+def _recentre(rows: Sequence[list[Item]]) -> None:
+    """Stop lopsided blocks adding up to a slant, by shifting them where links fork or merge."""
+    waists = [at for at, row in enumerate(rows) if len(row) == 1]
+    shift = -rows[waists[0]][0].x if waists else 0.0
+    shifts = [shift] * len(rows)
+    for upper, lower in pairwise([*waists, len(rows)]):
+        astray = rows[lower][0].x + shift if upper + 1 < lower < len(rows) else 0.0
+        jog = min(max(-astray / 2, -_MAX_JOG), _MAX_JOG)
+        shifts[upper:lower] = [shift] + [shift + jog] * (lower - upper - 1)
+        shift += 2 * jog
+    for row, by in zip(rows, shifts, strict=True):
+        for item in row:
+            item.x += by
