@@ -10,8 +10,8 @@ from passlens.core.ops.inference import Call, Infer, InferenceError, Inferred
 _SAME_SHAPE = """
     Abs Acos Acosh Asin Asinh Atan Atanh BatchNormInference Ceiling Clamp Cos Cosh CumSum Elu Erf
     Exp Floor Gelu GroupNormalization HSigmoid HSwish HardSigmoid Identity LRN Log LogSoftmax
-    LogicalNot MVN Mish Negative NormalizeL2 PReLU ReLU Relu Round Selu Sigmoid Sign Sin Sinh SoftMax
-    SoftPlus SoftSign Softmax Sqrt Swish Tan Tanh
+    LogicalNot MVN Mish Negative NormalizeL2 PReLU ReLU Relu Round Selu Sigmoid Sign Sin Sinh
+    SoftMax SoftPlus SoftSign Softmax Sqrt Swish Tan Tanh
 """
 _ARITHMETIC = "Add Divide FloorMod Maximum Minimum Mod Multiply Power SquaredDifference Subtract"
 _SAME_BATCH = "AvgPool Convolution ConvolutionBackpropData GroupConvolution MaxPool"

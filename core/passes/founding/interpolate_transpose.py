@@ -71,9 +71,10 @@ def interpolate_transpose(m: Match, edit: Edit) -> None:
         resize.scope == m.to_first.scope,
         f"{m.to_first.name} is inside a body and {resize.name} is outside it",
     )
-    shared = resize.output.other_reader(m.to_first) is not None
+    twins = [reader for reader in resize.output.readers if _is_twin(reader, m.to_first)]
+    shared = resize.output.other_reader(m.to_first, *twins) is not None
     require(
-        not (shared and m.to_first.control_inputs),
+        not ((shared or twins) and m.to_first.control_inputs),
         f"{m.to_first.name} waits on a control edge that the resize's other readers do not",
     )
     if resize.dialect is Dialect.ONNX:
@@ -82,11 +83,21 @@ def interpolate_transpose(m: Match, edit: Edit) -> None:
     else:
         moved = _interpolate_channels_first(resize, m.image, edit)
     edit.substitute(m.to_first, moved)
+    for twin in twins:
+        edit.replace_uses(twin, moved)
     if shared:
         # Transposing the new result costs less than resizing a second time.
         order, opset = m.to_last.inputs[1:], m.to_last.version
         back = edit.add("Transpose", moved, *order, opset=opset, **_public_attrs(m.to_last))
         edit.replace_uses(resize, back)
+
+
+def _is_twin(reader: NodeView, to_first: NodeView) -> bool:
+    """Whether another reader of the resize transposes it back just as `to_first` does."""
+    if reader == to_first or reader.op != "Transpose" or reader.control_inputs:
+        return False
+    order = reader.optional_input(1)
+    return (order.ints if order else reader.attr_ints("perm")) == TO_FIRST
 
 
 def _interpolate_channels_first(resize: NodeView, image: ValueView, edit: Edit) -> NodeView:
@@ -99,6 +110,11 @@ def _interpolate_channels_first(resize: NodeView, image: ValueView, edit: Edit) 
     inputs, attrs = [image, *resize.inputs[1:]], _public_attrs(resize)
     if port is None:
         _require_height_and_width(resize.attr_ints("axes"))
+        require(
+            resize.attr("mode") != "linear" or resize.attr("align_corners") not in ("false", "0"),
+            "in opset1, OpenVINO samples a linear resize without align_corners at pixel centres "
+            "on axes [1,2] but at corners on axes [2,3]",
+        )
         attrs["axes"] = (2, 3)
     else:
         axes = known(resize.optional_input(port), "it names no axes, so it resizes all, not [1,2]")

@@ -8,7 +8,6 @@ from passlens.core.rewrite import (
     known,
     no_match,
     op,
-    refuse,
     require,
     rule,
     show,
@@ -74,12 +73,11 @@ def nearest_upsampling(m: Match, edit: Edit) -> None:
 
 def _height_axis(image: Shape, spread: Shape) -> int:
     """1 for the channels-last form of the idiom, and 2 for the channels-first one."""
-    for axis in (1, 2):
-        if spread == (*image[: axis + 1], 1, image[axis + 1], 1, *image[axis + 2 :]):
-            return axis
-    refuse(
+    forms = {(*image[: at + 1], 1, image[at + 1], 1, *image[at + 2 :]): at for at in (2, 1)}
+    return known(
+        forms.get(spread),
         f"the first reshape gives {spread}, which is not proved to be the image's {image} "
-        "with a 1 after its height and its width"
+        "with a 1 after its height and its width",
     )
 
 

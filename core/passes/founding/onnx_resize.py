@@ -20,20 +20,16 @@ def resize_channels_first(
     inputs = resize.inputs[1:]
     padded = [*([None] if resize.graph.opset < _HAS_ROI else []), *inputs, None, None, None]
     roi, scales, sizes = (None if _is_empty(found) else found for found in padded[:3])
-    axes = [axis % 4 for axis in resize.attr_ints("axes")]
-    for place, axis in enumerate(axes or range(4)):
+    axes = resize.attr_ints("axes")
+    for place, axis in enumerate(axis % 4 for axis in axes or range(4)):
         if axis in _UNRESIZED:
             _require_same_size(resize, axis, place, scales, sizes)
             _require_no_crop(resize, axis, place, roi)
-    dtype = image.dtype
-    require(
-        resize.attr("mode", "nearest") == "nearest"
-        or (dtype is not None and "float" in dtype.name),
-        "the image is not known to hold floats, and runtimes round integers differently by layout",
-    )
+    _require_same_sampling(resize, image)
     if axes:  # the inputs follow the axes, so they stay as they are
-        attrs = {**resize.attrs, "axes": [TO_LAST[axis] for axis in axes]}
-        return edit.add("Resize", image, *inputs, **attrs)
+        # A negative axis stays negative: onnxruntime reads the two spellings differently.
+        renumbered = [TO_LAST[axis] - 4 * (axis < 0) for axis in axes]
+        return edit.add("Resize", image, *inputs, **{**resize.attrs, "axes": renumbered})
 
     moved: dict[ValueView | None, ValueView] = {}
     for found in (roi, scales, sizes):
@@ -73,8 +69,25 @@ def _require_same_size(
     )
 
 
+def _require_same_sampling(resize: NodeView, image: ValueView) -> None:
+    """onnxruntime has a kernel for each layout, and for some modes they do not agree."""
+    mode = resize.attr("mode", "nearest")
+    require(
+        mode == "nearest" or "float" in str(image.dtype),
+        "the image is not known to hold floats, and runtimes round integers differently by layout",
+    )
+    require(
+        not (_crops(resize) and (mode == "cubic" or resize.attr("antialias"))),
+        "runtimes fill the outside of a cubic or antialiased crop differently by layout",
+    )
+
+
+def _crops(resize: NodeView) -> bool:
+    return bool(resize.attr("coordinate_transformation_mode") == "tf_crop_and_resize")
+
+
 def _require_no_crop(resize: NodeView, axis: int, place: int, roi: ValueView | None) -> None:
-    if roi is None or resize.attr("coordinate_transformation_mode") != "tf_crop_and_resize":
+    if roi is None or not _crops(resize):
         return
     what = f"axis {axis}, {_UNRESIZED[axis]}"
     box = known(roi.const, f"the roi is not constant, so it may crop {what}")

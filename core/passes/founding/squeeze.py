@@ -51,8 +51,8 @@ def _squeezed(node: NodeView) -> Squeezed:
     inferred = node.inferred
     if inferred.error:
         fail(f"{node.name}: {inferred.error}")
-    if isinstance(inferred.detail, Squeezed):
-        return inferred.detail
     if isinstance(inferred.detail, Undecided):
         refuse(inferred.detail.reason)
-    refuse(dict(inferred.notes).get("note", "it is not known which axes go"))
+    if not isinstance(inferred.detail, Squeezed):
+        refuse(dict(inferred.notes).get("note", "it is not known which axes go"))
+    return inferred.detail
