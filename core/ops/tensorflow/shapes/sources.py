@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 from passlens.core.graph import UNKNOWN, Dim, Fact
 from passlens.core.graph.dims import derived, floor_div, is_size, product
@@ -45,13 +46,12 @@ def _rank(call: Call) -> Fact:
     return Fact.of(INT32, ()) if rank is None else Fact.of_elements(INT32, (), [rank])
 
 
-def _fill(call: Call) -> Fact:
-    return Fact.of(operand(call, 1).dtype, checked_sizes(elements(call.input(0))))
+def _fill(call: Call, attr: str = "T") -> Fact:
+    return Fact.of(operand(call, 1, attr).dtype, checked_sizes(elements(call.input(0))))
 
 
 def _random(call: Call) -> Fact:
-    dtype = type_attr(call, "Tout" if call.node.op == "RandomUniformInt" else "dtype", FLOAT32)
-    return Fact.of(dtype, checked_sizes(elements(call.input(0))))
+    return Fact.of(type_attr(call, "dtype", FLOAT32), checked_sizes(elements(call.input(0))))
 
 
 def _multinomial(call: Call) -> Fact:
@@ -93,7 +93,7 @@ def _lin_space(call: Call) -> Fact:
 
 
 _RANDOM = (
-    *("RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal"),
+    *("RandomUniform", "RandomStandardNormal", "TruncatedNormal"),
     *("StatelessRandomUniform", "StatelessRandomNormal", "StatelessTruncatedNormal"),
     *("StatelessRandomUniformV2", "StatelessRandomNormalV2", "StatelessTruncatedNormalV2"),
 )
@@ -104,6 +104,7 @@ RULES: Mapping[str, ShapeRule] = {
     "Fill": _fill,
     "LinSpace": _lin_space,
     "Multinomial": _multinomial,
+    "RandomUniformInt": partial(_fill, attr="Tout"),
     "Range": _range,
     "Rank": _rank,
     "Size": _size,
