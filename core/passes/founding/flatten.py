@@ -10,7 +10,6 @@ from passlens.core.rewrite import (
     either,
     known,
     op,
-    optional,
     require,
     rule,
     show,
@@ -18,17 +17,16 @@ from passlens.core.rewrite import (
 )
 
 _SHAPE = op("Shape", value("measured"), role="shape")
-_REST = const(role="rest")
-_TENSORFLOW = op("Pack", op("StridedSlice", _SHAPE, role="slice"), _REST, role="pack")
-_ONNX_SLICE = optional(op(["Gather", "Slice"], _SHAPE, role="slice"))
-_ONNX_BATCH = optional(op("Unsqueeze", optional(op("Squeeze", _ONNX_SLICE))))
-_ONNX = op("Concat", _ONNX_BATCH, _REST, role="pack")
+_SLICE = op(["StridedSlice", "Gather", "Slice"], _SHAPE, role="slice")
+_PICKED = either(_SLICE, _SHAPE)  # ONNX's Shape can take one dimension by itself
+_BATCH = either(_PICKED, op("Unsqueeze", either(_PICKED, op("Squeeze", _PICKED))))
+_TARGET = op(["Pack", "Concat"], _BATCH, const(role="rest"), role="pack")
 
 _ANY_RANK = 64  # stands in for an unknown rank, where nothing counts from the end
 
 
 @rule(
-    op("Reshape", value("data"), either(_TENSORFLOW, _ONNX), role="reshape"),
+    op("Reshape", value("data"), _TARGET, role="reshape"),
     phase="front",
     after=["nearest-upsampling"],
     before=["lower-pack"],
@@ -54,7 +52,7 @@ def flatten(m: Match, edit: Edit) -> None:
     if onnx:
         _require_first_axis(m.shape, m.slice)
     else:
-        _require_first_item(m.slice)
+        _require_first_item(m.slice or m.shape)
     _require_same_batch(m.measured, m.data)
 
     target = edit.constant([0, -1], np.int64, name=f"{m.reshape.name}/target")
@@ -83,6 +81,7 @@ def _require_same_batch(measured: ValueView, data: ValueView) -> None:
 
 def _require_first_item(strided: NodeView) -> None:
     """TensorFlow's slice must be `shape[0]`."""
+    require(strided.op == "StridedSlice", f"the first item is a {strided.op}, not a StridedSlice")
     for port, (what, wanted) in enumerate([("begin", 0), ("end", 1), ("stride", 1)], start=1):
         found = _constant(strided, port, what)
         shown = show(found[0] if len(found) == 1 else found)

@@ -1,5 +1,8 @@
 import pytest
 
+from passlens.core.rewrite import GraphView
+from passlens.core.rewrite.matcher import closest
+from passlens.core.rewrite.workspace import Workspace
 from tests.onnx_models import assert_same_outputs, debugger_from_text
 from tests.sketch import Sketch, constant, refusal, source
 
@@ -53,6 +56,25 @@ def test_each_refusal_has_its_own_reason(change, reason):
     g = Sketch()
     x = g.input("x", [None, 2, 3])
     assert reason in refusal(g.debugger(g.op("Reshape", x, target(g, x, **change))), "flatten")
+
+
+def test_swapped_items_are_the_first_misfit():
+    g = Sketch()
+    x = g.input("x", [None, 2, 3])
+    batch = g.op("StridedSlice", g.op("Shape", x), [0], [1], [1], shrink_axis_mask=1)
+    debugger = g.debugger(g.op("Reshape", x, g.op("Pack", -1, batch, name="pack")))
+    (reshape,) = GraphView(Workspace(debugger.graph)).nodes("Reshape")
+    misfit = closest(debugger.pipeline["flatten"].pattern, reshape).misfits[0]
+    assert misfit.reason.startswith("port 0 of pack comes from the constant")
+
+
+def test_a_gather_in_tensorflow_is_refused():
+    g = Sketch()
+    x = g.input("x", [None, 2, 3])
+    pack = g.op("Pack", g.op("Gather", g.op("Shape", x), 0), -1)
+    assert "a Gather, not a StridedSlice" in refusal(
+        g.debugger(g.op("Reshape", x, pack)), "flatten"
+    )
 
 
 def test_lowering_the_pack_first_hides_the_flatten_for_good():
