@@ -27,11 +27,10 @@ def parse_net(path: Path) -> Element:
             f"{path} is IR version {version}, and passlens reads {_FIRST_VERSION_WITH_OPSETS} "
             "and later; convert the original model again with `ovc`"
         )
-    for element in net.iter():  # indentation is no part of the model
+    for element in net.iter():  # text between elements is no part of the model
         if len(element) and element.text and element.text.isspace():
             element.text = None
-        if element.tail and element.tail.isspace():
-            element.tail = None
+        element.tail = None
     return net
 
 

@@ -113,6 +113,12 @@ def test_bad_weights_are_a_fault_and_stop_a_save(model, content, fault):
     assert not model.with_name("out.xml").exists()
 
 
+def test_stray_text_between_layers_is_ignored(model):
+    clean = read_model(model)
+    replace_text(model, "</layer>", "</layer>stray")
+    assert named(read_model(model), "x") == named(clean, "x")
+
+
 def test_a_dangling_edge_is_a_fault(model):
     replace_text(model, 'from-layer="2" from-port="0" to-layer="5"', 'from-layer="99" to-layer="5"')
     assert "unnamed reads" in find_faults(read_model(model))[0].message
