@@ -42,7 +42,7 @@ def random_feed(model, dims, seed=0):
                 for dim in tensor.shape.dim
             ]
             dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-            if dtype == bool:
+            if dtype.kind == "b":
                 feed[value.name] = (np.arange(np.prod(shape, dtype=int)) + seed).reshape(shape) % 2
             else:
                 feed[value.name] = rng.normal(0, 3, shape)

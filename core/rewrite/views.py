@@ -132,7 +132,7 @@ class NodeView:
     @property
     def call(self) -> Call:
         """The node with the facts about its inputs, as inference functions take it."""
-        facts = [value and value.fact for value in self.inputs]
+        facts = [value.fact if value else None for value in self.inputs]
         return Call(self.record, facts, self._space.graph.info)
 
     def body(self, name: str) -> list[NodeView]:

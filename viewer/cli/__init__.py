@@ -31,7 +31,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not words or words[0] not in (*_COMMANDS, "-h", "--help"):
         words.insert(0, "open")
     try:
-        app(words, prog_name="passlens")
+        status = app(words, prog_name="passlens", standalone_mode=False)
     except PasslensError as error:
         say(f"error: {error}", problem=True)
-        sys.exit(2)
+        status = 2
+    except typer.TyperException as error:
+        say(f"error: {error.format_message()}", problem=True)
+        status = 2
+    sys.exit(status or 0)

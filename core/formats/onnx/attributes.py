@@ -62,7 +62,7 @@ def encode(node: Node, name: str, kind: int, sink: WeightSink) -> AttributeProto
         if not items and not kind:
             kind = AttributeProto.INTS
         plain = items if isinstance(value, tuple) else items[0]
-        return onnx.helper.make_attribute(name, plain, attr_type=kind or None)  # type: ignore[arg-type]
+        return onnx.helper.make_attribute(name, plain, attr_type=kind or None)
     except (TypeError, ValueError) as error:
         raise ModelError(f"{name} of {node.label} cannot be {value!r}: {error}") from error
 
@@ -82,4 +82,4 @@ def declared_kind(node: Node, name: str, opset: int) -> int:
     if not onnx.defs.has(node.op, opset, node.domain):
         return 0
     declared = onnx.defs.get_schema(node.op, opset, node.domain).attributes.get(name)
-    return 0 if declared is None else int(declared.type.value)
+    return 0 if declared is None else int(declared.type)

@@ -39,7 +39,7 @@ class TensorNames:
         return names, [(value, name) for name, value in copies.items()]
 
     def define(self, node: Node, visible: ChainMap[str, None], returned: set[str]) -> list[str]:
-        """Name a node's outputs, avoiding those that are visible or kept for the graph's outputs."""
+        """Name a node's outputs, avoiding what is visible or kept for the graph's outputs."""
         names = []
         for port, output in enumerate(node.outputs):
             value, name = Value(node.id, port), self[Value(node.id, port)]

@@ -135,10 +135,7 @@ class _Reader:
             bodies = [body for _, body in bodies_of(attribute)]
             for proto in (attribute.t, *(t for body in bodies for t in body.initializer)):
                 if proto.data_location == onnx.TensorProto.EXTERNAL:
-                    tensor = self._weights.tensor(_copy_without(proto, ()))
-                    if tensor.problem:
-                        raise ModelError(tensor.problem)
-                    WeightSink().store(tensor, proto)
+                    WeightSink().store(self._weights.tensor(_copy_without(proto, ())), proto)
             for body in bodies:
                 self.embed_weights(body.node)
 

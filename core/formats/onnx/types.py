@@ -47,8 +47,9 @@ def type_of(fact: Fact, name_size: Callable[[Dim], str | None] = name_of) -> onn
         return onnx.TypeProto.FromString(fact.container)
     if fact.dtype is None and fact.shape is None:
         return onnx.TypeProto()
-    sizes = fact.shape and [s if isinstance(s, int) else name_size(s) for s in fact.shape]
-    return onnx.helper.make_tensor_type_proto(elem_type_of(fact.dtype), sizes)
+    sizes = [size if isinstance(size, int) else name_size(size) for size in fact.shape or ()]
+    shape = None if fact.shape is None else sizes
+    return onnx.helper.make_tensor_type_proto(elem_type_of(fact.dtype), shape)
 
 
 def contradicts(stated: Fact, inferred: Fact) -> bool:

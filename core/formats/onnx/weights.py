@@ -128,6 +128,8 @@ class WeightSink:
             yield cls(stream, name)
 
     def store(self, tensor: Tensor, into: onnx.TensorProto) -> None:
+        if tensor.problem:
+            raise ModelError(tensor.problem)
         origin = tensor.origin
         if isinstance(origin, External):
             if self._stream is None:

@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from passlens.viewer.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_models():
+    """A folder with minilm.onnx, piper.onnx and the other models that are too large to commit."""
+    folder = os.environ.get("PASSLENS_MODELS")
+    if not folder:
+        pytest.skip("PASSLENS_MODELS is not set")
+    return Path(folder)
+
+
+@pytest.fixture
+def command(capsys):
+    """Run `passlens` in this process."""
+
+    def run(*words):
+        with pytest.raises(SystemExit) as ended:
+            main([str(word) for word in words])
+        printed = capsys.readouterr()
+        return SimpleNamespace(status=ended.value.code, out=printed.out, err=printed.err)
+
+    return run
