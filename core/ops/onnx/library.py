@@ -35,6 +35,8 @@ class _Question:
 def library_facts(call: Call) -> tuple[Fact, ...] | None:
     """None means that the operator is unknown."""
     node = call.node
+    if call.bodies:
+        return None
     if not onnx.defs.has(node.op, call.info.opsets.get(node.domain, 1), node.domain):
         return _Query(call).ask_beyond_the_standard()
     inputs = tuple(fact and _without_weights(fact) for fact in call.inputs)
@@ -87,7 +89,9 @@ class _Query:
                 schema, self._proto, self._types, self._data, opset_imports=self._opsets
             )
         except shape_inference.InferenceError as error:
-            if all(f.dtype is not None and f.shape is not None for f in self._call.inputs if f):
+            inputs = (fact for fact in self._call.inputs if fact)
+            informed = all(fact.dtype is not None and fact.shape is not None for fact in inputs)
+            if informed and "ParseData" not in str(error):  # it reads no int32 list, valid or not
                 raise InferenceError(one_line(error).split("] ", 1)[-1]) from error
             types = {}  # some operators' inference gives up on what it does not know
         return self._facts(types)
