@@ -3,6 +3,7 @@ window.passlensPage = (() => {
   const BUSY_POLL_MS = 200;
   const IDLE_POLL_MS = 2000; // to follow what another tab does
   const SLOW_MS = 400;
+  const LATEST_ONLY = ["search", "stay"];
   const root = document.documentElement;
 
   let queue = []; // [number, action, text], kept until a reply counts them as handled
@@ -15,7 +16,7 @@ window.passlensPage = (() => {
 
   function send(action, text = "") {
     const last = queue.at(-1);
-    if (action === "search" && last?.[1] === action && last[0] > sent) queue.pop();
+    if (LATEST_ONLY.includes(action) && last?.[1] === action && last[0] > sent) queue.pop();
     queue.push([++numbered, action, String(text)]);
     root.dataset.state = "waiting";
     flush();

@@ -34,12 +34,14 @@
     else if (event.target.id === "dialog") send("close");
   });
 
-  // The canvas keeps the browser from moving the focus, which would leave keys in the search box.
-  document.addEventListener(
-    "pointerdown",
-    (event) => event.target.closest(".stage") && document.activeElement.blur(),
-    true,
-  );
+  function touchGraph({ target }) {
+    if (!target.closest(".canvas")) return;
+    // The canvas keeps the browser from moving the focus, which would leave keys in the search box.
+    document.activeElement.blur();
+    // Matches may still be on their way, and the first must not pull the camera from the user.
+    if (root.dataset.state === "waiting") send("stay");
+  }
+  for (const type of ["pointerdown", "wheel"]) document.addEventListener(type, touchGraph, true);
 
   for (const type of ["input", "focusin"]) {
     document.addEventListener(type, ({ target }) => {
@@ -119,11 +121,19 @@
     upload([...event.dataTransfer.files]);
   });
 
-  let passInView;
+  const chosenIn = new Map();
+  function keepChoiceInView(list) {
+    const row = byId(list)?.querySelector("[aria-selected=true]");
+    const [before, now] = [chosenIn.get(list), row?.dataset.text];
+    chosenIn.set(list, now);
+    if (!row || now === before) return;
+    // The first match stands right under its pass's description, which should be read first.
+    if (now === "0") row.closest(".body").scrollTo(0, 0);
+    else row.scrollIntoView({ block: "nearest" });
+  }
+
   function followUpdate() {
-    const row = document.querySelector("#pass-list [aria-selected=true]");
-    if (row?.id !== passInView) row?.scrollIntoView({ block: "nearest" });
-    passInView = row?.id;
+    ["pass-list", "match-list"].forEach(keepChoiceInView);
     const dialog = document.querySelector("[role=dialog]");
     if (dialog && !dialog.contains(document.activeElement)) {
       (dialog.querySelector("input") ?? dialog).focus();

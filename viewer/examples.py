@@ -19,7 +19,7 @@ EXAMPLES = (
     Example(TOUR, "TensorFlow. A small detector in which all five founding rules fire."),
     Example(
         TOUR.with_name("classifier.onnxtxt"),
-        "ONNX. An exporter's flatten, an Identity, a repeated node and a constant to fold.",
+        "ONNX. A flatten, an Identity, a repeated node and a constant to fold.",
     ),
     Example(TOUR.with_name("resize.xml"), "OpenVINO IR. An Interpolate between two transposes."),
     Example(TOUR.with_name("sparse_error.pb"), "TensorFlow. A rule that stops with an error."),

@@ -93,7 +93,8 @@ class Exchange:
             if tab.version != session.version:
                 panels = self._render(session)
                 # The picture waits for the end of a run, which would only blur it.
-                message = None if session.run else session.scene.show(session.take_focus())
+                if session.run is None or tab.serial == 0:
+                    message = session.scene.show(session.take_focus())
                 changes = updates(tab.panels, panels)
                 tab.panels, tab.version = panels, session.version
             tab.serial += 1

@@ -5,7 +5,7 @@ import pytest
 from passlens.viewer.app import render
 from passlens.viewer.exchange import Event, Exchange, Request
 from passlens.viewer.state.run import Run
-from tests.viewer.driving import session_on
+from tests.viewer.driving import finish, session_on
 
 
 @pytest.fixture
@@ -38,6 +38,7 @@ def test_another_tab_catches_up_and_then_gets_nothing(exchange):
 def test_a_step_waits_for_a_run_and_stop_calls_it_off(exchange):
     session = exchange.session
     step = session.debugger.step()
+    finish(session)
     session.run = Run("endless", itertools.repeat(step), lambda taken: 0.5, 0)
     waiting, _ = exchange.answer(Request("a", 1, [Event(1, "undo")]))
     assert (waiting.handled, waiting.busy) == (0, True)

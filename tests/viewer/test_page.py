@@ -99,10 +99,10 @@ def test_fast_clicks_in_two_tabs_are_each_taken_once(serve, visit, tmp_path):
 
 def test_a_long_list_is_shown_a_page_at_a_time(visit, tmp_path):
     page = visit(identities(tmp_path / "m.onnxtxt", 500))
-    expect(page.locator("#match-at")).to_have_text("match 1 of 500")
+    expect(page.locator("#match-at")).to_have_text("1 of 500")
     assert page.locator("#match-list [role=option]").count() < 30
     page.get_by_text("480 more…").click()
-    expect(page.locator("#match-at")).to_have_text("match 21 of 500")
+    expect(page.locator("#match-at")).to_have_text("21 of 500")
 
 
 def test_a_bad_file_gives_a_message_and_a_good_one_opens(visit):
@@ -161,6 +161,15 @@ def test_awkward_names_stay_text_in_search_and_inspector(visit, tmp_path):
     assert page.locator("img, i, b").count() == 0
     inspector.get_by_role("link", name="last").click()
     expect(inspector.get_by_role("heading", level=2)).to_have_text("Tanh")
+
+
+def test_a_click_on_a_node_inspects_it(visit):
+    page = visit(TOUR)
+    wait_for_nodes(page, ".match")
+    page.wait_for_function(f"!{CY}.animated()")
+    node = f"{CY}.nodes('.match[name]')[0]"
+    page.locator("#graph").click(position=page.evaluate(f"{node}.renderedPosition()"), force=True)
+    expect(page.locator("#inspector .label")).to_have_text(page.evaluate(f"{node}.data('name')"))
 
 
 def test_the_theme_is_remembered(visit):

@@ -42,6 +42,10 @@ def select(session: Session, node: str) -> None:
     session.stay()
 
 
+def stay(session: Session, _: str) -> None:
+    session.stay()
+
+
 def show_node(session: Session, node: str) -> None:
     select(session, node)
     session.reveal = session.selected
@@ -87,6 +91,7 @@ ACTIONS = (
     Action("choose-pass", choose_pass),
     Action("choose-match", choose_match, waits=True),
     Action("select", select),
+    Action("stay", stay),
     Action("show-node", show_node),
     Action("search", search),
     Action("walk-hits", walk_hits),

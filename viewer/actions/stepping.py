@@ -67,7 +67,7 @@ def run_pass(session: Session, _: str) -> None:
 def run_all(session: Session, _: str) -> None:
     debugger = session.debugger
     session.chosen = None
-    if session.tally.find_upcoming() is None:
+    if session.tally.knows_upcoming and session.tally.upcoming is None:
         session.notice = _NOTHING_LEFT
         return
 

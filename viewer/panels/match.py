@@ -17,12 +17,6 @@ def render(session: Session) -> html.Section:
         waiting = "Running…" if session.run else "Choose a pass to see what it does and where."
         return html.Section(html.P(waiting, className="aside"), id="match")
     current, listing, index = session.current, session.listing or [], session.index
-    heading = [
-        html.H2(name, id="match-pass"),
-        html.Span("" if index is None else f"match {index + 1} of {len(listing)}", id="match-at"),
-        button("previous-match", "‹", "quiet", disabled=len(listing) < 2),
-        button("next-match", "›", "quiet", disabled=len(listing) < 2),
-    ]
     paragraphs = session.debugger.pipeline[name].doc.split("\n\n")
     body = [
         html.P(paragraphs[0], id="match-summary"),
@@ -30,13 +24,21 @@ def render(session: Session) -> html.Section:
         html.Div(_rows(session, listing, index or 0), id="match-list", role="listbox"),
         html.Div([html.P(text) for text in paragraphs[1:]], id="match-doc"),
     ]
-    verdict = [
+    controls = [
         button("apply", disabled=current is None or current.delta is None),
         button("skip", disabled=current is None or session.debugger.is_settled(current)),
-        html.Span(effect_of(current.delta) if current and current.delta else "", id="match-effect"),
+        html.Span("" if index is None else f"{index + 1} of {len(listing)}", id="match-at"),
+        button("previous-match", "‹", "quiet", disabled=len(listing) < 2),
+        button("next-match", "›", "quiet", disabled=len(listing) < 2),
     ]
-    parts = {"heading": heading, "verdict": verdict, "body": body}
-    return html.Section([html.Div(v, className=k) for k, v in parts.items()], id="match")
+    return html.Section(
+        [
+            html.Div(html.H2(name, id="match-pass"), className="heading"),
+            html.Div(controls, className="controls"),
+            html.Div(body, className="body"),
+        ],
+        id="match",
+    )
 
 
 def _none(session: Session, name: str) -> list[Component]:
@@ -51,11 +53,13 @@ def _none(session: Session, name: str) -> list[Component]:
 def _current(session: Session, match: Outcome) -> list[Component]:
     graph = session.debugger.graph
     cells: list[Component] = []
-    for role, node in (match.roles or {"node": match.anchor}).items():
-        cells += [html.Dt(role), html.Dd([node_link(graph[node]), html.Small(graph[node].op)])]
-    if match.verdict is Verdict.ERROR:
+    for role, bound in (match.roles or {"node": match.anchor}).items():
+        node = graph[bound]
+        op = [] if node.op in node.label else [html.Small(node.op)]
+        cells += [html.Dt(role), html.Dd([node_link(node), *op])]
+    if match.delta is None:
         return [html.P(f"Error: {match.reason}", className="problem"), html.Dl(cells)]
-    return [html.Dl(cells)]
+    return [html.Dl([*cells, html.Dt("effect"), html.Dd(html.Strong(effect_of(match.delta)))])]
 
 
 def _rows(session: Session, listing: list[Outcome], index: int) -> list[Component]:
@@ -69,8 +73,8 @@ def _rows(session: Session, listing: list[Outcome], index: int) -> list[Componen
         rows.append(row(f"{shown.start:,} earlier…", shown.start - 1, "row aside"))
     for at in shown:
         match = listing[at]
-        skipped = " skipped" if session.debugger.is_settled(match) else ""
-        state = " error" if match.verdict is Verdict.ERROR else skipped
+        skipped = " · skipped" if session.debugger.is_settled(match) else ""
+        state = " · error" if match.verdict is Verdict.ERROR else skipped
         rows.append(row([html.Small(f"{at + 1}{state}"), html.Span(match.names[0])], at))
     if later := len(listing) - shown.stop:
         rows.append(row(f"{later:,} more…", shown.stop, "row aside"))

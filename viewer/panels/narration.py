@@ -24,9 +24,9 @@ def render(session: Session) -> html.Div:
 
 def _progress(run: Run) -> list[Component]:
     doing = "Undoing" if run.backwards else "Running"
-    name = run.last.pass_name if run.last else ""
+    text = run.last and f"{doing} {run.last.pass_name} · {counted(run.taken, 'step')}"
     return [
-        html.Span(f"{doing} {name} · {counted(run.taken, 'step')}", id="progress-text"),
+        html.Span(text or "Looking for matches…", id="progress-text"),
         html.Progress(id="progress", value=f"{run.progress(run.taken):.3f}", max="1"),
         button("stop"),
     ]

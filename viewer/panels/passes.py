@@ -35,7 +35,7 @@ def _row(session: Session, at: int, each: Pass) -> html.Div:
     latest = session.run.last if session.run else tally.upcoming
     is_on = each.name in session.debugger.pipeline.on
     reason = f"skipped: {count.obstacle}" if count and count.obstacle else "" if is_on else "off"
-    found, look = _badge(count)
+    found, look = _badge(None if session.run else count)
     looks = ["pass", look, "turn" if latest and latest.pass_name == each.name else ""]
     parts = [
         html.Span(each.name, className="name"),
@@ -46,7 +46,7 @@ def _row(session: Session, at: int, each: Pass) -> html.Div:
         [*parts, html.Small(reason)] if reason else parts,
         id=f"pass-{at}",
         className=" ".join(filter(None, looks)),
-        title=each.summary,
+        title=f"{each.name}: {each.summary}",
         role="option",
         tabIndex=0,
         **sends("choose-pass", each.name, selected=each.name == session.pass_name),

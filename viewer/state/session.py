@@ -179,6 +179,10 @@ class Session:
     def _advance_run(self, seconds: float) -> None:
         if self.run is None:
             return
+        if self.tally.pending and not self.run.taken and not self.run.backwards:
+            # The first step would do this matching in one piece, which Stop could not interrupt.
+            self.tally.advance(seconds)
+            return
         more = False
         try:
             more = self.run.advance(seconds)

@@ -70,10 +70,11 @@ class Tally:
     def advance(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while self._waiting and time.monotonic() < deadline:
-            name = self._waiting[0]
+            name = self._waiting.popleft()  # first, so that a failure is not met again and again
             if self._debugger.prepare(name, _NODES_PER_SLICE):
+                self._waiting.appendleft(name)
                 continue
-            count = self.counts[name] = self._count(self._waiting.popleft())
+            count = self.counts[name] = self._count(name)
             if count.matches or count.errors or not self._waiting:
                 self.find_upcoming()
 

@@ -1,9 +1,10 @@
 from collections import Counter
 
-from passlens.core.debugger import Status
+from passlens.core.debugger import Status, load
 from passlens.core.graph import Layout
 from passlens.viewer.actions import ACTIONS
 from passlens.viewer.examples import TOUR
+from passlens.viewer.state import Session
 from tests.viewer.driving import act, identities, session_on
 
 FOUNDING = {"crop-reshape", "interpolate-transpose", "sparse-reshape", "flatten", "squeeze"}
@@ -99,6 +100,15 @@ def test_stop_keeps_the_steps_taken():
     act(session, "stop")
     assert session.debugger.history.position == 1
     assert session.news.headline == "Stopped after 1 step"
+
+
+def test_a_large_model_is_drawn_first_and_a_run_can_start_before_it_is_counted(tmp_path):
+    session = Session(load(identities(tmp_path / "m.onnxtxt", 150)))
+    session.work()
+    assert session.tally.counts == {}
+    assert session.take_focus().current is None
+    act(session, "run-all")
+    assert session.debugger.graph.op_counts() == {"Tanh": 150}
 
 
 def test_the_layout_is_a_step_that_changes_which_passes_run():
