@@ -87,7 +87,7 @@ def register(
     app.server.add_url_rule(f"{routes}scene", view_func=whole_scene)
     app.server.add_url_rule(f"{routes}shapes", view_func=shapes, methods=["POST"])
     settings = json.dumps({"routes": f"{app.config.requests_pathname_prefix}canvas/", "tap": TAP})
-    app.clientside_callback(
+    app.clientside_callback(  # type: ignore[no-untyped-call]
         f"(message) => {{ window.passlensCanvas.receive(message, {settings}); }}",
         Input(MESSAGE, "data"),
     )

@@ -7,6 +7,7 @@ from passlens.core.graph import Dialect, Fact, Node, Tensor
 
 _MAX_SPELLED_ELEMENTS = 6
 _MAX_VALUE_CHARACTERS = 20
+_ENDLESS = 2**63 - 1  # how exporters write "to the end" in a slice
 _MAX_SHAPE_CHARACTERS = 18
 
 _PORTS = {
@@ -97,5 +98,11 @@ def _spell(data: Tensor) -> str:
         items = data.array.reshape(-1).tolist()
     except ModelError:  # damaged data must not stop users looking at the model
         return ""
-    text = ",".join(f"{item:.4g}" if isinstance(item, float) else str(item) for item in items)
+    text = ",".join(map(_spell_element, items))
     return f"[{text}]" if data.shape else text
+
+
+def _spell_element(item: object) -> str:
+    if isinstance(item, int) and abs(item) >= _ENDLESS:
+        return "max" if item > 0 else "min"
+    return f"{item:.4g}" if isinstance(item, float) else str(item)

@@ -86,8 +86,6 @@ class Diagram:
     def box(self, node_id: int) -> Box:
         node = self._graph[node_id]
         lines, links = [], []
-        if node.scope is not None:
-            lines.append(f"in {shorten(node.scope.name, 16)}")
         for edge in sorted(self._graph.in_edges(node_id), key=_port_order):
             if self.is_folded(edge.source):
                 lines.append(constant_row(node, edge.target_port, self._graph[edge.source]))
@@ -95,6 +93,8 @@ class Diagram:
                 links.append(self.link(edge))
         if len(lines) > _MAX_LINES:
             lines[_MAX_LINES - 1 :] = [f"and {len(lines) - _MAX_LINES + 1} more"]
+        if node.scope is not None:
+            lines.insert(0, f"in {shorten(node.scope.name, 16)}")
         return Box(
             node_id,
             node.label,

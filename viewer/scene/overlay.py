@@ -111,7 +111,9 @@ class Overlay:
         for edge in islice(folded, _MAX_UNFOLDED):
             if edge.source not in sheet.placed:
                 box, reader = diagram.box(edge.source), sheet.placed[edge.target].spot
-                spot = sheet.free_spot(Spot(sheet.row_above(reader.row), reader.x), box.width + ELBOW_ROOM)
+                spot = sheet.free_spot(
+                    Spot(sheet.row_above(reader.row), reader.x), box.width + ELBOW_ROOM
+                )
                 sheet.put(box, spot, box.width)
                 self._boxes.append(box.id)
             link = diagram.link(edge)

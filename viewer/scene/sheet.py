@@ -100,7 +100,9 @@ class Sheet:
     def room_at(self, spot: Spot) -> int:
         """The width of the widest box that could be centred on the spot."""
         taken = self._boxes_in(spot.row)
-        return min((2 * (abs(x - spot.x) - _CLEARANCE) - width for x, width in taken), default=10**6)
+        return min(
+            (2 * (abs(x - spot.x) - _CLEARANCE) - width for x, width in taken), default=10**6
+        )
 
     def free_spot(self, wish: Spot, width: int, *, over_lanes: bool = False) -> Spot:
         """The nearest spot in the same row where something this wide touches nothing."""

@@ -1,0 +1,93 @@
+"""A page that holds nothing but the picture, driven from the test's own thread."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dash import Dash, Input, html
+from playwright.sync_api import Browser, Page
+from werkzeug.serving import make_server
+
+import passlens.assets
+from passlens.core.debugger import Debugger
+from passlens.viewer import canvas
+from passlens.viewer.scene import Focus, Scene
+
+CY = "document.getElementById('graph')._cyreg.cy"
+
+
+class BarePage:
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.scene: Scene | None = None
+        self.lock = threading.Lock()
+        self.taps: list[canvas.Tap] = []
+        self.problems: list[str] = []
+        page.on("pageerror", lambda error: self.problems.append(str(error)))
+        page.on("console", self._note)
+
+    def _note(self, message: Any) -> None:
+        # dash-cytoscape always sets the wheel's sensitivity, and Cytoscape always warns of it.
+        if message.type in ("error", "warning") and "wheel sensitivity" not in message.text:
+            self.problems.append(message.text)
+
+    def app(self) -> Dash:
+        app = Dash(
+            assets_folder=str(Path(passlens.assets.__file__).parent),
+            assets_ignore="^(?!canvas)",
+            url_base_pathname="/prefix/",
+        )
+        app.layout = html.Div(canvas.component(), style={"position": "fixed", "inset": 0})
+        canvas.register(app, lambda: self.scene, self.lock)
+
+        @app.callback(Input(canvas.TAP, "data"), prevent_initial_call=True)
+        def note_tap(data: dict[str, Any]) -> None:
+            self.taps.append(canvas.Tap.of(data))
+
+        return app
+
+    def open(self, debugger: Debugger, focus: Focus | None = None) -> None:
+        self.scene = Scene(debugger)
+        self.page.evaluate("delete document.querySelector('.canvas').dataset.message")
+        self.show(focus)
+
+    def message(self, focus: Focus | None = None) -> dict[str, Any]:
+        with self.lock:
+            return self.scene.show(focus or Focus())
+
+    def send(self, message: dict[str, Any]) -> None:
+        script = "([id, data]) => dash_clientside.set_props(id, {data})"
+        self.page.evaluate(script, [canvas.MESSAGE, message])
+
+    def show(self, focus: Focus | None = None) -> None:
+        message = self.message(focus)
+        self.send(message)
+        self.page.wait_for_selector(f".canvas[data-message='{message['number']}']")
+        self.settle()
+
+    def settle(self) -> None:
+        self.page.evaluate(
+            "async () => { for (const _ of 'abc') await new Promise(requestAnimationFrame); }"
+        )
+
+    def cy(self, expression: str) -> Any:
+        return self.page.evaluate(f"() => {{ const cy = {CY}; return {expression}; }}")
+
+    def wait(self, expression: str) -> None:
+        self.page.wait_for_function(f"() => {{ const cy = {CY}; return {expression}; }}")
+
+
+@contextmanager
+def bare_page(browser: Browser) -> Iterator[BarePage]:
+    with browser.new_page(viewport={"width": 1280, "height": 800}) as page:
+        bare = BarePage(page)
+        server = make_server("127.0.0.1", 0, bare.app().server, threaded=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            page.goto(f"http://127.0.0.1:{server.port}/prefix/")
+            page.wait_for_selector("#graph canvas")
+            yield bare
+        finally:
+            server.shutdown()
