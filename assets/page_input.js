@@ -9,7 +9,7 @@
     "zoom-out": () => passlens.zoomOut(),
     fit: () => passlens.fit(),
     centre: () => passlens.centre(),
-    find: () => byId("search-box").select(),
+    find: () => byId("search-box")?.select(),
     "pick-files": () => byId("file-picker").click(),
     "save-as": () => send("save-as", byId("save-name").value),
     theme() {
@@ -132,7 +132,16 @@
     else row.scrollIntoView({ block: "nearest" });
   }
 
+  function fillFields() {
+    for (const place of document.querySelectorAll("[data-field]:empty")) {
+      const { field: id, placeholder, value } = place.dataset;
+      const settings = { id, placeholder, value, autocomplete: "off", spellcheck: false };
+      place.append(Object.assign(document.createElement("input"), settings));
+    }
+  }
+
   function followUpdate() {
+    fillFields();
     ["pass-list", "match-list"].forEach(keepChoiceInView);
     const dialog = document.querySelector("[role=dialog]");
     if (dialog && !dialog.contains(document.activeElement)) {
@@ -140,5 +149,5 @@
     }
     document.title = `${byId("model-name").textContent} · passlens`;
   }
-  document.addEventListener("passlens:updated", () => requestAnimationFrame(followUpdate));
+  document.addEventListener("passlens:updated", followUpdate);
 })();

@@ -172,6 +172,13 @@ def test_a_click_on_a_node_inspects_it(visit):
     expect(page.locator("#inspector .label")).to_have_text(page.evaluate(f"{node}.data('name')"))
 
 
+def test_fast_typing_arrives_in_order(visit):
+    page = visit(TOUR)
+    page.keyboard.type("s/box_head/spatial_squeeze\n")
+    expect(page.locator("#search-box")).to_have_value("box_head/spatial_squeeze")
+    expect(page.locator("#inspector")).to_contain_text("squeezed axes")
+
+
 def test_the_theme_is_remembered(visit):
     page = visit(TOUR)
     page.keyboard.press("m")

@@ -33,6 +33,12 @@ def button(name: str, face: str = "", style: str = "", **aria: object) -> html.B
     )
 
 
+def field(name: str, placeholder: str, text: str = "") -> html.Div:
+    """A place for a text box, which page_input.js fills. Dash's own scrambles fast typing."""
+    data: dict[str, Any] = {"data-field": name, "data-placeholder": placeholder, "data-value": text}
+    return html.Div(**data)
+
+
 def link(text: str, action: str, argument: object = "") -> html.A:
     return html.A(text, role="link", tabIndex=0, title=text, **sends(action, argument))
 

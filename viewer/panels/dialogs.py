@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from passlens.viewer.actions import GROUPS
 from passlens.viewer.actions.files import new_name, save_folder
 from passlens.viewer.examples import EXAMPLES
-from passlens.viewer.panels.controls import button, sends
+from passlens.viewer.panels.controls import button, field, sends
 from passlens.viewer.state import Dialog, Question, Session
 
 
@@ -51,7 +51,7 @@ def _open() -> list[Component]:
 def _save(session: Session) -> list[Component]:
     return [
         html.Label(["File name in ", html.Code(str(save_folder(session)))], htmlFor="save-name"),
-        dcc.Input(id="save-name", value=new_name(session), autoComplete="off", debounce=True),
+        field("save-name", "File name", new_name(session)),
         _answers("Save file", "save-as"),
     ]
 

@@ -1,8 +1,8 @@
 """The search box and its hits."""
 
-from dash import dcc, html
+from dash import html
 
-from passlens.viewer.panels.controls import sends, window
+from passlens.viewer.panels.controls import field, sends, window
 from passlens.viewer.state import Session
 from passlens.viewer.state.news import counted
 from passlens.viewer.state.search import Search
@@ -11,9 +11,7 @@ _ROWS = 12
 
 
 def render(session: Session) -> html.Div:
-    box = dcc.Input(
-        id="search-box", placeholder="Search name or op  /", autoComplete="off", debounce=True
-    )
+    box = field("search-box", "Search name or op")
     hits = _hits(session.search) if session.search else []
     return html.Div([box, html.Div(hits, id="hits", role="listbox")], id="search", role="search")
 
