@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from passlens.core.errors import EditError
-from passlens.core.graph import CONTROL, Delta, Edge, Graph, Kind, ModelInfo, Node, Scope
+from passlens.core.graph import CONTROL, Delta, Dialect, Edge, Graph, Kind, ModelInfo, Node, Scope
 from passlens.core.rewrite.outcome import refuse
+
+_BRANCHES = ("Switch", "RefSwitch")
+_GATES = (*_BRANCHES, "Merge", "RefMerge", "Enter", "RefEnter", "Exit", "RefExit")
+_MAX_BYPASSED = 256  # far more than a pattern spans; it keeps a step's cost off the graph's size
 
 
 class Draft:
@@ -53,6 +57,8 @@ class Draft:
         graph = self.graph
         fresh = [node for node in self.nodes if node not in graph]
         self._sweep([*fresh, *(edge.source for edge in self._cut)], set(self.doomed))
+        if graph.info.format is Dialect.TENSORFLOW:
+            self._keep_conditions()
         for node in self.doomed:
             if node not in self._gone:
                 reader = self[next(self.out_edges(node)).target]
@@ -100,6 +106,35 @@ class Draft:
         """The nodes that take over the work of those that go: the new ones, else the readers."""
         fed = [node for node, edges in self._joined_in.items() if edges]
         return [node for node in fed if node not in self.graph] or fed
+
+    def _keep_conditions(self) -> None:
+        """A node that is bypassed, but stays for other readers, hands on its control edges too."""
+        heirs = [heir for heir in self._heirs() if heir not in self._gone]
+        if not heirs:
+            return
+        for node in self._gone:
+            if self[node].op in _GATES and node not in self.doomed:
+                refuse(f"it would remove {self[node].label}, which is part of a branch or a loop")
+        fed = (node for node, edges in self._joined_in.items() if edges and node in self.graph)
+        seen = {edge.value for node in {*heirs, *fed} for edge in self.in_edges(node)}
+        bypassed = deque(edge.value for edge in self._cut if edge.carries_data)
+        prerequisites: dict[int, None] = {}
+        limit = len(seen) + _MAX_BYPASSED
+        while bypassed and len(seen) < limit:
+            value = bypassed.popleft()
+            if value in seen or value.node in self._gone:
+                continue
+            seen.add(value)
+            node = self[value.node]
+            if node.op in _BRANCHES:
+                refuse(f"the result would no longer depend on the branch taken at {node.label}")
+            for edge in () if node.op in _GATES else self.in_edges(node.id):
+                if edge.carries_data:
+                    bypassed.append(edge.value)
+                else:
+                    prerequisites[edge.source] = None
+        for prerequisite in prerequisites:
+            self._bequeath(prerequisite, heirs)
 
     def _bequeath(self, prerequisite: int, heirs: Iterable[int]) -> None:
         """What had to run before a removed node must still run before its work is used."""
