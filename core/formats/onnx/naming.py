@@ -21,7 +21,7 @@ class TensorNames:
         return self._names.get(value) or self._graph[value.node].outputs[value.port].name
 
     def name_outputs(
-        self, ends: Sequence[Node], outer: ChainMap[str, None]
+        self, ends: Sequence[Node], outer: ChainMap[str, Value]
     ) -> tuple[list[str], list[tuple[Value, str]]]:
         """Name one graph's outputs. Also list the tensors that need an Identity to carry a name."""
         graph = self._graph
@@ -38,7 +38,7 @@ class TensorNames:
                 copies[name] = value
         return names, [(value, name) for name, value in copies.items()]
 
-    def define(self, node: Node, visible: ChainMap[str, None], returned: set[str]) -> list[str]:
+    def define(self, node: Node, visible: ChainMap[str, Value], returned: set[str]) -> list[str]:
         """Name a node's outputs, avoiding what is visible or kept for the graph's outputs."""
         names = []
         for port, output in enumerate(node.outputs):
@@ -46,15 +46,22 @@ class TensorNames:
             if value in self._names:
                 pass
             elif node.kind is Kind.INPUT:
-                pass  # a body's input may hide an outer name
+                if name in visible and self._is_read_beside(visible[name], node):
+                    name = self._names[value] = self._fresh(name)
             elif name in returned or name in visible:
                 name = self._names[value] = self._fresh(name)
             elif not output.name and any(self._graph.readers(value)):
                 name = self._names[value] = self._fresh(node.label)
             if name:
-                visible[name] = None
+                visible[name] = value
             names.append(name)
         return names
+
+    def _is_read_beside(self, outer: Value, body_input: Node) -> bool:
+        """A body's input may hide an outer tensor, unless an edit has made the body read that."""
+        graph = self._graph
+        scopes = {graph[edge.target].scope for edge in graph.readers(outer)}
+        return any(body_input.scope in graph.enclosing(scope) for scope in scopes)
 
     def _fresh(self, name: str) -> str:
         numbered = (f"{name}_{number}" for number in itertools.count(1))

@@ -85,7 +85,9 @@ class _Writer:
         for node in topological(graph):
             self._members[graph[node].scope].append(graph[node])
 
-    def fill(self, proto: onnx.GraphProto, scope: Scope | None, outer: ChainMap[str, None]) -> None:
+    def fill(
+        self, proto: onnx.GraphProto, scope: Scope | None, outer: ChainMap[str, Value]
+    ) -> None:
         """Put a scope's nodes back into what the reader kept of its graph."""
         members = self._members[scope]
         ends = sorted((n for n in members if n.kind is Kind.OUTPUT), key=lambda n: n.place)
@@ -145,7 +147,7 @@ class _Writer:
                 proto.sparse_initializer[-1].values.name = name
 
     def _add_node(
-        self, graph: onnx.GraphProto, node: Node, visible: ChainMap[str, None]
+        self, graph: onnx.GraphProto, node: Node, visible: ChainMap[str, Value]
     ) -> onnx.NodeProto:
         if node.dialect is not Dialect.ONNX:
             raise ModelError(f"{node.label} is an operation of {node.dialect}, not of ONNX")

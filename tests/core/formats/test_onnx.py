@@ -146,3 +146,24 @@ def test_the_input_is_not_overwritten_unasked(tmp_path):
     debugger = load(path := save_external(tmp_path))
     with pytest.raises(UsageError, match="is the model that is open"):
         debugger.save(path)
+
+
+@pytest.mark.parametrize(
+    ("before", "hiding", "after"),
+    [
+        ("t = Identity(x)  s = Neg(x)", "x", ""),
+        ("t = Relu(x)", "s", "s = Identity(t)"),
+    ],
+)
+def test_a_body_input_does_not_hide_a_tensor_that_the_body_now_reads(before, hiding, after):
+    debugger = debugger_from_text(f"""g (float[2] x) => (float[2] y, float[2] s) {{
+        n = Constant <value_int = 3> ()
+        {before}
+        y = Loop(n, , x) <body = b (int64 i, bool c, float[2] {hiding}) => (bool d, float[2] r) {{
+            d = Identity(c)
+            r = Add(t, {hiding})
+            }}>
+        {after}
+    }}""")
+    assert debugger.run("remove-identity")
+    assert_same_outputs(debugger)
