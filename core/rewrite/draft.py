@@ -110,8 +110,9 @@ class Draft:
     def _keep_conditions(self) -> None:
         """A node that is bypassed, but stays for other readers, hands on its control edges too."""
         heirs = [heir for heir in self._heirs() if heir not in self._gone]
-        if not heirs:
-            return
+        rerouted = (edge.source for edge in self._cut if edge.target not in self._gone)
+        if not heirs or any(self[node].op in _GATES for node in rerouted):
+            return  # a rule that reroutes a Switch or a Merge itself means to change the flow
         for node in self._gone:
             if self[node].op in _GATES and node not in self.doomed:
                 refuse(f"it would remove {self[node].label}, which is part of a branch or a loop")
