@@ -173,3 +173,11 @@ def test_a_constant_joins_each_loop_that_reads_it(tmp_path):
     assert anchors("inner/less", 1) == [protos["inner/merge"]]
     assert anchors("inner/enter", 0)[0].input == ["outer/switch:1"]
     assert anchors("inner/add", 1)[0].input == ["inner/switch:1"]
+
+
+def test_an_output_still_waits_for_what_its_removed_node_did(tmp_path):
+    checks = [node(name, "NoOp") for name in "ab"]
+    graph = open_text(tmp_path, X, *checks, node("y", "Identity", "x", "^a", "^b", T=FLOAT))
+    space = rewrite(graph, "y", lambda edit, view: edit.replace_uses(view("y"), view("x")))
+    protos, _ = saved(space, tmp_path)
+    assert list(protos["y"].input) == ["x", "^a", "^b"]
