@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    draft = path.with_name(f".{secrets.token_hex(8)}.part")
+    draft = path.parent / f".{secrets.token_hex(8)}.part"
     try:
         with draft.open("xb") as stream:
             yield stream

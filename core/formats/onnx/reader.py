@@ -51,11 +51,14 @@ def from_proto(
     if not model.opset_import and model.ir_version >= 3:
         raise ModelError(f"{path} is cut off, or is not an ONNX model: it names no opset")
     reader = _Reader(path, weights_are_inputs=model.ir_version < 4)
-    rest = _copy_without(model, ["graph"])
-    rest.graph.CopyFrom(reader.read_graph(model.graph, None, ChainMap(), outputs))
-    reader.connect()
-    for function in rest.functions:
-        reader.embed_weights(function.node)
+    try:
+        rest = _copy_without(model, ["graph"])
+        rest.graph.CopyFrom(reader.read_graph(model.graph, None, ChainMap(), outputs))
+        reader.connect()
+        for function in rest.functions:
+            reader.embed_weights(function.node)
+    except UnicodeDecodeError as error:
+        raise ModelError(f"{path} is damaged: {error.object[:60]!r} is not UTF-8") from error
     opsets = {_domain(entry.domain): entry.version for entry in model.opset_import} or {"": 1}
     info = ModelInfo(Dialect.ONNX, opsets=opsets, native=rest.SerializeToString())
     return Graph(info, reader.nodes, reader.edges)
@@ -107,7 +110,9 @@ class _Reader:
         for name in chosen:
             if name not in names:
                 raise unknown_name("tensor", name, names)
-        kept = [stated.get(name) or onnx.ValueInfoProto(name=name) for name in chosen]
+        kept = [
+            stated.get(name) or onnx.ValueInfoProto(name=name) for name in dict.fromkeys(chosen)
+        ]
         for value in kept or graph.output:
             end = self._add("Output", Kind.OUTPUT, value.name, (_typed(value),), scope)
             self._reads.append((end.id, [value.name], names))

@@ -167,3 +167,17 @@ def test_a_body_input_does_not_hide_a_tensor_that_the_body_now_reads(before, hid
     }}""")
     assert debugger.run("remove-identity")
     assert_same_outputs(debugger)
+
+
+def test_text_that_is_not_utf8_is_named(tmp_path):
+    model = weighted()
+    model.graph.name = "main-graph"
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString().replace(b"main-", b"main\xff"))
+    with pytest.raises(ModelError, match="is not UTF-8"):
+        load(tmp_path / "m.onnx")
+
+
+def test_an_output_chosen_twice_is_kept_once(tmp_path):
+    onnx.save(weighted(), tmp_path / "m.onnx")
+    load(tmp_path / "m.onnx", outputs=["a", "a"]).save(tmp_path / "out.onnx")
+    assert [value.name for value in onnx.load(tmp_path / "out.onnx").graph.output] == ["a"]
