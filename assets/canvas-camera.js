@@ -1,6 +1,6 @@
 // Where the viewport is. It moves only when asked to, or to reach something that is off screen.
 (() => {
-  const READABLE_ZOOM = 1.1;
+  const READABLE_ZOOM = 1;
   const LEAST_READABLE_ZOOM = 0.75;
   const MAX_ZOOM = 3;
   const MARGIN = 36;

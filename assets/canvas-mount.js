@@ -54,13 +54,12 @@
       const drawn = [];
       let passing = 0;
       const draw = (link) => {
-        if (link.far) {
-          drawn.push(parts.linkElements(sheet, link, { arriving: true }));
-          boxes.add(link.target);
-        } else if ((near.has(link.source) && near.has(link.target)) || passing++ < MAX_PASSING_LINKS) {
-          drawn.push(parts.linkElements(sheet, link));
-          boxes.add(link.source).add(link.target);
-        }
+        const local = near.has(link.target) && (link.far || near.has(link.source));
+        const crowded = link.far && sheet.boxes.get(link.target).links.length > MAX_PASSING_LINKS;
+        if ((!local || crowded) && passing++ >= MAX_PASSING_LINKS) return;
+        drawn.push(parts.linkElements(sheet, link, { arriving: true }));
+        boxes.add(link.target);
+        if (!link.far) boxes.add(link.source);
       };
       for (const id of near) sheet.boxes.get(id).links.forEach(draw);
       for (const link of this.#linksFromAfar(sheet, near)) draw(link);

@@ -4,7 +4,7 @@ import pytest
 
 from passlens.core.debugger import load
 from passlens.core.debugger.interface import shape_delta
-from passlens.core.graph import Edge
+from passlens.core.graph import Delta, Edge
 from passlens.viewer.canvas import Tap
 from passlens.viewer.scene import Focus
 from tests.viewer.bare_page import bare_page
@@ -12,8 +12,12 @@ from tests.viewer.scene.graphs import bypass, chain, enact, splice, tour, wired
 
 POSITIONS = "Object.fromEntries(cy.nodes('.box').map((n) => [n.id(), n.renderedPosition()]))"
 DRAWING = "cy.elements().map((e) => JSON.stringify([e.id(), e.classes(), e.position()])).sort()"
-INKED = """[...document.querySelectorAll('#graph canvas, .canvas-distant:not([hidden])')].some(
-    (c) => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean))"""
+INKED = """[...document.querySelectorAll('#graph canvas, .canvas-distant:not([hidden])')]
+    .some((layer) => {
+        const copy = new OffscreenCanvas(layer.width, layer.height).getContext('2d');
+        copy.drawImage(layer, 0, 0);
+        return copy.getImageData(0, 0, layer.width, layer.height).data.some(Boolean);
+    })"""
 
 
 @pytest.fixture(scope="module")
@@ -196,13 +200,9 @@ def test_cycles_and_odd_names_draw(bare):
     debugger = wired(4, [(0, 1), (1, 2), (2, 1), (2, 2), (2, 3), (2, 3)])
     name = '"]#<b>data(id)</b>'
     node = debugger.graph[3]
-    debugger.graph.apply(
-        replace(
-            splice(debugger.graph, Edge(0, 0, 1, 0)), changed=((node, replace(node, name=name)),)
-        )
-    )
+    debugger.graph.apply(Delta(changed=((node, replace(node, name=name)),)))
     bare.open(debugger)
-    assert bare.cy("cy.edges().filter((e) => Number.isFinite(e.midpoint().x)).length") == 7
+    assert bare.cy("cy.edges().filter((e) => Number.isFinite(e.midpoint().x)).length") == 6
     assert bare.cy("cy.$id('3').data('name')") == name
 
 

@@ -75,12 +75,13 @@ def constant_text(constant: Node) -> str:
 
 
 def shape_text(fact: Fact) -> str:
-    """An edge's label. Long symbols give way first, so that the numbers stay."""
+    """An edge's label. Long symbols and formulas give way, so that the numbers stay."""
     if fact.shape is None:
         return ""
     sizes = [str(size) for size in fact.shape]
     if len("×".join(sizes)) > _MAX_SHAPE_CHARACTERS:
-        sizes = [shorten(re.sub(r"[^\W\d]\w*", _abbreviate, size), 10) for size in sizes]
+        brief = (re.sub(r"[^\W\d]\w*", _abbreviate, size) for size in sizes)
+        sizes = [size if len(size) <= 8 or size.isdigit() else "…" for size in brief]
     return "×".join(sizes) or "scalar"
 
 

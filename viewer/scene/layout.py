@@ -10,6 +10,7 @@ from passlens.viewer.scene.ranking import rank_boxes
 from passlens.viewer.scene.routing import find_route
 from passlens.viewer.scene.sheet import MAX_SPAN, STUB_WIDTH, Route, Sheet, Spot
 from passlens.viewer.scene.spreading import Item, spread, tie
+from passlens.viewer.scene.straightening import straighten
 
 _BOX_MARGIN = 16
 _LEAST_REACH = 56  # leaves room for the shape that is written under a narrow box
@@ -22,6 +23,7 @@ _LEAST_ROW_HEIGHT = 26
 def lay_out(boxes: Mapping[int, Box]) -> Sheet:
     layers = _Layers(boxes)
     spread(layers.rows)
+    straighten(layers.rows)
     return layers.sheet()
 
 

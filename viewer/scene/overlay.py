@@ -38,6 +38,8 @@ class Overlay:
         for node in (focus.selected, focus.reveal):
             if node is not None and node in graph and node not in sheet.placed:
                 self._unfold(Diagram(graph), islice(graph.out_edges(node), 1))
+        if focus.preview is not None:
+            self._mark_sides(focus.preview)
         if focus.selected in sheet.placed:
             self.classes[focus.selected].append("selected")
         for node, mark in focus.marks.items():
@@ -94,15 +96,18 @@ class Overlay:
                 self.links[link] = find_route(sheet, link)
         self.added_links = set(joined)
         self.removed_links = {now.link(edge) for edge in delta.removed_edges}
-        for name, nodes in (("removed", going), ("added", coming)):
-            for node in nodes & sheet.placed.keys():
-                self.classes[node].append(name)
+
+    def _mark_sides(self, delta: Delta) -> None:
+        for name, nodes in (("removed", delta.removed), ("added", delta.added)):
+            for node in nodes:
+                if node.id in self._sheet.placed:
+                    self.classes[node.id].append(name)
         for before, after in delta.changed:
             becomes = after.op if after.data is None else constant_text(after)
             same = before.op == after.op and before.data is after.data
-            for node in self.stand_ins(before.id):
-                self.classes[node].append("changed")
-                self.tags[node].append("~ changes" if same else f"~ becomes {becomes}")
+            for box in self.stand_ins(before.id):
+                self.classes[box].append("changed")
+                self.tags[box].append("~ changes" if same else f"~ becomes {becomes}")
 
     def _unfold(self, diagram: Diagram, edges: Iterable[Edge]) -> None:
         """Give the constants that these edges read boxes of their own, in rows that exist."""

@@ -1,16 +1,13 @@
-"""Orders the items of each row and spreads them out, so that links run short and straight."""
+"""Orders the items of each row and spreads them out, so that links are short."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from operator import attrgetter
 
 _ORDERING_ROUNDS = 3
 _SETTLING_ROUNDS = 1
-_MAX_JOG = 240
 
 
 @dataclass(slots=True, eq=False)
@@ -25,8 +22,6 @@ class Item:
     weight: float = 1e-9
     above: list[tuple[Item, float]] = field(default_factory=list)
     below: list[tuple[Item, float]] = field(default_factory=list)
-    left: Item | None = None
-    right: Item | None = None
 
 
 def tie(upper: Item, lower: Item, pull: float) -> None:
@@ -45,13 +40,6 @@ def spread(rows: Sequence[list[Item]]) -> None:
         reorder = round_ < _ORDERING_ROUNDS
         _sweep(rows, "above", reorder=reorder)
         _sweep(rows[::-1], "below", reorder=reorder)
-    for row in rows:
-        for left, right in pairwise(row):
-            left.right, right.left = right, left
-    strands = sorted(_strands(rows), key=lambda strand: (-len(strand), _detour(strand[-1])))
-    for strand in strands * 2:  # one strand's move makes room for another's
-        _straighten(strand)
-    _recentre(rows)
 
 
 def _sweep(rows: Sequence[list[Item]], side: str, *, reorder: bool) -> None:
@@ -93,68 +81,3 @@ def _pack(row: list[Item]) -> None:
         for at in range(start, start + size):
             row[at].x = shift + offsets[at]
         start += size
-
-
-def _strands(rows: Sequence[list[Item]]) -> Iterator[list[Item]]:
-    """The runs of items in which each is the other's strongest tie."""
-
-    def strongest(tied: list[tuple[Item, float]]) -> Item | None:
-        if len(tied) < 2:
-            return tied[0][0] if tied else None
-        second, first = sorted(tied, key=lambda pair: pair[1])[-2:]
-        return first[0] if first[1] > second[1] else None
-
-    taken = set()
-    for row in rows:
-        for item in row:
-            if item in taken:
-                continue
-            strand = [item]
-            while (lower := strongest(strand[-1].below)) and strongest(lower.above) is strand[-1]:
-                strand.append(lower)
-            taken.update(strand)
-            yield strand
-
-
-def _detour(item: Item) -> float:
-    return abs(item.x - item.below[0][0].x) if item.below else 0.0
-
-
-def _straighten(strand: list[Item]) -> None:
-    """Give one x to each stretch of the strand that has room for it."""
-    stretch: list[Item] = []
-    # A strand that starts from nothing, such as a weight, belongs next to its reader.
-    wish = strand[-1].below[0][0].x if strand[-1].below and not strand[0].above else None
-    low, high = -math.inf, math.inf
-    for item in strand:
-        left, right = item.left, item.right
-        own_low = left.x + left.reach + item.reach if left else -math.inf
-        own_high = right.x - right.reach - item.reach if right else math.inf
-        if stretch and (own_low > high + 0.01 or own_high < low - 0.01):
-            _align(stretch, low, high, wish)
-            stretch, low, high = [], -math.inf, math.inf
-        stretch.append(item)
-        low, high = max(low, own_low), min(high, own_high)
-    _align(stretch, low, high, wish)
-
-
-def _align(stretch: list[Item], low: float, high: float, wish: float | None) -> None:
-    if wish is None:
-        wish = sorted(item.x for item in stretch)[len(stretch) // 2]
-    for item in stretch:
-        item.x = min(max(wish, low), high)
-
-
-def _recentre(rows: Sequence[list[Item]]) -> None:
-    """Stop lopsided blocks adding up to a slant, by shifting them where links fork or merge."""
-    waists = [at for at, row in enumerate(rows) if len(row) == 1]
-    shift = -rows[waists[0]][0].x if waists else 0.0
-    shifts = [shift] * len(rows)
-    for upper, lower in pairwise([*waists, len(rows)]):
-        astray = rows[lower][0].x + shift if upper + 1 < lower < len(rows) else 0.0
-        jog = min(max(-astray / 2, -_MAX_JOG), _MAX_JOG)
-        shifts[upper:lower] = [shift] + [shift + jog] * (lower - upper - 1)
-        shift += 2 * jog
-    for row, by in zip(rows, shifts, strict=True):
-        for item in row:
-            item.x += by

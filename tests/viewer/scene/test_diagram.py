@@ -69,6 +69,7 @@ def test_each_dialects_spelling_gets_the_same_colour():
     [
         (None, ""),
         ((), "scalar"),
+        ((3 * symbol("rows") * symbol("cols") + 1, 123456789), "…×123456789"),
         ((symbol("batch_size"), 3), "batch_size×3"),
         ((symbol("batch_size"), symbol("sequence_length"), 384), "batch×seq×384"),
         ((symbol("unk__12"), symbol("unk__13"), 384), "unk12×unk13×384"),

@@ -57,3 +57,15 @@ def test_only_a_very_long_link_becomes_stubs():
 
     assert far(MAX_SPAN) == []
     assert far(MAX_SPAN + 1) == [[1, MAX_SPAN + 1]]
+
+
+def test_side_branches_stay_beside_a_long_trunk():
+    sketch = Sketch()
+    last = sketch.input("x", [1])
+    for _ in range(100):
+        inner = sketch.op("Tanh", last)
+        main = sketch.op("Relu", sketch.op("Neg", sketch.op("Abs", inner)))
+        gate = sketch.op("Sigmoid", sketch.op("Abs", inner))
+        last = sketch.op("AddV2", sketch.op("Mul", main, gate), last)
+    across = [spot.x for spot in spots(Scene(sketch.debugger(last)).sheet).values()]
+    assert max(across) - min(across) < 300

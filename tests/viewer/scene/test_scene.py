@@ -114,6 +114,13 @@ def test_a_constant_with_a_role_gets_a_box_while_its_match_is_current():
     assert picture(scene) == before
 
 
+def test_a_preview_marks_an_unfolded_constant_that_goes():
+    debugger = tour()
+    match = debugger.matches("flatten")[0]
+    message = Scene(debugger).show(Focus([match], match, debugger.preview(match)))
+    assert "removed" in dict(message["overlay"]["classes"])[match.roles["rest"]]
+
+
 def test_a_mark_on_a_folded_constant_goes_to_its_reader():
     debugger = tour()
     constant = debugger.graph.of_kind(Kind.CONSTANT)[0].id
