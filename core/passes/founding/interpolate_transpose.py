@@ -72,6 +72,10 @@ def interpolate_transpose(m: Match, edit: Edit) -> None:
         f"{m.to_first.name} is inside a body and {resize.name} is outside it",
     )
     twins = [reader for reader in resize.output.readers if _is_twin(reader, m.to_first)]
+    if m.graph.format is Dialect.OPENVINO:
+        # When two Results read one tensor, compiling the model loses the name of one of them.
+        returned = [node for node in (m.to_first, *twins) if node.output.is_output]
+        twins = [twin for twin in twins if twin not in returned[1:]]
     shared = resize.output.other_reader(m.to_first, *twins) is not None
     require(
         not ((shared or twins) and m.to_first.control_inputs),

@@ -97,3 +97,12 @@ def test_an_unknown_opset_is_an_error_that_names_the_node():
     g = ir_sketch()
     debugger = g.debugger(sandwich(g, "Interpolate", [1, 2], version="opset99")[0])
     assert error(debugger, RULE).startswith('resize is an Interpolate of "opset99"')
+
+
+def test_two_ir_outputs_do_not_become_one_tensor():
+    sketch = ir_sketch()
+    image = sketch.op("Transpose", sketch.input("x", [1, 3, 4, 4]), [0, 2, 3, 1])
+    resize = sketch.op("Interpolate", image, [8, 8], [1, 2], version="opset11", mode="nearest")
+    debugger = sketch.debugger(*(sketch.op("Transpose", resize, [0, 3, 1, 2]) for _ in range(2)))
+    assert debugger.run("interpolate-transpose")
+    assert source(debugger, "out0") != source(debugger, "out1")
