@@ -126,10 +126,10 @@ class Draft:
             if value in seen or value.node in self._gone:
                 continue
             seen.add(value)
-            node = self[value.node]
-            if node.op in _BRANCHES:
-                refuse(f"the result would no longer depend on the branch taken at {node.label}")
-            for edge in () if node.op in _GATES else self.in_edges(node.id):
+            source = self[value.node]
+            if source.op in _BRANCHES:
+                refuse(f"the result would no longer depend on the branch taken at {source.label}")
+            for edge in () if source.op in _GATES else self.in_edges(source.id):
                 if edge.carries_data:
                     bypassed.append(edge.value)
                 else:
