@@ -92,11 +92,13 @@ def test_the_component_does_not_redraw_from_its_own_props(bare):
 
 
 def test_mounted_nodes_that_are_very_far_apart_still_draw(bare):
-    bare.open(chain(3000), Focus(marks={1: "fault", 1500: "fault", 3000: "fault"}))
-    bare.page.mouse.move(600, 400)
-    bare.page.mouse.wheel(0, 100)
-    bare.page.wait_for_timeout(300)  # the layer cache fills when the page is idle
-    assert bare.cy("cy.elements().boundingBox().h") > 200_000
+    # Taller than a canvas may be, yet small enough in area for the layer cache to try.
+    bare.open(chain(1200), Focus(selected=1200))
+    for _ in range(6):  # the cache takes over only after some redraws and idle moments
+        bare.page.wait_for_timeout(150)
+        bare.cy("void cy.panBy({x: 1, y: -1})")
+        bare.settle()
+    assert bare.cy("cy.elements().boundingBox().h") > 80_000
     assert bare.cy("cy.nodes().length") < 60
     assert bare.cy(INKED)
 
