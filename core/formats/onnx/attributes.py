@@ -82,4 +82,4 @@ def declared_kind(node: Node, name: str, opset: int) -> int:
     if not onnx.defs.has(node.op, opset, node.domain):
         return 0
     declared = onnx.defs.get_schema(node.op, opset, node.domain).attributes.get(name)
-    return 0 if declared is None else int(declared.type)
+    return 0 if declared is None else int(declared.type.value)
