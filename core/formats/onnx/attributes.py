@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, SupportsInt, cast
 
 import numpy as np
 import onnx
@@ -82,4 +82,4 @@ def declared_kind(node: Node, name: str, opset: int) -> int:
     if not onnx.defs.has(node.op, opset, node.domain):
         return 0
     declared = onnx.defs.get_schema(node.op, opset, node.domain).attributes.get(name)
-    return 0 if declared is None else int(declared.type.value)
+    return 0 if declared is None else int(cast(SupportsInt, declared.type))
