@@ -1,1 +1,92 @@
-"""A visual debugger for neural-network graph rewrites."""
+"""A visual debugger for neural-network graph rewrites. The names here are the public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from passlens.core.debugger import Debugger, Lineage, Status, Step, load
+    from passlens.core.errors import PasslensError
+    from passlens.core.graph import UNKNOWN, Delta, Fact
+    from passlens.core.rewrite import (
+        Edit,
+        GraphView,
+        Match,
+        NodeView,
+        ValueView,
+        Walk,
+        const,
+        either,
+        fail,
+        graph_pass,
+        kernel,
+        known,
+        no_match,
+        op,
+        optional,
+        refuse,
+        require,
+        rule,
+        shape_function,
+        value,
+    )
+    from passlens.core.rewrite.explain import Explanation
+    from passlens.core.rewrite.outcome import Outcome, Verdict
+    from passlens.viewer.show import show
+
+__all__ = [
+    "UNKNOWN",
+    "Debugger",
+    "Delta",
+    "Edit",
+    "Explanation",
+    "Fact",
+    "GraphView",
+    "Lineage",
+    "Match",
+    "NodeView",
+    "Outcome",
+    "PasslensError",
+    "Status",
+    "Step",
+    "ValueView",
+    "Verdict",
+    "Walk",
+    "const",
+    "either",
+    "fail",
+    "graph_pass",
+    "kernel",
+    "known",
+    "load",
+    "no_match",
+    "op",
+    "optional",
+    "refuse",
+    "require",
+    "rule",
+    "shape_function",
+    "show",
+    "value",
+]
+
+_HOMES = (
+    "core.errors",
+    "core.graph",
+    "core.rewrite",
+    "core.rewrite.outcome",
+    "core.rewrite.explain",
+    "core.debugger",
+)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """Import on first use, so that the command starts without waiting for what it won't need."""
+        if name in __all__:
+            for home in ("viewer.show",) if name == "show" else _HOMES:
+                if hasattr(module := import_module(f"passlens.{home}"), name):
+                    return getattr(module, name)
+        raise AttributeError(f"module 'passlens' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

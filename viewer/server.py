@@ -88,13 +88,17 @@ class Server:
 def serve(debugger: Debugger, *, host: str, port: int | None, open_browser: bool) -> None:
     """Print the page's address and serve it until Ctrl-C."""
     with contextlib.suppress(KeyboardInterrupt), Server(debugger, host=host, port=port) as server:
-        print(server.url, flush=True)
-        if not _has_display():
-            if host not in _EVERY_ADDRESS:
-                print(f"From another machine, first run: {_ssh_line(server)}", flush=True)
-        elif open_browser:
-            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+        announce(server, host, open_browser=open_browser)
         server.wait()
+
+
+def announce(server: Server, host: str, *, open_browser: bool) -> None:
+    print(server.url, flush=True)
+    if not _has_display():
+        if host not in _EVERY_ADDRESS:
+            print(f"From another machine, first run: {_ssh_line(server)}", flush=True)
+    elif open_browser:
+        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
 
 
 def _behind(token: str, app: WSGIApplication) -> WSGIApplication:

@@ -2,6 +2,7 @@
 
 from passlens.core.debugger.debugger import Debugger
 from passlens.core.debugger.history import Status, Step
+from passlens.core.debugger.lineage import Lineage
 from passlens.core.debugger.loading import load
 
-__all__ = ["Debugger", "Status", "Step", "load"]
+__all__ = ["Debugger", "Lineage", "Status", "Step", "load"]

@@ -19,11 +19,11 @@ class Status(StrEnum):
 
 
 class Cursor(NamedTuple):
-    """Where the schedule stands. `changed` says that this round has changed the graph."""
+    """Where the schedule stands. `owner` names the pass whose turn it is."""
 
     round: int = 1
     turn: int = 0
-    changed: bool = False
+    owner: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +69,11 @@ class History:
     @property
     def last(self) -> Step | None:
         return self.steps[self.position - 1] if self.position else None
+
+    @property
+    def manual_work_ahead(self) -> list[Step]:
+        """The undone steps that a new step would drop, and that no run would bring back."""
+        return [step for step in self.steps[self.position :] if step.manual]
 
     def append(self, step: Step) -> None:
         """Add a step that is not yet in force, dropping those that were undone."""

@@ -1,5 +1,6 @@
 """Changes to how a model is fed: its layout and the shapes of its inputs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,6 +25,14 @@ def find_input(graph: Graph, name: str) -> Node:
         if name in (node.label, f"{node.label}:0", node.tensor_name(0)):
             return node
     raise unknown_name("input", name, (node.label for node in inputs))
+
+
+def parse_shape(text: str) -> list[int]:
+    """Read a shape as people type it: 1x3x224x224 or [?, 3]. A free size becomes -1."""
+    sizes = [size for size in re.split(r"[xX×,\s]+", text.strip(" []()")) if size]
+    if not all(re.fullmatch(r"[0-9]{1,18}|-1|\?", size) for size in sizes):
+        raise UsageError(f'a shape is written like 1x3x224x224 or ?,3, not "{text}"')
+    return [-1 if size == "?" else int(size) for size in sizes]
 
 
 def shape_delta(graph: Graph, name: str, sizes: Sequence[int]) -> Delta:

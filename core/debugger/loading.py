@@ -3,29 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from passlens.core.debugger.debugger import Debugger
+from passlens.core.debugger.extensions import Extensions, RuleSource
 from passlens.core.debugger.interface import layout_delta, shape_delta
 from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.errors import UsageError
 from passlens.core.formats import read_model
+from passlens.core.graph import Graph
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+ModelSource: TypeAlias = "str | PathLike[str] | ModelProto"
 
 
 def load(
-    model: str | Path,
+    model: ModelSource,
     *,
+    rules: RuleSource | Sequence[RuleSource] = (),
     passes: Iterable[str] | None = None,
     skip: Iterable[str] = (),
+    order: Sequence[str] = (),
     layout: str | None = None,
     outputs: Sequence[str] = (),
     inputs: Mapping[str, Sequence[int]] | None = None,
 ) -> Debugger:
-    """Open a model file. The options are those of the command line."""
-    pipeline = Pipeline.build(only=passes, skip=skip)
-    path = Path(model)
-    graph = read_model(path, outputs)
+    """Open a model file or an `onnx.ModelProto`. The options are those of the command line.
+
+    `rules` holds Python files, or passes, shape functions and kernels themselves.
+    """
+    extensions = Extensions.load(rules if isinstance(rules, list | tuple) else [rules])  # type: ignore[list-item]
+    only = None if passes is None else _names(passes)
+    pipeline = Pipeline.build(extensions.passes, only, _names(skip), extensions.installed)
+    path = Path(model) if isinstance(model, str | PathLike) else None
+    graph = read_model(path, _names(outputs)) if path else _in_memory(model, _names(outputs))
     if layout is not None:
         graph.apply(layout_delta(graph, layout))
     for name, shape in (inputs or {}).items():
         graph.apply(shape_delta(graph, name, shape))
-    return Debugger(graph, pipeline, path)
+    return Debugger(graph, pipeline.ordered(order), path, extensions)
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _in_memory(model: object, outputs: Sequence[str]) -> Graph:
+    import onnx
+
+    from passlens.core.formats.onnx import from_proto
+
+    if not isinstance(model, onnx.ModelProto):
+        raise UsageError(f"a model is a path or an onnx.ModelProto, not {type(model).__name__}")
+    own = onnx.ModelProto()
+    own.CopyFrom(model)  # weights load lazily, and the caller may go on changing theirs
+    return from_proto(own, outputs=outputs)

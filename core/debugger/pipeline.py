@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.passes import ALWAYS_ON, BUILT_IN
 from passlens.core.passes.clean_up import clean_up
 from passlens.core.rewrite.passes import Pass
-from passlens.core.rewrite.schedule import order_passes
+from passlens.core.rewrite.schedule import broken_constraints, order_passes
 
 DEFAULT = "default"
+_ALWAYS = frozenset(each.name for each in ALWAYS_ON)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """`owner` is the pass itself, or the pass that asked for this clean-up."""
+
+    runs: Pass
+    owner: Pass
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,7 @@ class Pipeline:
 
     passes: tuple[Pass, ...]
     on: frozenset[str]
+    reordered: bool = False
 
     @classmethod
     def build(
@@ -28,11 +38,12 @@ class Pipeline:
         own: Sequence[Pass] = (),
         only: Iterable[str] | None = None,
         skip: Iterable[str] = (),
+        installed: Sequence[Pass] = (),
     ) -> Pipeline:
-        """Without `only`, the user's own passes are on if there are any, else the built-in ones."""
-        passes = tuple(order_passes([*BUILT_IN, *own]))
+        """Without `only`, the user's own passes are on if there are any, else the default ones."""
+        passes = _in_order([*BUILT_IN, *installed], own)
         names = {each.name: {each.name} for each in passes}
-        names[DEFAULT] = {each.name for each in BUILT_IN if each.enabled}
+        names[DEFAULT] = {each.name for each in (*BUILT_IN, *installed) if each.enabled}
 
         def expand(chosen: Iterable[str]) -> set[str]:
             for name in (chosen := list(chosen)):
@@ -42,19 +53,24 @@ class Pipeline:
 
         if only is None:
             only = [each.name for each in own if each.enabled] if own else [DEFAULT]
-        always = {each.name for each in ALWAYS_ON}
-        for name in always.intersection(skip := list(skip)):
+        for name in _ALWAYS.intersection(skip := list(skip)):
             raise UsageError(f"{name} always runs, so it cannot be skipped")
-        return cls(passes, frozenset(expand(only) - expand(skip) | always))
+        return cls(passes, frozenset(expand(only) - expand(skip) | _ALWAYS))
 
     def __getitem__(self, name: str) -> Pass:
-        if name not in self._by_name:
-            raise unknown_name("pass", name, self._by_name)
-        return self._by_name[name]
+        return self.passes[self.position(name)]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._positions
+
+    def position(self, name: str) -> int:
+        if name not in self._positions:
+            raise unknown_name("pass", name, self._positions)
+        return self._positions[name]
 
     @cached_property
-    def _by_name(self) -> dict[str, Pass]:
-        return {each.name: each for each in self.passes}
+    def _positions(self) -> dict[str, int]:
+        return {each.name: at for at, each in enumerate(self.passes)}
 
     @cached_property
     def turns(self) -> tuple[Turn, ...]:
@@ -67,10 +83,47 @@ class Pipeline:
                     turns.append(Turn(clean_up, each))
         return tuple(turns)
 
+    def turn_of(self, name: str) -> int:
+        """The turn of a pass, or if it is off, of the next one that is on."""
+        start = self.position(name)
+        later = (at for at, t in enumerate(self.turns) if self.position(t.owner.name) >= start)
+        return next(later, len(self.turns))
 
-@dataclass(frozen=True)
-class Turn:
-    """`owner` is the pass itself, or the pass that asked for this clean-up."""
+    def switched(self, name: str, on: bool) -> Pipeline:
+        if self[name].name in _ALWAYS and not on:
+            raise UsageError(f"{name} always runs, so it cannot be switched off")
+        return replace(self, on=self.on | {name} if on else self.on - {name})
 
-    runs: Pass
-    owner: Pass
+    def moved(self, name: str, position: int) -> Pipeline:
+        """Put a pass at this index of `passes`, whatever its constraints say."""
+        passes = [each for each in self.passes if each is not self[name]]
+        passes.insert(position, self[name])
+        return replace(self, passes=tuple(passes), reordered=True)
+
+    def ordered(self, names: Sequence[str]) -> Pipeline:
+        """Let these passes trade places so that they run in the order given."""
+        chosen = [self[name] for name in dict.fromkeys(names)]
+        queue = iter(chosen)
+        passes = tuple(next(queue) if each in chosen else each for each in self.passes)
+        return self if passes == self.passes else replace(self, passes=passes, reordered=True)
+
+    def warnings(self) -> list[str]:
+        """A sentence for each before or after constraint that the order breaks."""
+        return broken_constraints(self.passes, self.on) if self.reordered else []
+
+    def with_own(self, old: Sequence[Pass], new: Sequence[Pass]) -> Pipeline:
+        """Exchange the user's passes for their edited versions, keeping switches and order."""
+        replaced = {each.name for each in old}
+        others = {each.name: each for each in (*BUILT_IN, *self.passes) if each not in old}
+        passes = _in_order(list(others.values()), new)
+        on = self.on - replaced
+        on |= {p.name for p in new if p.name in self.on or (p.enabled and p.name not in replaced)}
+        edited = Pipeline(passes, on)
+        kept = [each.name for each in self.passes if each.name in edited]
+        return edited.ordered(kept) if self.reordered else edited
+
+
+def _in_order(standard: Sequence[Pass], own: Sequence[Pass]) -> tuple[Pass, ...]:
+    """A user's pass takes the place of the standard one of the same name."""
+    hidden = {each.name for each in own} - _ALWAYS
+    return tuple(order_passes([*(each for each in standard if each.name not in hidden), *own]))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from passlens.core.graph.node import Edge, ModelInfo, Node
 
@@ -30,6 +31,17 @@ class Delta:
             added_edges=self.removed_edges,
             info=self.info and (self.info[1], self.info[0]),
         )
+
+    def renumbered(self, ids: Mapping[int, int]) -> Delta:
+        """The same change, with other ids for the nodes that it adds."""
+        edges = (
+            edge._replace(
+                source=ids.get(edge.source, edge.source), target=ids.get(edge.target, edge.target)
+            )
+            for edge in self.added_edges
+        )
+        added = tuple(replace(node, id=ids.get(node.id, node.id)) for node in self.added)
+        return replace(self, added=added, added_edges=tuple(sorted(edges)))
 
     def __bool__(self) -> bool:
         edges = self.removed_edges or self.added_edges

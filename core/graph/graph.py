@@ -146,6 +146,21 @@ class Graph:
         twin.next_id = self.next_id
         return twin
 
+    def fits(self, delta: Delta) -> bool:
+        """Whether a delta that was built against another state can be applied to this one."""
+        before = (*delta.removed, *(node for node, _ in delta.changed))
+        gone, cut = {node.id for node in delta.removed}, set(delta.removed_edges)
+        new = {node.id for node in delta.added}
+        ends = {end for edge in delta.added_edges for end in (edge.source, edge.target)}
+        return (
+            all(self._nodes.get(node.id) == node for node in before)
+            and all(map(self.has_edge, cut))
+            and all(cut.issuperset((*self.in_edges(n), *self.out_edges(n))) for n in gone)
+            and all(node not in self for node in new)
+            and all(end in self and end not in gone for end in ends - new)
+            and (delta.info is None or delta.info[0] == self.info)
+        )
+
     def apply(self, delta: Delta) -> None:
         """Make a change that was built against the graph as it now stands."""
         for edge in delta.removed_edges:

@@ -1,10 +1,12 @@
 """All that a rule is written with. Built-in rules use nothing else of the engine."""
 
+from passlens.core.rewrite.custom_ops import kernel, shape_function
 from passlens.core.rewrite.edit import Edit
 from passlens.core.rewrite.outcome import fail, known, no_match, refuse, require
 from passlens.core.rewrite.pattern import const, either, op, optional, show, value
 from passlens.core.rewrite.rule import Match, rule
 from passlens.core.rewrite.views import GraphView, NodeView, ValueView
+from passlens.core.rewrite.walk import Walk, graph_pass
 
 __all__ = [
     "Edit",
@@ -12,9 +14,12 @@ __all__ = [
     "Match",
     "NodeView",
     "ValueView",
+    "Walk",
     "const",
     "either",
     "fail",
+    "graph_pass",
+    "kernel",
     "known",
     "no_match",
     "op",
@@ -22,6 +27,7 @@ __all__ = [
     "refuse",
     "require",
     "rule",
+    "shape_function",
     "show",
     "value",
 ]

@@ -95,6 +95,15 @@ class Pass(ABC):
     def source_file(self) -> str:
         return self.function.__code__.co_filename
 
+    @property
+    def source(self) -> str:
+        """The function's text with its decorator, or nothing if it was typed at a prompt."""
+        try:
+            lines, start = inspect.findsource(self.function.__code__)
+        except OSError:
+            return ""
+        return "".join(inspect.getblock(lines[start:]))
+
     def suits(self, dialect: Dialect) -> bool:
         return not self.formats or dialect in self.formats
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
 import networkx as nx
@@ -44,6 +44,28 @@ def constraints(passes: Sequence[Pass]) -> nx.DiGraph[str]:
                 raise UsageError(f"{each.name}: {unknown_name('pass or marker', name, order)}")
         order.add_edges_from(_edges(each))
     return order
+
+
+def broken_constraints(passes: Sequence[Pass], on: Container[str]) -> list[str]:
+    """Say which constraints this order breaks among the passes that are on."""
+    order, active = constraints(passes), [each for each in passes if each.name in on]
+    warnings = []
+    for at, early in enumerate(active):
+        must_precede = nx.ancestors(order, early.name)
+        suited = (
+            p for p in active[at + 1 :] if not early.formats or any(map(p.suits, early.formats))
+        )
+        overtaken = [each for each in suited if each.name in must_precede]
+        for late in overtaken:
+            if late.name in early.after:
+                warnings.append(f"{early.name} must run after {late.name}")
+            elif early.name in late.before:
+                warnings.append(f"{late.name} must run before {early.name}")
+        indirect = [each.name for each in overtaken if not order.has_edge(each.name, early.name)]
+        if indirect:
+            between = nx.shortest_path(order, indirect[0], early.name)[-2]
+            warnings.append(f"{early.name} must run after {between}, and so after {indirect[0]}")
+    return warnings
 
 
 def _edges(each: Pass) -> Iterator[tuple[str, str]]:

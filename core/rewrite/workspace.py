@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 
 from passlens.core.graph import Delta, Graph
 from passlens.core.ops.facts import Facts
@@ -21,6 +22,7 @@ class Workspace:
         self.tracker = Tracker()
         self.facts = Facts(graph, custom, lambda node: self.tracker.changed(node_key(node)))
         self.listeners: list[Callable[[Delta], None]] = []
+        self.on_trial = False
         self._groups: dict[Hashable, Groups] = {}
 
     def apply(self, delta: Delta) -> None:
@@ -39,6 +41,23 @@ class Workspace:
             groups.update(delta)
         for listener in self.listeners:
             listener(delta)
+
+    @contextmanager
+    def trial(self) -> Iterator[Callable[[Delta], None]]:
+        """Gives a function that applies deltas. All are taken back when the block ends."""
+        applied: list[Delta] = []
+
+        def apply(delta: Delta) -> None:
+            self.apply(delta)
+            applied.append(delta)
+
+        outer, self.on_trial = self.on_trial, True
+        try:
+            yield apply
+        finally:
+            for delta in reversed(applied):
+                self.apply(delta.inverse())
+            self.on_trial = outer
 
     def groups(self, name: Hashable, key: Callable[[int], Hashable]) -> Groups:
         if name not in self._groups:

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 import typer
 
 from passlens.core.errors import PasslensError
+from passlens.viewer.cli.lineage import lineage
 from passlens.viewer.cli.open_page import open_page
 from passlens.viewer.cli.passes import passes
 from passlens.viewer.cli.run import run
 from passlens.viewer.cli.terminal import say
+from passlens.viewer.cli.why import why
 
-_COMMANDS = {"open": open_page, "run": run, "passes": passes}
+_COMMANDS = {"open": open_page, "run": run, "passes": passes, "why": why, "lineage": lineage}
 
 app = typer.Typer(
     help="A visual debugger for neural-network graph rewrites. `passlens MODEL` opens the page.",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 import inspect
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from passlens.core.errors import UsageError
+from passlens.viewer.cli.terminal import say
 
 if TYPE_CHECKING:
     from passlens.core.debugger import Debugger
@@ -27,6 +27,12 @@ class ModelOptions:
         Option(metavar="A,B", help="Only these passes; `default` is the built-in pipeline."),
     ] = None
     skip: Annotated[list[str] | None, Option(metavar="A,B", help="All passes but these.")] = None
+    order: Annotated[
+        list[str] | None, Option(metavar="B,A", help="Run these in this order, whatever they ask.")
+    ] = None
+    rules: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Load the passes in a Python file.")
+    ] = None
     layout: Annotated[str | None, Option(metavar="NCHW", help="The graph's layout.")] = None
     outputs: Annotated[list[str] | None, Option(metavar="A:0,B", help="The tensors to keep.")] = (
         None
@@ -36,9 +42,12 @@ class ModelOptions:
     ] = None
 
     def pipeline(self) -> Pipeline:
+        from passlens.core.debugger.extensions import Extensions
         from passlens.core.debugger.pipeline import Pipeline
 
-        return Pipeline.build(only=self._only, skip=_listed(self.skip))
+        own = Extensions.load(self.rules or ())
+        pipeline = Pipeline.build(own.passes, self._only, _listed(self.skip), own.installed)
+        return pipeline.ordered(_listed(self.order))
 
     @property
     def _only(self) -> list[str] | None:
@@ -47,14 +56,19 @@ class ModelOptions:
     def load(self, model: Path) -> Debugger:
         from passlens.core.debugger import load
 
-        return load(
+        debugger = load(
             model,
+            rules=self.rules or (),
+            order=_listed(self.order),
             passes=self._only,
             skip=_listed(self.skip),
             layout=self.layout,
             outputs=_listed(self.outputs),
             inputs=dict(map(_input_shape, self.input or ())),
         )
+        for warning in debugger.pipeline.warnings():
+            say(f"warning: {warning}", problem=True)
+        return debugger
 
 
 def takes_model_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -81,8 +95,9 @@ def _listed(values: list[str] | None) -> list[str]:
 
 
 def _input_shape(text: str) -> tuple[str, list[int]]:
+    from passlens.core.debugger.interface import parse_shape
+
     name, _, shape = text.rpartition("=")
-    sizes = [size for size in re.split(r"[xX×,\s]+", shape.strip(" []()")) if size]
-    if not name or not all(re.fullmatch(r"[0-9]{1,18}|-1|\?", size) for size in sizes):
+    if not name:
         raise UsageError(f'--input takes NAME=1x3x224x224, not "{text}"')
-    return name.strip(), [-1 if size == "?" else int(size) for size in sizes]
+    return name.strip(), parse_shape(shape)

@@ -47,6 +47,8 @@ def run(
     if report is not None:
         _write_report(debugger, report)
     _print_counts(debugger)
+    if not errors:
+        say(f"stopped: {debugger.stopped}")
     for step in errors:
         say(f"error: {step.pass_name}: {step.reason}", problem=True)
     if errors and not keep_going:

@@ -1,0 +1,112 @@
+"""Users' own passes and ops: from files, from objects and from installed packages."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import importlib.util
+import linecache
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import TypeAlias
+
+from passlens.core.errors import PasslensError, one_line
+from passlens.core.passes import BUILT_IN
+from passlens.core.rewrite.custom_ops import Kernel, ShapeFunction
+from passlens.core.rewrite.outcome import verdict_of
+from passlens.core.rewrite.passes import Pass
+
+ENTRY_POINT = "passlens.passes"
+
+RuleSource: TypeAlias = str | Path | Pass | ShapeFunction | Kernel
+
+
+class RulesError(PasslensError):
+    """A file of rules cannot be loaded."""
+
+
+@dataclass(frozen=True)
+class Extensions:
+    """`passes` were given by the user, and `installed` came through the entry point."""
+
+    sources: tuple[RuleSource, ...] = ()
+    passes: tuple[Pass, ...] = ()
+    installed: tuple[Pass, ...] = ()
+    shapes: Mapping[str, ShapeFunction] = field(default_factory=dict)
+    kernels: Mapping[str, Kernel] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, sources: Sequence[RuleSource] = ()) -> Extensions:
+        own = [thing for source in sources for thing in _things_in(source)]
+        installed = list(_installed())
+        return cls(
+            tuple(sources),
+            _passes(own),
+            _passes(thing for thing in installed if thing not in own),
+            {f.op: f for f in (*installed, *own) if isinstance(f, ShapeFunction)},
+            {f.op: f for f in (*installed, *own) if isinstance(f, Kernel)},
+        )
+
+    @property
+    def files(self) -> list[Path]:
+        return [
+            Path(source).absolute() for source in self.sources if isinstance(source, str | Path)
+        ]
+
+
+def _passes(things: Iterable[object]) -> tuple[Pass, ...]:
+    return tuple(dict.fromkeys(thing for thing in things if isinstance(thing, Pass)))
+
+
+def _things_in(source: RuleSource) -> list[object]:
+    if not isinstance(source, str | Path):
+        return [source]
+    found = _defined_in(_run_file(Path(source).absolute()))
+    if not found:
+        raise RulesError(f"{source} defines no pass; decorate a function with @rule or @graph_pass")
+    return found
+
+
+def _defined_in(module: ModuleType) -> list[object]:
+    ours = (
+        thing for thing in vars(module).values() if isinstance(thing, Pass | ShapeFunction | Kernel)
+    )
+    return [thing for thing in ours if thing not in BUILT_IN]
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Compile the file anew: Python's bytecode cache misses an edit made within the same second."""
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise RulesError(f"cannot read {path}: {error.strerror}") from error
+    module = ModuleType(f"passlens_rules_{path.stem}")
+    module.__file__ = name = str(path)
+    sys.modules[module.__name__] = module  # dataclasses and pickle look their module up
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    try:
+        exec(compile(source, name, "exec", dont_inherit=True), vars(module))
+    except SyntaxError as error:
+        where = f"{error.filename or name}, line {error.lineno or 1}"
+        raise RulesError(f"{where}: SyntaxError: {error.msg}") from error
+    except (Exception, SystemExit) as error:
+        raise RulesError(verdict_of(error, name)[1]) from error
+    # The page shows the source that is running, even once the file has moved on.
+    lines = importlib.util.decode_source(source).splitlines(keepends=True)
+    linecache.cache[name] = len(source), None, lines, name
+    return module
+
+
+def _installed() -> Iterator[object]:
+    for entry in sorted(importlib.metadata.entry_points(group=ENTRY_POINT)):
+        try:
+            loaded = entry.load()
+        except Exception as error:
+            cause = f"{type(error).__name__}: {one_line(error)}"
+            raise RulesError(
+                f"the installed passes {entry.value} failed to load: {cause}"
+            ) from error
+        yield from _defined_in(loaded) if isinstance(loaded, ModuleType) else [loaded]

@@ -1,0 +1,123 @@
+"""Replays a history under rules that have been edited."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from passlens.core.debugger.extensions import Extensions, RulesError
+from passlens.core.debugger.history import Status, Step
+from passlens.core.debugger.stepper import Stepper
+from passlens.core.graph import Delta
+from passlens.core.rewrite.outcome import Outcome, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Reload:
+    """What the edit changed. The places are pairs of a pass's name and a node's."""
+
+    gained: tuple[tuple[str, str], ...]
+    lost: tuple[tuple[str, str], ...]
+    errors: tuple[str, ...]
+    redone: int
+    dropped: tuple[Step, ...]
+
+    def lines(self) -> Iterator[str]:
+        for places, verb in ((self.gained, "now matches"), (self.lost, "no longer matches")):
+            for name in dict.fromkeys(name for name, _ in places):
+                nodes = [node for owner, node in places if owner == name]
+                more = f" and {len(nodes) - 3} more" if len(nodes) > 3 else ""
+                yield f"{name} {verb} at {', '.join(nodes[:3])}{more}"
+        if self.redone:
+            yield f"{self.redone} of the steps came out differently"
+        if self.dropped:
+            yield f"{len(self.dropped)} of the steps no longer apply, the first being {self.dropped[0]}"
+        yield from self.errors
+
+
+def reload_rules(debugger: Stepper) -> Reload:
+    """Raises RulesError, and leaves all as it was, if the rules fail to load or to replay."""
+    old, history = debugger.extensions, debugger.history
+    new = Extensions.load(old.sources)
+    old_pipeline, steps, position = debugger.pipeline, list(history.steps), history.position
+    pipeline = old_pipeline.with_own(old.passes, new.passes)
+    names = {each.name for each in (*old.passes, *new.passes)}
+    before = _places(debugger, names)
+    start = next((at for at, step in enumerate(steps) if step.pass_name in names), len(steps))
+    debugger.jump(min(start, position))
+    debugger.pipeline = pipeline
+    debugger._extend(new)
+    try:
+        redone, dropped = _replay(debugger, steps[history.position : position], names)
+    except RulesError:
+        debugger.jump(min(start, position))
+        debugger.pipeline = old_pipeline
+        debugger._extend(old)
+        history.steps[:] = steps
+        debugger.jump(position)
+        raise
+    future = history.steps[history.position :]
+    if not history.manual_work_ahead:  # Redo would bring back what the old rules did
+        stale = (at for at, step in enumerate(future) if step.pass_name in names)
+        del history.steps[history.position + next(stale, len(future)) :]
+    after = _places(debugger, names)
+    errors = {
+        error.reason: None
+        for each in new.passes
+        for error in debugger.outcomes(each.name, Verdict.ERROR)
+    }
+    gained, lost = sorted(after - before), sorted(before - after)
+    return Reload(tuple(gained), tuple(lost), tuple(errors)[:3], redone, tuple(dropped))
+
+
+def _places(debugger: Stepper, names: set[str]) -> set[tuple[str, str]]:
+    """Where these passes match, or have been applied."""
+    known = [each.name for each in debugger.pipeline.passes if each.name in names]
+    applied = (s for s in debugger.steps if s.pass_name in names and s.status is Status.APPLIED)
+    found: list[Step | Outcome] = [*applied, *(m for name in known for m in debugger.matches(name))]
+    return {(each.pass_name, each.names[0]) for each in found}
+
+
+def _replay(debugger: Stepper, steps: list[Step], edited: set[str]) -> tuple[int, list[Step]]:
+    graph, known = debugger.graph, debugger.pipeline
+    redone, dropped, on_track = 0, [], True
+    renumbered: dict[int, int] = {}
+    for step in steps:
+        if on_track and step.pass_name not in edited:
+            debugger.redo()
+            continue
+        if step.pass_name not in known and step.pass_name not in edited and graph.fits(step.delta):
+            by_hand = Outcome(step.pass_name, Verdict.MATCHES, step.anchor, step.nodes, step.names)
+            debugger._take(replace(by_hand, delta=step.delta), step.cursor, manual=True)
+            continue
+        anchor = renumbered.get(step.anchor, step.anchor)
+        outcome = None
+        if step.pass_name in known and anchor in graph and not debugger.obstacle(step.pass_name):
+            outcome = debugger._finder(step.pass_name).at(anchor)
+        if outcome and outcome.verdict is Verdict.ERROR and step.status is Status.APPLIED:
+            raise RulesError(f"{outcome.reason} (at {outcome.names[0]})")
+        same = outcome is not None and _same_result(step, outcome)
+        if on_track and same:
+            debugger.redo()
+            continue
+        on_track = False
+        if outcome is None or not (same or (step.delta and outcome.delta)):
+            dropped.append(step)
+            del debugger.history.steps[debugger.history.position :]
+            continue
+        skip = step.status is Status.SKIPPED
+        taken = debugger._take(outcome, step.cursor, manual=step.manual, skip=skip)
+        redone += not same
+        made = {node.label: node.id for node in taken.delta.added}
+        renumbered |= {node.id: made[node.label] for node in step.delta.added if node.label in made}
+    return redone, [step for step in dropped if step.status is not Status.ERROR]
+
+
+def _same_result(step: Step, outcome: Outcome) -> bool:
+    if step.status is Status.SKIPPED:
+        return outcome.verdict is Verdict.MATCHES
+    if step.status is Status.ERROR:
+        return outcome.verdict is Verdict.ERROR and outcome.reason == step.reason
+    new = outcome.delta or Delta()
+    ids = {node.id: old.id for node, old in zip(new.added, step.delta.added, strict=False)}
+    return new.renumbered(ids) == step.delta.renumbered({})

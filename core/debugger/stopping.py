@@ -1,0 +1,76 @@
+"""What ends a run early: the user's breakpoints, and rules that would never stop."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from passlens.core.debugger.history import Step
+from passlens.core.graph import Graph, Kind
+from passlens.core.rewrite.outcome import Outcome
+
+_GENERATIONS = 8
+_SPARE_STEPS = 50
+
+
+@dataclass
+class Breakpoints:
+    """A run stops before a pass's first step in a row and before a step that touches a node, by
+    id, so that the step can be previewed. It stops after an error.
+    """
+
+    passes: set[str] = field(default_factory=set)
+    nodes: set[int] = field(default_factory=set)
+    on_error: bool = True
+
+    def hit(self, graph: Graph, coming: Outcome, last: Step | None) -> str:
+        """Why to stop before this match, if there is a reason."""
+        if coming.pass_name in self.passes and (last is None or last.pass_name != coming.pass_name):
+            return f"a breakpoint on {coming.pass_name}"
+        if self.nodes:
+            touched = {*coming.nodes, *(coming.delta.touched if coming.delta else ())}
+            if hits := sorted(self.nodes & touched):
+                return f"a breakpoint on {graph[hits[0]].label}, which {coming.pass_name} touches"
+        return ""
+
+
+class RunawayGuard:
+    """Notices rewrites of rewrites that never make the graph smaller.
+
+    Such a step is one generation further from the original than the nodes that it works on.
+    Ordinary passes take few steps beyond the first generations, however large the model is.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self._allowed = _SPARE_STEPS + len(graph)
+        self._generation: Counter[int] = Counter()
+        self._late: list[tuple[str, int]] = []
+        self._suspects = 0
+
+    def see(self, step: Step) -> None:
+        delta = step.delta
+        changed = [node.id for node, _ in delta.changed]
+        worked_on = (*step.nodes, *changed, *(node.id for node in delta.removed))
+        generation = max((self._generation[node] for node in worked_on), default=0)
+        added, removed = (sum(n.kind is Kind.OP for n in ns) for ns in (delta.added, delta.removed))
+        grows = added > removed or (added == removed and len(delta.added) >= len(delta.removed))
+        generation += grows
+        for node in (step.anchor, *changed, *(node.id for node in delta.added)):
+            self._generation[node] = generation
+        if generation > _GENERATIONS:
+            self._late.append((step.pass_name, step.op_count))
+            self._suspects += grows
+
+    @property
+    def diagnosis(self) -> str:
+        """Why the run must be stopped, if it must."""
+        if self._suspects <= self._allowed:
+            return ""
+        recent = self._late[len(self._late) // 2 :]
+        names = list(dict.fromkeys(name for name, _ in recent))
+        who = " and ".join(sorted(names))
+        if recent[-1][1] - recent[0][1] > len(recent) / 8:
+            return f"{who} would grow the graph for ever"
+        return (
+            f"{who} keeps rewriting its own result" if len(names) == 1 else f"{who} undo each other"
+        )

@@ -1,0 +1,52 @@
+"""`passlens why MODEL --pass NAME --node NAME`"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from passlens.viewer.cli.options import ModelOptions, takes_model_options
+from passlens.viewer.cli.terminal import print_table, say
+
+
+@takes_model_options
+def why(
+    options: ModelOptions,
+    model: Annotated[Path, Argument(help="The model to ask about.")],
+    pass_name: Annotated[str, Option("--pass", metavar="NAME", help="The pass.")],
+    node: Annotated[
+        str | None, Option(metavar="NAME", help="Any node of the would-be match.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the answer as JSON.")] = False,
+) -> None:
+    """Say why a pass fires or not when its turn comes. Without --node, list its nearest misses."""
+    from passlens.core.rewrite.outcome import Verdict
+
+    debugger = options.load(model)
+    debugger.run_up_to(pass_name)
+    if node is not None:
+        answers = [debugger.explain(pass_name, node)]
+    else:
+        declined = (Verdict.ERROR, Verdict.REFUSED)
+        anchors = [o.anchor for verdict in declined for o in debugger.outcomes(pass_name, verdict)]
+        answers = [debugger.explain(pass_name, anchor) for anchor in anchors]
+        answers += debugger.near_misses(pass_name)
+    if as_json:
+        plain = [{"verdict": a.verdict, "reason": a.reason, "nodes": a.names} for a in answers]
+        print(json.dumps(plain if node is None else plain[0]))
+    elif node is not None:
+        say(str(answers[0]))
+        graph = debugger.graph
+        rows = [
+            (part.role, part.wanted, part.fit, "" if part.node is None else graph[part.node].label)
+            for part in answers[0].parts
+        ]
+        if rows:
+            print_table(["role", "wanted", "", "node"], rows)
+    elif answers:
+        print_table(
+            ["node", "verdict", "reason"], [(a.names[0], a.verdict, a.reason) for a in answers]
+        )
+    else:
+        say(f"{pass_name}: {debugger.obstacle(pass_name) or 'no refusals and no near misses'}")
