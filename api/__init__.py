@@ -81,7 +81,7 @@ _HOMES = (
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        """Import on first use, so that the command starts without waiting for what it won't need."""
+        """Import on first use, so that the command does not wait for what it won't need."""
         if name in __all__:
             for home in ("viewer.show",) if name == "show" else _HOMES:
                 if hasattr(module := import_module(f"passlens.{home}"), name):

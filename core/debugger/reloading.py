@@ -31,7 +31,7 @@ class Reload:
         if self.redone:
             yield f"{self.redone} of the steps came out differently"
         if self.dropped:
-            yield f"{len(self.dropped)} of the steps no longer apply, the first being {self.dropped[0]}"
+            yield f"{len(self.dropped)} steps no longer apply, starting with {self.dropped[0]}"
         yield from self.errors
 
 

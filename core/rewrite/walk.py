@@ -46,7 +46,7 @@ class Walk(GraphView):
 
     @contextmanager
     def edit(self, anchor: NodeView) -> Iterator[Edit]:
-        """One step, at this node. A refusal inside the block drops the edit and the walk goes on."""
+        """One step, at this node. A refusal in the block drops the edit, and the walk goes on."""
         if anchor.id not in self._space.graph:
             raise EditError(f"{anchor.name} was removed by an earlier edit")
         if len(self._outcomes) >= self._limit:

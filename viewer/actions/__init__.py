@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 
-from passlens.viewer.actions import browsing, files, stepping, window
+from passlens.viewer.actions import browsing, files, inference, stepping, timeline, window
 from passlens.viewer.actions.action import Action, Download
 
 GROUPS: Mapping[str, tuple[Action, ...]] = {
     "Rewrite": stepping.ACTIONS,
+    "Time travel": timeline.ACTIONS,
+    "Inference": inference.ACTIONS,
     "Look around": browsing.ACTIONS,
     "Files": files.ACTIONS,
     "Window": window.ACTIONS,

@@ -14,12 +14,14 @@ from dash.development.base_component import Component
 from passlens.viewer.panels import (
     dialogs,
     faults,
+    inference,
     inspector,
     match,
     narration,
     notice,
     passes,
     search,
+    timeline,
     toolbar,
 )
 from passlens.viewer.state import Session
@@ -52,6 +54,8 @@ PANELS = (
     Panel(Slot.OVER_GRAPH, toolbar.render_camera),
     Panel(Slot.RIGHT, match.render),
     Panel(Slot.RIGHT, inspector.render),
+    Panel(Slot.OVER_GRAPH, inference.render),
+    Panel(Slot.BOTTOM, timeline.render),
     Panel(Slot.OVER_PAGE, dialogs.render),
     Panel(Slot.OVER_PAGE, notice.render),
 )

@@ -19,6 +19,7 @@ from passlens.viewer.state.run import Run
 from passlens.viewer.state.search import Search
 from passlens.viewer.state.shelf import Shelf
 from passlens.viewer.state.tally import Tally
+from passlens.viewer.state.watch import Watch
 
 SLICE_SECONDS = 0.1
 _SMALL_GRAPH = 200
@@ -60,6 +61,7 @@ class Session:
         self.debugger = debugger
         self.scene = Scene(debugger)
         self.tally = Tally(debugger)
+        self.watch = Watch(debugger)
         self.chosen: str | None = None
         """The pass that the user picked. Without one, the page follows the schedule."""
         self.previewing = False
@@ -162,7 +164,7 @@ class Session:
         if current and current.verdict is Verdict.ERROR:
             marks[current.anchor] = "error"
         marks |= {node: "fault" for fault in self.tally.faults for node in fault.nodes}
-        return Focus(listing, current, preview, self.selected, marks, reveal)
+        return self.watch.over(Focus(listing, current, preview, self.selected, marks, reveal))
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

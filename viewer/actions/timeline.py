@@ -1,0 +1,3 @@
+from passlens.viewer.actions.action import Action
+
+ACTIONS: tuple[Action, ...] = ()
