@@ -100,7 +100,7 @@ def reset(session: Session, _: str) -> None:
     if position := debugger.history.position:
         session.chosen = None
         steps, nodes = iter(debugger.undo, None), debugger.graph.op_count
-        session.run = Run("Reset", steps, _share_of(position), nodes, backwards=True)
+        session.run = Run("Reset", steps, _share_of(position), nodes, backwards=True, replays=True)
 
 
 def switch_layout(session: Session, _: str) -> None:

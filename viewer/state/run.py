@@ -6,26 +6,41 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from passlens.core.debugger import Step
+from passlens.core.debugger import Status, Step
 
 
 @dataclass
 class Run:
-    """`progress` gives the share that is done, from the number of steps taken."""
+    """`progress` gives the share that is done, from the number of steps taken.
+
+    A run that `replays` only undoes or redoes, so it needs no matching.
+    `then` is called if the steps come to their own end, to show where that is.
+    """
 
     title: str
     steps: Iterator[Step]
     progress: Callable[[int], float]
     nodes_before: int
     backwards: bool = False
+    replays: bool = False
+    then: Callable[[Run], None] | None = None
     taken: int = 0
+    errors: int = 0
     last: Step | None = None
+    finished: bool = False
 
     def advance(self, seconds: float) -> bool:
         """Take at least one step, and say whether there may be more."""
         deadline = time.monotonic() + seconds
         for step in self.steps:
             self.taken, self.last = self.taken + 1, step
+            self.errors += step.status is Status.ERROR
             if time.monotonic() >= deadline:
                 return True
+        self.finished = True
         return False
+
+
+def share_of(expected: int) -> Callable[[int], float]:
+    """The progress of a run that should take about this many steps."""
+    return lambda taken: taken / max(expected, taken + 1)

@@ -130,6 +130,8 @@ class Session:
         run, self.run = self.run, None
         if run is not None:
             self._tell(news_of_run(self.debugger.graph, run, stopped=stopped))
+            if run.finished and run.then:
+                run.then(run)
 
     def work(self, seconds: float = SLICE_SECONDS) -> None:
         """Get on with the run and the counting. Call it again while `busy`."""
@@ -181,7 +183,7 @@ class Session:
     def _advance_run(self, seconds: float) -> None:
         if self.run is None:
             return
-        if self.tally.pending and not self.run.taken and not self.run.backwards:
+        if self.tally.pending and not self.run.taken and not self.run.replays:
             # The first step would do this matching in one piece, which Stop could not interrupt.
             self.tally.advance(seconds)
             return
