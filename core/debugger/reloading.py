@@ -96,7 +96,7 @@ def _replay(debugger: Stepper, steps: list[Step], edited: set[str]) -> tuple[int
             outcome = debugger._finder(step.pass_name).at(anchor)
         if outcome and outcome.verdict is Verdict.ERROR and step.status is Status.APPLIED:
             raise RulesError(f"{outcome.reason} (at {outcome.names[0]})")
-        same = outcome is not None and _same_result(step, outcome)
+        same = outcome is not None and same_result(step, outcome)
         if on_track and same:
             debugger.redo()
             continue
@@ -113,7 +113,8 @@ def _replay(debugger: Stepper, steps: list[Step], edited: set[str]) -> tuple[int
     return redone, [step for step in dropped if step.status is not Status.ERROR]
 
 
-def _same_result(step: Step, outcome: Outcome) -> bool:
+def same_result(step: Step, outcome: Outcome) -> bool:
+    """Whether the outcome would do what the step did, but for the ids of new nodes."""
     if step.status is Status.SKIPPED:
         return outcome.verdict is Verdict.MATCHES
     if step.status is Status.ERROR:
