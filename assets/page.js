@@ -20,6 +20,7 @@ window.passlensPage = (() => {
     queue.push([++numbered, action, String(text)]);
     root.dataset.state = "waiting";
     flush();
+    return numbered;
   }
 
   function flush() {
@@ -46,6 +47,7 @@ window.passlensPage = (() => {
     shown = reply.serial;
     queue = queue.filter(([number]) => number > reply.handled);
     for (const [id, props] of Object.entries(reply.updates)) dash_clientside.set_props(id, props);
+    document.dispatchEvent(new CustomEvent("passlens:reply", { detail: reply }));
     for (const key of reply.downloads) {
       Object.assign(document.createElement("a"), { href: `download/${key}`, download: "" }).click();
     }

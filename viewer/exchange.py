@@ -6,6 +6,7 @@ it as handled. So no click is lost or taken twice, however fast they come or rep
 
 from __future__ import annotations
 
+import json
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 from passlens.core.errors import unknown_name
 from passlens.viewer.actions import ACTIONS
 from passlens.viewer.state import Session
+from passlens.viewer.state.track import Track
 from passlens.viewer.state.worker import Worker
 from passlens.viewer.updates import Tree, Updates, updates
 
@@ -41,12 +43,17 @@ class Request:
 
 @dataclass(slots=True)
 class Reply:
-    """While `busy`, the tab should soon ask again."""
+    """While `busy`, the tab should soon ask again.
+
+    `timeline` is JSON already, since Dash is slow to copy and encode a long history.
+    """
 
     tab: str
     serial: int = 0
     handled: int = 0
     busy: bool = False
+    running: bool = False
+    timeline: str = ""
     updates: Updates = field(default_factory=dict)
     downloads: list[str] = field(default_factory=list)
 
@@ -54,6 +61,7 @@ class Reply:
 @dataclass(slots=True)
 class _Tab:
     panels: list[Tree] | None = None
+    track: Track = field(default_factory=Track)
     version: int = -1
     serial: int = 0
     handled: int = 0
@@ -84,7 +92,7 @@ class Exchange:
             if request.shown == tab.serial:
                 tab.downloads = []
             else:
-                tab.panels, tab.version = None, -1
+                tab.panels, tab.version, tab.track = None, -1, Track()
             if tab.serial == 0:
                 session.work()
             self._handle(tab, [event for event in request.events if event.number > tab.handled])
@@ -100,7 +108,10 @@ class Exchange:
             tab.serial += 1
             if tab.serial > 1:  # by now the first picture is on its way
                 self._worker.wake()
-            reply = Reply(request.tab, tab.serial, tab.handled, session.busy, changes)
+            reply = Reply(request.tab, tab.serial, tab.handled, session.busy, updates=changes)
+            reply.running = session.run is not None
+            if news := tab.track.update(session.debugger, session.markings):
+                reply.timeline = json.dumps(news, separators=(",", ":"))
             reply.downloads += tab.downloads
             return reply, message
 
@@ -123,7 +134,7 @@ class Exchange:
             with session.reporting():
                 if action is None or action.perform is None:
                     raise unknown_name("action", event.action, ())
-                if download := action.perform(session, event.text):
+                if download := action.request(session, event.text):
                     tab.downloads.append(download.key)
             session.work()
 

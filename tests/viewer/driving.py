@@ -25,7 +25,7 @@ def finish(session: Session) -> None:
 def act(session: Session, action: str, text: object = "") -> Download | None:
     result = None
     with session.reporting():
-        result = ACTIONS[action].perform(session, str(text))
+        result = ACTIONS[action].request(session, str(text))
     finish(session)
     return result
 

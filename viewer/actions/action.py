@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from passlens.viewer.state import Session
+from passlens.viewer.state import Question, Session
+from passlens.viewer.state.news import counted
+
+_PASSES_NAMED = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,9 @@ class Action:
 
     An action that `waits` is held back until a run ends, so that the outcome of a series of
     clicks does not depend on how fast they came.
+
+    One that `edits` adds steps, which drops those that were undone. Give a function instead of
+    True if it does so only at times.
     """
 
     name: str
@@ -29,3 +35,35 @@ class Action:
     keys: tuple[str, ...] = ()
     about: str = ""
     waits: bool = False
+    edits: bool | Callable[[Session], bool] = False
+
+    def request(self, session: Session, text: str) -> Download | None:
+        """Perform the action, or first ask, if it would drop work that was done by hand."""
+        perform = self.perform
+        if perform is None:
+            return None
+        if not self._endangers_manual_work(session):
+            return perform(session, text)
+
+        def proceed() -> None:
+            perform(session, text)
+
+        session.dialog = Question(_loss(session), "Drop and go on", proceed)
+        return None
+
+    def _endangers_manual_work(self, session: Session) -> bool:
+        if not self.edits or (callable(self.edits) and not self.edits(session)):
+            return False
+        return bool(session.debugger.history.manual_work_ahead)
+
+
+def _loss(session: Session) -> str:
+    history = session.debugger.history
+    manual, undone = history.manual_work_ahead, len(history.steps) - history.position
+    names = list(dict.fromkeys(step.pass_name for step in manual))
+    listed = ", ".join(names[:_PASSES_NAMED]) + (", …" if len(names) > _PASSES_NAMED else "")
+    share = "which" if len(manual) == undone else f"{len(manual):,} of which"
+    return (
+        f"This drops {counted(undone, 'undone step')}, {share} you chose by hand ({listed}). "
+        "No run will bring that work back. To keep it, cancel and use Redo or the timeline."
+    )

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
+from passlens.core.debugger import Debugger, Status, Step
+from passlens.core.debugger.reloading import same_result
 from passlens.core.graph import Layout
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.actions.action import Action
 from passlens.viewer.state import Notice, Session
-from passlens.viewer.state.run import Run
+from passlens.viewer.state.ending import show_ending
+from passlens.viewer.state.run import Run, share_of
 
 _NOTHING_LEFT = Notice("No pass has anything left to do.")
 
 
 def step(session: Session, _: str) -> None:
     session.chosen = None
-    if taken := session.debugger.step():
+    debugger = session.debugger
+    if taken := _redo_if_same(debugger, session.tally.find_upcoming()) or debugger.step():
         session.took(taken)
     else:
         session.notice = _NOTHING_LEFT
@@ -35,6 +38,8 @@ def apply(session: Session, _: str) -> None:
     debugger, upcoming = session.debugger, session.tally.find_upcoming()
     if match.verdict is Verdict.ERROR and debugger.is_settled(match):
         session.notice = Notice("This error is already recorded. Step or Run all goes on past it.")
+    elif redone := _redo_if_same(debugger, match):
+        session.took(redone)
     else:
         in_turn = upcoming is not None and _same(upcoming, match)
         session.took((in_turn and debugger.step()) or debugger.apply(match))
@@ -61,7 +66,8 @@ def run_pass(session: Session, _: str) -> None:
         count = session.tally.counts.get(name)
         expected = count.matches if count else 0
         steps = debugger.running(name)
-        session.run = Run(name, steps, _share_of(expected), debugger.graph.op_count)
+        then = partial(show_ending, session, name)
+        session.run = Run(name, steps, share_of(expected), debugger.graph.op_count, then=then)
 
 
 def run_all(session: Session, _: str) -> None:
@@ -76,7 +82,8 @@ def run_all(session: Session, _: str) -> None:
         cursor = debugger.cursor
         return float(1 - 0.2 ** (cursor.round - 1 + cursor.turn / len(debugger.pipeline.turns)))
 
-    session.run = Run("The run", debugger.running(), progress, debugger.graph.op_count)
+    then = partial(show_ending, session, None)
+    session.run = Run("The run", debugger.running(), progress, debugger.graph.op_count, then=then)
 
 
 def stop(session: Session, _: str) -> None:
@@ -100,7 +107,7 @@ def reset(session: Session, _: str) -> None:
     if position := debugger.history.position:
         session.chosen = None
         steps, nodes = iter(debugger.undo, None), debugger.graph.op_count
-        session.run = Run("Reset", steps, _share_of(position), nodes, backwards=True, replays=True)
+        session.run = Run("Reset", steps, share_of(position), nodes, backwards=True, replays=True)
 
 
 def switch_layout(session: Session, _: str) -> None:
@@ -120,26 +127,74 @@ def _current(session: Session) -> Outcome | None:
     return match
 
 
-def _same(one: Outcome, other: Outcome) -> bool:
+def _same(one: Outcome | Step, other: Outcome) -> bool:
     return (one.pass_name, one.anchor) == (other.pass_name, other.anchor)
 
 
-def _share_of(expected: int) -> Callable[[int], float]:
-    return lambda taken: taken / max(expected, taken + 1)
+def _is_next_undone(debugger: Debugger, match: Outcome) -> bool:
+    history = debugger.history
+    if history.position == len(history.steps):
+        return False
+    undone = history.steps[history.position]
+    return (
+        undone.status is not Status.SKIPPED and _same(undone, match) and same_result(undone, match)
+    )
+
+
+def _redo_if_same(debugger: Debugger, match: Outcome | None) -> Step | None:
+    """Taking the very step that was undone keeps those after it."""
+    return debugger.redo() if match and _is_next_undone(debugger, match) else None
+
+
+def _step_branches(session: Session) -> bool:
+    match = session.tally.find_upcoming()
+    return match is not None and not _is_next_undone(session.debugger, match)
+
+
+def _apply_branches(session: Session) -> bool:
+    match = _current(session)
+    return match is not None and not _is_next_undone(session.debugger, match)
+
+
+def _has_match(session: Session) -> bool:
+    return _current(session) is not None
 
 
 _waiting = partial(Action, waits=True)
 
 ACTIONS = (
-    _waiting("step", step, "Step", ("s",), "Apply the next rewrite in the schedule"),
+    _waiting(
+        "step", step, "Step", ("s",), "Apply the next rewrite in the schedule", edits=_step_branches
+    ),
     _waiting("preview", preview, "Preview", ("p",), "Show what the match would change"),
-    _waiting("apply", apply, "Apply", ("a",), "Apply the current match, in or out of turn"),
-    _waiting("skip", skip, "Skip", ("x",), "Leave the current match alone"),
-    _waiting("run-pass", run_pass, "Run pass", ("r",), "Apply every match of the current pass"),
-    _waiting("run-all", run_all, "Run all", ("Shift+R",), "Run to the end, or to an error"),
+    _waiting(
+        "apply",
+        apply,
+        "Apply",
+        ("a",),
+        "Apply the current match, in or out of turn",
+        edits=_apply_branches,
+    ),
+    _waiting("skip", skip, "Skip", ("x",), "Leave the current match alone", edits=_has_match),
+    _waiting(
+        "run-pass",
+        run_pass,
+        "Run pass",
+        ("r",),
+        "Apply every match of the current pass",
+        edits=_has_match,
+    ),
+    _waiting(
+        "run-all",
+        run_all,
+        "Run all",
+        ("Shift+R",),
+        "Run to the end, an error or a breakpoint",
+        edits=True,
+    ),
     Action("stop", stop, "Stop", (".",), "Stop a run"),
     _waiting("undo", undo, "Undo", ("u", "Ctrl+Z"), "Take the last step back"),
     _waiting("redo", redo, "Redo", ("Shift+U", "Ctrl+Shift+Z"), "Take it again"),
     _waiting("reset", reset, "Reset", ("0",), "Undo every step"),
-    _waiting("layout", switch_layout, "Layout", ("l",), "Switch between NCHW and NHWC"),
+    _waiting("layout", switch_layout, "Layout", ("l",), "Switch between NCHW and NHWC", edits=True),
 )

@@ -23,7 +23,7 @@ def render(session: Session) -> html.Div:
 
 
 def _progress(run: Run) -> list[Component]:
-    doing = "Undoing" if run.backwards else "Running"
+    doing = "Undoing" if run.backwards else "Redoing" if run.replays else "Running"
     text = run.last and f"{doing} {run.last.pass_name} · {counted(run.taken, 'step')}"
     return [
         html.Span(text or "Looking for matches…", id="progress-text"),

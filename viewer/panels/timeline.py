@@ -1,7 +1,88 @@
-from dash import html
+"""The strip at the bottom: where the history stands, the slider, and the breakpoints.
 
+The slider's canvas is drawn by timeline.js, from what `viewer/state/track.py` sends.
+"""
+
+from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.core.debugger import Debugger
+from passlens.viewer.panels.controls import button, sends
 from passlens.viewer.state import Session
+
+_LEGEND = (("✕", "error"), ("○", "skip"), ("◆", "by hand"))
 
 
 def render(session: Session) -> html.Div:
-    return html.Div(id="timeline")
+    parts = [_place(session), _slider(session), _breakpoints(session.debugger)]
+    return html.Div(parts, id="timeline")
+
+
+def _place(session: Session) -> html.Div:
+    history = session.debugger.history
+    at_start, at_end = history.position == 0, history.position == len(history.steps)
+    moves = [
+        button("to-start", "⇤", disabled=at_start),
+        button("pass-back", "«", disabled=at_start),
+        button("pass-forward", "»", disabled=at_end),
+        button("to-end", "⇥", disabled=at_end),
+    ]
+    count = html.Strong(f"{history.position:,} of {len(history.steps):,}", id="timeline-place")
+    legend = [html.Span([html.B(sign), f" {meaning}"]) for sign, meaning in _LEGEND]
+    return html.Div(
+        [html.Div([count, html.Div(moves, className="group")]), html.Small(legend)],
+        className="place",
+    )
+
+
+def _slider(session: Session) -> html.Div:
+    history = session.debugger.history
+    last, length = history.last, len(history.steps)
+    spoken = f"step {history.position} of {length}, {last}" if last else "the model as opened"
+    aria: dict[str, Any] = {
+        "aria-label": "Timeline",
+        "aria-valuemin": "0",
+        "aria-valuemax": str(length),
+        "aria-valuenow": str(history.position),
+        "aria-valuetext": spoken,
+        "aria-busy": str(session.run is not None).lower(),
+    }
+    inside = [html.Canvas(id="timeline-canvas", disable_n_clicks=True)]
+    return html.Div(
+        inside, id="timeline-slider", role="slider", tabIndex=0, disable_n_clicks=True, **aria
+    )
+
+
+def _breakpoints(debugger: Debugger) -> html.Div:
+    points = debugger.breakpoints
+    chips = [_chip(name, "clear-pass-breakpoint", name) for name in sorted(points.passes)]
+    chips += [
+        _chip(_label(debugger, node), "clear-node-breakpoint", node)
+        for node in sorted(points.nodes)
+    ]
+    switch = html.Button(
+        "Stop on error",
+        id="stop-on-error",
+        role="switch",
+        title="Whether a run stops after a step that fails",
+        **sends("stop-on-error", checked=points.on_error),
+    )
+    head: list[Component] = [switch]
+    if chips:
+        head.append(html.A("Clear all", role="link", tabIndex=0, **sends("clear-breakpoints")))
+    listed = chips or [html.Small("No breakpoint is set on a pass or a node")]
+    return html.Div([html.Div(head), html.Div(listed, id="breakpoint-list")], id="breakpoints")
+
+
+def _label(debugger: Debugger, node: int) -> str:
+    # Finding a removed node's name would take a walk through the whole history.
+    return debugger.graph[node].label if node in debugger.graph else "a removed node"
+
+
+def _chip(text: str, action: str, argument: object) -> html.A:
+    hint = f"Clear the breakpoint on {text}"
+    return html.A(
+        html.Span(text), role="link", tabIndex=0, title=hint, **sends(action, argument, label=hint)
+    )

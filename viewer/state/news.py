@@ -63,9 +63,9 @@ def news_of_step(graph: Graph, step: Step, *, undone: bool = False) -> News:
 
 
 def news_of_run(graph: Graph, run: Run, *, stopped: bool) -> News:
-    if run.last and run.last.status is Status.ERROR and not run.backwards:
-        return news_of_step(graph, run.last)
     steps = counted(run.taken, "step")
+    if run.errors and not run.replays:
+        steps += f", with {counted(run.errors, 'error')}"
     if stopped:
         headline = f"Stopped after {steps}"
     else:

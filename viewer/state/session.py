@@ -19,6 +19,7 @@ from passlens.viewer.state.run import Run
 from passlens.viewer.state.search import Search
 from passlens.viewer.state.shelf import Shelf
 from passlens.viewer.state.tally import Tally
+from passlens.viewer.state.track import Marking
 from passlens.viewer.state.watch import Watch
 
 SLICE_SECONDS = 0.1
@@ -69,6 +70,8 @@ class Session:
         self.reveal: int | None = None
         self.search: Search | None = None
         self.run: Run | None = None
+        self.markings: list[Marking] = []
+        """Append to this to mark a step on the timeline."""
         self.news: News | None = None
         self.notice: Notice | None = None
         self.dialog: Dialog | Question | None = None

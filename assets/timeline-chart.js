@@ -1,0 +1,175 @@
+// Draws the history on a canvas. Steps that are too close to tell apart share a tick and a sign.
+window.passlensChart = class {
+  static #MARGIN = 16;
+  static #WIDEST_STEP = 64;
+  static #ROWS = { label: 12, lineTop: 24, lineBottom: 48, ticks: 54, ticksEnd: 63, signs: 70 };
+  static #SIGNS = { error: "✕", skipped: "○", manual: "◆" };
+  static #TONES = { plain: "▪", good: "✓", doubtful: "≈", bad: "≠" };
+
+  steps = [];
+  position = 0;
+  start = 0;
+  #groups = []; // the index of each step whose pass or round is not that of the one before
+  #signed = new Set(); // the indexes of the steps that failed, were skipped or were chosen by hand
+
+  // viewer/state/track.py is the other end.
+  take({ keep, added, marks, position, start }) {
+    const { steps } = this;
+    while (steps.length > keep) (steps.pop(), this.#signed.delete(steps.length));
+    while (this.#groups.at(-1) >= keep) this.#groups.pop();
+    for (const [pass, status, manual, round, count, where, reason] of added) {
+      const last = steps.at(-1);
+      if (last?.pass !== pass || last.round !== round) this.#groups.push(steps.length);
+      if (manual || status !== "applied") this.#signed.add(steps.length);
+      const [low, high] = [Math.min(last?.low ?? start, count), Math.max(last?.high ?? start, count)];
+      steps.push({ pass, status, manual, round, count, where, reason, low, high });
+    }
+    for (const [number, topic, mark] of marks) {
+      const own = (steps[number - 1].marks ??= new Map());
+      if (mark) own.set(topic, mark);
+      else own.delete(topic);
+    }
+    Object.assign(this, { position, start });
+  }
+
+  countAt = (position) => this.steps[position - 1]?.count ?? this.start;
+
+  // A step is the stretch that ends at its position, so any point in it leads there.
+  positionAt(x, width) {
+    const exact = (x - passlensChart.#MARGIN) / this.#pitch(width);
+    return Math.max(0, Math.min(this.steps.length, Math.ceil(exact - 0.25)));
+  }
+
+  #pitch(width) {
+    const room = width - 2 * passlensChart.#MARGIN;
+    return Math.min(passlensChart.#WIDEST_STEP, room / Math.max(1, this.steps.length));
+  }
+
+  draw(canvas, colours, handle, hovered) {
+    const { clientWidth: width, clientHeight: height } = canvas;
+    Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    const pen = canvas.getContext("2d");
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    Object.assign(pen, { font: "11px system-ui, sans-serif", textBaseline: "middle" });
+    if (!this.steps.length) {
+      pen.fillStyle = colours.muted;
+      const hint = "Each step that you take appears here. Click or drag to go back to it.";
+      return pen.fillText(hint, passlensChart.#MARGIN, height / 2);
+    }
+    const pitch = this.#pitch(width);
+    const x = (position) => passlensChart.#MARGIN + position * pitch;
+    const view = { pen, colours, x, pitch, width, height };
+    this.#drawGroups(view);
+    this.#drawCounts(view);
+    this.#drawTicks(view);
+    this.#drawSigns(view);
+    Object.assign(pen, { globalAlpha: 0.55, fillStyle: colours.surface });
+    pen.fillRect(x(handle), 0, width, height);
+    Object.assign(pen, { globalAlpha: 1, fillStyle: colours.muted });
+    if (hovered !== null) pen.fillRect(Math.round(x(hovered)), 20, 1, 44);
+    this.#drawHandle(view, handle);
+  }
+
+  #drawGroups({ pen, colours, x, height }) {
+    const { label } = passlensChart.#ROWS;
+    let [round, taken, bands] = [1, 0, 0];
+    this.#groups.forEach((first, index) => {
+      const step = this.steps[first];
+      const [left, right] = [x(first), x(this.#groups[index + 1] ?? this.steps.length)];
+      if (right - left >= 1 && bands++ % 2 === 0) {
+        pen.fillStyle = colours.hover;
+        pen.fillRect(left, 3, right - left, 61);
+      }
+      if (step.round !== round && left >= taken) {
+        const text = `round ${step.round}`;
+        const room = pen.measureText(text).width + 4;
+        const at = left + room > x(this.steps.length) ? left - room : left + 4;
+        pen.fillStyle = colours.text;
+        for (let y = 3; y < height - 12; y += 5) pen.fillRect(Math.round(left), y, 1, 3);
+        pen.fillText(text, at, label + 15);
+        taken = left + 2 * room;
+      }
+      round = step.round;
+      if (right - left < 26) return;
+      pen.fillStyle = colours.text;
+      pen.fillText(this.#shortened(pen, step.pass, right - left - 6), left + 3, label);
+    });
+  }
+
+  #shortened(pen, text, room) {
+    let shown = text;
+    for (let end = text.length - 1; end > 0 && pen.measureText(shown).width > room; end--) {
+      shown = `${text.slice(0, end)}…`;
+    }
+    return shown;
+  }
+
+  #drawCounts({ pen, colours, x, pitch }) {
+    const { lineTop, lineBottom } = passlensChart.#ROWS;
+    const { length } = this.steps;
+    const stride = Math.ceil(1 / pitch);
+    pen.beginPath();
+    for (let at = 0; at < length; at += stride) pen.lineTo(x(at), this.#y(at, lineTop, lineBottom));
+    pen.lineTo(x(length), this.#y(length, lineTop, lineBottom));
+    Object.assign(pen, { strokeStyle: colours.accent, lineWidth: 1.5, lineJoin: "round" });
+    pen.stroke();
+  }
+
+  #y(position, top, bottom) {
+    const { low, high } = this.steps.at(-1);
+    const share = high === low ? 0.5 : (high - this.countAt(position)) / (high - low);
+    return top + share * (bottom - top);
+  }
+
+  #drawTicks({ pen, colours, x, pitch }) {
+    const { ticks, ticksEnd } = passlensChart.#ROWS;
+    const stride = Math.ceil(3 / pitch);
+    pen.fillStyle = colours.muted;
+    for (let at = this.steps.length; at > 0; at -= stride) {
+      pen.fillRect(Math.round(x(at)) - 1, ticks + 2, 1, ticksEnd - ticks - 2);
+    }
+  }
+
+  // Where signs would overlap, the gravest wins.
+  #drawSigns({ pen, colours, x }) {
+    const slots = new Map();
+    const offer = (row, index, sign, colour, rank) => {
+      const at = x(index + 1);
+      const key = Math.round(at / 10) * 100 + row;
+      if (!(slots.get(key)?.rank >= rank)) slots.set(key, { at, row, sign, colour, rank });
+    };
+    const { signs, ticks } = passlensChart.#ROWS;
+    for (const index of this.#signed) {
+      const { status } = this.steps[index];
+      const sign = passlensChart.#SIGNS[status] ?? passlensChart.#SIGNS.manual;
+      offer(signs, index, sign, status === "error" ? colours.bad : colours.text, +(status === "error"));
+    }
+    const tones = Object.keys(passlensChart.#TONES);
+    this.steps.forEach(({ marks }, index) =>
+      marks?.forEach(({ tone }) => {
+        const colour = colours[tone] ?? colours.text;
+        offer(ticks - 4, index, passlensChart.#TONES[tone], colour, tones.indexOf(tone));
+      }),
+    );
+    pen.textAlign = "center";
+    for (const { at, row, sign, colour } of slots.values()) {
+      pen.fillStyle = colour;
+      pen.fillText(sign, at, row + 1);
+    }
+    pen.textAlign = "left";
+  }
+
+  #drawHandle({ pen, colours, x, width }, position) {
+    const { lineTop, lineBottom } = passlensChart.#ROWS;
+    const [at, y] = [Math.round(x(position)), this.#y(position, lineTop, lineBottom)];
+    pen.fillStyle = colours.accent;
+    pen.fillRect(at - 1, 3, 2, 61);
+    pen.beginPath();
+    pen.arc(at, y, 4.5, 0, 2 * Math.PI);
+    pen.fill();
+    const text = `${this.countAt(position).toLocaleString("en")} nodes`;
+    const room = pen.measureText(text).width + 9;
+    const middle = (lineTop + lineBottom) / 2;
+    pen.fillText(text, at + room > width ? at - room : at + 9, y < middle ? y + 13 : y - 10);
+  }
+};

@@ -1,0 +1,39 @@
+"""Says why a run came to its end, and shows the place."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from passlens.core.debugger import Status
+from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.state.news import News, counted
+from passlens.viewer.state.run import Run
+from passlens.viewer.state.session import Notice, Session
+
+
+def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
+    """`pass_name` is the one pass that was run, if it was not all of them."""
+    debugger, last = session.debugger, run.last
+    why, coming = debugger.stopped, debugger.upcoming(pass_name)
+    failed = last if last and last.status is Status.ERROR else None
+    if coming and why == debugger.breakpoints.hit(debugger.graph, coming, last):
+        _show_breakpoint(session, run, coming)
+    elif failed and failed.reason.endswith(why):
+        session.took(failed)
+        session.news = News("Stopped a run that would never end", why, failed.anchor, is_error=True)
+        advice = "Mend the rule or switch it off. The timeline goes back to where this began."
+        session.notice = Notice(f"The run was stopped, because {why}.", (advice,), is_error=True)
+    elif failed and debugger.breakpoints.on_error:
+        session.took(failed)
+    elif news := session.news:
+        counts = f"{run.nodes_before:,} → {debugger.graph.op_count:,} nodes"
+        session.news = replace(news, detail=f"{why} · {counts}")
+
+
+def _show_breakpoint(session: Session, run: Run, coming: Outcome) -> None:
+    scheduled = session.tally.find_upcoming()
+    if session.chosen or not scheduled or scheduled.pass_name != coming.pass_name:
+        session.go_to(coming)
+    detail = f"after {counted(run.taken, 'step')}; the next is in preview"
+    session.news = News(f"Stopped at {session.debugger.stopped}", detail, coming.anchor)
+    session.previewing, session.reveal = True, coming.anchor

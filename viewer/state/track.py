@@ -1,0 +1,91 @@
+"""The history as the timeline draws it, sent to a tab a difference at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from passlens.core.debugger import Debugger, Status, Step
+from passlens.core.graph import Kind
+
+_LONGEST_TEXT = 240
+
+
+class Tone(StrEnum):
+    """Each has a shape of its own on the timeline, as well as a colour."""
+
+    PLAIN = "plain"
+    GOOD = "good"
+    DOUBTFUL = "doubtful"
+    BAD = "bad"
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    tone: Tone
+    text: str
+
+
+class Marking(NamedTuple):
+    """Puts a mark on a step, whose number counts from 1. None takes it off.
+
+    A step has at most one mark of each `topic`. If the step has been dropped, nothing happens.
+    """
+
+    number: int
+    step: Step
+    topic: str
+    mark: Mark | None
+
+
+class Track:
+    """What one tab has been told. The cost of an update depends only on what changed."""
+
+    def __init__(self) -> None:
+        self._steps: list[Step] = []
+        self._markings: list[Marking] | None = None
+        self._marked = 0
+        self._position = 0
+
+    def update(self, debugger: Debugger, markings: list[Marking]) -> dict[str, Any] | None:
+        """The message for timeline.js, if there is any news. `markings` may only grow."""
+        steps, position, told = debugger.history.steps, debugger.history.position, self._steps
+        afresh, before = markings is not self._markings, len(told)
+        if afresh:
+            told.clear()
+            self._markings, self._marked = markings, 0
+        while told and (len(told) > len(steps) or told[-1] is not steps[len(told) - 1]):
+            told.pop()
+        keep, added, marked = len(told), steps[len(told) :], markings[self._marked :]
+        if not (afresh or added or marked or keep < before or position != self._position):
+            return None
+        told += added
+        self._marked, self._position = len(markings), position
+        return {
+            "keep": keep,
+            "added": [_row(step) for step in added],
+            "marks": [
+                [number, topic, mark and {"tone": mark.tone, "text": mark.text}]
+                for number, step, topic, mark in marked
+                if 0 < number <= len(steps) and steps[number - 1] is step
+            ],
+            "position": position,
+            "start": _count_at_start(debugger),
+        }
+
+
+def _row(step: Step) -> list[object]:
+    where = step.names[0] if step.names else ""
+    reason = step.reason[:_LONGEST_TEXT] if step.status is Status.ERROR else ""
+    round_ = step.cursor.round
+    return [step.pass_name, step.status, step.manual, round_, step.op_count, where, reason]
+
+
+def _count_at_start(debugger: Debugger) -> int:
+    if not debugger.history.steps:
+        return debugger.graph.op_count
+    first = debugger.history.steps[0]
+    sides = (first.delta.added, first.delta.removed)
+    added, removed = (sum(node.kind is Kind.OP for node in nodes) for nodes in sides)
+    return first.op_count - added + removed
