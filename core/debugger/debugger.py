@@ -100,9 +100,13 @@ class Debugger(Stepper):
 
     def inferring(self) -> Iterator[tuple[Node, Inferred]]:
         """Each input and operation with what is inferred about it, in the order of inference."""
-        for node in topological(self.graph):
-            if self.graph[node].kind in (Kind.INPUT, Kind.OP):
-                yield self.graph[node], self.facts.of_node(node)
+        for node in self.inference_order():
+            yield self.graph[node], self.facts.of_node(node)
+
+    def inference_order(self) -> list[int]:
+        """The ids of the inputs and operations, each after those that it reads."""
+        graph = self.graph
+        return [node for node in topological(graph) if graph[node].kind in (Kind.INPUT, Kind.OP)]
 
     def set_layout(self, layout: str) -> Step:
         """Say whether the graph is NCHW or NHWC. This is a step, so it can be undone."""
@@ -132,8 +136,10 @@ class Debugger(Stepper):
         return to_proto(self.graph, self.facts if self._edited else None)
 
     def is_input(self, path: Path) -> bool:
-        own = self.path
-        return own is not None and own.exists() and path.exists() and path.samefile(own)
+        try:
+            return self.path is not None and path.samefile(self.path)
+        except OSError:  # one of them does not exist, or cannot
+            return False
 
     def report(self) -> dict[str, Any]:
         """The op counts and the steps, as plain data for JSON."""
