@@ -73,6 +73,17 @@ class Stepper:
         """Do a slice of a pass's matching ahead of time, and say whether any is left."""
         return not self.obstacle(pass_name) and self._finder(pass_name).work(nodes)
 
+    def seeking(self, nodes: int) -> Iterator[None]:
+        """Do the matching that `upcoming` needs, with a pause after every so many nodes."""
+        turns, at = self.pipeline.turns, self.cursor.turn
+        for turn in (*turns[at:], *turns[:at]):
+            if self.obstacle(turn.owner.name) or self.obstacle(turn.runs.name):
+                continue
+            while self._finder(turn.runs.name).seek(nodes):
+                yield
+            if self._first(turn.runs):
+                return
+
     def upcoming(self, pass_name: str | None = None) -> Outcome | None:
         """The match or error that `step` would take next, or else the next of one pass."""
         if pass_name is not None:

@@ -59,6 +59,10 @@ class Finder(ABC):
         """Look at up to this many nodes, and say whether any are left."""
         return False
 
+    def seek(self, nodes: int) -> bool:
+        """Like `work`, but only until there is a first match."""
+        return False
+
 
 @dataclass(frozen=True, eq=False)
 class Pass(ABC):

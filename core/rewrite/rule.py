@@ -195,6 +195,9 @@ class _RuleFinder(Finder):
             self._try(stale[1])
         return True
 
+    def seek(self, nodes: int) -> bool:
+        return self._pending.first() is None and self.work(nodes)
+
     def _try(self, anchor: int) -> Outcome:
         self._stale.discard(anchor)
         self._forget(anchor)
