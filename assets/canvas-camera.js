@@ -4,6 +4,8 @@
   const LEAST_READABLE_ZOOM = 0.75;
   const MAX_ZOOM = 3;
   const MARGIN = 36;
+  const CARD_ROOM = 280; // what the card covers on the left while inference is watched
+  const RESULT_ROOM = 110; // below a box, for the shape or the tensor that comes out of it
 
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
   const middle = ({ x1, x2, y1, y2 }) => ({ x: (x1 + x2) / 2, y: (y1 + y2) / 2 });
@@ -62,7 +64,7 @@
       if (!subject.length) return;
       const whole = this.sheet.extentOf(subject);
       const fits = this.#zoomToFit(whole) >= zoom;
-      this.lookAt(middle(fits ? whole : this.sheet.extentOf([subject[0]])), zoom);
+      this.#frame(middle(fits ? whole : this.sheet.extentOf([subject[0]])), zoom);
     }
 
     /** Go to a box, coming closer if it could not be read from here. */
@@ -72,7 +74,7 @@
 
     fit() {
       const { bounds } = this.sheet;
-      this.lookAt(middle(bounds), Math.min(this.#zoomToFit(bounds), READABLE_ZOOM));
+      this.#frame(middle(bounds), Math.min(this.#zoomToFit(bounds), READABLE_ZOOM));
     }
 
     lookAt({ x, y }, zoom = this.cy.zoom()) {
@@ -115,12 +117,23 @@
 
     #sees({ x1, x2, y1, y2 }) {
       const view = this.cy.extent();
-      return view.x1 <= x1 && x2 <= view.x2 && view.y1 <= y1 && y2 <= view.y2;
+      const left = view.x1 + this.#covered() / this.cy.zoom();
+      const bottom = view.y2 - (this.sheet.header.watching ? RESULT_ROOM : 0);
+      return left <= x1 && x2 <= view.x2 && view.y1 <= y1 && y2 <= bottom;
+    }
+
+    /** Put a point in the middle of what the card leaves free. */
+    #frame({ x, y }, zoom) {
+      this.lookAt({ x: x - this.#covered() / 2 / zoom, y }, zoom);
+    }
+
+    #covered() {
+      return this.sheet.header.watching ? Math.min(CARD_ROOM, this.cy.width() / 2) : 0;
     }
 
     #zoomToFit({ x1, x2, y1, y2 }) {
       const room = (pixels) => Math.max(pixels - 2 * MARGIN, MARGIN);
-      return Math.min(room(this.cy.width()) / (x2 - x1), room(this.cy.height()) / (y2 - y1));
+      return Math.min(room(this.cy.width() - this.#covered()) / (x2 - x1), room(this.cy.height()) / (y2 - y1));
     }
   };
 })();

@@ -5,7 +5,9 @@
   const CHARACTER_WIDTH = 6.1;
   const STUB = { width: 104, height: 18, characters: 13 };
   const LEAD = 16; // how far a link runs straight before it may bend
+  const SIGNS = new Map([["fits", "✓"], ["misfit", "✗"], ["error", "!"], ["fault", "!"]]);
 
+  const signed = (tag) => (SIGNS.has(tag) ? `${SIGNS.get(tag)} ${tag}` : tag);
   const node = (data, position, classes) => ({ group: "nodes", data, position, classes });
   const cutEnd = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
   const cutStart = (text, length) => (text.length > length ? `…${text.slice(1 - length)}` : text);
@@ -38,7 +40,7 @@
       elements.push(node({ id: `lines ${box.id}`, label, ...size }, position, ["lines"]));
     }
     if (sheet.tags.has(box.id)) {
-      const label = cutEnd(sheet.tags.get(box.id).join(" · "), 32);
+      const label = cutEnd(sheet.tags.get(box.id).map(signed).join(" · "), 32);
       const size = { width: label.length * CHARACTER_WIDTH + 10, height: 15 };
       // It keeps clear of the arrow that arrives at the middle of the top edge.
       const left = Math.max(x + 12, x + width / 2 + 8 - size.width);

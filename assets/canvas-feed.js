@@ -41,8 +41,11 @@
       if (!whole) return;
       const former = this.sheet;
       this.sheet = new parts.Sheet();
-      // A later message may have overtaken this one, but what it asked to see still stands.
-      if (whole.scene === message.scene) whole.reveal ??= message.reveal;
+      // The whole scene stands in for all the messages missed, but their wish to see a box holds.
+      const firstMissed = whole.scene === have?.scene ? have.number + 1
+        : whole.scene === message.scene ? message.number : 0;
+      const [asked, box] = whole.lastReveal ?? [];
+      if (asked >= firstMissed && whole.part.boxes.id.includes(box)) whole.reveal = box;
       this.sheet.apply(whole);
       this.onChange(this.sheet, former);
     }

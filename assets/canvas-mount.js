@@ -73,7 +73,7 @@
         drawn.push(parts.boxElements(sheet, sheet.boxes.get(id)));
       }
       const elements = drawn.flat();
-      this.shapes.label(elements.filter((element) => element.group === "edges"), sheet);
+      this.shapes.label(elements, sheet);
       return new Map(elements.map((element) => [element.data.id, element]));
     }
 

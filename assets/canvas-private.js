@@ -9,5 +9,9 @@
   cy.off("dragfree add remove", echo.callback);
   // The layer cache asks for a canvas as tall as the graph, and draws nothing if that is refused.
   cy.renderer().data.lyrTxrCache.getLayers = () => null;
+  // Cached textures are drawn scaled and between pixels, which blurs their text.
+  for (const cache of ["eleTxrCache", "lblTxrCache", "slbTxrCache", "tlbTxrCache"]) {
+    cy.renderer().data[cache].getElement = () => null;
+  }
   return cy;
 };

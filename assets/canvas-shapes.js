@@ -1,4 +1,4 @@
-// The shapes on edges. They are fetched for mounted edges only, after those have been drawn.
+// The shapes on edges and in tensors. They are fetched for mounted ones only, after those have been drawn.
 (window.passlensCanvas ??= {}).Shapes = class {
   #known = new Map();
   #scene = null;
@@ -9,38 +9,56 @@
     this.onArrival = onArrival;
   }
 
-  /** Label the shortest edge of each value. An old label stays until the new one is here. */
-  label(edges, sheet) {
-    const { scene, revision } = sheet.header;
+  /** Write on the elements what is known. An old label stays until the new one is here. */
+  label(elements, sheet) {
+    const { scene, labelled, tensors } = sheet.header;
     if (scene !== this.#scene) [this.#scene, this.#known] = [scene, new Map()];
-    const shortest = new Map();
-    for (const { data, classes } of edges) {
-      // A previewed node is not in the graph yet, so nothing is known about it.
-      if (data.port < 0 || classes.includes("added")) continue;
-      const key = `${data.node}:${data.port}`;
-      const place = data.source.startsWith("to ") ? data.id : key;
-      if (!(shortest.get(place)?.data.span <= data.span)) shortest.set(place, { key, data });
-    }
     const missing = new Map();
-    for (const { key, data } of shortest.values()) {
-      const known = this.#known.get(key);
-      if (known?.text) data.label = known.text;
-      if (known?.revision !== revision) missing.set(key, [data.node, data.port]);
+    const labelOf = ({ node, port }) => {
+      const known = this.#known.get(`${node}:${port}`);
+      if (known?.labelled !== labelled) missing.set(`${node}:${port}`, [node, port]);
+      return known ?? { link: "", lines: [] };
+    };
+    // A previewed node is not in the graph yet, so nothing is known about it.
+    const real = elements.filter(({ classes }) => !classes.includes("added"));
+    if (tensors) {
+      for (const { data } of real.filter(({ classes }) => classes.includes("tensor"))) {
+        data.label = [data.label, ...labelOf(sheet.valueIn(data.node)).lines].join("\n");
+      }
+    } else {
+      for (const data of this.#shortestEdges(real)) {
+        const { link } = labelOf(data);
+        if (link) data.label = link;
+      }
     }
-    if (missing.size && !this.#fetching) this.#fetch(missing, revision);
+    if (missing.size && !this.#fetching) this.#fetch(missing, labelled);
   }
 
-  async #fetch(values, revision) {
+  /** One edge for each value, and one for each stub that it arrives from. */
+  #shortestEdges(elements) {
+    const shortest = new Map();
+    for (const { group, data } of elements) {
+      if (group !== "edges" || data.port < 0) continue;
+      const place = data.source.startsWith("to ") ? data.id : `${data.node}:${data.port}`;
+      if (!(shortest.get(place)?.span <= data.span)) shortest.set(place, data);
+    }
+    return shortest.values();
+  }
+
+  async #fetch(values, labelled) {
     const known = this.#known;
     this.#fetching = true;
-    const texts = await window.passlensCanvas.fetchJson(this.url, {
+    const labels = await window.passlensCanvas.fetchJson(this.url, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify([...values.values()]),
     });
     this.#fetching = false;
-    if (!texts) return;
-    [...values.keys()].forEach((key, at) => known.set(key, { text: texts[at], revision }));
+    if (!labels) return;
+    [...values.keys()].forEach((key, at) => {
+      const [link, lines] = labels[at];
+      known.set(key, { link, lines, labelled });
+    });
     this.onArrival();
   }
 };

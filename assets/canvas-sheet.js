@@ -61,6 +61,13 @@
       this.removedLinks = ids(overlay.removedLinks);
     }
 
+    /** The output that a box stands for, if it is a tensor's. */
+    valueIn(id) {
+      const box = this.boxes.get(id);
+      if (box?.category !== "tensor") return null;
+      return { node: box.links[0].source, port: box.links[0].port };
+    }
+
     row(key) {
       return this.#rowByKey.get(key);
     }

@@ -44,6 +44,11 @@
       [".output", ring("outline", "double", 4)],
       [".constant", { ...fill("panel"), shape: "rectangle", "font-family": MONO, "font-size": 11 }],
       [".missing", { ...fill("panel"), ...ring("removed", "dotted"), color: colour.removed }],
+      [".tensor", {
+        ...fill("panel"), ...ring("link", "solid", 1), shape: "cut-rectangle", "font-family": MONO,
+        "font-size": 10, "text-margin-y": 0, "text-wrap": "wrap", "text-max-width": 400,
+        "line-height": 1.25,
+      }],
       [".in-body", halo("control", 0.22, 9)],
       [".lines", {
         ...fill("panel"), shape: "bottom-round-rectangle", "text-wrap": "wrap", "line-height": 1.4,
@@ -55,6 +60,7 @@
       ["node.current", { ...ring("match", "solid", 3), ...halo("glow", 0.5, 7) }],
       ["node.marked, node.changed", ring("match", "double", 4)],
       ["node.fits", ring("added", "solid")],
+      ["node.inferring", { ...ring("selected", "solid", 3), ...halo("selected", 0.25, 7) }],
       ["node.fault, node.error, node.misfit", { ...ring("removed", "double", 5) }],
       ["node.removed", {
         ...fill("panel"), ...ring("removed", "dashed"), ...halo("removed", 0.14, 6),
@@ -68,6 +74,7 @@
         ...fill("match"), color: colour["on-accent"], "font-weight": "bold", events: "no",
         "z-index": 2,
       }],
+      [".tag-inferring", fill("selected")],
       [".tag-fits", fill("added")],
       [".tag-fault, .tag-error, .tag-misfit", fill("removed")],
 
@@ -86,6 +93,7 @@
       // All of a box's outputs leave from one point, so only the first is labelled there.
       ["edge[label][port = 0]", { "source-label": "data(label)", "source-text-offset": 19 }],
       ["edge[label][port > 0]", { "target-label": "data(label)", "target-text-offset": 18 }],
+      ["edge[label ^= '=']", { color: colour.selected, "font-weight": "bold" }],
       [".stroke-control", { "line-style": "dashed", "target-arrow-fill": "hollow" }],
       [".stroke-body", { ...stroke("control"), "line-style": "dotted", width: 2 }],
       [".beside-selected", { ...stroke("selected"), width: 2 }],

@@ -98,7 +98,7 @@
 
     #tap({ target, position }) {
       const { cy, sheet } = this;
-      let { node = null, port = null, jumps } = target === cy ? {} : target.data();
+      let { node = null, jumps } = target === cy ? {} : target.data();
       if (jumps) {
         node = jumps[this.#jumps++ % jumps.length];
         this.camera.centreOn(node);
@@ -110,22 +110,24 @@
       }
       // What a preview would add is not in the graph, so there is nothing to inspect.
       if (sheet.classes.get(node)?.includes("added")) return;
-      const data = { node, port: port < 0 ? null : port, count: ++this.#taps };
+      const data = { node: sheet.valueIn(node)?.node ?? node, count: ++this.#taps };
       window.dash_clientside.set_props(this.settings.tap, { data });
     }
   }
 
   let picture = null;
+  const early = []; // messages wait here, in order, until Cytoscape is ready
 
   parts.receive = function (message, settings) {
-    if (!message) return;
+    if (message) early.push(message);
+    if (!early.length) return;
     const container = document.getElementById("graph");
     if (!picture || picture.cy.container() !== container) {
       const cy = parts.adoptCytoscape(container);
-      if (!cy) return void setTimeout(parts.receive, 20, message, settings);
+      if (!cy) return void setTimeout(parts.receive, 20, null, settings);
       picture = new Picture(cy, settings);
     }
-    picture.feed.receive(message);
+    for (const each of early.splice(0)) picture.feed.receive(each);
   };
 
   const withCamera = (action) => () => void (picture?.sheet && action(picture.camera));

@@ -1,8 +1,8 @@
 """The Cytoscape component, and the routes and stores through which it follows a scene.
 
 Put `component()` in a parent that has a size, and call `register` once. Send each result of
-`Scene.show` to `Output(MESSAGE, "data")`, on page load too. Listen on `Input(TAP, "data")` and
-read the data with `Tap.of`.
+`Scene.show` to `Output(MESSAGE, "data")`, on page load too. Listen on `Input(TAP, "data")`:
+its `node` is the node clicked, the producer of the edge or tensor clicked, or None.
 
 Scripts can call `passlens.zoomIn()`, `zoomOut()`, `fit()` and `centre()` (on the selection, else
 the current match). Colours come from the `--canvas-*` variables in canvas.css, which follow
@@ -12,10 +12,8 @@ the current match). Colours come from the `--canvas-*` variables in canvas.css, 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Any
 
 import dash_cytoscape
 import flask
@@ -26,18 +24,6 @@ from passlens.viewer.scene import Scene
 
 MESSAGE = "canvas-message"
 TAP = "canvas-tap"
-
-
-@dataclass(frozen=True, slots=True)
-class Tap:
-    """A click on a node, on an edge (its producer and `port`), or on the background (no node)."""
-
-    node: int | None
-    port: int | None
-
-    @classmethod
-    def of(cls, data: Mapping[str, Any]) -> Tap:
-        return cls(data.get("node"), data.get("port"))
 
 
 def component() -> html.Div:
@@ -82,7 +68,7 @@ def register(
             flask.abort(400, "send a list of [node, port] pairs")
         with lock:
             scene = get_scene()
-            return _json(scene and scene.shapes(values))
+            return _json(scene and scene.labels(values))
 
     app.server.add_url_rule(f"{routes}scene", view_func=whole_scene)
     app.server.add_url_rule(f"{routes}shapes", view_func=shapes, methods=["POST"])

@@ -23,7 +23,7 @@ class BarePage:
         self.page = page
         self.scene: Scene | None = None
         self.lock = threading.Lock()
-        self.taps: list[canvas.Tap] = []
+        self.taps: list[int | None] = []
         self.problems: list[str] = []
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("console", self._note)
@@ -44,7 +44,7 @@ class BarePage:
 
         @app.callback(Input(canvas.TAP, "data"), prevent_initial_call=True)
         def note_tap(data: dict[str, Any]) -> None:
-            self.taps.append(canvas.Tap.of(data))
+            self.taps.append(data["node"])
 
         return app
 

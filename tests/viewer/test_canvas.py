@@ -5,8 +5,7 @@ import pytest
 from passlens.core.debugger import load
 from passlens.core.debugger.interface import shape_delta
 from passlens.core.graph import Delta, Edge
-from passlens.viewer.canvas import Tap
-from passlens.viewer.scene import Focus
+from passlens.viewer.scene import Focus, Scene
 from tests.viewer.bare_page import bare_page
 from tests.viewer.scene.graphs import bypass, chain, enact, splice, tour, wired
 
@@ -129,14 +128,14 @@ def test_shapes_arrive_and_follow_the_facts(bare):
 
 def test_taps_reach_python(bare):
     bare.open(chain(3))
-    assert click(bare, bare.cy(POSITIONS)["2"]) == Tap(2, None)
-    assert click(bare, bare.cy("cy.$('edge[node = 1]').renderedMidpoint()")) == Tap(1, 0)
-    assert click(bare, {"x": 20, "y": 20}) == Tap(None, None)
+    assert click(bare, bare.cy(POSITIONS)["2"]) == 2
+    assert click(bare, bare.cy("cy.$('edge[node = 1]').renderedMidpoint()")) == 1
+    assert click(bare, {"x": 20, "y": 20}) is None
 
 
 def test_a_stub_jumps_to_the_other_end(bare):
     bare.open(chain(300, shortcut=True))
-    assert click(bare, bare.cy("cy.$('.stub').renderedPosition()")) == Tap(301, None)
+    assert click(bare, bare.cy("cy.$('.stub').renderedPosition()")) == 301
     bare.settle()
     assert in_view(bare, 301)
     assert bare.cy("cy.$('.stub').map((n) => n.data('label'))") == ["↑ x"]
@@ -169,7 +168,7 @@ def test_from_afar_boxes_are_painted_and_can_be_clicked(bare):
     bare.settle()
     assert bare.cy("cy.elements().length") == 0
     assert bare.cy(INKED)
-    node = click(bare, {"x": 640, "y": 400}).node
+    node = click(bare, {"x": 640, "y": 400})
     bare.settle()
     assert 490 < node < 510
     assert in_view(bare, node)
@@ -226,3 +225,37 @@ def test_a_large_model_draws_from_top_to_bottom(bare, real_model, name):
         assert bare.cy("cy.nodes('.box').length") < 400
         seen.add(min(bare.cy(POSITIONS)))
     assert len(seen) == 10
+
+
+def test_a_request_to_move_the_camera_survives_being_overtaken(bare):
+    bare.open(chain(300))
+    bare.scene = Scene(chain(300))
+    messages = [bare.message(focus) for focus in (Focus(), Focus(reveal=200), Focus())]
+    bare.send(messages[0])
+    bare.page.wait_for_selector(".canvas[data-message='3']")
+    assert in_view(bare, 200)
+
+    bare.message(Focus(reveal=100))
+    bare.show()
+    assert in_view(bare, 100)
+
+    bare.page.evaluate("passlens.zoomOut()")
+    bare.cy("void cy.panBy({x: 0, y: 3000})")
+    bare.message()
+    bare.show()
+    assert not in_view(bare, 100)
+
+
+def test_text_is_drawn_directly_and_not_from_textures(bare):
+    bare.open(chain(3))
+    assert bare.page.evaluate(INKED)
+    assert bare.cy("cy.renderer().data.lblTxrCache.lookup.cachesByLvl.size") == 0
+
+
+def test_fitting_and_misfitting_differ_without_colour(bare):
+    bare.open(chain(3), Focus(marks={1: "fits", 2: "misfit"}))
+    assert bare.cy("cy.$('.tag').map((n) => n.data('label')).sort()") == ["✓ fits", "✗ misfit"]
+    assert bare.cy("['1', '2'].map((id) => cy.$id(id).style('border-style'))") == [
+        "solid",
+        "double",
+    ]

@@ -2,10 +2,44 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from passlens.core.debugger.interface import parse_shape, shape_delta
 from passlens.core.errors import UsageError
 from passlens.viewer.actions.action import Action
 from passlens.viewer.state import Session
+
+
+def switch_watching(session: Session, _: str) -> None:
+    if not _enter(session):
+        session.watch.leave()
+
+
+def leave(session: Session, _: str) -> None:
+    session.watch.leave()
+
+
+def move(by: int, session: Session, _: str) -> None:
+    if not _enter(session):
+        session.watch.move(by)
+
+
+def play(session: Session, _: str) -> None:
+    if session.watch.playing:
+        session.watch.move(0)
+    elif not (_enter(session) and _is_at_error(session)):
+        session.watch.play()
+
+
+def play_to_selection(session: Session, _: str) -> None:
+    _enter(session)
+    if not session.watch.has_turn(session.selected):
+        raise UsageError("select an operation or an input, and inference will go on to it")
+    session.watch.play(session.selected)
+
+
+def switch_tensors(session: Session, _: str) -> None:
+    session.scene.switch_tensors()
 
 
 def set_input_shape(session: Session, text: str) -> None:
@@ -21,4 +55,29 @@ def set_input_shape(session: Session, text: str) -> None:
         session.reveal = None  # the shapes to look at are those on screen
 
 
-ACTIONS = (Action("input-shape", set_input_shape, waits=True),)
+def _enter(session: Session) -> bool:
+    """Start watching, and say whether that was needed."""
+    session.stay()
+    if session.watch.node is not None:
+        return False
+    session.watch.enter()
+    return True
+
+
+def _is_at_error(session: Session) -> bool:
+    node = session.watch.node
+    return node is not None and bool(session.debugger.facts.of_node(node.id).error)
+
+
+_waiting = partial(Action, waits=True)
+
+ACTIONS = (
+    _waiting("watch", switch_watching, "Watch inference", ("i",), "Step into inference, or leave"),
+    _waiting("watch-next", partial(move, 1), "Next node", (">",), "Infer one more node"),
+    _waiting("watch-back", partial(move, -1), "Back", ("<",), "Go back one node"),
+    _waiting("watch-play", play, "Play", ("Shift+I",), "Infer up to the next error, or the end"),
+    _waiting("watch-to", play_to_selection, "To selected", ("@",), "Infer up to the selected node"),
+    Action("watch-leave", leave, "Leave inference"),
+    Action("tensors", switch_tensors, "Data nodes", ("v",), "Draw tensors between operations"),
+    _waiting("input-shape", set_input_shape, edits=True),
+)

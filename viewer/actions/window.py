@@ -26,6 +26,8 @@ def close(session: Session, _: str) -> None:
         session.notice = None
     elif session.previewing:
         session.previewing = False
+    elif session.selected is None:
+        session.watch.leave()
     else:
         session.selected = None
 

@@ -1,14 +1,30 @@
+"""The card that tells what inference did at a node, and the ways into watching it."""
+
+from collections.abc import Sequence
 from typing import Any
 
 from dash import html
+from dash.development.base_component import Component
 
-from passlens.core.graph import Node
-from passlens.viewer.panels.controls import field
+from passlens.core.graph import Fact, Node
+from passlens.core.rewrite.passes import Phase
+from passlens.viewer.panels.controls import button, field, node_link
+from passlens.viewer.scene.captions import value_text
 from passlens.viewer.state import Session
+
+_MOST_PORTS = 8
 
 
 def render(session: Session) -> html.Div:
-    return html.Div(id="inference")
+    node = None if session.run else session.watch.node
+    switches = [
+        button("watch", pressed=node is not None),
+        button("tensors", pressed=session.scene.draws_tensors),
+    ]
+    card = _card(session, node) if node else _offer(session)
+    return html.Div(
+        [html.Div(switches, className="group"), html.Section(card, id="watch-card")], id="inference"
+    )
 
 
 def shape_editor(session: Session, node: Node) -> html.Div:
@@ -24,3 +40,62 @@ def shape_editor(session: Session, node: Node) -> html.Div:
         title="Type a shape and press Enter; ? leaves a size free",
         **data,
     )
+
+
+def _offer(session: Session) -> list[Component]:
+    name = None if session.run else session.pass_name
+    if name is None or session.debugger.pipeline[name].phase is not Phase.INFER:
+        return []
+    return [
+        html.H2("Step into inference"),
+        html.P("See each shape and value appear as it is worked out.", className="aside"),
+        html.Div(button("watch-next", "Go node by node", "primary"), className="moves"),
+    ]
+
+
+def _card(session: Session, node: Node) -> list[Component]:
+    watch = session.watch
+    done, total = watch.progress
+    heading = [
+        html.H2(node.op, id="watch-op"),
+        html.Small(f"{done:,} of {total:,}", id="watch-at"),
+        button("watch-leave", "×", "quiet"),
+    ]
+    can_reach = watch.has_turn(session.selected) and session.selected != node.id
+    moves = [
+        button("watch-back", "Back", disabled=done == 1),
+        button("watch-next", "Next", disabled=done == total),
+        button("watch-play", "Pause" if watch.playing else "Play", disabled=done == total),
+        button("watch-to", "To selected", disabled=not can_reach),
+    ]
+    body = _findings(session, node)
+    if done == total:
+        body.append(html.P("That was the last node.", className="aside"))
+    return [
+        html.Div(heading, className="title"),
+        html.Div(moves, className="moves group"),
+        html.Div(body, id="watch-body", role="status"),
+    ]
+
+
+def _findings(session: Session, node: Node) -> list[Component]:
+    graph, facts = session.debugger.graph, session.debugger.facts
+    inferred = facts.of_node(node.id)
+    cells = _ports("in", [value and facts(value) for value in graph.inputs(node.id)])
+    if not inferred.error:
+        cells += _ports("out", [inferred.output(port) for port in range(len(node.outputs))])
+    for name, text in inferred.notes:
+        cells += [html.Dt(name), html.Dd(text)]
+    error = [html.P(f"Cannot run: {inferred.error}", className="problem")] if inferred.error else []
+    return [html.P(node_link(node)), html.Dl(cells), *error]
+
+
+def _ports(side: str, facts: Sequence[Fact | None]) -> list[Component]:
+    cells: list[Component] = []
+    for port, fact in enumerate(facts[:_MOST_PORTS]):
+        text = " = ".join(filter(None, [str(fact), value_text(fact)])) if fact else "left out"
+        name = f"{side} {port}" if len(facts) > 1 else side
+        cells += [html.Dt(name), html.Dd(html.Code(text), className=side)]
+    if len(facts) > _MOST_PORTS:
+        cells += [html.Dt("…"), html.Dd(f"and {len(facts) - _MOST_PORTS:,} more")]
+    return cells

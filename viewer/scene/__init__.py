@@ -5,7 +5,7 @@
 `scene.tidy()` lays out afresh at the next `show`, as a long run does by itself.
 """
 
-from passlens.viewer.scene.focus import Focus
+from passlens.viewer.scene.focus import Focus, Frontier
 from passlens.viewer.scene.scene import Scene
 
-__all__ = ["Focus", "Scene"]
+__all__ = ["Focus", "Frontier", "Scene"]

@@ -1,9 +1,10 @@
 """The short texts that stand for constants and shapes."""
 
 import re
+from collections.abc import Iterable
 
 from passlens.core.errors import ModelError
-from passlens.core.graph import Dialect, Fact, Node, Tensor
+from passlens.core.graph import Dialect, Dim, Fact, Node, Tensor
 
 _MAX_SPELLED_ELEMENTS = 6
 _MAX_VALUE_CHARACTERS = 20
@@ -29,6 +30,11 @@ _PORTS = {
     "ResizeBilinear ResizeNearestNeighbor": "X size",
     "CropAndResize": "image boxes indices size",
     "QuantizeLinear DequantizeLinear": "X scale zero",
+    "Range": "start limit delta",
+    "Tile": "data repeats",
+    "Fill": "shape value",
+    "TopK TopKV2": "X k",
+    "SparseReshape": "indices shape target",
     "Where Select SelectV2": "if then else",
 }
 _PORT_NAMES = {op: names.split() for ops, names in _PORTS.items() for op in ops.split()}
@@ -58,7 +64,7 @@ def constant_row(reader: Node, port: int, constant: Node) -> str:
     names = _SLICE_PORT_NAMES[reader.dialect] if op == "Slice" else _PORT_NAMES.get(op, [])
     if port < len(names):
         return f"{names[port]} {text}"
-    return f"#{port} {text}" if port else text
+    return f"port {port}: {text}" if port else text
 
 
 def constant_text(constant: Node) -> str:
@@ -78,11 +84,25 @@ def shape_text(fact: Fact) -> str:
     """An edge's label. Long symbols and formulas give way, so that the numbers stay."""
     if fact.shape is None:
         return ""
-    sizes = [str(size) for size in fact.shape]
-    if len("×".join(sizes)) > _MAX_SHAPE_CHARACTERS:
-        brief = (re.sub(r"[^\W\d]\w*", _abbreviate, size) for size in sizes)
-        sizes = [size if len(size) <= 8 or size.isdigit() else "…" for size in brief]
-    return "×".join(sizes) or "scalar"
+    return "×".join(_brief(fact.shape)) or "scalar"
+
+
+def value_text(fact: Fact) -> str:
+    """A small tensor's elements, whether numbers or symbols. Empty if they are not known."""
+    if fact.data is not None:
+        return _spell(fact.data)
+    if fact.symbolic is None or fact.rank not in (0, 1):
+        return ""
+    text = ",".join(_brief(fact.symbolic))
+    return f"[{text}]" if fact.rank else text
+
+
+def _brief(dims: Iterable[Dim]) -> list[str]:
+    sizes = [_spell_element(size) for size in dims]
+    if len("×".join(sizes)) <= _MAX_SHAPE_CHARACTERS:
+        return sizes
+    brief = (re.sub(r"[^\W\d]\w*", _abbreviate, size) for size in sizes)
+    return [size if len(size) <= 8 or size.isdigit() else "…" for size in brief]
 
 
 def _abbreviate(symbol: re.Match[str]) -> str:

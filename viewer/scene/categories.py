@@ -19,6 +19,7 @@ class Category(StrEnum):
     OUTPUT = "output"
     CONSTANT = "constant"
     MISSING = "missing"
+    TENSOR = "tensor"
 
 
 _OPS = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -77,6 +78,15 @@ class Diagram:
             and next(graph.in_edges(node), None) is None
             and next(graph.out_edges(node), None) is not None
         )
+
+    def tensors(self, node: Node) -> list[Box]:
+        """The boxes of a node's outputs. In this diagram they are mere links."""
+        return []
+
+    def boxes(self, nodes: Iterable[Node]) -> dict[int, Box]:
+        """All that is drawn for these nodes."""
+        drawn = (node for node in nodes if not self.is_folded(node.id))
+        return {box.id: box for node in drawn for box in (self.box(node.id), *self.tensors(node))}
 
     def link(self, edge: Edge) -> Link:
         if edge.target_port in (CONTROL, BODY):

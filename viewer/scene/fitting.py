@@ -60,8 +60,9 @@ def fit_boxes(
     return added
 
 
-def _unlikeness(old: Placed, new: Box, reader: Spot) -> tuple[bool, float, int]:
-    return old.box.name != new.name, -old.spot.row, abs(old.spot.x - reader.x)
+def _unlikeness(old: Placed, new: Box, reader: Spot) -> tuple[bool, bool, float, int]:
+    other_sort = type(old.box) is not type(new)  # a tensor often has its producer's name
+    return other_sort, old.box.name != new.name, -old.spot.row, abs(old.spot.x - reader.x)
 
 
 def _row_between(sheet: Sheet, upper: float, lower: float) -> float:

@@ -10,6 +10,17 @@ from passlens.core.rewrite.outcome import Outcome
 
 
 @dataclass(frozen=True, slots=True)
+class Frontier:
+    """How far inference has come. A node with no turn, such as a constant, is always known."""
+
+    turns: Mapping[int, int]
+    at: int
+
+    def has_passed(self, node: int) -> bool:
+        return self.turns.get(node, 0) <= self.at
+
+
+@dataclass(frozen=True, slots=True)
 class Focus:
     """Everything that is drawn over the graph. Ids that are not in the graph are passed over.
 
@@ -18,6 +29,7 @@ class Focus:
     `marks` gives nodes a short tag: "fault", "error", "fits", "misfit" or any other word.
     `reveal` is brought on screen if it is off it, each time that it is sent, so set it only for
     the action that asks for it. A first picture opens on it, else on `current`, else at the top.
+    With a `frontier`, links show values as well as shapes, and nothing beyond it.
     """
 
     matches: Sequence[Outcome] = ()
@@ -26,3 +38,4 @@ class Focus:
     selected: int | None = None
     marks: Mapping[int, str] = field(default_factory=dict)
     reveal: int | None = None
+    frontier: Frontier | None = None

@@ -15,13 +15,10 @@ from passlens.viewer.scene.sheet import Placed, Sheet
 class Follower:
     """Lays a graph out once. It remembers where boxes were, so undoing puts them back."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, diagram: Diagram) -> None:
         self._graph = graph
-        self._diagram = diagram = Diagram(graph)
-        nodes = sorted(graph, key=lambda node: node.place)
-        self.sheet: Sheet = lay_out(
-            {node.id: diagram.box(node.id) for node in nodes if not diagram.is_folded(node.id)}
-        )
+        self._diagram = diagram
+        self.sheet: Sheet = lay_out(diagram.boxes(sorted(graph, key=lambda node: node.place)))
         self._departed: dict[int, Placed] = {}
         self._added_rows: list[tuple[int, float]] = []
 
@@ -63,10 +60,10 @@ class Follower:
             folded, drawn = diagram.is_folded(node), node in self.sheet.placed
             if folded == drawn or (folded and node in altered):
                 nodes.update(graph.successors(node))
-        return {
-            node: diagram.box(node) if node in graph and not diagram.is_folded(node) else None
-            for node in sorted(nodes)
-        }
+        former = (node for d in deltas for node in (*d.removed, *(old for old, _ in d.changed)))
+        tensors = (box.id for node in former for box in diagram.tensors(node))
+        wanted: dict[int, Box | None] = dict.fromkeys([*sorted(nodes), *tensors])
+        return wanted | diagram.boxes(graph[node] for node in sorted(nodes) if node in graph)
 
     def _bring_back(self, box: Box, position: int) -> bool:
         sheet, former = self.sheet, self._departed.pop(box.id, None)

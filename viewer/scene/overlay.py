@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from passlens.core.graph import Delta, Edge, Graph
+from passlens.core.graph import Delta, Edge, Graph, Node
 from passlens.viewer.scene.captions import constant_text
 from passlens.viewer.scene.diagram import Diagram, Link
 from passlens.viewer.scene.fitting import fit_boxes
@@ -16,14 +16,15 @@ from passlens.viewer.scene.sheet import ELBOW_ROOM, Route, Sheet, Spot
 
 _MAX_STAND_INS = 8
 _MAX_UNFOLDED = 40
-_FINDINGS = ("fault", "error", "fits", "misfit")
+_FINDINGS = ("fault", "error", "fits", "misfit", "inferring")
 
 
 class Overlay:
     """Puts its boxes on the sheet when it is made. `lift` leaves the sheet as it was."""
 
-    def __init__(self, graph: Graph, sheet: Sheet, focus: Focus) -> None:
-        self._graph, self._sheet = graph, sheet
+    def __init__(self, graph: Graph, sheet: Sheet, focus: Focus, drawing: type[Diagram]) -> None:
+        self._graph, self._sheet, self._drawing = graph, sheet, drawing
+        self._now = drawing(graph)
         self._boxes: list[int] = []
         self._rows: list[float] = []
         self.classes: defaultdict[int, list[str]] = defaultdict(list)
@@ -37,7 +38,7 @@ class Overlay:
             self._match(focus.current.nodes, focus.current.roles.items())
         for node in (focus.selected, focus.reveal):
             if node is not None and node in graph and node not in sheet.placed:
-                self._unfold(Diagram(graph), islice(graph.out_edges(node), 1))
+                self._unfold(self._now, islice(graph.out_edges(node), 1))
         if focus.preview is not None:
             self._mark_sides(focus.preview)
         if focus.selected in sheet.placed:
@@ -67,7 +68,7 @@ class Overlay:
         players = {node for _, node in roles}
         members = dict.fromkeys([*(node for node in nodes if node in graph), *sorted(players)])
         edges = (edge for node in members for edge in graph.in_edges(node))
-        self._unfold(Diagram(graph), (edge for edge in edges if edge.source in players))
+        self._unfold(self._now, (edge for edge in edges if edge.source in players))
         drawn = [node for node in members if node in self._sheet.placed]
         for box in drawn or [box for node in members for box in self.stand_ins(node)]:
             self.classes[box] += ["match", "current"]
@@ -77,11 +78,13 @@ class Overlay:
 
     def _preview(self, delta: Delta) -> None:
         sheet = self._sheet
-        now, then = Diagram(self._graph), Diagram(self._graph, delta)
+        now, then = self._now, self._drawing(self._graph, delta)
         going, coming = ({node.id for node in nodes} for nodes in (delta.removed, delta.added))
         joined = [then.link(edge) for edge in delta.added_edges]
-        new = {node: then.box(node) for node in sorted(coming) if not then.is_folded(node)}
-        leaving = [sheet.placed[node] for node in sorted(going) if node in sheet.placed]
+        new = then.boxes(sorted(delta.added, key=lambda node: node.id))
+        outputs = (box for _, node in delta.changed for box in then.tensors(node))
+        new |= {box.id: box for box in outputs if box.id not in sheet.placed}
+        leaving = [sheet.placed[box] for box in sorted(self._drawn(delta.removed))]
         self._rows = fit_boxes(sheet, new, (k for k in joined if k.target not in new), leaving)
         self._boxes += new
         for box in new.values():
@@ -96,12 +99,19 @@ class Overlay:
                 self.links[link] = find_route(sheet, link)
         self.added_links = set(joined)
         self.removed_links = {now.link(edge) for edge in delta.removed_edges}
+        for links, nodes in ((self.added_links, delta.added), (self.removed_links, delta.removed)):
+            links.update(k for node in nodes for box in now.tensors(node) for k in box.links)
+
+    def _drawn(self, nodes: Sequence[Node]) -> list[int]:
+        """The boxes that these nodes and their tensors have on the sheet."""
+        tensors = (box.id for node in nodes for box in self._now.tensors(node))
+        boxes = (*(node.id for node in nodes), *tensors)
+        return [box for box in boxes if box in self._sheet.placed]
 
     def _mark_sides(self, delta: Delta) -> None:
         for name, nodes in (("removed", delta.removed), ("added", delta.added)):
-            for node in nodes:
-                if node.id in self._sheet.placed:
-                    self.classes[node.id].append(name)
+            for box in self._drawn(nodes):
+                self.classes[box].append(name)
         for before, after in delta.changed:
             becomes = after.op if after.data is None else constant_text(after)
             same = before.op == after.op and before.data is after.data
@@ -110,12 +120,15 @@ class Overlay:
                 self.tags[box].append("~ changes" if same else f"~ becomes {becomes}")
 
     def _unfold(self, diagram: Diagram, edges: Iterable[Edge]) -> None:
-        """Give the constants that these edges read boxes of their own, in rows that exist."""
+        """Give the constants that these edges read boxes of their own, without sliding a row."""
         sheet = self._sheet
         folded = (e for e in edges if e.target in sheet.placed and diagram.is_folded(e.source))
         for edge in islice(folded, _MAX_UNFOLDED):
             if edge.source not in sheet.placed:
                 box, reader = diagram.box(edge.source), sheet.placed[edge.target].spot
+                if reader.row == sheet.keys[0]:
+                    self._rows.append(reader.row - 1)
+                    sheet.add_row(reader.row - 1, box.height)
                 spot = sheet.free_spot(
                     Spot(sheet.row_above(reader.row), reader.x), box.width + ELBOW_ROOM
                 )

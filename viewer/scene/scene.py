@@ -8,11 +8,13 @@ from typing import Any
 
 from passlens.core.debugger import Debugger
 from passlens.core.graph import Delta, Value
-from passlens.viewer.scene.captions import shape_text
-from passlens.viewer.scene.focus import Focus
+from passlens.viewer.scene.diagram import Diagram
+from passlens.viewer.scene.focus import Focus, Frontier
 from passlens.viewer.scene.following import Follower
+from passlens.viewer.scene.labels import Label, full_label, shape_label
 from passlens.viewer.scene.overlay import Overlay
 from passlens.viewer.scene.sheet import Sheet
+from passlens.viewer.scene.tensors import TensorDiagram
 from passlens.viewer.scene.wire import encode_overlay, encode_part
 
 _LONG_RUN_STEPS = 8
@@ -27,6 +29,11 @@ class Scene:
         self._identity = uuid.uuid4().hex
         self._follower: Follower | None = None
         self._overlay: Overlay | None = None
+        self._drawing: type[Diagram] = Diagram
+        self._frontier: Frontier | None = None
+        self._label_sources: tuple[object, ...] = ()
+        self._labelled = 0
+        self._last_reveal: tuple[int, int] | None = None
         self._untidy = False
         self._followed = 0
         self._layouts = 0
@@ -42,18 +49,27 @@ class Scene:
         assert self._follower is not None
         return self._follower.sheet
 
+    @property
+    def draws_tensors(self) -> bool:
+        return self._drawing is TensorDiagram
+
     def show(self, focus: Focus) -> dict[str, Any]:
         """The message that brings the browser up to date. Losing or repeating one is harmless."""
         afresh = self._catch_up()
         sheet = self.sheet
-        self._overlay = overlay = Overlay(self._debugger.graph, sheet, focus)
+        self._overlay = overlay = Overlay(self._debugger.graph, sheet, focus, self._drawing)
         self._number += 1
+        self._follow_labels(focus.frontier)
+        if focus.reveal in sheet.placed:
+            self._last_reveal = self._number, focus.reveal
         current = [box for box, classes in overlay.classes.items() if "current" in classes]
         self._header = {
             "scene": self._identity,
             "layout": self._layouts,
             "number": self._number,
-            "revision": self._debugger.graph.revision,
+            "labelled": self._labelled,
+            "watching": focus.frontier is not None,
+            "tensors": self.draws_tensors,
             "overlay": encode_overlay(overlay),
             "current": current,
             "selected": focus.selected if focus.selected in sheet.placed else None,
@@ -69,26 +85,49 @@ class Scene:
         return message
 
     def whole(self) -> dict[str, Any]:
-        """The last message, as it would be for a browser that has nothing."""
+        """The last message, as it would be for a browser that has nothing.
+
+        `lastReveal` is the number and box of the last request to move the camera, which the
+        browser may have missed.
+        """
         sheet = self.sheet
         part = encode_part(sheet, sheet.placed, sheet.keys)
-        return {**self._header, "part": part, "matched": list(self._matched), "unmatched": []}
+        matches = {"matched": list(self._matched), "unmatched": []}
+        return {**self._header, **matches, "part": part, "lastReveal": self._last_reveal}
 
     def tidy(self) -> None:
         """Lay out afresh at the next `show`, keeping the selection where it is on screen."""
         self._untidy = True
 
-    def shapes(self, values: Iterable[Value]) -> list[str]:
-        """The labels for these values' links. Nothing else in a scene waits for inference."""
-        graph, facts = self._debugger.graph, self._debugger.facts
-        return [shape_text(facts(value)) if value.node in graph else "" for value in values]
+    def switch_tensors(self) -> None:
+        """Draw tensors as boxes between the operations, or as links again."""
+        self._drawing = Diagram if self.draws_tensors else TensorDiagram
+        self.tidy()
+
+    def labels(self, values: Iterable[Value]) -> list[Label]:
+        """What to write for these values. Nothing else in a scene waits for inference."""
+        graph, facts, frontier = self._debugger.graph, self._debugger.facts, self._frontier
+        label = full_label if frontier or self.draws_tensors else shape_label
+
+        def is_known(node: int) -> bool:
+            return node in graph and (frontier is None or frontier.has_passed(node))
+
+        return [label(facts(value)) if is_known(value.node) else Label() for value in values]
+
+    def _follow_labels(self, frontier: Frontier | None) -> None:
+        """Note the message since which the labels have stayed the same."""
+        debugger, self._frontier = self._debugger, frontier
+        sources = debugger.graph.revision, debugger.facts, frontier, self._drawing
+        if sources != self._label_sources:
+            self._label_sources, self._labelled = sources, self._number
 
     def _catch_up(self) -> bool:
         """Bring the sheet up to date, and say whether that took a fresh layout."""
         debugger = self._debugger
         deltas, self._followed = debugger.journal[self._followed :], len(debugger.journal)
         if self._follower is None or self._untidy or _is_long_run(deltas):
-            self._follower, self._untidy = Follower(debugger.graph), False
+            self._follower = Follower(debugger.graph, self._drawing(debugger.graph))
+            self._untidy = False
             self._layouts += 1
             return True
         if self._overlay is not None:

@@ -73,10 +73,9 @@ def assert_no_overlap(sheet):
             assert right.spot.x - left.spot.x >= (left.width + right.width) / 2
 
 
-def assert_draws(sheet, graph):
+def assert_draws(sheet, graph, drawing=Diagram):
     """The sheet holds exactly the graph's boxes, and a route for each link."""
-    diagram = Diagram(graph)
-    wanted = {node.id: diagram.box(node.id) for node in graph if not diagram.is_folded(node.id)}
+    wanted = drawing(graph).boxes(graph)
     assert {node: placed.box for node, placed in sheet.placed.items()} == wanted
     assert all(link in sheet.routes for box in wanted.values() for link in box.links)
     assert {node.id for node in graph.of_kind(Kind.OP)} <= sheet.placed.keys()

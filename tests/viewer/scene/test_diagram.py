@@ -30,8 +30,8 @@ def lines_of(op, *constants):
 def test_constants_fold_into_their_reader():
     assert lines_of("Conv2D", np.zeros((3, 3, 4, 6))) == ("W 3×3×4×6",)
     assert lines_of("Transpose", [0, 2, 3, 1]) == ("order [0,2,3,1]",)
-    assert lines_of("Custom", 0.5, np.zeros(64)) == ("#1 0.5", "#2 ⟨64⟩")
-    assert lines_of("Custom", np.array([2**63 - 1])) == ("#1 [max]",)
+    assert lines_of("Custom", 0.5, np.zeros(64)) == ("port 1: 0.5", "port 2: ⟨64⟩")
+    assert lines_of("Custom", np.array([2**63 - 1])) == ("port 1: [max]",)
     assert lines_of("Custom", *range(9))[3:] == ("and 6 more",)
 
 

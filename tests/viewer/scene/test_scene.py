@@ -6,6 +6,9 @@ from hypothesis import strategies as st
 
 from passlens.core.graph import Edge, Kind, Value
 from passlens.viewer.scene import Focus, Scene
+from passlens.viewer.scene.diagram import Diagram
+from passlens.viewer.scene.tensors import TensorDiagram
+from tests.sketch import Sketch
 from tests.viewer.scene.graphs import (
     assert_draws,
     assert_no_overlap,
@@ -18,13 +21,21 @@ from tests.viewer.scene.graphs import (
     tour,
 )
 
+both_drawings = pytest.mark.parametrize("tensors", [False, True])
+
+
+def drawing(scene):
+    return TensorDiagram if scene.draws_tensors else Diagram
+
 
 def picture(scene):
     return dict(scene.sheet.placed), heights(scene.sheet)
 
 
-def shown(debugger, focus=None):
+def shown(debugger, focus=None, *, tensors=False):
     scene = Scene(debugger)
+    if tensors:
+        scene.switch_tensors()
     scene.show(focus or Focus())
     return scene
 
@@ -40,7 +51,7 @@ def check_step(debugger, scene, delta, take):
 
     take()
     assert "part" in scene.show(Focus())
-    assert_draws(scene.sheet, debugger.graph)
+    assert_draws(scene.sheet, debugger.graph, drawing(scene))
     assert all(places.get(node, spot) == spot for node, spot in spots(scene.sheet).items())
 
 
@@ -48,13 +59,14 @@ def check_undoing(debugger, scene, history):
     for places, rows in reversed(history):
         debugger.undo()
         scene.show(Focus())
-        assert_draws(scene.sheet, debugger.graph)
+        assert_draws(scene.sheet, debugger.graph, drawing(scene))
         assert (spots(scene.sheet), heights(scene.sheet)) == (places, rows)
 
 
-def test_nothing_jumps_on_any_step_of_the_tour_or_on_the_way_back():
+@both_drawings
+def test_nothing_jumps_on_any_step_of_the_tour_or_on_the_way_back(tensors):
     debugger, history = tour(), []
-    scene = shown(debugger)
+    scene = shown(debugger, tensors=tensors)
     while delta := debugger.preview():
         history.append((spots(scene.sheet), heights(scene.sheet)))
         check_step(debugger, scene, delta, debugger.step)
@@ -62,10 +74,11 @@ def test_nothing_jumps_on_any_step_of_the_tour_or_on_the_way_back():
     check_undoing(debugger, scene, history)
 
 
+@both_drawings
 @given(st.lists(st.tuples(st.integers(0, 999), st.integers(0, 3)), max_size=8))
-def test_nothing_jumps_on_random_changes_or_on_the_way_back(changes):
+def test_nothing_jumps_on_random_changes_or_on_the_way_back(tensors, changes):
     debugger, history = chain(6, shortcut=True), []
-    graph, scene = debugger.graph, shown(debugger)
+    graph, scene = debugger.graph, shown(debugger, tensors=tensors)
     for choice, new_nodes in changes:
         edges = sorted(graph.edges())
         edge = edges[choice % len(edges)]
@@ -80,9 +93,10 @@ def test_nothing_jumps_on_random_changes_or_on_the_way_back(changes):
     check_undoing(debugger, scene, history)
 
 
-def test_a_new_node_takes_the_place_of_the_old():
+@both_drawings
+def test_a_new_node_takes_the_place_of_the_old(tensors):
     debugger = tour()
-    scene = shown(debugger)
+    scene = shown(debugger, tensors=tensors)
     match = debugger.matches("normalize-interpolate")[0]
     place = scene.sheet.placed[match.anchor].spot
     (new,) = (node for node in debugger.apply(match).delta.added if node.kind is Kind.OP)
@@ -119,6 +133,28 @@ def test_a_preview_marks_an_unfolded_constant_that_goes():
     match = debugger.matches("flatten")[0]
     message = Scene(debugger).show(Focus([match], match, debugger.preview(match)))
     assert "removed" in dict(message["overlay"]["classes"])[match.roles["rest"]]
+
+
+def test_a_selected_constant_lies_above_its_reader_even_in_the_top_row():
+    sketch = Sketch()
+    debugger = sketch.debugger(sketch.op("Neg", [1, 2]))
+    (constant,) = debugger.graph.of_kind(Kind.CONSTANT)
+    scene = shown(debugger)
+    before = picture(scene)
+    message = scene.show(Focus(selected=constant.id))
+    assert scene.sheet.placed[constant.id].spot.row == -1
+    assert message["overlay"]["links"]["spots"] == [[]]
+    scene.show(Focus())
+    assert picture(scene) == before
+
+
+def test_labels_are_stale_once_the_facts_are_replaced():
+    debugger = tour()
+    scene = Scene(debugger)
+    first = scene.show(Focus())["labelled"]
+    assert scene.show(Focus(selected=0))["labelled"] == first
+    debugger.reload()
+    assert scene.show(Focus())["labelled"] != first
 
 
 def test_a_mark_on_a_folded_constant_goes_to_its_reader():
@@ -158,4 +194,4 @@ def test_only_shapes_wait_for_inference(monkeypatch):
         patch.setattr(debugger.facts, "of_node", lambda node: pytest.fail("inferred"))
         scene = shown(debugger)
         scene.whole()
-    assert scene.shapes([Value(2), Value(99)]) == ["1×4", ""]
+    assert [label.link for label in scene.labels([Value(2), Value(99)])] == ["1×4", ""]

@@ -1,0 +1,29 @@
+"""What is written on a value's link, or in its box."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from passlens.core.graph import Fact
+from passlens.viewer.scene.captions import shape_text, shorten, value_text
+
+_MAX_CHARACTERS = 26
+
+
+class Label(NamedTuple):
+    link: str = ""
+    lines: tuple[str, ...] = ()
+
+
+def shape_label(fact: Fact) -> Label:
+    return Label(shape_text(fact))
+
+
+def full_label(fact: Fact) -> Label:
+    """With the type and a small value. On a link the value stands for its own shape."""
+    shape = shape_text(fact) or "?"
+    typed = str(fact) if fact.container else f"{Fact(fact.dtype)} {shape}"
+    typed = shorten(typed, _MAX_CHARACTERS)
+    if value := shorten(value_text(fact), _MAX_CHARACTERS - 2):
+        return Label(f"= {value}", (typed, f"= {value}"))
+    return Label(shape, (typed,) if fact.data is None else (typed, "constant"))
