@@ -2,6 +2,7 @@
 window.passlensPage = (() => {
   const BUSY_POLL_MS = 200;
   const IDLE_POLL_MS = 2000; // to follow what another tab does
+  const WATCHING_POLL_MS = 400; // to show a saved file of rules
   const SLOW_MS = 400;
   const LATEST_ONLY = ["search", "stay"];
   const root = document.documentElement;
@@ -67,7 +68,12 @@ window.passlensPage = (() => {
     root.dataset.state = queue.length || reply.busy ? "waiting" : "idle";
     document.dispatchEvent(new Event("passlens:updated"));
     if (numbered > sent) flush();
-    else pollTimer = setTimeout(poll, root.dataset.state === "idle" ? IDLE_POLL_MS : BUSY_POLL_MS);
+    else pollTimer = setTimeout(poll, pause());
+  }
+
+  function pause() {
+    if (root.dataset.state !== "idle") return BUSY_POLL_MS;
+    return document.getElementById("rules")?.firstChild ? WATCHING_POLL_MS : IDLE_POLL_MS;
   }
 
   function poll() {

@@ -23,6 +23,7 @@ from passlens.core.errors import UsageError
 from passlens.viewer.app import build_app, render
 from passlens.viewer.exchange import Exchange
 from passlens.viewer.state import Session
+from passlens.viewer.state.rules import RulesWatcher
 
 DEFAULT_PORT = 8471
 LOOPBACK = "127.0.0.1"
@@ -67,12 +68,14 @@ class Server:
         )
         self._thread = threading.Thread(target=self._waitress.run, name="passlens", daemon=True)
         self._thread.start()
+        self._watcher = RulesWatcher(debugger.extensions.files, self.session.reload_rules)
 
     def wait(self) -> None:
         while self._thread.is_alive():
             self._thread.join(timeout=1)  # without a timeout, Windows would not see Ctrl-C
 
     def stop(self) -> None:
+        self._watcher.close()
         self._waitress.task_dispatcher.shutdown(timeout=2)
         self._waitress.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
         self._thread.join(timeout=2)

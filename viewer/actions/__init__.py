@@ -2,7 +2,16 @@
 
 from collections.abc import Mapping
 
-from passlens.viewer.actions import browsing, files, inference, stepping, timeline, window
+from passlens.viewer.actions import (
+    asking,
+    browsing,
+    files,
+    inference,
+    pipeline,
+    stepping,
+    timeline,
+    window,
+)
 from passlens.viewer.actions.action import Action, Download
 
 GROUPS: Mapping[str, tuple[Action, ...]] = {
@@ -10,6 +19,8 @@ GROUPS: Mapping[str, tuple[Action, ...]] = {
     "Time travel": timeline.ACTIONS,
     "Inference": inference.ACTIONS,
     "Look around": browsing.ACTIONS,
+    "Ask": asking.ACTIONS,
+    "Pipeline": pipeline.ACTIONS,
     "Files": files.ACTIONS,
     "Window": window.ACTIONS,
 }

@@ -6,6 +6,7 @@ from functools import partial
 
 from passlens.core.rewrite.outcome import Outcome
 from passlens.viewer.actions.action import Action
+from passlens.viewer.actions.timeline import jump
 from passlens.viewer.state import Session
 from passlens.viewer.state.search import Search
 
@@ -47,12 +48,25 @@ def stay(session: Session, _: str) -> None:
 
 
 def show_node(session: Session, node: str) -> None:
+    """Go to a node, or if it is gone, to the step that removed it."""
     select(session, node)
     session.reveal = session.selected
+    if session.selected is None and session.run is None:
+        found = session.inquiry.lineage(int(node))
+        if found and found.removed_by:
+            jump(session, str(found.removed_by))
+            session.inspected = found.node.id
+
+
+def look_at(session: Session, node: str) -> None:
+    session.reveal = int(node)
 
 
 def search(session: Session, text: str) -> None:
-    session.search = Search(text, session.debugger.search(text)) if text.strip() else None
+    present, gone = session.debugger.search(text), session.debugger.search(text, gone=True)
+    # An exact name comes first even if its node is gone, so that Enter goes to it.
+    hits = sorted(present + gone, key=lambda node: node.label != text.strip())
+    session.search = Search(text, hits, frozenset(n.id for n in gone)) if text.strip() else None
 
 
 def walk_hits(session: Session, by: str) -> None:
@@ -93,6 +107,7 @@ ACTIONS = (
     Action("select", select),
     Action("stay", stay),
     Action("show-node", show_node),
+    Action("look-at", look_at),
     Action("search", search),
     Action("walk-hits", walk_hits),
     Action("show-hit", show_hit),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -65,10 +66,13 @@ def new_name(session: Session) -> str:
 
 
 def _open(session: Session, path: Path) -> None:
-    debugger = Debugger(read_model(path), session.debugger.pipeline, path)
+    graph = read_model(path)
 
     def switch() -> None:
-        session.shelf.discard(session.debugger.path)
+        old = session.debugger
+        debugger = Debugger(graph, old.pipeline, path, old.extensions)
+        debugger.breakpoints = replace(old.breakpoints, nodes=set())
+        session.shelf.discard(old.path)
         session.open(debugger)
 
     if session.has_unsaved_choices:
@@ -92,8 +96,8 @@ def _save(session: Session, path: Path, *, overwrite: bool) -> None:
             taken += [target.name for target in moves.values() if os.path.lexists(target)]
             if taken and not overwrite:
                 text = f"{path.parent} already holds {' and '.join(taken)}."
-                replace = partial(_save, session, path, overwrite=True)
-                session.dialog = Question(text, "Replace", replace)
+                proceed = partial(_save, session, path, overwrite=True)
+                session.dialog = Question(text, "Replace", proceed)
                 return
             for file, target in moves.items():
                 file.replace(target)

@@ -71,7 +71,8 @@ def _travel(session: Session, position: int) -> None:
         else:
             session.news = None
 
-    session.chosen = None
+    if not session.is_asking:  # a why-not keeps its pass, to show how the answer changes
+        session.chosen = None
     session.run = Run(
         "The jump",
         (step for _ in range(abs(distance)) if (step := move())),

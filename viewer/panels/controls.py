@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from dash import html
 
+from passlens.core.debugger import Debugger
 from passlens.core.graph import Node
 from passlens.viewer.actions import ACTIONS
 
@@ -45,6 +47,35 @@ def link(text: str, action: str, argument: object = "") -> html.A:
 
 def node_link(node: Node) -> html.A:
     return link(node.label, "show-node", node.id)
+
+
+def step_link(debugger: Debugger, number: int) -> html.A:
+    return link(f"step {number}: {debugger.history.steps[number - 1].pass_name}", "jump", number)
+
+
+def switch(action: str, text: str, label: str, look: str, *, on: bool) -> html.Span:
+    events = sends(action, text, checked=on, label=label)
+    return html.Span(className=look, role="switch", tabIndex=0, title=label, **events)
+
+
+def tabs(action: str, labels: Iterable[str], shown: str | None) -> html.Div:
+    return html.Div(
+        [
+            html.Span(
+                str(label),
+                id=f"{action}-{at}",
+                role="tab",
+                tabIndex=0,
+                **sends(action, label, selected=label == shown),
+            )
+            for at, label in enumerate(labels)
+        ],
+        role="tablist",
+    )
+
+
+def aside(text: str) -> html.P:
+    return html.P(text, className="aside")
 
 
 def window(length: int, at: int, size: int) -> range:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from dash import html
@@ -11,8 +12,13 @@ from passlens.core.debugger import Debugger
 from passlens.core.debugger.interface import model_inputs
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import CONTROL, Dialect, Fact, Graph, Kind, Node, Tensor, Value
-from passlens.viewer.panels.controls import node_link
+from passlens.core.rewrite.pattern import OpPattern, roles
+from passlens.core.rewrite.rule import Rule
+from passlens.viewer.panels import lineage
+from passlens.viewer.panels.controls import button, node_link, tabs
+from passlens.viewer.panels.inference import shape_editor
 from passlens.viewer.state import Session
+from passlens.viewer.state.tabs import NodeTab
 
 _MOST_ROWS = 40
 _MOST_READERS = 12
@@ -24,22 +30,74 @@ Row = tuple[str, str | Sequence[Component]]
 
 
 def render(session: Session) -> html.Section:
-    debugger, selected = session.debugger, session.selected
-    if selected is None:
-        title, kind, body = "Model", _FORMATS[debugger.graph.info.format], _model(debugger.graph)
-    else:
-        node = debugger.graph[selected]
-        title, kind, body = node.full_op, node.version or node.kind.value, _node(debugger, node)
-    heading = html.Div([html.H2(title), html.Small(kind)], className="heading")
-    return html.Section([heading, html.Div(body, className="body")], id="inspector")
+    debugger, node = session.debugger, session.inspected
+    wants_history = session.selected is None or session.node_tab is NodeTab.LINEAGE
+    past = None
+    if node is not None and wants_history and session.run is None:
+        past = session.inquiry.lineage(node)
+    if past is not None:
+        return _around(session, past.node, NodeTab.LINEAGE, lineage.history(debugger, past))
+    if session.selected is not None:
+        selected = debugger.graph[session.selected]
+        return _around(session, selected, NodeTab.DETAILS, _node(session, selected))
+    kind = html.Small(_FORMATS[debugger.graph.info.format])
+    heading = html.Div([html.H2("Model"), kind], className="heading")
+    body = html.Div(_model(session), className="body")
+    return html.Section([heading, body], id="inspector", className="")
 
 
-def _model(graph: Graph) -> list[Component]:
+def _around(session: Session, node: Node, tab: NodeTab, body: list[Component]) -> html.Section:
+    """A node's heading, controls and tabs. While the why-not needs the room, they are all."""
+    debugger, asking = session.debugger, session.is_asking
+    present = node.id in debugger.graph
+    kind = node.label if asking else (node.version or node.kind.value) if present else "gone"
+    stops = node.id in debugger.breakpoints.nodes
+    controls = [
+        button("why"),
+        _choice_of_pass(session, node),
+        button("break-node", "● Break", pressed=stops),
+    ]
+    return html.Section(
+        [
+            html.Div([html.H2(node.full_op), html.Small(kind, title=kind)], className="heading"),
+            html.Div(controls, className="controls"),
+            tabs("node-tab", NodeTab if present else [NodeTab.LINEAGE], None if asking else tab),
+            html.Div([] if asking else body, id="node-pane", className="body", role="tabpanel"),
+        ],
+        id="inspector",
+        className="folded" if asking else "",
+    )
+
+
+def _choice_of_pass(session: Session, node: Node) -> html.Select:
+    near: list[Component] = []
+    far: list[Component] = []
+    for each in session.tally.passes:
+        parts = roles(each.pattern) if isinstance(each, Rule) else []
+        names_op = any(isinstance(part, OpPattern) and node.full_op in part.ops for part in parts)
+        (near if names_op else far).append(html.Option(each.name, value=each.name))
+    groups = ((f"Patterns with {node.op}", near), ("Other passes", far))
+    aria: dict[str, Any] = {"aria-label": "Ask a pass about this node"}
+    return html.Select(
+        [
+            html.Option("Ask a pass…", value=""),
+            *(html.Optgroup(options, label=label) for label, options in groups if options),
+        ],
+        id="ask-pass",
+        disable_n_clicks=True,
+        **aria,
+    )
+
+
+def _model(session: Session) -> list[Component]:
+    graph = session.debugger.graph
+
+    def end(node: Node) -> list[Component]:
+        editor = [shape_editor(session, node)] if node.kind is Kind.INPUT else []
+        return [node_link(node), html.Code(str(node.outputs[0].stated or "")), *editor]
+
     def ends(nodes: Sequence[Node]) -> list[Row]:
-        return [
-            (str(at), [node_link(node), html.Code(str(node.outputs[0].stated or ""))])
-            for at, node in enumerate(nodes[:_MOST_ROWS])
-        ]
+        return [(str(at), end(node)) for at, node in enumerate(nodes[:_MOST_ROWS])]
 
     inputs = model_inputs(graph)
     outputs = [node for node in graph.of_kind(Kind.OUTPUT) if node.scope is None]
@@ -52,7 +110,8 @@ def _model(graph: Graph) -> list[Component]:
     ]
 
 
-def _node(debugger: Debugger, node: Node) -> list[Component]:
+def _node(session: Session, node: Node) -> list[Component]:
+    debugger = session.debugger
     graph, inferred = debugger.graph, debugger.facts.of_node(node.id)
     parts: list[Component] = [html.P(node.label, className="label")]
     if inferred.error:
@@ -61,6 +120,8 @@ def _node(debugger: Debugger, node: Node) -> list[Component]:
         parts.append(html.P("It is read, but nothing produces it.", className="problem"))
     if node.scope is not None:
         parts.append(html.P([f"In {node.scope.name} of ", node_link(graph[node.scope.owner])]))
+    if node.kind is Kind.INPUT and any(each.id == node.id for each in model_inputs(graph)):
+        parts += [html.H3("Shape"), shape_editor(session, node)]
     sources = graph.inputs(node.id)
     inputs = [(str(at), _input(debugger, v)) for at, v in enumerate(sources[:_MOST_ROWS])]
     ports = range(0 if node.kind is Kind.OUTPUT else len(node.outputs))

@@ -1,12 +1,14 @@
-"""The current pass: what it does, its current match, and a list of all its matches."""
+"""The current pass: its matches, and tabs for its misses, the why-not and its description."""
 
 from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.rewrite.outcome import Outcome, Verdict
-from passlens.viewer.panels.controls import button, node_link, sends, window
+from passlens.viewer.panels import rule, why
+from passlens.viewer.panels.controls import aside, button, link, node_link, sends, tabs, window
 from passlens.viewer.state import Session
 from passlens.viewer.state.news import effect_of
+from passlens.viewer.state.tabs import PassTab
 
 _ROWS = 20
 
@@ -15,14 +17,35 @@ def render(session: Session) -> html.Section:
     name = None if session.run else session.pass_name
     if name is None:
         waiting = "Running…" if session.run else "Choose a pass to see what it does and where."
-        return html.Section(html.P(waiting, className="aside"), id="match")
+        return html.Section(aside(waiting), id="match", className="")
+    match session.pass_tab:
+        case PassTab.MATCHES:
+            content = _matches(session, name)
+        case PassTab.MISSES:
+            content = [html.Div(why.misses(session, name), id="misses", className="body")]
+        case PassTab.WHY:
+            content = [html.Div(why.explanation(session), id="why", className="body")]
+        case PassTab.RULE:
+            content = [html.Div(rule.description(session, name), id="rule", className="body")]
+    state = "" if name in session.debugger.pipeline.on else "switched off"
+    heading = [html.H2(name, id="match-pass"), html.Small(state, id="match-state")]
+    return html.Section(
+        [
+            html.Div(heading, className="heading"),
+            tabs("pass-tab", PassTab, session.pass_tab),
+            html.Div(content, id="pass-pane", role="tabpanel"),
+        ],
+        id="match",
+        className="tall" if session.is_asking else "",
+    )
+
+
+def _matches(session: Session, name: str) -> list[Component]:
     current, listing, index = session.current, session.listing or [], session.index
-    paragraphs = session.debugger.pipeline[name].doc.split("\n\n")
     body = [
-        html.P(paragraphs[0], id="match-summary"),
+        html.P(session.debugger.pipeline[name].summary, id="match-summary"),
         html.Div(_current(session, current) if current else _none(session, name), id="match-roles"),
         html.Div(_rows(session, listing, index or 0), id="match-list", role="listbox"),
-        html.Div([html.P(text) for text in paragraphs[1:]], id="match-doc"),
     ]
     controls = [
         button("apply", disabled=current is None or current.delta is None),
@@ -31,23 +54,16 @@ def render(session: Session) -> html.Section:
         button("previous-match", "‹", "quiet", disabled=len(listing) < 2),
         button("next-match", "›", "quiet", disabled=len(listing) < 2),
     ]
-    return html.Section(
-        [
-            html.Div(html.H2(name, id="match-pass"), className="heading"),
-            html.Div(controls, className="controls"),
-            html.Div(body, className="body"),
-        ],
-        id="match",
-    )
+    return [html.Div(controls, className="controls"), html.Div(body, className="body")]
 
 
 def _none(session: Session, name: str) -> list[Component]:
     count = session.tally.counts.get(name)
     if session.listing is None or count is None:
-        text = "Looking for matches…"
-    else:
-        text = f"Skipped: {count.obstacle}." if count.obstacle else "No match in the graph now."
-    return [html.P(text, className="aside")]
+        return [aside("Looking for matches…")]
+    if count.obstacle:
+        return [aside(f"Skipped: {count.obstacle}.")]
+    return [aside("No match in the graph now."), link("See what comes closest", "misses")]
 
 
 def _current(session: Session, match: Outcome) -> list[Component]:

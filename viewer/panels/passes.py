@@ -6,7 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.rewrite.passes import Pass
-from passlens.viewer.panels.controls import sends
+from passlens.viewer.panels.controls import button, sends, switch
 from passlens.viewer.state import Session
 from passlens.viewer.state.tally import Count
 
@@ -23,8 +23,21 @@ def render(session: Session) -> html.Section:
         html.Small("applied"),
         html.Small("found"),
     ]
+    warnings = [html.P(f"⚠ {text}") for text in session.tally.warnings]
+    order = [
+        button("pass-up", "↑", "quiet", disabled=session.pass_name is None),
+        button("pass-down", "↓", "quiet", disabled=session.pass_name is None),
+        button("restore-order")
+        if session.debugger.pipeline.reordered
+        else html.Small("or drag to reorder"),
+    ]
     return html.Section(
-        [html.Div(heading, className="heading"), html.Div(rows, id="pass-list", role="listbox")],
+        [
+            html.Div(heading, className="heading"),
+            html.Div(rows, id="pass-list", role="listbox"),
+            html.Div(warnings, id="order-warnings", role="alert"),
+            html.Div(order, id="order"),
+        ],
         id="passes",
     )
 
@@ -34,20 +47,25 @@ def _row(session: Session, at: int, each: Pass) -> html.Div:
     count, applied = tally.counts.get(each.name), tally.applied[each.name]
     latest = session.run.last if session.run else tally.upcoming
     is_on = each.name in session.debugger.pipeline.on
-    reason = f"skipped: {count.obstacle}" if count and count.obstacle else "" if is_on else "off"
+    reason = f"skipped: {count.obstacle}" if count and count.obstacle else ""
     found, look = _badge(None if session.run else count)
-    looks = ["pass", look, "turn" if latest and latest.pass_name == each.name else ""]
+    turn = "turn" if latest and latest.pass_name == each.name else ""
+    looks = ["pass", look, turn, "" if is_on else "off"]
+    stops = each.name in session.debugger.breakpoints.passes
     parts = [
+        switch("break-pass", each.name, f"Break on {each.name}", "breakpoint", on=stops),
+        switch("switch-pass", each.name, f"Use {each.name}", "tick", on=is_on),
         html.Span(each.name, className="name"),
         html.Span(f"✓{applied}" if applied else "", className="applied"),
         html.Span(found, className="found"),
     ]
     return html.Div(
-        [*parts, html.Small(reason)] if reason else parts,
+        [*parts, html.Small(reason, title=reason)] if reason else parts,
         id=f"pass-{at}",
         className=" ".join(filter(None, looks)),
         title=f"{each.name}: {each.summary}",
         role="option",
+        draggable="true",
         tabIndex=0,
         **sends("choose-pass", each.name, selected=each.name == session.pass_name),
     )

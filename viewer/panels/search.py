@@ -20,7 +20,7 @@ def _hits(search: Search) -> list[html.Div]:
     shown = window(len(search.hits), search.at, _ROWS)
     rows = [
         html.Div(
-            [html.Span(search.hits[at].label), html.Small(search.hits[at].op)],
+            [html.Span(search.hits[at].label), html.Small(_kind(search, at))],
             className="row",
             role="option",
             **sends("show-node", search.hits[at].id, selected=at == search.at),
@@ -31,3 +31,8 @@ def _hits(search: Search) -> list[html.Div]:
         return [html.Div(f'No name or op holds "{search.text}".', className="aside")]
     total = counted(len(search.hits), "hit")
     return [*rows, html.Div(f"{search.at + 1} of {total} · ↑ ↓ Enter", className="aside")]
+
+
+def _kind(search: Search, at: int) -> str:
+    node = search.hits[at]
+    return f"{node.op} · gone" if node.id in search.gone else node.op

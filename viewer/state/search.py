@@ -9,10 +9,11 @@ from passlens.core.graph import Node
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    """`at` is the hit that Enter would go to."""
+    """`at` is the hit that Enter would go to. `gone` holds the ids of the removed hits."""
 
     text: str
     hits: list[Node]
+    gone: frozenset[int] = frozenset()
     at: int = 0
 
     def moved(self, by: int) -> Search:

@@ -7,17 +7,21 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from passlens.core.debugger import Debugger, Step
 from passlens.core.errors import PasslensError, one_line
+from passlens.core.rewrite.explain import Explanation
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.scene import Focus, Scene
+from passlens.viewer.state.inquiry import Inquiry, marks_of
 from passlens.viewer.state.news import News, news_of_run, news_of_step
+from passlens.viewer.state.rules import RulesReport
 from passlens.viewer.state.run import Run
 from passlens.viewer.state.search import Search
 from passlens.viewer.state.shelf import Shelf
+from passlens.viewer.state.tabs import NodeTab, PassTab
 from passlens.viewer.state.tally import Tally
 from passlens.viewer.state.track import Marking
 from passlens.viewer.state.watch import Watch
@@ -56,6 +60,7 @@ class Session:
         self.lock = threading.RLock()
         self.shelf = Shelf()
         self.version = 0
+        self.rules = RulesReport()
         self.open(debugger)
 
     def open(self, debugger: Debugger) -> None:
@@ -66,7 +71,11 @@ class Session:
         self.chosen: str | None = None
         """The pass that the user picked. Without one, the page follows the schedule."""
         self.previewing = False
-        self.selected: int | None = None
+        self.inquiry = Inquiry(debugger)
+        self.pass_tab = PassTab.MATCHES
+        self.node_tab = NodeTab.DETAILS
+        self.inspected: int | None = None
+        """The node that the user picked, even at a point in the history that lacks it."""
         self.reveal: int | None = None
         self.search: Search | None = None
         self.run: Run | None = None
@@ -79,6 +88,31 @@ class Session:
         self._place = (0, 0)
         self._seeking = True
         self._fresh = len(debugger.graph) > _SMALL_GRAPH
+
+    @property
+    def selected(self) -> int | None:
+        """The inspected node, while it is in the graph."""
+        node = self.inspected
+        return node if node is not None and node in self.debugger.graph else None
+
+    @selected.setter
+    def selected(self, node: int | None) -> None:
+        self.inspected = node
+
+    @property
+    def is_asking(self) -> bool:
+        """Whether a pass is being held against a node."""
+        node = self.inspected
+        if self.pass_tab is not PassTab.WHY or self.run or node is None or not self.pass_name:
+            return False
+        return node in self.debugger.graph or self.inquiry.lineage(node) is not None
+
+    @property
+    def explanation(self) -> Explanation | None:
+        name, node = self.pass_name, self.inspected
+        if not self.is_asking or name is None or node is None or self.listing is None:
+            return None
+        return self.inquiry.explain(name, node)
 
     @property
     def pass_name(self) -> str | None:
@@ -108,7 +142,7 @@ class Session:
 
     @property
     def busy(self) -> bool:
-        return self.run is not None or self.tally.pending
+        return self.run is not None or self.tally.pending or self.watch.playing
 
     @property
     def has_unsaved_choices(self) -> bool:
@@ -119,7 +153,7 @@ class Session:
     def choose(self, pass_name: str | None) -> None:
         """Show a pass's first match, or with None the schedule's next."""
         self.chosen = pass_name and self.debugger.pipeline[pass_name].name
-        self._place, self._seeking = (0, 0), True
+        self._place, self._seeking = (0, 0), not self.is_asking
 
     def go_to(self, match: Outcome | Step) -> None:
         self.chosen, self._place = match.pass_name, self.debugger.graph[match.anchor].place
@@ -149,10 +183,27 @@ class Session:
                 if self.chosen:
                     self.tally.hurry(self.chosen)
                 self.tally.advance(seconds)
-        if self.selected is not None and self.selected not in self.debugger.graph:
-            self.selected = None
+                self.watch.advance(seconds)
         if self._seeking and self.run is None and (current := self.current):
             self.reveal, self._seeking = current.anchor, False
+
+    def reload_rules(self) -> None:
+        """Take up the edited files, keeping the place and the camera. Any thread may call."""
+        with self.lock, self.reporting():
+            self.end_run(stopped=True)
+            last = self.debugger.history.last
+            try:
+                lines = tuple(self.debugger.reload().lines())
+            except PasslensError as error:
+                self.rules = replace(self.rules, error=str(error))
+            else:
+                self.rules = RulesReport(self.rules.reloads + 1, lines)
+            if self.chosen and self.chosen not in self.debugger.pipeline:
+                self.chosen = None
+            if self.debugger.history.last is not last:
+                self.news = None
+            self.reveal, self._seeking = None, False
+            self.work()
 
     def stay(self) -> None:
         """Keep the camera where the user put it, even if a first match turns up later."""
@@ -168,6 +219,9 @@ class Session:
             marks[self.news.node] = "error"
         if current and current.verdict is Verdict.ERROR:
             marks[current.anchor] = "error"
+        if not preview and (why := self.explanation):
+            marks = marks_of(self.debugger.graph, why)
+            current = next((match for match in listing if match.anchor == why.anchor), None)
         marks |= {node: "fault" for fault in self.tally.faults for node in fault.nodes}
         return self.watch.over(Focus(listing, current, preview, self.selected, marks, reveal))
 

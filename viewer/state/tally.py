@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from passlens.core.debugger import Debugger, Status, Step
 from passlens.core.rewrite.outcome import Outcome, Verdict
@@ -27,23 +27,23 @@ class Tally:
 
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
-        dialect = debugger.graph.info.format
-        self.passes = [each for each in debugger.pipeline.passes if each.suits(dialect)]
         self.counts: dict[str, Count] = {}
         self.applied: Counter[str] = Counter()
         self.faults = debugger.faults()
         self.upcoming: Outcome | None = None
         self.knows_upcoming = False
         self._steps: list[Step] = []
-        self._waiting = deque(each.name for each in self.passes)
         self._listings: dict[str, list[Outcome]] = {}
+        self._take_pipeline()
 
     @property
     def pending(self) -> bool:
         return bool(self._waiting)
 
     def follow_history(self) -> None:
-        """Notice the steps that were taken or undone since the last call."""
+        """Notice the steps that were taken or undone since the last call, and a new pipeline."""
+        if self._debugger.pipeline is not self._pipeline:
+            self._take_pipeline()
         history, seen = self._debugger.history, self._steps
         if history.position == len(seen) and (not seen or seen[-1] is history.last):
             return
@@ -55,9 +55,7 @@ class Tally:
         for step in history.steps[len(seen) : history.position]:
             seen.append(step)
             self.applied[step.pass_name] += step.status is Status.APPLIED
-        self._waiting = deque(each.name for each in self.passes)
-        self._listings.clear()
-        self.upcoming, self.knows_upcoming = None, False
+        self._start_again()
         if self.faults:  # no step can add a fault, so a sound graph needs no second look
             self.faults = self._debugger.faults()
 
@@ -101,6 +99,19 @@ class Tally:
                 found = sorted(found + errors, key=lambda outcome: graph[outcome.anchor].place)
             self._listings[pass_name] = found
         return self._listings[pass_name]
+
+    def _take_pipeline(self) -> None:
+        self._pipeline = pipeline = self._debugger.pipeline
+        dialect = self._debugger.graph.info.format
+        self.passes = [each for each in pipeline.passes if each.suits(dialect)]
+        listed = {each.name for each in self.passes}
+        self.warnings = replace(pipeline, on=pipeline.on & listed).warnings()
+        self._start_again()
+
+    def _start_again(self) -> None:
+        self._waiting = deque(each.name for each in self.passes)
+        self._listings.clear()
+        self.upcoming, self.knows_upcoming = None, False
 
     def _count(self, name: str) -> Count:
         debugger = self._debugger

@@ -1,0 +1,60 @@
+"""Asking why a pass does not fire, and where a node came from."""
+
+from __future__ import annotations
+
+from passlens.core.rewrite.explain import Fit
+from passlens.viewer.actions.action import Action
+from passlens.viewer.actions.browsing import show_node
+from passlens.viewer.state import Session
+from passlens.viewer.state.inquiry import marks_of
+from passlens.viewer.state.tabs import NodeTab, PassTab
+
+
+def show_pass_tab(session: Session, label: str) -> None:
+    session.pass_tab = PassTab(label)
+    if session.is_asking:
+        why(session, "")
+
+
+def show_node_tab(session: Session, label: str) -> None:
+    session.node_tab = NodeTab(label)
+    if session.is_asking:
+        session.pass_tab = PassTab.MATCHES
+
+
+def why(session: Session, pass_name: str) -> None:
+    """Ask about the selected node, of this pass or else of the one on show."""
+    session.pass_tab = PassTab.WHY
+    if pass_name or session.chosen is None:
+        session.choose(pass_name or session.pass_name)
+    session.stay()
+    if found := session.explanation:
+        marks = marks_of(session.debugger.graph, found)
+        session.reveal = next((n for n, mark in marks.items() if mark != Fit.FITS), session.reveal)
+
+
+def why_at(session: Session, node: str) -> None:
+    show_node(session, node)
+    why(session, "")
+
+
+ACTIONS = (
+    Action("why", why, "Why not?", ("y",), "Ask the pass about the selected node"),
+    Action(
+        "misses",
+        lambda session, _: show_pass_tab(session, PassTab.MISSES),
+        "Misses",
+        ("Shift+Y",),
+        "List refusals and nearest misses",
+    ),
+    Action(
+        "lineage",
+        lambda session, _: show_node_tab(session, NodeTab.LINEAGE),
+        "Lineage",
+        ("h",),
+        "Show where the selected node came from",
+    ),
+    Action("why-at", why_at),
+    Action("pass-tab", show_pass_tab),
+    Action("node-tab", show_node_tab),
+)

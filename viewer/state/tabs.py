@@ -1,0 +1,15 @@
+"""The tabs of the right column. Each value is the tab's label."""
+
+from enum import StrEnum
+
+
+class PassTab(StrEnum):
+    MATCHES = "Matches"
+    MISSES = "Misses"
+    WHY = "Why not"
+    RULE = "Rule"
+
+
+class NodeTab(StrEnum):
+    DETAILS = "Details"
+    LINEAGE = "Lineage"
