@@ -1,7 +1,7 @@
 // Draws the history on a canvas. Steps that are too close to tell apart share a tick and a sign.
 window.passlensChart = class {
   static #MARGIN = 16;
-  static #WIDEST_STEP = 64;
+  static #WIDEST_STEP = 128;
   static #ROWS = { label: 12, lineTop: 24, lineBottom: 48, ticks: 54, ticksEnd: 63, signs: 70 };
   static #SIGNS = { error: "✕", skipped: "○", manual: "◆" };
   static #TONES = { plain: "▪", good: "✓", doubtful: "≈", bad: "≠" };
@@ -66,7 +66,7 @@ window.passlensChart = class {
     Object.assign(pen, { globalAlpha: 0.55, fillStyle: colours.surface });
     pen.fillRect(x(handle), 0, width, height);
     Object.assign(pen, { globalAlpha: 1, fillStyle: colours.muted });
-    if (hovered !== null) pen.fillRect(Math.round(x(hovered)), 20, 1, 44);
+    if (hovered !== null) pen.fillRect(Math.round(x(hovered)) - 1, 20, 1, 44);
     this.#drawHandle(view, handle);
   }
 

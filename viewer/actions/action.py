@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from passlens.viewer.state import Question, Session
 from passlens.viewer.state.news import counted
+from passlens.viewer.state.run import Run
+from passlens.viewer.state.session import SLICE_SECONDS
 
 _PASSES_NAMED = 3
 
@@ -27,6 +29,8 @@ class Action:
 
     One that `edits` adds steps, which drops those that were undone. Give a function instead of
     True if it does so only at times.
+
+    `prepare` does slow work ahead of it, in pauses between which the page goes on answering.
     """
 
     name: str
@@ -36,9 +40,26 @@ class Action:
     about: str = ""
     waits: bool = False
     edits: bool | Callable[[Session], bool] = False
+    prepare: Callable[[Session], Iterator[None]] | None = None
 
     def request(self, session: Session, text: str) -> Download | None:
         """Perform the action, or first ask, if it would drop work that was done by hand."""
+        if self.prepare is not None:
+            news, nodes = session.news, session.debugger.graph.op_count
+
+            def then(_: Run) -> None:
+                session.news = news
+                self._ask_or_perform(session, text)
+
+            run = Run(
+                self.label, self.prepare(session), lambda _: 0, nodes, replays=True, then=then
+            )
+            if run.advance(SLICE_SECONDS):
+                session.run = run
+                return None
+        return self._ask_or_perform(session, text)
+
+    def _ask_or_perform(self, session: Session, text: str) -> Download | None:
         perform = self.perform
         if perform is None:
             return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 
 from passlens.core.debugger import Debugger, Status, Step
@@ -13,6 +14,7 @@ from passlens.viewer.state import Notice, Session
 from passlens.viewer.state.ending import show_ending
 from passlens.viewer.state.run import Run, share_of
 
+_NODES_PER_PAUSE = 32
 _NOTHING_LEFT = Notice("No pass has anything left to do.")
 
 
@@ -160,14 +162,33 @@ def _has_match(session: Session) -> bool:
     return _current(session) is not None
 
 
+def _seek_next(session: Session) -> Iterator[None]:
+    if not session.tally.knows_upcoming:
+        yield from session.debugger.seeking(_NODES_PER_PAUSE)
+
+
+def _seek_current(session: Session) -> Iterator[None]:
+    if (chosen := session.chosen) is not None:
+        while session.debugger.prepare(chosen, _NODES_PER_PAUSE):
+            yield
+    yield from _seek_next(session)
+
+
 _waiting = partial(Action, waits=True)
+_on_match = partial(_waiting, prepare=_seek_current)
 
 ACTIONS = (
     _waiting(
-        "step", step, "Step", ("s",), "Apply the next rewrite in the schedule", edits=_step_branches
+        "step",
+        step,
+        "Step",
+        ("s",),
+        "Apply the next rewrite in the schedule",
+        edits=_step_branches,
+        prepare=_seek_next,
     ),
-    _waiting("preview", preview, "Preview", ("p",), "Show what the match would change"),
-    _waiting(
+    _on_match("preview", preview, "Preview", ("p",), "Show what the match would change"),
+    _on_match(
         "apply",
         apply,
         "Apply",
@@ -175,8 +196,8 @@ ACTIONS = (
         "Apply the current match, in or out of turn",
         edits=_apply_branches,
     ),
-    _waiting("skip", skip, "Skip", ("x",), "Leave the current match alone", edits=_has_match),
-    _waiting(
+    _on_match("skip", skip, "Skip", ("x",), "Leave the current match alone", edits=_has_match),
+    _on_match(
         "run-pass",
         run_pass,
         "Run pass",

@@ -7,7 +7,7 @@ from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.examples import TOUR
 from passlens.viewer.panels.controls import button, link
 from passlens.viewer.state import Session
-from passlens.viewer.state.news import counted
+from passlens.viewer.state.news import counted, news_of_step
 from passlens.viewer.state.run import Run
 
 
@@ -25,15 +25,18 @@ def render(session: Session) -> html.Div:
 def _progress(run: Run) -> list[Component]:
     doing = "Undoing" if run.backwards else "Redoing" if run.replays else "Running"
     text = run.last and f"{doing} {run.last.pass_name} · {counted(run.taken, 'step')}"
+    share = f"{run.progress(run.taken):.3f}" if run.taken else None
     return [
         html.Span(text or "Looking for matches…", id="progress-text"),
-        html.Progress(id="progress", value=f"{run.progress(run.taken):.3f}", max="1"),
+        html.Progress(id="progress", value=share, max="1"),
         button("stop"),
     ]
 
 
 def _past(session: Session) -> list[Component]:
-    news = session.news
+    news, last = session.news, session.debugger.history.last
+    if news is None and last:  # the steps were taken from Python
+        news = news_of_step(session.debugger.graph, last)
     if news is None:
         if session.debugger.path == TOUR:
             hint = "Press Preview to see a rewrite, then Step to apply it."

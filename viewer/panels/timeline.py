@@ -8,7 +8,6 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import Debugger
 from passlens.viewer.panels.controls import button, sends
 from passlens.viewer.state import Session
 
@@ -16,7 +15,7 @@ _LEGEND = (("✕", "error"), ("○", "skip"), ("◆", "by hand"))
 
 
 def render(session: Session) -> html.Div:
-    parts = [_place(session), _slider(session), _breakpoints(session.debugger)]
+    parts = [_place(session), _slider(session), _breakpoints(session)]
     return html.Div(parts, id="timeline")
 
 
@@ -55,12 +54,11 @@ def _slider(session: Session) -> html.Div:
     )
 
 
-def _breakpoints(debugger: Debugger) -> html.Div:
-    points = debugger.breakpoints
+def _breakpoints(session: Session) -> html.Div:
+    points = session.debugger.breakpoints
     chips = [_chip(name, "clear-pass-breakpoint", name) for name in sorted(points.passes)]
     chips += [
-        _chip(_label(debugger, node), "clear-node-breakpoint", node)
-        for node in sorted(points.nodes)
+        _chip(_label(session, node), "clear-node-breakpoint", node) for node in sorted(points.nodes)
     ]
     switch = html.Button(
         "Stop on error",
@@ -72,13 +70,16 @@ def _breakpoints(debugger: Debugger) -> html.Div:
     head: list[Component] = [switch]
     if chips:
         head.append(html.A("Clear all", role="link", tabIndex=0, **sends("clear-breakpoints")))
-    listed = chips or [html.Small("No breakpoint is set on a pass or a node")]
+    listed = chips or [html.Small("No breakpoint on a pass or a node")]
     return html.Div([html.Div(head), html.Div(listed, id="breakpoint-list")], id="breakpoints")
 
 
-def _label(debugger: Debugger, node: int) -> str:
-    # Finding a removed node's name would take a walk through the whole history.
-    return debugger.graph[node].label if node in debugger.graph else "a removed node"
+def _label(session: Session, node: int) -> str:
+    graph, known = session.debugger.graph, session.breakpoint_labels
+    if node in graph:
+        known[node] = graph[node].label
+        return known[node]
+    return f"{known.get(node, 'a node')} (gone)"
 
 
 def _chip(text: str, action: str, argument: object) -> html.A:

@@ -13,12 +13,13 @@ from passlens.core.debugger import Status, Step
 class Run:
     """`progress` gives the share that is done, from the number of steps taken.
 
-    A run that `replays` only undoes or redoes, so it needs no matching.
+    None among the `steps` is a pause in the search for one.
+    A run that `replays` takes no new step, so it need not wait for the passes to be counted.
     `then` is called if the steps come to their own end, to show where that is.
     """
 
     title: str
-    steps: Iterator[Step]
+    steps: Iterator[Step | None]
     progress: Callable[[int], float]
     nodes_before: int
     backwards: bool = False
@@ -30,11 +31,12 @@ class Run:
     finished: bool = False
 
     def advance(self, seconds: float) -> bool:
-        """Take at least one step, and say whether there may be more."""
+        """Get on by at least one step or pause, and say whether there may be more."""
         deadline = time.monotonic() + seconds
         for step in self.steps:
-            self.taken, self.last = self.taken + 1, step
-            self.errors += step.status is Status.ERROR
+            if step is not None:
+                self.taken, self.last = self.taken + 1, step
+                self.errors += step.status is Status.ERROR
             if time.monotonic() >= deadline:
                 return True
         self.finished = True

@@ -79,6 +79,8 @@ class Session:
         self.reveal: int | None = None
         self.search: Search | None = None
         self.run: Run | None = None
+        self.breakpoint_labels: dict[int, str] = {}
+        """The names last seen, since finding a removed node takes a walk through the history."""
         self.markings: list[Marking] = []
         """Append to this to mark a step on the timeline."""
         self.news: News | None = None
