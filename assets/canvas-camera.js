@@ -5,6 +5,7 @@
   const MAX_ZOOM = 3;
   const MARGIN = 36;
   const CARD_ROOM = 280; // what the card covers on the left while inference is watched
+  const MINIMAP_ROOM = 90;
   const RESULT_ROOM = 110; // below a box, for the shape or the tensor that comes out of it
 
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -117,9 +118,11 @@
 
     #sees({ x1, x2, y1, y2 }) {
       const view = this.cy.extent();
-      const left = view.x1 + this.#covered() / this.cy.zoom();
-      const bottom = view.y2 - (this.sheet.header.watching ? RESULT_ROOM : 0);
-      return left <= x1 && x2 <= view.x2 && view.y1 <= y1 && y2 <= bottom;
+      const [{ watching }, zoom] = [this.sheet.header, this.cy.zoom()];
+      const left = view.x1 + this.#covered() / zoom;
+      const right = view.x2 - (watching ? MINIMAP_ROOM / zoom : 0);
+      const bottom = view.y2 - (watching ? RESULT_ROOM : 0);
+      return left <= x1 && x2 <= right && view.y1 <= y1 && y2 <= bottom;
     }
 
     /** Put a point in the middle of what the card leaves free. */

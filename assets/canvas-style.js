@@ -92,7 +92,7 @@
       }],
       // All of a box's outputs leave from one point, so only the first is labelled there.
       ["edge[label][port = 0]", { "source-label": "data(label)", "source-text-offset": 19 }],
-      ["edge[label][port > 0]", { "target-label": "data(label)", "target-text-offset": 18 }],
+      ["edge[label][port > 0]", { "target-label": "data(label)", "target-text-offset": 12 }],
       ["edge[label ^= '=']", { color: colour.selected, "font-weight": "bold" }],
       [".stroke-control", { "line-style": "dashed", "target-arrow-fill": "hollow" }],
       [".stroke-body", { ...stroke("control"), "line-style": "dotted", width: 2 }],

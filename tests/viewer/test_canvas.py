@@ -248,8 +248,17 @@ def test_a_request_to_move_the_camera_survives_being_overtaken(bare):
 
 def test_text_is_drawn_directly_and_not_from_textures(bare):
     bare.open(chain(3))
+    spy = """(window.written = [], cy.container().querySelectorAll('canvas').forEach((layer) => {
+        layer.getContext('2d').fillText = (text) => written.push(text);
+    }))"""
+    bare.cy(spy)
+    bare.cy("void cy.panBy({x: 1, y: 0})")
+    bare.wait("written.includes('Relu') && written.includes('1×4')")
+    bare.page.evaluate(
+        "for (const each of document.querySelectorAll('#graph canvas'))"
+        "  delete each.getContext('2d').fillText"
+    )
     assert bare.page.evaluate(INKED)
-    assert bare.cy("cy.renderer().data.lblTxrCache.lookup.cachesByLvl.size") == 0
 
 
 def test_fitting_and_misfitting_differ_without_colour(bare):

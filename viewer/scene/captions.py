@@ -44,6 +44,12 @@ _SLICE_PORT_NAMES = {
     Dialect.OPENVINO: ["data", "start", "stop", "step", "axes"],
 }
 
+_INTERPOLATE_PORT_NAMES = {
+    "opset1": ["data", "sizes"],
+    "opset4": ["data", "sizes", "scales", "axes"],
+    "opset11": ["data", "target", "axes"],
+}
+
 
 def shorten(text: str, length: int) -> str:
     """One line of at most `length` characters."""
@@ -60,8 +66,7 @@ def constant_row(reader: Node, port: int, constant: Node) -> str:
     """How a constant reads inside its reader's box: its port, then its value or shape."""
     if port < 0:
         return f"after {shorten_name(constant.label, 16)}"
-    op, text = reader.op, constant_text(constant)
-    names = _SLICE_PORT_NAMES[reader.dialect] if op == "Slice" else _PORT_NAMES.get(op, [])
+    names, text = _port_names(reader), constant_text(constant)
     if port < len(names):
         return f"{names[port]} {text}"
     return f"port {port}: {text}" if port else text
@@ -95,6 +100,14 @@ def value_text(fact: Fact) -> str:
         return ""
     text = ",".join(_brief(fact.symbolic))
     return f"[{text}]" if fact.rank else text
+
+
+def _port_names(node: Node) -> list[str]:
+    if node.op == "Slice":
+        return _SLICE_PORT_NAMES[node.dialect]
+    if node.op == "Interpolate":
+        return _INTERPOLATE_PORT_NAMES.get(node.version, [])
+    return _PORT_NAMES.get(node.op, [])
 
 
 def _brief(dims: Iterable[Dim]) -> list[str]:

@@ -95,6 +95,11 @@ class Scene:
         matches = {"matched": list(self._matched), "unmatched": []}
         return {**self._header, **matches, "part": part, "lastReveal": self._last_reveal}
 
+    def pass_over(self, start: int) -> None:
+        """Move nothing for the journal's deltas from `start` on, which cancel each other out."""
+        if self._followed == start:
+            self._followed = len(self._debugger.journal)
+
     def tidy(self) -> None:
         """Lay out afresh at the next `show`, keeping the selection where it is on screen."""
         self._untidy = True

@@ -8,7 +8,7 @@ from passlens.viewer.scene.categories import Category
 from passlens.viewer.scene.diagram import Box, Diagram, Link
 
 _PORTS_PER_NODE = 1 << 20
-_MAX_NAME_CHARACTERS = 24
+_MAX_NAME_CHARACTERS = 22
 
 
 class TensorBox(Box):
