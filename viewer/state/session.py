@@ -193,7 +193,7 @@ class Session:
         """Take up the edited files, keeping the place and the camera. Any thread may call."""
         with self.lock, self.reporting():
             self.end_run(stopped=True)
-            last = self.debugger.history.last
+            last, start = self.debugger.history.last, len(self.debugger.journal)
             try:
                 lines = tuple(self.debugger.reload().lines())
             except PasslensError as error:
@@ -202,7 +202,9 @@ class Session:
                 self.rules = RulesReport(self.rules.reloads + 1, lines)
             if self.chosen and self.chosen not in self.debugger.pipeline:
                 self.chosen = None
-            if self.debugger.history.last is not last:
+            if self.debugger.history.last is last:
+                self.scene.pass_over(start)
+            else:
                 self.news = None
             self.reveal, self._seeking = None, False
             self.work()

@@ -9,7 +9,7 @@ from passlens.viewer.examples import TOUR
 from passlens.viewer.panels.pattern import plan
 from passlens.viewer.state import Session
 from passlens.viewer.state.tabs import NodeTab, PassTab
-from tests.viewer.driving import act, finish, session_on
+from tests.viewer.driving import act, finish, identities, session_on
 from tests.viewer.own_rules import RULE, with_rule
 
 
@@ -89,6 +89,23 @@ def test_a_broken_file_loses_nothing_and_a_renamed_pass_is_let_go(tmp_path):
     session.reload_rules()
     finish(session)
     assert (session.rules.error, session.pass_name) == ("", "unit")
+
+
+def test_a_reload_that_replays_the_same_steps_moves_no_node(tmp_path):
+    rules = tmp_path / "mine.py"
+    rules.write_text(
+        "from passlens import op, rule, value\n"
+        '@rule(op("Identity", value("x")))\n'
+        "def drop(m, edit): edit.replace_uses(m.root.output, m.x)\n"
+    )
+    session = Session(load(identities(tmp_path / "m.onnxtxt", 12), rules=rules))
+    for _ in range(7):
+        act(session, "step")
+        before = session.scene.show(session.take_focus())
+    session.reload_rules()
+    after = session.scene.show(session.take_focus())
+    assert (session.debugger.history.position, session.rules.reloads) == (7, 1)
+    assert (after["layout"], after["reveal"]) == (before["layout"], None)
 
 
 def test_the_rules_stay_live_in_another_model(tmp_path):
