@@ -2,7 +2,7 @@
 window.passlensChart = class {
   static #MARGIN = 16;
   static #WIDEST_STEP = 128;
-  static #ROWS = { label: 12, lineTop: 24, lineBottom: 48, ticks: 54, ticksEnd: 63, signs: 70 };
+  static #ROWS = { label: 12, lineTop: 24, lineBottom: 44, ticks: 54, ticksEnd: 63, signs: 70 };
   static #SIGNS = { error: "✕", skipped: "○", manual: "◆" };
   static #TONES = { plain: "▪", good: "✓", doubtful: "≈", bad: "≠" };
 
@@ -58,42 +58,53 @@ window.passlensChart = class {
     }
     const pitch = this.#pitch(width);
     const x = (position) => passlensChart.#MARGIN + position * pitch;
-    const view = { pen, colours, x, pitch, width, height };
+    const view = { pen, colours, x, pitch, width };
     this.#drawGroups(view);
+    this.#drawRounds(view);
     this.#drawCounts(view);
     this.#drawTicks(view);
     this.#drawSigns(view);
     Object.assign(pen, { globalAlpha: 0.55, fillStyle: colours.surface });
-    pen.fillRect(x(handle), 0, width, height);
+    pen.fillRect(x(handle), 0, width, 64);
+    pen.fillRect(x(handle) + 6, 64, width, height); // clear of the last step's own sign
     Object.assign(pen, { globalAlpha: 1, fillStyle: colours.muted });
     if (hovered !== null) pen.fillRect(Math.round(x(hovered)) - 1, 20, 1, 44);
     this.#drawHandle(view, handle);
   }
 
-  #drawGroups({ pen, colours, x, height }) {
-    const { label } = passlensChart.#ROWS;
-    let [round, taken, bands] = [1, 0, 0];
+  #drawGroups({ pen, colours, x }) {
+    let bands = 0;
     this.#groups.forEach((first, index) => {
-      const step = this.steps[first];
-      const [left, right] = [x(first), x(this.#groups[index + 1] ?? this.steps.length)];
-      if (right - left >= 1 && bands++ % 2 === 0) {
+      const left = x(first);
+      const width = x(this.#groups[index + 1] ?? this.steps.length) - left;
+      if (width >= 1 && bands++ % 2 === 0) {
         pen.fillStyle = colours.hover;
-        pen.fillRect(left, 3, right - left, 61);
+        pen.fillRect(left, 3, width, 61);
       }
-      if (step.round !== round && left >= taken) {
-        const text = `round ${step.round}`;
-        const room = pen.measureText(text).width + 4;
-        const at = left + room > x(this.steps.length) ? left - room : left + 4;
-        pen.fillStyle = colours.text;
-        for (let y = 3; y < height - 12; y += 5) pen.fillRect(Math.round(left), y, 1, 3);
-        pen.fillText(text, at, label + 15);
-        taken = left + 2 * room;
-      }
-      round = step.round;
-      if (right - left < 26) return;
+      if (width < 38) return;
       pen.fillStyle = colours.text;
-      pen.fillText(this.#shortened(pen, step.pass, right - left - 6), left + 3, label);
+      const name = this.#shortened(pen, this.steps[first].pass, width - 6);
+      pen.fillText(name, left + 3, passlensChart.#ROWS.label);
     });
+  }
+
+  #drawRounds({ pen, colours, x, width }) {
+    let [round, lineEnd, labelEnd] = [1, 0, 0];
+    pen.fillStyle = colours.muted;
+    for (const first of this.#groups) {
+      if (this.steps[first].round === round) continue;
+      round = this.steps[first].round;
+      const left = Math.round(x(first));
+      if (left < lineEnd) continue;
+      for (let y = 3; y < 64; y += 5) pen.fillRect(left, y, 1, 3);
+      lineEnd = left + 8;
+      const text = `round ${round}`;
+      const room = pen.measureText(text).width + 4;
+      const at = left + room > width ? left - room : left + 4;
+      if (at < labelEnd) continue;
+      pen.fillText(text, at, passlensChart.#ROWS.label + 13);
+      labelEnd = at + room;
+    }
   }
 
   #shortened(pen, text, room) {

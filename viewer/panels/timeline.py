@@ -70,7 +70,7 @@ def _breakpoints(session: Session) -> html.Div:
     head: list[Component] = [switch]
     if chips:
         head.append(html.A("Clear all", role="link", tabIndex=0, **sends("clear-breakpoints")))
-    listed = chips or [html.Small("No breakpoint on a pass or a node")]
+    listed = chips or html.Small("No breakpoint on a pass or a node")
     return html.Div([html.Div(head), html.Div(listed, id="breakpoint-list")], id="breakpoints")
 
 
