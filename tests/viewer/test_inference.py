@@ -71,6 +71,7 @@ def test_playing_stops_at_an_error_and_can_go_on(model):
     act(session, "watch-play")
     squeeze, focus = session.debugger.node("squeeze").id, session.take_focus()
     assert (focus.marks[squeeze], focus.reveal) == ("error", squeeze)
+    assert label(session, "squeeze") == "shape unknown"
     act(session, "watch-play")
     act(session, "watch-next")
     assert session.watch.progress == (6, 6)

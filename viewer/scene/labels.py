@@ -21,9 +21,10 @@ def shape_label(fact: Fact) -> Label:
 
 def full_label(fact: Fact) -> Label:
     """With the type and a small value. On a link the value stands for its own shape."""
-    shape = shape_text(fact) or "?"
-    typed = str(fact) if fact.container else f"{Fact(fact.dtype)} {shape}"
-    typed = shorten(typed, _MAX_CHARACTERS)
+    shape = shape_text(fact) or "shape unknown"
+    if fact.container:
+        return Label(str(fact), (str(fact),))
+    typed = shorten(shape if fact.dtype is None else f"{Fact(fact.dtype)} {shape}", _MAX_CHARACTERS)
     if value := shorten(value_text(fact), _MAX_CHARACTERS - 2):
         return Label(f"= {value}", (typed, f"= {value}"))
     return Label(shape, (typed,) if fact.data is None else (typed, "constant"))
