@@ -29,7 +29,7 @@ def _place(session: Session) -> html.Div:
         button("to-end", "⇥", disabled=at_end),
     ]
     count = html.Strong(f"{history.position:,} of {len(history.steps):,}", id="timeline-place")
-    legend = [html.Span([html.B(sign), f" {meaning}"]) for sign, meaning in _LEGEND]
+    legend = [html.Span(f"{sign} {meaning}") for sign, meaning in _LEGEND]
     return html.Div(
         [html.Div([count, html.Div(moves, className="group")]), html.Small(legend)],
         className="place",
