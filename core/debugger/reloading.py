@@ -107,7 +107,7 @@ def _replay(debugger: Stepper, steps: list[Step], edited: set[str]) -> tuple[int
             continue
         skip = step.status is Status.SKIPPED
         taken = debugger._take(outcome, step.cursor, manual=step.manual, skip=skip)
-        redone += not same
+        redone += not same and step.pass_name in edited
         made = {node.label: node.id for node in taken.delta.added}
         renumbered |= {node.id: made[node.label] for node in step.delta.added if node.label in made}
     return redone, [step for step in dropped if step.status is not Status.ERROR]
