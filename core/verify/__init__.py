@@ -1,0 +1,1 @@
+"""Checks that rewrites keep the numbers."""

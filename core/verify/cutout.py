@@ -1,0 +1,84 @@
+"""Part of a graph, as a model of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+from passlens.core.graph import CONTROL, Dialect, Edge, Fact, Graph, Kind, Node, Output, Value
+
+_INPUT_OP = {
+    Dialect.ONNX: "Input",
+    Dialect.TENSORFLOW: "Placeholder",
+    Dialect.OPENVINO: "Parameter",
+}
+_OUTPUT_OP = {Dialect.ONNX: "Output", Dialect.TENSORFLOW: "Output", Dialect.OPENVINO: "Result"}
+
+
+@dataclass(frozen=True, slots=True)
+class Cutout:
+    """`inputs` maps each input node of `graph` to the tensor of the whole that it stands for."""
+
+    graph: Graph
+    inputs: dict[int, Value]
+
+
+def with_bodies(graph: Graph, nodes: Collection[int]) -> list[int]:
+    family = list(nodes)
+    for node in family:
+        family += graph.owned_by(node)
+    return list(dict.fromkeys(family))
+
+
+def reads(graph: Graph, node: int) -> list[Value]:
+    """The tensors that a node needs from outside itself, those that its bodies read included."""
+    if not graph.owned_by(node):
+        return [value for value in graph.inputs(node) if value]
+    family = dict.fromkeys(with_bodies(graph, [node]))
+    return [v for member in family for v in graph.inputs(member) if v and v.node not in family]
+
+
+def cut_out(
+    graph: Graph,
+    nodes: Collection[int],
+    outputs: Sequence[Value],
+    fact: Callable[[Value], Fact],
+) -> Cutout:
+    """Copy the nodes and the constants that they read. `fact` gives the types of the inputs.
+
+    A node that is taken out of a body comes to the top level. The outputs keep their order.
+    """
+    dialect, members = graph.info.format, set(with_bodies(graph, nodes))
+    wanted = [*(value for node in members for value in graph.inputs(node) if value), *outputs]
+    members.update(value.node for value in wanted if graph[value.node].kind is Kind.CONSTANT)
+    records = [_lifted(graph[node], members) for node in sorted(members)]
+    edges, sources = [], {}
+    for value in sorted({value for value in wanted if value.node not in members}):
+        at, name = graph.next_id + len(sources), graph.tensor_name(value)
+        if dialect is Dialect.TENSORFLOW:
+            name = name.replace(":", "_")
+        sources[value] = Value(at)
+        typed = (Output("" if dialect is Dialect.TENSORFLOW else name, fact(value)),)
+        records.append(Node(at, _INPUT_OP[dialect], dialect, name, Kind.INPUT, outputs=typed))
+    for node in members:
+        for edge in graph.in_edges(node):
+            if edge.carries_data:
+                edges.append(Edge(*sources.get(edge.value, edge.value), node, edge.target_port))
+            elif edge.target_port != CONTROL and edge.source in members:
+                edges.append(edge)
+    taken: set[str] = set()
+    for number, value in enumerate(outputs):
+        at, name = graph.next_id + len(sources) + number, graph.tensor_name(value)
+        if name in taken or value in sources or graph.name_count(name) > 1:
+            name = f"result_{number}_{at}"
+        taken.add(name)
+        named = (Output(name),)
+        records.append(
+            Node(at, _OUTPUT_OP[dialect], dialect, name, Kind.OUTPUT, outputs=named, order=at)
+        )
+        edges.append(Edge(*sources.get(value, value), at, 0))
+    return Cutout(Graph(graph.info, records, edges), {s.node: v for v, s in sources.items()})
+
+
+def _lifted(node: Node, members: Collection[int]) -> Node:
+    return node if node.scope is None or node.scope.owner in members else replace(node, scope=None)
