@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from passlens.core.debugger import Debugger, Lineage, Status, Step, load
+    from passlens.core.debugger.bisecting import Bisection
     from passlens.core.errors import PasslensError
     from passlens.core.graph import UNKNOWN, Delta, Fact
     from passlens.core.rewrite import (
@@ -31,10 +32,13 @@ if TYPE_CHECKING:
     )
     from passlens.core.rewrite.explain import Explanation
     from passlens.core.rewrite.outcome import Outcome, Verdict
+    from passlens.core.verify.check import Check
     from passlens.viewer.show import show
 
 __all__ = [
     "UNKNOWN",
+    "Bisection",
+    "Check",
     "Debugger",
     "Delta",
     "Edit",
@@ -76,6 +80,7 @@ _HOMES = (
     "core.rewrite.outcome",
     "core.rewrite.explain",
     "core.debugger",
+    "core.debugger.bisecting",
 )
 
 if not TYPE_CHECKING:

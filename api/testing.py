@@ -11,7 +11,7 @@ from passlens.core.rewrite.passes import Pass
 if TYPE_CHECKING:
     from passlens.core.debugger.loading import ModelSource
 
-__all__ = ["assert_fires", "assert_no_match", "assert_refuses"]
+__all__ = ["assert_fires", "assert_no_match", "assert_refuses", "assert_same_results"]
 
 
 def assert_fires(
@@ -66,6 +66,19 @@ def assert_no_match(rule: Pass, model: ModelSource | Debugger, at: str | None = 
         _expect_none(debugger, rule, Verdict.MATCHES, Verdict.ERROR)
     else:
         _expect(debugger, rule, at, Verdict.NO_MATCH, Verdict.REFUSED, Verdict.SKIPPED)
+
+
+def assert_same_results(debugger: Debugger) -> None:
+    """Every step taken so far was checked, and none changed the results beyond rounding."""
+    __tracebackhide__ = True
+    try:
+        for number, step in enumerate(debugger.steps, start=1):
+            if step.delta and not (check := debugger.check(number)).passed:
+                raise AssertionError(f"step {number}, {step}: {check}")
+        if (whole := debugger.check_whole()).verdict == "differs":
+            raise AssertionError(f"the whole model {whole}")
+    finally:
+        debugger.close()
 
 
 def _open(rule: Pass, model: ModelSource | Debugger) -> Debugger:

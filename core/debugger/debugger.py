@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,13 +18,30 @@ from passlens.core.debugger.reloading import Reload, reload_rules
 from passlens.core.debugger.stepper import Stepper
 from passlens.core.errors import UsageError
 from passlens.core.formats import write_model
-from passlens.core.graph import Delta, Dialect, Fault, Graph, Kind, Node, find_faults, topological
+from passlens.core.graph import (
+    Array,
+    Delta,
+    Dialect,
+    Fault,
+    Graph,
+    Kind,
+    Node,
+    Value,
+    find_faults,
+    topological,
+)
 from passlens.core.ops.inference import Inferred
 from passlens.core.rewrite.explain import Explanation, explain, near_misses
 from passlens.core.rewrite.outcome import Outcome, Verdict
 
 if TYPE_CHECKING:
     from onnx import ModelProto
+
+    from passlens.core.debugger.bisecting import Bisection
+    from passlens.core.debugger.verifier import Verifier
+    from passlens.core.verify.check import Check
+    from passlens.core.verify.engines import Data
+    from passlens.core.verify.samples import Settings
 
 
 class Debugger(Stepper):
@@ -42,6 +59,8 @@ class Debugger(Stepper):
     ) -> None:
         super().__init__(graph, pipeline or Pipeline.build(), extensions or Extensions())
         self.path = path
+        self.settings: Settings | None = None
+        self._verifier: Verifier | None = None
         self._ops_before = graph.op_counts()
         self._changed_on_loading = graph.revision > 0
 
@@ -116,9 +135,71 @@ class Debugger(Stepper):
         """Fix an input's shape, where -1 leaves a size free. This is a step too."""
         return self._edit_by_hand("set-input-shape", shape_delta(self.graph, name, shape))
 
+    def check(self, change: int | Outcome) -> Check:
+        """Run the region of a step, by number, or of a match, before and after, and compare."""
+        return self.verifier.check(*self._point_of(change))
+
+    def check_whole(self) -> Check:
+        """Compare the model's outputs as it stands with those of the original."""
+        return self.verifier.whole(self.history.steps, self.history.position)
+
+    def bisect(self, progress: Callable[[int], None] = lambda done: None) -> Bisection:
+        """Run what is left, past errors, and find the first step that changes the results."""
+        from passlens.core.debugger.bisecting import bisect
+
+        verifier = self.verifier
+        while self.run(keep_going=True) and self.stopped.startswith("a breakpoint"):
+            pass
+        return bisect(verifier, self.steps, progress)
+
+    def reproduce(self, change: int | Outcome, folder: str | Path) -> list[Path]:
+        """Write a step's region, before and after, as tiny models with their inputs."""
+        return self.verifier.reproduce(*self._point_of(change), Path(folder))
+
+    def tensor(self, node: str | int, port: int = 0) -> Data:
+        """What a node gives on the inputs that checks use."""
+        from passlens.core.verify.engines import Failure
+
+        found = self.node(node)
+        if found.id not in self.graph or not 0 <= port < len(found.outputs):
+            raise UsageError(f"{found.label} has no output {port} in the graph as it stands")
+        value = Value(found.id, port)
+        first = self.verifier.tensor(self.history.steps, self.history.position, value)[0]
+        if isinstance(first, Failure):
+            raise UsageError(f"{found.label} cannot be computed: {first.message}")
+        return first
+
+    def set_feeds(
+        self,
+        feeds: str | Path | Mapping[str, Array] | None = None,
+        dims: Mapping[str, int] | None = None,
+    ) -> None:
+        """Give checks real inputs, from an .npz file or by name, and sizes for symbols."""
+        from passlens.core.verify.samples import Settings
+
+        self.settings = Settings.of(self.graph, feeds, dims or {})
+        self.close()
+
+    @property
+    def verifier(self) -> Verifier:
+        """Made on first use, since it copies the graph and starts an engine."""
+        from passlens.core.debugger.verifier import Verifier
+
+        if self._verifier is None:
+            self._verifier = Verifier(self, self.settings)
+        return self._verifier
+
+    def close(self) -> None:
+        """Stop the engine and drop the recorded tensors. A later check starts afresh."""
+        if self._verifier is not None:
+            self._verifier.close()
+        self._verifier = None
+
     def reload(self) -> Reload:
         """Load the files of rules again and replay to the same place. A failure changes nothing."""
-        return reload_rules(self)
+        changes = reload_rules(self)
+        self.close()  # kernels and tolerances may have changed
+        return changes
 
     def save(self, path: str | Path, *, overwrite_input: bool = False) -> list[str]:
         """Write the graph as it stands. Returns notes on anything that had to be spelled out."""
@@ -143,16 +224,25 @@ class Debugger(Stepper):
 
     def report(self) -> dict[str, Any]:
         """The op counts and the steps, as plain data for JSON."""
+        listed = (
+            step for step in self.history.with_refusals() if step.status is not Status.SKIPPED
+        )
         steps = [
-            {"pass": s.pass_name, "status": s.status, "nodes": list(s.names), "reason": s.reason}
-            for s in self.history.with_refusals()
-            if s.status is not Status.SKIPPED
+            step.as_json(self._verifier.known(step) if self._verifier else None) for step in listed
         ]
         return {"ops_before": self._ops_before, "ops_after": self.graph.op_counts(), "steps": steps}
 
     @property
     def _edited(self) -> bool:
         return self._changed_on_loading or self.history.position > 0
+
+    def _point_of(self, change: int | Outcome) -> tuple[list[Step], int, Step | Outcome]:
+        steps = self.history.steps
+        if not isinstance(change, int):
+            return steps, self.history.position, self._refresh(change)
+        if not 1 <= change <= len(steps):
+            raise UsageError(f"there is no step {change}; there are {len(steps)}")
+        return steps, change - 1, steps[change - 1]
 
     def _edit_by_hand(self, name: str, delta: Delta) -> Step:
         if not delta:

@@ -6,9 +6,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from passlens.core.graph import Delta
+
+if TYPE_CHECKING:
+    from passlens.core.verify.check import Check
 
 
 class Status(StrEnum):
@@ -44,6 +47,12 @@ class Step:
     cursor: Cursor = field(default_factory=Cursor)
     op_count: int = 0
     manual: bool = False
+
+    def as_json(self, check: Check | None = None) -> dict[str, object]:
+        plain = {"pass": self.pass_name, "status": self.status, "nodes": list(self.names)}
+        if check is None:
+            return {**plain, "reason": self.reason}
+        return {**plain, "reason": "" if check.passed else check.reason, "check": check.verdict}
 
     def __str__(self) -> str:
         at = f" at {self.names[0]}" if self.names else ""

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from passlens.core.errors import UsageError, unknown_name
-from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Delta, Graph, Kind, Layout, Node, Shape
+from passlens.core.errors import UsageError
+from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Delta, Graph, Layout, Shape
+from passlens.core.graph.ends import find_input
 
 
 def layout_delta(graph: Graph, layout: str) -> Delta:
@@ -13,18 +14,6 @@ def layout_delta(graph: Graph, layout: str) -> Delta:
         raise UsageError(f'the layout must be NCHW or NHWC, not "{layout}"')
     info = replace(graph.info, layout=Layout(layout.upper()))
     return Delta(info=None if info == graph.info else (graph.info, info))
-
-
-def model_inputs(graph: Graph) -> list[Node]:
-    return [node for node in graph.of_kind(Kind.INPUT) if node.scope is None]
-
-
-def find_input(graph: Graph, name: str) -> Node:
-    inputs = model_inputs(graph)
-    for node in inputs:
-        if name in (node.label, f"{node.label}:0", node.tensor_name(0)):
-            return node
-    raise unknown_name("input", name, (node.label for node in inputs))
 
 
 def parse_shape(text: str) -> list[int]:

@@ -13,7 +13,7 @@ from passlens.core.debugger.interface import layout_delta, shape_delta
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.errors import UsageError
 from passlens.core.formats import read_model
-from passlens.core.graph import Graph
+from passlens.core.graph import Array, Graph
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -31,6 +31,8 @@ def load(
     layout: str | None = None,
     outputs: Sequence[str] = (),
     inputs: Mapping[str, Sequence[int]] | None = None,
+    feeds: str | Path | Mapping[str, Array] | None = None,
+    dims: Mapping[str, int] | None = None,
 ) -> Debugger:
     """Open a model file or an `onnx.ModelProto`. The options are those of the command line.
 
@@ -45,7 +47,10 @@ def load(
         graph.apply(layout_delta(graph, layout))
     for name, shape in (inputs or {}).items():
         graph.apply(shape_delta(graph, name, shape))
-    return Debugger(graph, pipeline.ordered(order), path, extensions)
+    debugger = Debugger(graph, pipeline.ordered(order), path, extensions)
+    if feeds or dims:
+        debugger.set_feeds(feeds, dims)
+    return debugger
 
 
 def _names(names: Iterable[str]) -> list[str]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -111,6 +111,11 @@ def product(sizes: Iterable[Dim]) -> Dim:
     for size in sizes:
         total = total * size
     return total
+
+
+def evaluate(dim: Dim, size_named: Callable[[str], int]) -> int:
+    """The size, given that of each symbol in it."""
+    return sum(weight * math.prod(map(size_named, factors)) for factors, weight in _terms(dim))
 
 
 def is_size(dim: Dim) -> bool:

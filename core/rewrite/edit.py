@@ -42,6 +42,8 @@ class Edit:
         self._draft = Draft(space.graph)
         self._next_id = space.graph.next_id
         self._names: set[str] = set()
+        self.rewired: dict[int, NodeView] = {}
+        """The old nodes whose inputs were set one by one, which makes them part of the rewrite."""
 
     def add(
         self,
@@ -118,6 +120,8 @@ class Edit:
 
     def set_input(self, node: NodeView, port: int, source: Source | None) -> None:
         """Connect one input to another tensor, or with None leave it out."""
+        if node.id in self._space.graph:
+            self.rewired[node.id] = node
         for edge in list(self._draft.in_edges(node.id)):
             if edge.target_port == port:
                 self._draft.cut(edge)

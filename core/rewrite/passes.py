@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     enabled: bool
     condition: Callable[[GraphView], bool | None]
     clean_up: bool
+    tolerance: float
 
 
 class Finder(ABC):
@@ -70,7 +71,8 @@ class Pass(ABC):
 
     `after` and `before` name passes or phase markers. `formats` is empty for a pass that suits all.
     `condition` skips the pass by returning False, or by calling `require` with a reason.
-    `clean_up` asks for dead nodes to be removed after it.
+    `clean_up` asks for dead nodes to be removed after it. `tolerance` is the relative error that
+    checks allow a pass that approximates on purpose.
     """
 
     function: Callable[..., object]
@@ -82,6 +84,7 @@ class Pass(ABC):
     enabled: bool = True
     condition: Callable[[GraphView], bool | None] | None = None
     clean_up: bool = False
+    tolerance: float = 0.0
 
     @abstractmethod
     def finder(self, space: Workspace) -> Finder: ...

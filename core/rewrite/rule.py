@@ -99,6 +99,8 @@ class Rule(Pass):
             return self._outcome(space, root, binding, *verdict_of(error, self.source_file))
         for role, node in match._found_later.items():
             binding = binding.with_part(OpPattern(role, (node.op,)), node.output)
+        for node in edit.rewired.values():
+            binding = binding.with_part(OpPattern("", (node.op,)), node.output)
         return self._outcome(space, root, binding, Verdict.MATCHES, "", delta)
 
     def _outcome(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -60,16 +60,22 @@ class Walk(GraphView):
         if not self._wanted(anchor.id):
             self._note(anchor.record, Verdict.SKIPPED)
         elif delta := edit.delta():
-            self._note(anchor.record, Verdict.MATCHES, delta=delta)
+            gone = (node for node in delta.removed if node.kind is Kind.OP)
+            others = [*gone, *(node.record for node in edit.rewired.values())]
+            self._note(anchor.record, Verdict.MATCHES, "", delta, others)
             self._apply(delta)
         else:
             self._note(anchor.record, Verdict.NO_MATCH, "its edit there changes nothing")
 
     def _note(
-        self, anchor: Node, verdict: Verdict, reason: str = "", delta: Delta | None = None
+        self,
+        anchor: Node,
+        verdict: Verdict,
+        reason: str = "",
+        delta: Delta | None = None,
+        others: Sequence[Node] = (),
     ) -> None:
-        gone = (node for node in (delta.removed if delta else ()) if node.kind is Kind.OP)
-        nodes = {node.id: node.label for node in (anchor, *gone)}
+        nodes = {node.id: node.label for node in (anchor, *others)}
         ids, names = tuple(nodes), tuple(nodes.values())
         self._outcomes.append(
             Outcome(self._name, verdict, anchor.id, ids, names, {}, reason, delta)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import dataclass, replace
 
 from passlens.core.graph import CONTROL, Dialect, Edge, Fact, Graph, Kind, Node, Output, Value
@@ -43,14 +43,16 @@ def cut_out(
     nodes: Collection[int],
     outputs: Sequence[Value],
     fact: Callable[[Value], Fact],
+    fed: Container[Value] = (),
 ) -> Cutout:
-    """Copy the nodes and the constants that they read. `fact` gives the types of the inputs.
+    """Copy the nodes and the constants that they read, unless those are `fed`.
 
-    A node that is taken out of a body comes to the top level. The outputs keep their order.
+    `fact` gives the types of the inputs. A node that is taken out of a body comes to the top level.
     """
     dialect, members = graph.info.format, set(with_bodies(graph, nodes))
     wanted = [*(value for node in members for value in graph.inputs(node) if value), *outputs]
-    members.update(value.node for value in wanted if graph[value.node].kind is Kind.CONSTANT)
+    constants = (value for value in wanted if graph[value.node].kind is Kind.CONSTANT)
+    members.update(value.node for value in constants if value not in fed)
     records = [_lifted(graph[node], members) for node in sorted(members)]
     edges, sources = [], {}
     for value in sorted({value for value in wanted if value.node not in members}):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from passlens.core.errors import PasslensError
+from passlens.viewer.cli.bisect import bisect
 from passlens.viewer.cli.lineage import lineage
 from passlens.viewer.cli.open_page import open_page
 from passlens.viewer.cli.passes import passes
@@ -15,7 +16,14 @@ from passlens.viewer.cli.run import run
 from passlens.viewer.cli.terminal import say
 from passlens.viewer.cli.why import why
 
-_COMMANDS = {"open": open_page, "run": run, "passes": passes, "why": why, "lineage": lineage}
+_COMMANDS = {
+    "open": open_page,
+    "run": run,
+    "passes": passes,
+    "why": why,
+    "bisect": bisect,
+    "lineage": lineage,
+}
 
 app = typer.Typer(
     help="A visual debugger for neural-network graph rewrites. `passlens MODEL` opens the page.",

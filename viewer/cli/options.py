@@ -40,6 +40,10 @@ class ModelOptions:
     input: Annotated[
         list[str] | None, Option(metavar="NAME=1x3x224x224", help="Fix an input's shape.")
     ] = None
+    dim: Annotated[
+        list[str] | None, Option(metavar="seq=8", help="A symbolic dimension's size in checks.")
+    ] = None
+    feeds: Annotated[Path | None, Option(metavar="F.npz", help="Real inputs for checks.")] = None
 
     def pipeline(self) -> Pipeline:
         from passlens.core.debugger.extensions import Extensions
@@ -63,6 +67,8 @@ class ModelOptions:
             passes=self._only,
             skip=_listed(self.skip),
             layout=self.layout,
+            feeds=self.feeds,
+            dims=dict(map(_dimension, _listed(self.dim))),
             outputs=_listed(self.outputs),
             inputs=dict(map(_input_shape, self.input or ())),
         )
@@ -92,6 +98,13 @@ def takes_model_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _listed(values: list[str] | None) -> list[str]:
     return [name.strip() for value in values or () for name in value.split(",") if name.strip()]
+
+
+def _dimension(text: str) -> tuple[str, int]:
+    name, _, size = text.rpartition("=")
+    if not name or not size.strip().isdecimal():
+        raise UsageError(f'--dim takes NAME=8, not "{text}"')
+    return name.strip(), int(size)
 
 
 def _input_shape(text: str) -> tuple[str, list[int]]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from passlens.core.errors import ModelError, UsageError
+from passlens.viewer.cli.checking import ReproducerOption, prepare_checks, verify_steps
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
 from passlens.viewer.cli.terminal import print_table, say, with_progress
 
@@ -26,8 +27,12 @@ def run(
     output: Annotated[Path, Option("--output", "-o", help="Where to write the result.")],
     report: Annotated[Path | None, Option(help="Write every step to this JSON file.")] = None,
     keep_going: Annotated[
-        bool, Option("--keep-going", help="Go on past errors, and write the model.")
+        bool, Option("--keep-going", help="Go on past errors and differences, and write the model.")
     ] = False,
+    verify: Annotated[
+        bool, Option("--verify", help="Check each step's numbers, and the whole model's.")
+    ] = False,
+    reproducer: ReproducerOption = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Allow OUT to be the input.")] = False,
 ) -> None:
     """Run the passes and write the rewritten model."""
@@ -41,23 +46,27 @@ def run(
     if report is not None and (debugger.is_input(report) or report.resolve() == output.resolve()):
         raise UsageError(f"--report {report} would overwrite a model")
     refuse_faults(debugger, model)
-    before = debugger.graph.op_count
+    before, verify = debugger.graph.op_count, verify or reproducer is not None
+    if verify:
+        prepare_checks(debugger, reproducer)
     steps = list(with_progress(debugger, debugger.running(keep_going=keep_going)))
     errors = [step for step in steps if step.status is Status.ERROR]
+    differences = verify_steps(debugger, reproducer) if verify else []
     if report is not None:
         _write_report(debugger, report)
     _print_counts(debugger)
     if not errors:
         say(f"stopped: {debugger.stopped}")
-    for step in errors:
-        say(f"error: {step.pass_name}: {step.reason}", problem=True)
-    if errors and not keep_going:
-        say("no model was written; --keep-going goes on past errors", problem=True)
+    findings = [*(f"{step.pass_name}: {step.reason}" for step in errors), *differences]
+    for finding in findings:
+        say(f"error: {finding}", problem=True)
+    if findings and not keep_going:
+        say("no model was written; --keep-going writes it all the same", problem=True)
         raise Exit(1)
     for note in debugger.save(output, overwrite_input=overwrite):
         say(f"note: {note}")
     say(f"wrote {output}: {debugger.graph.op_count:,} nodes, from {before:,}")
-    raise Exit(1 if errors else 0)
+    raise Exit(1 if findings else 0)
 
 
 def refuse_faults(debugger: Debugger, model: Path) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -45,6 +46,20 @@ def with_progress(debugger: Debugger, steps: Iterator[Step]) -> Iterator[Step]:
             text = f"round {step.cursor.round}, {step.pass_name}, {step.op_count:,} nodes"
             bar.update(task, completed=step.cursor.turn, description=text)
             yield step
+
+
+@contextmanager
+def counting(description: str, total: Callable[[], int]) -> Iterator[Callable[[int], None]]:
+    """Show a bar, and give the function that says how many are done."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done: bar.update(task, completed=done, total=total())
 
 
 def _printable(text: str) -> str:

@@ -9,9 +9,9 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.debugger import Debugger
-from passlens.core.debugger.interface import model_inputs
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import CONTROL, Dialect, Fact, Graph, Kind, Node, Tensor, Value
+from passlens.core.graph.ends import model_inputs
 from passlens.core.rewrite.pattern import OpPattern, roles
 from passlens.core.rewrite.rule import Rule
 from passlens.viewer.panels import lineage

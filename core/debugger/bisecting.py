@@ -1,0 +1,74 @@
+"""Finds the first rewrite that changes a model's results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from passlens.core.debugger.history import Step
+from passlens.core.debugger.verifier import Verifier
+from passlens.core.verify.check import Check
+from passlens.core.verify.compare import Agreement
+
+_JUMP = 8
+"""One step is to blame if it makes the outputs' error this many times larger."""
+
+
+@dataclass(frozen=True, slots=True)
+class Bisection:
+    """`number` is that of `first_bad` or, if roundings add up, of the step with the largest."""
+
+    first_bad: Step | None
+    number: int | None
+    check: Check
+    summary: str
+
+    @property
+    def differs(self) -> bool:
+        return self.check.verdict is Agreement.DIFFERS
+
+
+def bisect(
+    verifier: Verifier, steps: Sequence[Step], progress: Callable[[int], None] = lambda done: None
+) -> Bisection:
+    """Check each step by itself. If all pass and yet the outputs differ, search by those."""
+    verifier.whole(steps, 0)  # while the recording is that of the original
+    checks: dict[int, Check] = {}
+    for at, step in enumerate(steps):
+        if step.delta:
+            check = checks[at + 1] = verifier.check(steps, at, step)
+            if check.verdict is Agreement.DIFFERS:
+                return _blame(steps, at + 1, check)
+        progress(at + 1)
+    whole = verifier.whole(steps, len(steps))
+    if whole.verdict is not Agreement.DIFFERS:
+        passed = sum(check.passed for check in checks.values())
+        summary = f"no step changes the results: {passed} of {len(checks)} were checked"
+        return Bisection(None, None, whole, f"{summary}; the whole model: {whole}")
+    good, bad, at_good, at_bad = 0, len(steps), 0.0, whole
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        check = verifier.whole(steps, middle)
+        if check.verdict is Agreement.DIFFERS:
+            bad, at_bad = middle, check
+        else:
+            good, at_good = middle, check.difference.error
+    rounded = [number for number, check in checks.items() if check.verdict is Agreement.ROUNDING]
+    if at_bad.difference.error > _JUMP * at_good or len(rounded) < 2:
+        return _blame(steps, bad, at_bad)
+    largest = max(rounded, key=lambda number: checks[number].difference.error)
+    summary = (
+        f"no single step is wrong, but the roundings of {len(rounded)} add up: {whole.reason}. "
+        f"The largest is step {largest}, {_where(steps[largest - 1])}: {checks[largest].reason}"
+    )
+    return Bisection(None, largest, whole, summary)
+
+
+def _blame(steps: Sequence[Step], number: int, check: Check) -> Bisection:
+    step = steps[number - 1]
+    summary = f"step {number}, {_where(step)}, changes the results: {check.reason}"
+    return Bisection(step, number, check, summary)
+
+
+def _where(step: Step) -> str:
+    return f"{step.pass_name} at {step.names[0]}" if step.names else step.pass_name

@@ -1,0 +1,178 @@
+"""Checks the steps of a history."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from passlens.core.debugger.history import Step
+from passlens.core.debugger.stepper import Stepper
+from passlens.core.errors import PasslensError
+from passlens.core.graph import Delta, Kind, Value
+from passlens.core.graph.ends import model_outputs
+from passlens.core.ops.facts import Facts
+from passlens.core.rewrite.outcome import Outcome
+from passlens.core.verify.check import Check, unchecked
+from passlens.core.verify.engines import Engines
+from passlens.core.verify.evaluation import Evaluator, Results
+from passlens.core.verify.local import LocalChecker, Trial
+from passlens.core.verify.recording import Recording
+from passlens.core.verify.reproducer import write_reproducer
+from passlens.core.verify.samples import Settings
+from passlens.core.verify.whole import Baseline
+
+
+class Verifier:
+    """Works on a copy of the graph, so another thread may go on stepping the debugger.
+
+    A point in time is given as `steps` and a `position` in them; pass a list that will not change.
+    Only `known` and `close` may be called while another call is under way.
+    """
+
+    def __init__(self, debugger: Stepper, settings: Settings | None = None) -> None:
+        self._settings = settings or Settings()
+        self._graph = debugger.graph.fork()
+        self._facts = Facts(self._graph, debugger.extensions.shapes)
+        self._evaluator = Evaluator(Engines(), debugger.extensions.kernels)
+        self._evaluator.engines.warm_up(self._graph.info.format)
+        self._tolerances = {each.name: each.tolerance for each in debugger.pipeline.passes}
+        self._in_force = debugger.steps
+        self._checks: dict[int, tuple[Delta, Check]] = {}
+        self._last: tuple[Delta, Trial] | None = None
+        self._recording: Recording | None = None
+        self._baseline: tuple[Step | None, Baseline] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._evaluator.engines.close()
+
+    def known(self, change: Step | Outcome) -> Check | None:
+        """The result for a step or a match, if it has been checked."""
+        found = self._checks.get(id(change.delta))
+        return None if found is None else found[1]
+
+    def check(self, steps: Sequence[Step], position: int, change: Step | Outcome) -> Check:
+        """Check a step or a match that was made for the graph after `position` steps."""
+        delta = change.delta
+        if not delta:
+            return unchecked("it changed nothing")
+        if (found := self.known(change)) is None:
+            self._seek(steps, position)
+            try:
+                found = self._check(delta, change)
+            except PasslensError as error:
+                found = unchecked(str(error))
+            self._checks[id(delta)] = delta, found
+        return found
+
+    def whole(self, steps: Sequence[Step], position: int) -> Check:
+        """Compare the outputs after `position` steps with those of the model as it was opened.
+
+        If a step changed the model's inputs, the comparison starts after the last that did.
+        """
+        start = max(
+            (at + 1 for at in range(position) if _changes_inputs(steps[at].delta)), default=0
+        )
+        origin = steps[start - 1] if start else None
+        try:
+            if self._baseline is None or self._baseline[0] is not origin:
+                self._seek(steps, start)
+                self._baseline = origin, self._new_baseline()
+            self._seek(steps, position)
+            stated = (self._tolerances.get(step.pass_name, 0.0) for step in steps[start:position])
+            return self._baseline[1].compare(self._graph, max(stated, default=0.0))
+        except PasslensError as error:
+            return unchecked(str(error))
+
+    def tensor(self, steps: Sequence[Step], position: int, value: Value) -> Results:
+        """What flows along an edge, in each sample."""
+        self._seek(steps, position)
+        return self._recorded()([value])[0]
+
+    def reproduce(
+        self, steps: Sequence[Step], position: int, change: Step | Outcome, folder: Path
+    ) -> list[Path]:
+        self._seek(steps, position)
+        title = f"{change.pass_name} at {', '.join(change.names)}"
+        return write_reproducer(self._trial(change.delta or Delta(), change), title, folder)
+
+    def _check(self, delta: Delta, change: Step | Outcome) -> Check:
+        if _changes_inputs(delta):
+            return unchecked("it changes the model's inputs")
+        if not _changes_opsets(delta):
+            self._last = delta, self._trial(delta, change)
+            return self._last[1].check
+        # Any node may mean something else in another opset, so no region would do.
+        baseline, after = self._new_baseline(), self._graph.fork()
+        after.apply(delta)
+        return baseline.compare(after)
+
+    def _trial(self, delta: Delta, change: Step | Outcome) -> Trial:
+        checker = LocalChecker(
+            self._graph, self._facts, self._evaluator, self._recorded(), self._settings
+        )
+        return checker.check(delta, change.nodes, self._tolerances.get(change.pass_name, 0.0))
+
+    def _new_baseline(self) -> Baseline:
+        fresh = self._recording is None
+        recording = self._recorded()
+        outputs = recording(list(model_outputs(self._graph).values())) if fresh else None
+        return Baseline(self._graph.fork(), self._evaluator, recording.inputs, outputs)
+
+    def _recorded(self) -> Recording:
+        if self._recording is None:
+            self._recording = Recording(self._graph, self._facts, self._evaluator, self._settings)
+        return self._recording
+
+    def _seek(self, steps: Sequence[Step], position: int) -> None:
+        own = self._in_force
+        while own and (len(own) > position or own[-1] is not steps[len(own) - 1]):
+            step = own.pop()
+            self._apply(step.delta.inverse(), step)
+        for at in range(len(own), position):
+            own.append(steps[at])
+            self._apply(steps[at].delta, steps[at])
+
+    def _apply(self, delta: Delta, step: Step) -> None:
+        graph = self._graph
+        graph.apply(delta)
+        self._facts.update(delta)
+        if _changes_inputs(delta):
+            self._recording = None
+        if self._recording is None:
+            return
+        # After a step that passed, what lies below it still holds, to within rounding.
+        check = self.known(step)
+        sound = check is not None and check.passed
+        inner = {node.id for node, _ in delta.changed} | delta.touched.intersection(step.nodes)
+        inner |= {
+            node
+            for node in step.nodes
+            if node in graph and not inner.isdisjoint(graph.predecessors(node))
+        }
+        stale = (graph[node] for node in (inner if sound else delta.touched) if node in graph)
+        self._recording.forget(delta.removed, downstream=False)
+        self._recording.forget(stale, downstream=not sound)
+        if sound and self._last is not None and self._last[0] is delta:
+            trial = self._last[1]
+            for value, results in zip(trial.region.results, trial.after, strict=False):
+                if graph[value.node].kind is Kind.OP:
+                    self._recording.keep(value, results)
+
+
+def _changes_inputs(delta: Delta) -> bool:
+    nodes = (*delta.added, *(node for node, _ in delta.changed))
+    return any(node.kind is Kind.INPUT and node.scope is None for node in nodes)
+
+
+def _changes_opsets(delta: Delta) -> bool:
+    if delta.info is None:
+        return False
+    before, after = (info.opsets for info in delta.info)
+    return any(after.get(domain, version) != version for domain, version in before.items())

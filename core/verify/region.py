@@ -1,0 +1,80 @@
+"""The two sides of a delta, as small graphs whose outputs should agree."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from passlens.core.graph import Delta, Fact, Graph, Kind, Value
+from passlens.core.verify.cutout import Cutout, cut_out, reads
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """`names` are those of the compared tensors, which are the outputs of both sides in order."""
+
+    before: Cutout
+    after: Cutout
+    names: tuple[str, ...]
+    results: tuple[Value, ...]
+    """The compared tensors, in the whole graph after the delta."""
+
+    @property
+    def boundary(self) -> list[Value]:
+        return sorted({*self.before.inputs.values(), *self.after.inputs.values()})
+
+
+def region_of(graph: Graph, delta: Delta, involved: Collection[int]) -> Region:
+    """`involved` are nodes that belong to the rewrite, though the delta may leave them as they are.
+
+    The graph is as it was before the delta, and is left so.
+    """
+    nodes = (*delta.removed, *delta.added, *(node for node, _ in delta.changed))
+    members = {node.id for node in nodes if node.kind is Kind.OP}
+    members |= {node for node in involved if node in graph and graph[node].kind is Kind.OP}
+    was = {(e.target, e.target_port): e.value for e in delta.removed_edges if e.carries_data}
+    now = {(e.target, e.target_port): e.value for e in delta.added_edges if e.carries_data}
+    # A node that gains or loses an input has changed, so it is its outputs that must agree.
+    lopsided = (target for target, _ in was.keys() ^ now.keys())
+    members |= {node for node in lopsided if node in graph and graph[node].kind is Kind.OP}
+    graph.apply(delta)
+    try:
+        pairs = dict.fromkeys(
+            (was[port], value)
+            for port, value in now.items()
+            if port in was and port[0] not in members
+        )
+        pairs |= dict.fromkeys((value, value) for value in _kept_outputs(graph, delta, members))
+        after = _side(graph, members, [new for _, new in pairs])
+    finally:
+        graph.apply(delta.inverse())
+    before = _side(graph, members, [old for old, _ in pairs])
+    names = tuple(graph.tensor_name(old) for old, _ in pairs)
+    return Region(before, after, names, tuple(new for _, new in pairs))
+
+
+def _kept_outputs(graph: Graph, delta: Delta, members: set[int]) -> list[Value]:
+    """The tensors that stay, that the change may reach, and that the rest goes on reading."""
+    added, fresh = {node.id for node in delta.added}, set(delta.added_edges)
+    constants = {node.id for node, _ in delta.changed if node.kind is Kind.CONSTANT}
+    touched = delta.touched & (members | constants)
+    reached = sorted(node for node in touched if node in graph)
+    seen, values = set(reached), {}
+    for node in reached:
+        for edge in graph.out_edges(node):
+            if edge.target in members:
+                reached += {edge.target} - seen
+                seen.add(edge.target)
+            elif edge.carries_data and node not in added and edge not in fresh:
+                values[edge.value] = None
+    return list(values)
+
+
+def _side(graph: Graph, members: Collection[int], outputs: list[Value]) -> Cutout:
+    needed, stack = set(), [value.node for value in outputs]
+    while stack:
+        node = stack.pop()
+        if node in members and node not in needed:
+            needed.add(node)
+            stack += (value.node for value in reads(graph, node))
+    return cut_out(graph, needed, outputs, lambda value: Fact())

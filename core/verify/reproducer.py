@@ -1,0 +1,84 @@
+"""Writes the two sides of a check as tiny standalone models."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from passlens.core.errors import UsageError
+from passlens.core.formats import SUFFIXES, write_model
+from passlens.core.formats.files import atomic_write
+from passlens.core.graph import Array, Edge, Fact, Graph, Kind, Node, Output, Value
+from passlens.core.ops.facts import Facts
+from passlens.core.verify.cutout import Cutout
+from passlens.core.verify.engines import Failure
+from passlens.core.verify.evaluation import fact_of
+from passlens.core.verify.local import Trial
+
+
+def write_reproducer(trial: Trial, title: str, folder: Path) -> list[Path]:
+    """Write `before`, `after`, `inputs.npz` and a note into a new or empty folder."""
+    region, sample = trial.region, trial.check.sample
+    arrays: dict[Value, Array] = {}
+    for value, results in trial.inputs.items():
+        if not isinstance(data := results[sample], np.ndarray):
+            why = data.message if isinstance(data, Failure) else "an input is not a tensor"
+            raise UsageError(f"cannot write a reproducer: {why}")
+        arrays[value] = data
+    if not region.names:
+        raise UsageError(f"cannot write a reproducer: {trial.check.reason}")
+    check_folder(folder)
+    # Both sides get every input, and the same names, so that one file of inputs serves both.
+    inputs = {
+        value: _typed(side.graph[node], fact_of([arrays[value]], Fact()))
+        for side in (region.after, region.before)
+        for node, value in side.inputs.items()
+    }
+    suffix = next(
+        s for s, dialect in SUFFIXES.items() if dialect is region.before.graph.info.format
+    )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, side in (("before", region.before), ("after", region.after)):
+            graph = _standalone(side, inputs)
+            write_model(graph, folder / f"{name}{suffix}", Facts(graph))
+        with atomic_write(folder / "inputs.npz") as stream:
+            named = {inputs[value].name: _storable(array) for value, array in arrays.items()}
+            np.savez(stream, allow_pickle=False, **named)
+        with atomic_write(folder / "README.txt") as stream:
+            outputs = "".join(f"result_{at} is {name}\n" for at, name in enumerate(region.names))
+            stream.write(f"{title}\n{trial.check}\n\n{outputs}".encode())
+    except OSError as error:
+        raise UsageError(f"cannot write {folder}: {error.strerror}") from error
+    return sorted(folder.iterdir())
+
+
+def check_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} is in use; a reproducer needs a new or empty folder")
+
+
+def _storable(array: Array) -> Array:
+    return array.astype(bytes) if array.dtype == object else array
+
+
+def _typed(node: Node, fact: Fact) -> Node:
+    return replace(node, outputs=(replace(node.outputs[0], stated=fact),))
+
+
+def _standalone(side: Cutout, inputs: dict[Value, Node]) -> Graph:
+    graph = side.graph
+    ids = {value: graph.next_id + at for at, value in enumerate(sorted(inputs))}
+    nodes = [replace(inputs[value], id=at) for value, at in ids.items()]
+    ends = [end.id for end in graph.of_kind(Kind.OUTPUT) if end.scope is None]
+    for node in graph:
+        if node.id in ends:
+            name = f"result_{ends.index(node.id)}"
+            nodes.append(replace(node, name=name, outputs=(Output(name),)))
+        elif node.id not in side.inputs:
+            nodes.append(node)
+    moved = {node: ids[value] for node, value in side.inputs.items()}
+    edges = (Edge(moved.get(e.source, e.source), *e[1:]) for e in graph.edges())
+    return Graph(graph.info, nodes, edges)

@@ -1,0 +1,259 @@
+"""The inputs that checks run on."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+
+import numpy as np
+
+from passlens.core.errors import UsageError, one_line, unknown_name
+from passlens.core.graph import UNKNOWN, Array, Dim, DType, Fact, Graph, Shape, Value
+from passlens.core.graph.dims import evaluate, name_of
+from passlens.core.graph.ends import find_input, model_inputs
+from passlens.core.verify.compare import is_float
+
+MAX_INPUT_ELEMENTS = 1 << 28
+BUDGET = 512 << 20
+
+_GATHERS = {"Gather", "GatherElements", "GatherV2", "GatherBlockQuantized", "ResourceGather"}
+_KEEP_VALUES = {"Cast", "Convert", "Expand", "ExpandDims", "Flatten", "Identity", "Reshape"}
+_KEEP_VALUES |= {"Slice", "Squeeze", "StridedSlice", "Tile", "Transpose", "Unsqueeze"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`feeds` are real inputs by name, `dims` fixes symbolic sizes, and `budget` is in bytes."""
+
+    feeds: Mapping[str, Array] = field(default_factory=dict)
+    dims: Mapping[str, int] = field(default_factory=dict)
+    budget: int = BUDGET
+
+    @classmethod
+    def of(
+        cls, graph: Graph, feeds: str | Path | Mapping[str, Array] | None, dims: Mapping[str, int]
+    ) -> Settings:
+        """Raises UsageError unless they suit the model."""
+        arrays = read_feeds(Path(feeds)) if isinstance(feeds, str | Path) else dict(feeds or {})
+        bind_feeds(graph, arrays)
+        check_dims(graph, dims)
+        return cls(arrays, dict(dims))
+
+
+class Integers(Enum):
+    """What integer inputs hold, from the most searching to the most likely to be valid."""
+
+    SIGNED = auto()
+    BITS = auto()
+    ONES = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """Sizes for the dynamic dimensions, by what they seem to be."""
+
+    batch: int
+    image: int
+    other: int
+    integers: Integers = Integers.SIGNED
+
+
+RECIPES = (
+    (
+        Recipe(1, 32, 5),
+        Recipe(1, 32, 5, Integers.BITS),
+        Recipe(2, 64, 64, Integers.BITS),
+        Recipe(1, 224, 512, Integers.ONES),
+    ),
+    (
+        Recipe(3, 64, 8),
+        Recipe(3, 64, 8, Integers.BITS),
+        Recipe(1, 64, 8, Integers.BITS),
+        Recipe(4, 32, 5, Integers.BITS),
+        Recipe(2, 224, 512, Integers.ONES),
+    ),
+)
+"""For each of the two samples, what to try until the model runs."""
+
+
+@dataclass
+class Generator:
+    """Makes seeded tensors that agree with the facts about them, and with each other's sizes."""
+
+    recipe: Recipe
+    seed: int
+    dims: Mapping[str, int]
+    _sizes: dict[str, int] = field(default_factory=dict)
+
+    def tensor(self, fact: Fact, name: str, below: int | None = None) -> Array:
+        if fact.const is not None:
+            return fact.const
+        dtype: DType = np.dtype("float32") if fact.dtype is None else fact.dtype
+        listed = Shape([UNKNOWN, 4]) if fact.shape is None else fact.shape
+        shape = [self._size(size, axis, len(listed)) for axis, size in enumerate(listed)]
+        if fact.symbolic:
+            return np.array([self._size(size, 1, 2) for size in fact.symbolic], dtype).reshape(
+                shape
+            )
+        if min(shape, default=0) < 0 or np.prod(shape, dtype=float) > MAX_INPUT_ELEMENTS:
+            raise UsageError(f'cannot make a tensor of shape {Shape(shape)} for "{name}"')
+        rng = np.random.default_rng([self.seed, zlib.crc32(name.encode())])
+        if dtype.kind == "O":
+            return np.array(rng.choice([b"", b"a", b"b c"], shape), object)
+        if dtype.kind == "b" and np.prod(shape) == 1:  # a switch is tried both ways
+            return np.full(shape, self.seed % 2 == 0)
+        if "mask" in name.lower() and not is_float(dtype):
+            return np.ones(shape, dtype)
+        if is_float(dtype):
+            return self._floats(rng, shape).astype(dtype)
+        low, high = {Integers.SIGNED: (-4, 9), Integers.BITS: (0, 2), Integers.ONES: (1, 2)}[
+            Integers.BITS if dtype.kind == "b" else self.recipe.integers
+        ]
+        if below is not None:
+            low, high = 0, min(below, np.iinfo(dtype).max)
+        return np.asarray(rng.integers(low * (dtype.kind == "i"), high, shape)).astype(dtype)
+
+    def _floats(self, rng: np.random.Generator, shape: list[int]) -> Array:
+        values = np.asarray(rng.standard_normal(shape, np.float32) * (1 + 2 * self.seed))
+        if values.size > 1:
+            # The second sample is mostly negative, as a window of negatives shows a wrong padding.
+            values -= 2 * self.seed
+            values[rng.random(shape) < 0.1] = 0
+            values.reshape(-1)[0] = 0
+        if self.seed and len(shape) > 1 and values.size > shape[-1]:
+            values.reshape(-1, shape[-1])[0] = 0  # a whole row, for what is divided by a norm
+        return values
+
+    def _size(self, size: Dim, axis: int, rank: int) -> int:
+        recipe = self.recipe
+        usual = recipe.batch if axis == 0 else recipe.image if rank > 3 else recipe.other
+        return usual if size == UNKNOWN else evaluate(size, lambda name: self._named(name, usual))
+
+    def _named(self, name: str, usual: int) -> int:
+        if name in self.dims:
+            return self.dims[name]
+        # Decoders spell out, in a name, that the mask covers the cache and the new tokens.
+        summed = "past_sequence_length+sequence_length" if name == "total_sequence_length" else name
+        if len(terms := re.split(r"\s*\+\s*", summed)) > 1 and re.fullmatch(r"[\w+ ]+", summed):
+            return sum(int(t) if t.isdecimal() else self._named(t, usual) for t in terms)
+        return self._sizes.setdefault(name, usual)
+
+
+def read_feeds(path: Path) -> dict[str, Array]:
+    try:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as stored:
+            return {name: np.asarray(stored[name]) for name in stored}
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror or error}") from error
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise UsageError(f"{path} is not a file from numpy.savez: {one_line(error)}") from error
+
+
+def bind_feeds(graph: Graph, feeds: Mapping[str, Array]) -> dict[int, Array]:
+    """Key the feeds by input node, in that input's type, or say what is wrong with them."""
+    bound = {}
+    for name, given in feeds.items():
+        node, array = find_input(graph, name), np.asarray(given)
+        stated = node.outputs[0].stated or Fact()
+        if stated.shape is not None and not _fits(stated.shape, array.shape):
+            raise UsageError(f'the feed "{name}" is {Shape(array.shape)}, not {stated.shape}')
+        if stated.dtype is not None and stated.dtype != array.dtype:
+            numbers = array.dtype.kind in "biuf" and stated.dtype.kind != "O"
+            text = array.dtype.kind in "SU" and stated.dtype.kind == "O"
+            exact = numbers and np.array_equal(array.astype(stated.dtype), array)
+            if not (text or exact or (numbers and is_float(stated.dtype))):
+                raise UsageError(f'the feed "{name}" is {array.dtype}, not {stated.dtype}')
+            array = (np.char.encode(array) if array.dtype.kind == "U" else array).astype(
+                stated.dtype
+            )
+        bound[node.id] = array
+    return bound
+
+
+def check_dims(graph: Graph, dims: Mapping[str, int]) -> None:
+    shapes = (n.outputs[0].stated.shape for n in model_inputs(graph) if n.outputs[0].stated)
+    names = {name_of(s) or "" for shape in shapes for s in shape or () if not isinstance(s, int)}
+    for name in dims.keys() - names:
+        raise unknown_name("dimension", name, names)
+
+
+def candidates(
+    graph: Graph,
+    facts: Callable[[Value], Fact],
+    sample: int,
+    feeds: Mapping[int, Array],
+    dims: Mapping[str, int],
+) -> Iterator[dict[Value, Array]]:
+    """Inputs to try for the first or the second sample, best first."""
+    inputs = model_inputs(graph)
+    shapes = {node.id: facts(Value(node.id)).shape or Shape() for node in inputs}
+    given = [feeds] if sample == 0 and feeds else list(_resized(shapes, feeds, dims))
+    plans = [(fed, RECIPES[0][1]) for fed in given]
+    if not feeds or sample > 0:
+        plans += [({}, recipe) for recipe in RECIPES[sample]]
+    for fed, recipe in plans:
+        pairs = (pair for node in fed for pair in zip(shapes[node], fed[node].shape, strict=False))
+        seen = {
+            name: n for size, n in pairs if not isinstance(size, int) and (name := name_of(size))
+        }
+        generator, tensors = Generator(recipe, sample, {**dims, **seen}), {}
+        for node in inputs:
+            value, fact = Value(node.id), facts(Value(node.id))
+            if node.id in fed:
+                tensors[value] = fed[node.id]
+            elif (
+                node.data is not None
+                and node.data.readable
+                and (sample == 0 or not is_float(node.data.array.dtype))
+            ):
+                tensors[value] = node.data.array
+            elif not fact.container:
+                tensors[value] = generator.tensor(
+                    fact, node.label, _index_limit(graph, facts, value)
+                )
+        yield tensors
+
+
+def _fits(shape: Shape, sizes: tuple[int, ...]) -> bool:
+    pairs = zip(shape, sizes, strict=False)
+    return len(shape) == len(sizes) and all(a == b for a, b in pairs if isinstance(a, int))
+
+
+def _resized(
+    shapes: Mapping[int, Shape], feeds: Mapping[int, Array], dims: Mapping[str, int]
+) -> Iterator[dict[int, Array]]:
+    """The feeds, repeated along every dynamic axis, then along the batch alone, then the rest."""
+    for batch, rest in ((True, True), (True, False), (False, True)):
+        grown = {}
+        for node, array in feeds.items():
+            times = [
+                1
+                + (not isinstance(size, int) and name_of(size) not in dims)
+                * (batch if axis == 0 or fed == 1 else rest)
+                for axis, (size, fed) in enumerate(zip(shapes[node], array.shape, strict=False))
+            ]
+            grown[node] = np.tile(array, times) if times else array
+        if any(grown[node].shape != feeds[node].shape for node in feeds):
+            yield grown
+
+
+def _index_limit(graph: Graph, facts: Callable[[Value], Fact], value: Value) -> int | None:
+    """The size of the smallest table that an input indexes."""
+    limits, values = [], [value]
+    for each in values:
+        for edge in graph.readers(each):
+            reader, first = graph[edge.target], graph.inputs(edge.target)[0]
+            if reader.op in _KEEP_VALUES and edge.target_port == 0 and len(values) < 64:
+                values.append(Value(reader.id))
+            elif reader.op in _GATHERS and edge.target_port == 1 and first:
+                third = graph.inputs(reader.id)[2:3]
+                stated = facts(third[0]).ints if third and third[0] else None
+                axis = (stated or reader.attr_ints("axis") or (0,))[0]
+                table = facts(first).shape or ()
+                limits += [size for size in table[axis:][:1] if isinstance(size, int) and size]
+    return min(limits, default=None)

@@ -1,0 +1,51 @@
+"""`passlens bisect MODEL`"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from passlens.viewer.cli.checking import ReproducerOption, prepare_checks, write_reproducer
+from passlens.viewer.cli.options import ModelOptions, takes_model_options
+from passlens.viewer.cli.run import refuse_faults
+from passlens.viewer.cli.terminal import counting, print_table, say
+
+
+@takes_model_options
+def bisect(
+    options: ModelOptions,
+    model: Annotated[Path, Argument(help="The model to run the passes on.")],
+    as_json: Annotated[bool, Option("--json", help="Print the answer as JSON.")] = False,
+    reproducer: ReproducerOption = None,
+    show: Annotated[bool, Option("--open", help="Open the page on that step.")] = False,
+) -> None:
+    """Find the first rewrite that changes the model's results."""
+    from passlens.core.debugger import Status
+
+    debugger = options.load(model)
+    refuse_faults(debugger, model)
+    prepare_checks(debugger, reproducer)
+    with counting("checking", lambda: debugger.history.position) as advance:
+        found = debugger.bisect(advance)
+    errors = [step for step in debugger.steps if step.status is Status.ERROR]
+    for step in errors:
+        say(f"error: {step.pass_name}: {step.reason}", problem=True)
+    bad = found.first_bad
+    if as_json:
+        print(json.dumps({"first_bad": bad and bad.as_json(found.check), "summary": found.summary}))
+    else:
+        say(found.summary)
+        if bad is not None:
+            say(f"nodes: {', '.join(bad.names)}")
+        worst = found.check.difference.worst
+        if rows := [(str(list(e.index)), str(e.before), str(e.after)) for e in worst]:
+            print_table(["element", "before", "after"], rows)
+    if found.number is not None and reproducer is not None:
+        write_reproducer(debugger, found.number, reproducer)
+    if found.number is not None and show:
+        from passlens.viewer.server import LOOPBACK, serve
+
+        debugger.jump(found.number)
+        serve(debugger, host=LOOPBACK, port=None, open_browser=True)
+    raise Exit(1 if found.differs or errors else 0)
