@@ -69,3 +69,23 @@ def assert_same_outputs(debugger, dims=None, feeds=None):
                 np.testing.assert_allclose(got, want, rtol, rtol * scale / 10, strict=True)
             else:
                 np.testing.assert_array_equal(got, want, strict=True)
+
+
+def assert_rewrites(pass_name, text, ops, opset=18, **options):
+    """The pass fires, leaves these op counts, and keeps the outputs. Returns the debugger."""
+    debugger = debugger_from_text(text, opset, passes=[pass_name])
+    steps = debugger.run(pass_name)
+    assert steps, refusals(debugger, pass_name) or debugger.near_misses(pass_name, 1)
+    assert [step for step in steps if step.status != "applied"] == []
+    assert debugger.graph.op_counts() == ops
+    assert_same_outputs(debugger, **options)
+    return debugger
+
+
+def assert_refused(pass_name, text, because, opset=18):
+    """The pass changes nothing, and one of its refusals holds this text."""
+    debugger = debugger_from_text(text, opset, passes=[pass_name])
+    assert debugger.run(pass_name) == []
+    assert any(because in reason for reason in refusals(debugger, pass_name)), refusals(
+        debugger, pass_name
+    )

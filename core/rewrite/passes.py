@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     condition: Callable[[GraphView], bool | None]
     clean_up: bool
     tolerance: float
+    example: str
 
 
 class Finder(ABC):
@@ -72,7 +73,8 @@ class Pass(ABC):
     `after` and `before` name passes or phase markers. `formats` is empty for a pass that suits all.
     `condition` skips the pass by returning False, or by calling `require` with a reason.
     `clean_up` asks for dead nodes to be removed after it. `tolerance` is the relative error that
-    checks allow a pass that approximates on purpose.
+    checks allow a pass that approximates on purpose. `example` is a small model in ONNX's text
+    syntax on which it fires.
     """
 
     function: Callable[..., object]
@@ -85,6 +87,7 @@ class Pass(ABC):
     condition: Callable[[GraphView], bool | None] | None = None
     clean_up: bool = False
     tolerance: float = 0.0
+    example: str = ""
 
     @abstractmethod
     def finder(self, space: Workspace) -> Finder: ...
