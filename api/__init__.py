@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from passlens.core.debugger import Debugger, Lineage, Status, Step, load
     from passlens.core.debugger.bisecting import Bisection
     from passlens.core.errors import PasslensError
-    from passlens.core.graph import UNKNOWN, Delta, Fact
+    from passlens.core.graph import UNKNOWN, Delta, Dialect, Fact, Kind, Layout, Shape
+    from passlens.core.ops.squeeze import Squeezed, Undecided
     from passlens.core.rewrite import (
         Edit,
         GraphView,
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
         NodeView,
         ValueView,
         Walk,
+        as_text,
         const,
         either,
         fail,
@@ -41,20 +43,27 @@ __all__ = [
     "Check",
     "Debugger",
     "Delta",
+    "Dialect",
     "Edit",
     "Explanation",
     "Fact",
     "GraphView",
+    "Kind",
+    "Layout",
     "Lineage",
     "Match",
     "NodeView",
     "Outcome",
     "PasslensError",
+    "Shape",
+    "Squeezed",
     "Status",
     "Step",
+    "Undecided",
     "ValueView",
     "Verdict",
     "Walk",
+    "as_text",
     "const",
     "either",
     "fail",
@@ -79,6 +88,7 @@ _HOMES = (
     "core.rewrite",
     "core.rewrite.outcome",
     "core.rewrite.explain",
+    "core.ops.squeeze",
     "core.debugger",
     "core.debugger.bisecting",
 )

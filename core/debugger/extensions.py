@@ -39,7 +39,8 @@ class Extensions:
 
     @classmethod
     def load(cls, sources: Sequence[RuleSource] = ()) -> Extensions:
-        own = [thing for source in sources for thing in _things_in(source)]
+        distinct = {Path(s).resolve() if isinstance(s, str | Path) else id(s): s for s in sources}
+        own = [thing for source in distinct.values() for thing in _things_in(source)]
         installed = list(_installed())
         return cls(
             tuple(sources),
@@ -57,12 +58,22 @@ class Extensions:
 
 
 def _passes(things: Iterable[object]) -> tuple[Pass, ...]:
-    return tuple(dict.fromkeys(thing for thing in things if isinstance(thing, Pass)))
+    named: dict[str, Pass] = {}
+    for each in things:
+        if isinstance(each, Pass) and (first := named.setdefault(each.name, each)) is not each:
+            places = (
+                f"{p.source_file}, line {p.function.__code__.co_firstlineno}" for p in (first, each)
+            )
+            raise RulesError(f'two passes are named "{each.name}": {" and ".join(places)}')
+    return tuple(named.values())
 
 
 def _things_in(source: RuleSource) -> list[object]:
-    if not isinstance(source, str | Path):
+    if isinstance(source, Pass | ShapeFunction | Kernel):
         return [source]
+    if not isinstance(source, str | Path):
+        name = getattr(source, "__name__", type(source).__name__)
+        raise RulesError(f"{name} is neither a file nor a function under @rule or @graph_pass")
     found = _defined_in(_run_file(Path(source).absolute()))
     if not found:
         raise RulesError(f"{source} defines no pass; decorate a function with @rule or @graph_pass")

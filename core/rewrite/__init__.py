@@ -4,6 +4,7 @@ from passlens.core.rewrite.custom_ops import kernel, shape_function
 from passlens.core.rewrite.edit import Edit
 from passlens.core.rewrite.outcome import fail, known, no_match, refuse, require
 from passlens.core.rewrite.pattern import const, either, op, optional, show, value
+from passlens.core.rewrite.pattern import show as as_text
 from passlens.core.rewrite.rule import Match, rule
 from passlens.core.rewrite.views import GraphView, NodeView, ValueView
 from passlens.core.rewrite.walk import Walk, graph_pass
@@ -15,6 +16,7 @@ __all__ = [
     "NodeView",
     "ValueView",
     "Walk",
+    "as_text",
     "const",
     "either",
     "fail",

@@ -61,9 +61,16 @@ class Kernel(_OpFunction):
 
 def shape_function(op: str) -> Callable[[Callable[..., Any]], ShapeFunction]:
     """Give an op its inference. The function takes a `Fact` an input and returns one an output."""
+    _check_op("shape_function", op)
     return lambda function: ShapeFunction(op, function)
 
 
 def kernel(op: str) -> Callable[[Callable[..., Any]], Kernel]:
     """Give an op its numpy implementation, which takes and returns arrays."""
+    _check_op("kernel", op)
     return lambda function: Kernel(op, function)
+
+
+def _check_op(decorator: str, op: object) -> None:
+    if not isinstance(op, str):
+        raise TypeError(f'@{decorator} needs an op, as in @{decorator}("acme.Swish")')

@@ -57,6 +57,8 @@ class Edit:
         **attrs: Any,
     ) -> NodeView:
         """Add an operation. `opset` is for OpenVINO, where each node names its own: "opset4"."""
+        if not isinstance(op, str):
+            raise TypeError(f"expected an op's name, not {op!r}; edit.replace_uses takes tensors")
         domain, _, bare = op.rpartition(".")
         node = self._new(bare, Kind.OP, name, outputs, dialect)
         node = replace(node, domain=domain, version=opset, attrs=_attributes(attrs))
@@ -97,7 +99,7 @@ class Edit:
         self, old: NodeView, op: str, /, *inputs: Source | None, **options: Any
     ) -> NodeView:
         """Add an operation, as `add` does, that takes over a node's name and all its readers."""
-        options.setdefault("outputs", len(old.outputs))
+        options.setdefault("outputs", len(_node(old).outputs))
         new = self.add(op, *inputs, **options)
         self.substitute(old, new)
         return NodeView(self._space, self._draft[new.id])
@@ -105,7 +107,7 @@ class Edit:
     def substitute(self, old: NodeView, new: Source) -> None:
         """Let a node that this edit added take over a node's name and all its readers."""
         node = _tensor(new).producer
-        for before, after in zip(old.outputs, node.outputs, strict=False):
+        for before, after in zip(_node(old).outputs, node.outputs, strict=False):
             self.replace_uses(before, after)
         for edge in list(self._draft.out_edges(old.id)):
             if edge.source_port == CONTROL:
@@ -120,7 +122,7 @@ class Edit:
 
     def set_input(self, node: NodeView, port: int, source: Source | None) -> None:
         """Connect one input to another tensor, or with None leave it out."""
-        if node.id in self._space.graph:
+        if _node(node).id in self._space.graph:
             self.rewired[node.id] = node
         for edge in list(self._draft.in_edges(node.id)):
             if edge.target_port == port:
@@ -130,15 +132,15 @@ class Edit:
 
     def set_attrs(self, node: NodeView, /, **attrs: Any) -> None:
         """Set attributes. None removes one."""
-        self._change(node, attrs=_attributes({**self._draft[node.id].attrs, **attrs}))
+        self._change(node, attrs=_attributes({**self._draft[_node(node).id].attrs, **attrs}))
 
     def remove(self, node: NodeView) -> None:
         """Remove a node. The edit is rejected if anything still reads it at the end."""
-        self._draft.doomed.append(node.id)
+        self._draft.doomed.append(_node(node).id)
 
     def hoist(self, node: NodeView) -> None:
         """Move a node out of its body, to beside the anchor."""
-        record, graph = self._draft[node.id], self._space.graph
+        record, graph = self._draft[_node(node).id], self._space.graph
 
         def own(name: str) -> str:
             # Sibling bodies may use one name, which is a clash outside them.
@@ -188,9 +190,19 @@ class Edit:
         return name
 
 
+def _node(node: object) -> NodeView:
+    if isinstance(node, ValueView):
+        raise TypeError(f"expected a node, but {node} is a tensor; its node is .producer")
+    if not isinstance(node, NodeView):
+        raise TypeError(f"expected a node, not {node!r}")
+    return node
+
+
 def _tensor(source: Source) -> ValueView:
     if isinstance(source, NodeView):
         return source.output
+    if isinstance(source, list | tuple) and any(isinstance(each, Source) for each in source):
+        raise TypeError(f"expected a tensor or a node, not the list {source!r}; unpack it with *")
     if not isinstance(source, ValueView):
         raise TypeError(f"expected a tensor or a node, not {source!r}; edit.constant makes one")
     return source
@@ -201,6 +213,10 @@ def _attributes(attrs: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _frozen(value: Any) -> Any:
+    if isinstance(value, Source):
+        raise TypeError(f"{value} cannot be an attribute; inputs are given by position")
+    if isinstance(value, dict | set):
+        raise TypeError(f"{value!r} cannot be an attribute; give each as a keyword, as in axis=1")
     if isinstance(value, np.ndarray):
         return Tensor.of(value)
     if type(value) in (list, tuple, range):

@@ -71,7 +71,7 @@ class Pass(ABC):
     """A named rewrite and its place in the schedule.
 
     `after` and `before` name passes or phase markers. `formats` is empty for a pass that suits all.
-    `condition` skips the pass by returning False, or by calling `require` with a reason.
+    `condition` skips the pass by returning something false other than None, or by refusing.
     `clean_up` asks for dead nodes to be removed after it. `tolerance` is the relative error that
     checks allow a pass that approximates on purpose. `example` is a small model in ONNX's text
     syntax on which it fires.
@@ -122,11 +122,22 @@ class Pass(ABC):
         if not self.suits(graph.format):
             return f"it is for {' and '.join(self.formats)} models, and this one is {graph.format}"
         try:
-            if self.condition is not None and self.condition(graph) is False:
+            holds = None if self.condition is None else self.condition(graph)
+            if holds is not None and not holds:
                 return "its condition on the graph does not hold"
         except Exception as error:
             return verdict_of(error, self.source_file)[1]
         return ""
+
+
+def check_parameters(function: Callable[..., object], *names: str) -> None:
+    """Fail where the pass is defined, since a bad call would have no line in the user's file."""
+    try:
+        inspect.signature(function).bind(*names)
+    except TypeError:
+        raise TypeError(f"{function.__name__} must take ({', '.join(names)})") from None
+    if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+        raise TypeError(f"{function.__name__} must be a plain function, with no yield or async")
 
 
 def pass_fields(function: Callable[..., object], options: Options) -> dict[str, object]:

@@ -135,16 +135,22 @@ def const(
     where: Callable[[ValueView], object] | None = None,
 ) -> ValuePattern:
     """A tensor whose value is known. A single number also matches a tensor of just that number."""
+    if isinstance(equal_to, str):
+        raise TypeError(f'const takes a value first; to name it, write const(role="{equal_to}")')
     return ValuePattern(role, True, equal_to, where)
 
 
 def either(*options: Pattern) -> Choice:
     """The first of these alternatives that fits."""
+    if not options or not all(isinstance(option, Pattern) for option in options):
+        raise TypeError('either takes patterns, as in either(op("Add"), op("Sub"))')
     return Choice(options)
 
 
 def optional(node: OpPattern) -> Choice:
     """The node, or if it is not there, what its first input describes."""
+    if not isinstance(node, OpPattern):
+        raise TypeError('optional takes an op(), as in optional(op("Cast", value("x")))')
     return Choice((node, (node.inputs[0] if node.inputs else None) or value()), optional=True)
 
 

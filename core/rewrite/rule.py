@@ -12,10 +12,10 @@ from passlens.core.graph import Delta, Kind, Node
 from passlens.core.rewrite.edit import Edit
 from passlens.core.rewrite.matcher import Binding, bindings
 from passlens.core.rewrite.outcome import Outcome, Verdict, refuse, verdict_of
-from passlens.core.rewrite.passes import Finder, Options, Pass, pass_fields
+from passlens.core.rewrite.passes import Finder, Options, Pass, check_parameters, pass_fields
 from passlens.core.rewrite.pattern import ANY_NODE, ANY_OP, OpPattern, Pattern, roles, roots
 from passlens.core.rewrite.tracking import Worklist
-from passlens.core.rewrite.views import GraphView, NodeView
+from passlens.core.rewrite.views import GraphView, NodeView, ValueView
 from passlens.core.rewrite.workspace import Workspace
 
 
@@ -93,8 +93,8 @@ class Rule(Pass):
     def _call(self, space: Workspace, root: NodeView, binding: Binding) -> Outcome:
         edit, match = Edit(space, root), Match(root, binding, self._role_names)
         try:
-            self.function(match, edit)
-            delta = edit.delta() or refuse("the rule would change nothing")
+            returned = self.function(match, edit)
+            delta = edit.delta() or refuse(_why_unchanged(returned))
         except (Exception, SystemExit) as error:
             return self._outcome(space, root, binding, *verdict_of(error, self.source_file))
         for role, node in match._found_later.items():
@@ -126,14 +126,30 @@ class Rule(Pass):
 _WEAKER_THEN_STRONGER = Verdict.NO_MATCH, Verdict.REFUSED
 
 
+def _why_unchanged(returned: object) -> str:
+    if isinstance(returned, NodeView | ValueView):
+        return f"the rule returns {returned}, which does nothing; pass it to edit.replace_uses"
+    return "the rule would change nothing"
+
+
+def _check_roles(pattern: Pattern) -> None:
+    """`m.root`, `m.graph` and `m.bind` would silently hide a role of the same name."""
+    for part in roles(pattern):
+        is_root = part is pattern and isinstance(part, OpPattern)
+        if part.role in ("graph", "bind") or (part.role == "root" and not is_root):
+            raise TypeError(f"m.{part.role} is taken, so give that role another name")
+
+
 def rule(
     pattern: Pattern, **options: Unpack[Options]
 ) -> Callable[[Callable[[Match, Edit], None]], Rule]:
     """Make a pass from a function. Its name, with hyphens, and its docstring are what users see."""
     if not isinstance(pattern, Pattern):
         raise TypeError('@rule needs a pattern, as in @rule(op("Relu"))')
+    _check_roles(pattern)
 
     def build(function: Callable[[Match, Edit], None]) -> Rule:
+        check_parameters(function, "m", "edit")
         fields: dict[str, Any] = pass_fields(function, options)
         return Rule(pattern=pattern, **fields)
 

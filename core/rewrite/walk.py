@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Never, Unpack
 
 from passlens.core.errors import EditError
 from passlens.core.graph import Delta, Kind, Node
 from passlens.core.rewrite.edit import Edit
 from passlens.core.rewrite.outcome import Outcome, Stop, Verdict, fail, verdict_of
-from passlens.core.rewrite.passes import Finder, Options, Pass, pass_fields
+from passlens.core.rewrite.passes import Finder, Options, Pass, check_parameters, pass_fields
 from passlens.core.rewrite.plan import PlanFinder
 from passlens.core.rewrite.views import GraphView, NodeView
 from passlens.core.rewrite.workspace import Workspace
@@ -106,10 +106,15 @@ class GraphPass(Pass):
         return walk._outcomes
 
 
-def graph_pass(**options: Unpack[Options]) -> Callable[[Callable[[Walk], None]], GraphPass]:
+def graph_pass(
+    *unbracketed: Never, **options: Unpack[Options]
+) -> Callable[[Callable[[Walk], None]], GraphPass]:
     """Make a pass from a function that takes the whole graph. The options are those of `rule`."""
+    if unbracketed:
+        raise TypeError('@graph_pass needs brackets, as in @graph_pass() or @graph_pass(name="x")')
 
     def build(function: Callable[[Walk], None]) -> GraphPass:
+        check_parameters(function, "graph")
         fields: dict[str, Any] = pass_fields(function, options)
         return GraphPass(**fields)
 
