@@ -33,6 +33,7 @@ class Graph:
         self._by_kind: dict[Kind, set[int]] = {kind: set() for kind in Kind}
         self._by_owner: defaultdict[int, set[int]] = defaultdict(set)
         self._names: Counter[str] = Counter()
+        self._returned: Counter[Value] = Counter()
         self._levels: Levels | None = None
         for node in nodes:
             self._add_node(node)
@@ -121,6 +122,10 @@ class Graph:
 
     def readers(self, value: Value) -> Iterator[Edge]:
         return (edge for edge in self.out_edges(value.node) if edge.source_port == value.port)
+
+    def is_output(self, value: Value) -> bool:
+        """Whether the graph, or a body, returns the value."""
+        return self._returned[value] > 0
 
     def edges(self) -> Iterator[Edge]:
         for node in self._nodes:
@@ -212,6 +217,8 @@ class Graph:
             ports = self._inputs[target]
             ports.extend([None] * (target_port + 1 - len(ports)))
             ports[target_port] = Value(source, source_port)
+            if self._nodes[target].kind is Kind.OUTPUT:
+                self._returned[edge.value] += 1
 
     def _remove_edge(self, edge: Edge) -> None:
         source, source_port, target, target_port = edge
@@ -221,6 +228,8 @@ class Graph:
             ports[target_port] = None
             while ports and ports[-1] is None:
                 ports.pop()
+            if self._nodes[target].kind is Kind.OUTPUT:
+                self._returned[edge.value] -= 1
 
 
 def names_of(node: Node) -> set[str]:

@@ -235,7 +235,9 @@ class ValueView:
     @property
     def is_output(self) -> bool:
         """Whether the graph, or a body, returns this tensor."""
-        return any(reader.kind is Kind.OUTPUT for reader in self.readers)
+        space = self.producer._space
+        space.tracker.reads.add(readers_key(self.producer.id))
+        return space.graph.is_output(self.value)
 
 
 class GraphView:
