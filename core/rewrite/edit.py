@@ -217,6 +217,8 @@ def _frozen(value: Any) -> Any:
         raise TypeError(f"{value} cannot be an attribute; inputs are given by position")
     if isinstance(value, dict | set):
         raise TypeError(f"{value!r} cannot be an attribute; give each as a keyword, as in axis=1")
+    if isinstance(value, type) and issubclass(value, np.generic):
+        return np.dtype(value)
     if isinstance(value, np.ndarray):
         return Tensor.of(value)
     if type(value) in (list, tuple, range):

@@ -1,5 +1,7 @@
 """A beginner's mistake is named, with the file and line, and never passes in silence."""
 
+import numpy as np
+import onnx
 import pytest
 
 from passlens import PasslensError, load, op, rule
@@ -75,3 +77,13 @@ def test_a_condition_that_finds_nothing_skips_the_pass():
         edit.replace(m.root, "Abs", m.root.input())
 
     assert load(MODEL, rules=mine).explain("mine", "y").verdict == "skipped"
+
+
+def test_a_numpy_type_is_a_type_attribute():
+    @rule(op("Relu"))
+    def mine(m, edit):
+        edit.replace(m.root, "Cast", m.root.input(), to=np.float32)
+
+    debugger = load(MODEL, rules=mine)
+    debugger.run()
+    assert debugger.to_onnx().graph.node[0].attribute[0].i == onnx.TensorProto.FLOAT
