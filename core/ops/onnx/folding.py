@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import onnx
@@ -11,8 +13,12 @@ from passlens.core.errors import PasslensError, one_line
 from passlens.core.formats.onnx.weights import WeightSink
 from passlens.core.formats.onnx.writer import node_proto
 from passlens.core.graph import Array, Fact
+from passlens.core.ops.child import CrashError, RefusalError
 from passlens.core.ops.inference import Call
+from passlens.core.ops.onnx.isolated import IsolatedRuntime
 from passlens.core.ops.onnx.values import evaluate
+
+_TIMEOUT_SECONDS = 60
 
 
 class CannotComputeError(PasslensError):
@@ -25,13 +31,13 @@ def compute(call: Call, results: Sequence[Fact]) -> list[Array | None]:
         return [value]
     if call.node.op in ("Div", "Mod") and _traps(call.input(0).const, call.input(1).const):
         raise CannotComputeError("the integer division has no result")
-    from passlens.core.ops.onnx.runtime import start_runtime
-
-    model = _one_node_model(call)
     try:
-        values = iter(start_runtime(model.SerializeToString()).run(None, {}))
-    except Exception as error:  # onnxruntime's errors share no narrower base
-        raise CannotComputeError(f"onnxruntime cannot run it: {one_line(error, 160)}") from error
+        (row,) = _runtime(os.getpid()).run(_one_node_model(call), [{}])
+    except (CrashError, RefusalError) as error:
+        raise CannotComputeError(str(error)) from error
+    if isinstance(row, str):
+        raise CannotComputeError(f"onnxruntime cannot run it: {one_line(row, 160)}")
+    values = iter(row)
     outputs = [next(values) if output.name else None for output in call.node.outputs]
     for value, result in zip(outputs, results, strict=True):
         if value is not None and (not isinstance(value, np.ndarray) or value.dtype != result.dtype):
@@ -39,8 +45,14 @@ def compute(call: Call, results: Sequence[Fact]) -> list[Array | None]:
     return outputs
 
 
+@cache
+def _runtime(process: int) -> IsolatedRuntime:
+    """It keeps nothing between requests, so debuggers can share it. A fork needs its own."""
+    return IsolatedRuntime(_TIMEOUT_SECONDS)
+
+
 def _traps(dividend: Array | None, divisor: Array | None) -> bool:
-    """Whether the processor would end this process for dividing these."""
+    """Whether the processor would end onnxruntime's process for dividing these."""
     if dividend is None or divisor is None or divisor.dtype.kind not in "iu":
         return False
     overflows = (divisor == -1).any() and (dividend == np.iinfo(dividend.dtype).min).any()

@@ -1,7 +1,8 @@
 """TensorFlow's operations in numpy.
 
 A kernel never writes into its inputs, but its results may be views of them. It raises ValueError
-for values on which TensorFlow fails, or on which its devices disagree.
+for values on which TensorFlow fails, and UnsettledError where it cannot say what TensorFlow
+gives, as when its devices disagree.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from passlens.core.graph import Array, Node
 from passlens.core.ops.tensorflow.kernels import (
     convolutions,
+    draws,
     elementwise,
     images,
     indexing,
@@ -20,21 +22,10 @@ from passlens.core.ops.tensorflow.kernels import (
     reductions,
     sparse,
 )
-from passlens.core.ops.tensorflow.kernels.signature import Function
+from passlens.core.ops.tensorflow.kernels.signature import Kernel, run_function
 
-
-def _run(function: Function, node: Node, inputs: Sequence[Array]) -> Sequence[Array]:
-    with np.errstate(all="ignore"):
-        result = function(node, *inputs)
-    # numpy hands back a scalar in place of an array of rank 0.
-    return [
-        np.asarray(item, None if isinstance(item, np.ndarray | np.generic) else object)
-        for item in (result if isinstance(result, list) else [result])
-    ]
-
-
-KERNELS: Mapping[str, Callable[[Node, Sequence[Array]], Sequence[Array]]] = {
-    op: partial(_run, function)
+KERNELS: Mapping[str, Kernel] = {
+    op: partial(run_function, function)
     for module in (
         convolutions,
         elementwise,
@@ -47,3 +38,7 @@ KERNELS: Mapping[str, Callable[[Node, Sequence[Array]], Sequence[Array]]] = {
     )
     for op, function in module.FUNCTIONS.items()
 }
+RANDOM_KERNELS: Mapping[str, Kernel] = {
+    op: partial(run_function, function) for op, function in draws.FUNCTIONS.items()
+}
+"""Apart from the others, since inference must not take a draw for a constant."""

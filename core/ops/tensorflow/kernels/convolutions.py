@@ -11,7 +11,7 @@ import numpy as np
 
 from passlens.core.graph import Array, Node
 from passlens.core.ops.tensorflow.kernels.layout import channels_last, own_layout
-from passlens.core.ops.tensorflow.kernels.signature import Function
+from passlens.core.ops.tensorflow.kernels.signature import Function, UnsettledError
 from passlens.core.ops.tensorflow.windows import Slide, slides, to_channels_last
 
 
@@ -89,7 +89,7 @@ def _pool_windows(node: Node, image: Array) -> tuple[list[int], Iterator[_Tap]]:
 def _max_pool(node: Node, x: Array) -> Array:
     image = channels_last(node, x)
     if not np.isfinite(image).all():
-        raise ValueError("devices disagree on the largest of values that are not finite")
+        raise UnsettledError("devices disagree on the largest of values that are not finite")
     shape, taps = _pool_windows(node, image)
     result, reached = np.full(shape, image.min(initial=0)), np.zeros(shape, bool)
     for _, outputs, inputs in taps:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from passlens.core.graph import Array, Node
-from passlens.core.ops.tensorflow.kernels.signature import Function, ignoring_node
+from passlens.core.ops.tensorflow.kernels.signature import Function, UnsettledError, ignoring_node
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
@@ -55,11 +55,11 @@ def _cast(node: Node, x: Array) -> Array:
     if "O" in (x.dtype.kind, target.kind):
         raise ValueError("text cannot be cast")
     if node.attrs.get("Truncate") and target.kind not in "iub" and target != x.dtype:
-        raise ValueError("a cast that truncates floats is not supported")
+        raise UnsettledError("a cast that truncates floats is not supported")
     if target.kind in "iu" and x.dtype.kind not in "iub":
         whole, limits = np.trunc(x.real.astype(np.float64)), np.iinfo(target)
         if not np.all((whole >= limits.min) & (whole < limits.max + 1)):
-            raise ValueError(f"a value does not fit in {target}")
+            raise UnsettledError(f"a value does not fit in {target}")
     return (x if target.kind in "cb" else x.real).astype(target)
 
 

@@ -1,8 +1,13 @@
 """The form in which kernels are written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from passlens.core.graph import Array, Node
+
+Kernel: TypeAlias = Callable[[Node, Sequence[Array]], Sequence[Array]]
 Function: TypeAlias = Callable[..., Any]
 """Takes the node, then one array for each input. Returns an array, or a list of them."""
 
@@ -10,3 +15,17 @@ Function: TypeAlias = Callable[..., Any]
 def ignoring_node(function: Callable[..., Any]) -> Function:
     """Adapt a function of arrays alone, for an op with no attributes to read."""
     return lambda node, *arrays: function(*arrays)
+
+
+class UnsettledError(NotImplementedError, ValueError):
+    """The node may well be right, but the kernel cannot say what it gives."""
+
+
+def run_function(function: Function, node: Node, inputs: Sequence[Array]) -> Sequence[Array]:
+    with np.errstate(all="ignore"):
+        result = function(node, *inputs)
+    # numpy hands back a scalar in place of an array of rank 0.
+    return [
+        np.asarray(item, None if isinstance(item, np.ndarray | np.generic) else object)
+        for item in (result if isinstance(result, list) else [result])
+    ]

@@ -1,0 +1,48 @@
+"""Ops that describe, reshape or join tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from passlens.core.graph import Array, Node
+from passlens.core.ops.openvino.kernels.attributes import flag, word
+from passlens.core.ops.tensorflow.kernels.signature import Function
+
+
+def _reshape(node: Node, x: Array, target: Array) -> Array:
+    sizes = target.reshape(-1).tolist()
+    if min(sizes, default=0) < -1:
+        raise ValueError(f"{sizes} is no shape")
+    copied = {at for at, size in enumerate(sizes) if size == 0 and flag(node, "special_zero")}
+    if -1 in sizes and not x.size:
+        # Copied sizes are on both sides, so they cancel even if they are zero.
+        count = np.prod([size for at, size in enumerate(x.shape) if at not in copied], dtype=int)
+        sizes[sizes.index(-1)] = count // np.prod([size for size in sizes if size > 0], dtype=int)
+    return x.reshape([x.shape[at] if at in copied else size for at, size in enumerate(sizes)])
+
+
+def _squeeze(node: Node, x: Array, axes: Array | None = None) -> Array:
+    if axes is None or not axes.size:
+        return x.squeeze()
+    named = {range(x.ndim)[axis] for axis in axes.reshape(-1).tolist()}
+    lenient = node.version == "opset15"
+    return x.squeeze(tuple(axis for axis in named if x.shape[axis] == 1 or not lenient))
+
+
+def _shape_of(node: Node, x: Array) -> Array:
+    return np.array(
+        x.shape, np.int32 if word(node, "output_type") in ("i32", "int32") else np.int64
+    )
+
+
+FUNCTIONS: Mapping[str, Function] = {
+    "Concat": lambda node, *parts: np.concatenate(parts, int(node.attrs["axis"])),
+    "Identity": lambda node, x: x,
+    "Reshape": _reshape,
+    "ShapeOf": _shape_of,
+    "Squeeze": _squeeze,
+    "Transpose": lambda node, x, order: x.transpose(order.tolist() or None),
+    "Unsqueeze": lambda node, x, axes: np.expand_dims(x, axes.reshape(-1).tolist()),
+}

@@ -1,0 +1,62 @@
+"""Runs an ONNX cut-out on onnxruntime."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from passlens.core.errors import one_line
+from passlens.core.graph import Graph, Kind, Value
+from passlens.core.ops.onnx.isolated import IsolatedRuntime
+from passlens.core.verify.engines.interpreter import source_data
+from passlens.core.verify.engines.onnx_model import Functions, RunnableModel, name_of
+from passlens.core.verify.engines.results import Cause, Data, Failure
+
+_LACKS = re.compile(
+    r"not (yet |currently )?(supported|implemented)|unsupported|only supports?|supports? only"
+    r"|could not find an implementation|failed to find kernel|kernel not found|no op registered"
+    r"|not a registered function|no opset import|official.* support|under development"
+    r"|is deprecated|no corresponding numpy type|does not have type information",
+    re.IGNORECASE,
+)
+_EXHAUSTED = re.compile(r"bad_alloc|bad allocation|failed to allocate", re.IGNORECASE)
+
+
+class OnnxEngine:
+    def __init__(self, timeout: float) -> None:
+        self.runtime = IsolatedRuntime(timeout)
+        self._functions = Functions(b"")
+
+    def run(self, graph: Graph, feeds: Sequence[Mapping[int, Data]]) -> list[list[Data] | Failure]:
+        if self._functions.native != graph.info.native:
+            self._functions = Functions(graph.info.native)
+        ends = [node for node in graph.of_kind(Kind.OUTPUT) if node.scope is None]
+        wanted = [value for node in ends for value in graph.inputs(node.id) if value]
+        computed = list(dict.fromkeys(value for value in wanted if _is_computed(graph, value)))
+        rows: Sequence[list[Data] | str] = [[] for _ in feeds]
+        if computed:
+            model = RunnableModel(graph, computed, self._functions)
+            named = [
+                {name_of(Value(node.id)): source_data(node, feed) for node in model.inputs}
+                for feed in feeds
+            ]
+            rows = self.runtime.run(model.proto, named, model.random)
+
+        def outputs(row: list[Data], feed: Mapping[int, Data]) -> list[Data]:
+            found = dict(zip(computed, row, strict=True))
+            return [found[v] if v in found else source_data(graph[v.node], feed) for v in wanted]
+
+        return [
+            _failure(row) if isinstance(row, str) else outputs(row, feed)
+            for row, feed in zip(rows, feeds, strict=True)
+        ]
+
+
+def _is_computed(graph: Graph, value: Value) -> bool:
+    node = graph[value.node]
+    return node.kind is not Kind.INPUT and node.data is None
+
+
+def _failure(message: str) -> Failure:
+    cause = Cause.UNSUPPORTED if _LACKS.search(message) else Cause.INVALID
+    return Failure(Cause.CRASHED if _EXHAUSTED.search(message) else cause, one_line(message))
