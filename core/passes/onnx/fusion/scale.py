@@ -1,0 +1,24 @@
+from passlens.core.passes.onnx.fusion.arithmetic import scaled
+from passlens.core.passes.onnx.fusion.checks import require_opset, require_private
+from passlens.core.passes.onnx.fusion.layer import Layer, any_layer
+from passlens.core.rewrite import Edit, Match, rule
+
+EXAMPLE = """
+g (float[1,1,4,4] x) => (float[1,2,4,4] y)
+<float[2,1,1,1] w = {1, 2}, float[2,1,1] factor = {3, 4}> {
+    features = Conv(x, w)
+    y = Mul(features, factor)
+}"""
+
+
+@rule(scaled(any_layer()), formats=["onnx"], example=EXAMPLE)
+def fuse_scale(m: Match, edit: Edit) -> None:
+    """A constant factor after a Conv, ConvTranspose, Gemm or MatMul moves into its weights.
+
+    Div works too. It refuses if the constant varies within a channel or enlarges the result, if
+    anything else reads the layer's result, and if the new weights do not fit their type.
+    """
+    require_opset(m, 7)
+    require_private(m.scale, m.layer)
+    layer = Layer.of(m.layer)
+    layer.absorb(edit, m.scale, layer.after(m.scale, m.factor))
