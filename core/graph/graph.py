@@ -35,8 +35,10 @@ class Graph:
         self._names: Counter[str] = Counter()
         self._returned: Counter[Value] = Counter()
         self._levels: Levels | None = None
+        self.weight_bytes = 0
         for node in nodes:
             self._add_node(node)
+        self.original_weight_bytes = self.weight_bytes
         for edge in edges:
             self._add_edge(edge)
 
@@ -149,6 +151,7 @@ class Graph:
         """An independent graph that shares the nodes and their arrays."""
         twin = Graph(self.info, self, self.edges())
         twin.next_id = self.next_id
+        twin.original_weight_bytes = self.original_weight_bytes
         return twin
 
     def fits(self, delta: Delta) -> bool:
@@ -197,6 +200,7 @@ class Graph:
         self._nodes[node.id] = node
         self._by_op[node.full_op].add(node.id)
         self._by_kind[node.kind].add(node.id)
+        self.weight_bytes += 0 if node.data is None else node.data.nbytes
         if node.scope is not None:
             self._by_owner[node.scope.owner].add(node.id)
         for name in names_of(node):
@@ -205,6 +209,7 @@ class Graph:
     def _unindex(self, node: Node) -> None:
         self._by_op[node.full_op].remove(node.id)
         self._by_kind[node.kind].remove(node.id)
+        self.weight_bytes -= 0 if node.data is None else node.data.nbytes
         if node.scope is not None:
             self._by_owner[node.scope.owner].remove(node.id)
         for name in names_of(node):

@@ -23,7 +23,7 @@ from passlens.core.graph import (
 from passlens.core.ops.inference import Call, Inferred
 from passlens.core.rewrite.outcome import refuse
 from passlens.core.rewrite.tracking import node_key, readers_key
-from passlens.core.rewrite.workspace import ALL_NODES, Workspace
+from passlens.core.rewrite.workspace import ALL_NODES, GROWTH, Workspace
 
 
 class NodeView:
@@ -264,6 +264,16 @@ class GraphView:
     def opset(self) -> int:
         """The version of ONNX's standard operators, or 0 if the model uses none."""
         return self.info.opsets.get("", 0)
+
+    @property
+    def original_weight_bytes(self) -> int:
+        return self._space.graph.original_weight_bytes
+
+    @property
+    def growth(self) -> int:
+        """How many bytes of weights the model has gained since it was read, in whole 4 KB."""
+        self._space.tracker.reads.add(GROWTH)
+        return self._space.growth
 
     def nodes(self, *ops: str) -> list[NodeView]:
         """The operations of these types, or all of them, in file order."""

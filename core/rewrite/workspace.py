@@ -12,6 +12,8 @@ from passlens.core.rewrite.groups import Groups
 from passlens.core.rewrite.tracking import Tracker, node_key, readers_key
 
 ALL_NODES = "all nodes"
+GROWTH = "growth"
+_GROWTH_STEP = 4096
 
 
 class Workspace:
@@ -25,7 +27,14 @@ class Workspace:
         self.on_trial = False
         self._groups: dict[Hashable, Groups] = {}
 
+    @property
+    def growth(self) -> int:
+        """It moves in steps, so that few edits make the rules that read it think again."""
+        added = self.graph.weight_bytes - self.graph.original_weight_bytes
+        return max(added, 0) // _GROWTH_STEP * _GROWTH_STEP
+
     def apply(self, delta: Delta) -> None:
+        growth = self.growth
         self.graph.apply(delta)
         self.facts.update(delta)
         changed = self.tracker.changed
@@ -34,6 +43,8 @@ class Workspace:
         for edge in (*delta.removed_edges, *delta.added_edges):
             changed(readers_key(edge.source))
         changed(ALL_NODES)
+        if self.growth != growth:
+            changed(GROWTH)
         if delta.info is not None:
             for each in self.graph:
                 changed(node_key(each.id))
