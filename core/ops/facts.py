@@ -22,6 +22,7 @@ from passlens.core.graph import (
     Value,
 )
 from passlens.core.graph.dims import anonymous
+from passlens.core.ops.body_inputs import body_input
 from passlens.core.ops.inference import Call, Infer, InferenceError, Inferred, inference_for
 
 
@@ -96,6 +97,8 @@ class Facts:
     def _infer(self, node: Node) -> Inferred:
         if node.kind is Kind.CONSTANT and node.data is not None:
             return Inferred((Fact.constant(node.data),))
+        if node.kind is Kind.INPUT and node.scope is not None:
+            return Inferred((body_input(self._graph, node, self._graph[node.scope.owner]),))
         if node.kind in (Kind.INPUT, Kind.MISSING, Kind.CONSTANT):
             return Inferred(tuple(output.stated or NOTHING_KNOWN for output in node.outputs))
         inputs = [
