@@ -126,6 +126,40 @@ def is_size(dim: Dim) -> bool:
     )
 
 
+def is_size_given(dim: Dim, size: Dim) -> bool:
+    """Like `is_size`, knowing that `size` is not negative: 2*n-1 is a size only if n-1 is."""
+    if is_size(dim):
+        return True
+    if not isinstance(size, Symbolic) or size == UNKNOWN:
+        return False
+    if is_size(dim - size):
+        return True
+    offset = dict(size.terms).get((), 0)
+    common = math.gcd(*(weight for factors, weight in size.terms if factors))
+    tightest = exact_div(size - offset, common)
+    return tightest is not None and is_size(dim - tightest - offset // common)
+
+
+def is_positive(dim: Dim) -> bool:
+    """Whether the number is proved to be 1 or more."""
+    return is_size(dim - 1)
+
+
+def vanishes_with(dim: Dim, cause: Dim) -> bool:
+    """Whether `dim` is proved to be 0 whenever `cause` is."""
+    if exact_div(dim, cause) is not None:
+        return True
+    if not isinstance(cause, Symbolic) or len(cause.terms) != 1:
+        return False
+    return all(exact_div(dim, symbol(name)) is not None for name in cause.terms[0][0])
+
+
+def are_related(a: Dim, b: Dim) -> bool:
+    """Whether the two may be computed from a common symbol."""
+    left, right = ({name for factors, _ in _terms(dim) for name in factors} for dim in (a, b))
+    return any(one in other or other in one for one in left for other in right)
+
+
 def exact_div(dividend: Dim, divisor: Dim) -> Dim | None:
     """The quotient, if it is a polynomial."""
     if UNKNOWN in (dividend, divisor) or divisor == 0:
@@ -133,7 +167,7 @@ def exact_div(dividend: Dim, divisor: Dim) -> Dim | None:
     if dividend == divisor:
         return 1
     if len(_terms(divisor)) != 1:
-        return None
+        return _long_division(dividend, divisor)
     ((common, scale),) = _terms(divisor)
     quotient: dict[_Factors, int] = {}
     for factors, weight in _terms(dividend):
@@ -141,6 +175,20 @@ def exact_div(dividend: Dim, divisor: Dim) -> Dim | None:
             return None
         quotient[tuple(sorted((Counter(factors) - Counter(common)).elements()))] = weight // scale
     return _from_terms(quotient)
+
+
+def _long_division(dividend: Dim, divisor: Dim) -> Dim | None:
+    def leading(dim: Dim) -> Dim:
+        return _from_terms(dict([max(_terms(dim), key=lambda term: (len(term[0]), term[0]))]))
+
+    quotient: Dim = 0
+    for _ in range(_MAX_TERMS):
+        if dividend in (0, UNKNOWN):
+            break
+        if (part := exact_div(leading(dividend), leading(divisor))) is None:
+            return None
+        quotient, dividend = quotient + part, dividend - part * divisor
+    return quotient if dividend == 0 else None
 
 
 def floor_div(dividend: Dim, divisor: Dim) -> Dim:

@@ -9,9 +9,18 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from passlens.core.graph import UNKNOWN, Dim, Shape
-from passlens.core.graph.dims import broadcast, derived, exact_div, floor_div, is_size, product
+from passlens.core.graph.dims import (
+    broadcast,
+    derived,
+    exact_div,
+    floor_div,
+    is_size,
+    is_size_given,
+    product,
+)
 from passlens.core.ops.inference import Call, InferenceError
 from passlens.core.ops.onnx.operands import Cut, axes_of, cuts_of, operand, pads_of
+from passlens.core.ops.onnx.reshape import reshaped
 
 Sizes: TypeAlias = Sequence[Dim] | None
 
@@ -51,30 +60,10 @@ def _listed(call: Call, port: int) -> tuple[Dim, ...] | None:
 
 
 def _reshape(call: Call, base: Shape | None) -> Sizes:
-    source, target = call.input(0).shape, _listed(call, 1)
+    target = _listed(call, 1)
     if target is None:
         return None
-    sizes: list[Dim] = []
-    for axis, size in enumerate(target):
-        if size == 0 and not call.node.attrs.get("allowzero"):
-            sizes.append(source[axis] if source is not None and axis < len(source) else UNKNOWN)
-        else:
-            sizes.append(size if is_size(size) or size in (source or ()) else UNKNOWN)
-    if source is not None and sizes.count(UNKNOWN) == 1:
-        total, rest = _cancel(source, [size for size in sizes if size != UNKNOWN])
-        quotient = exact_div(total, rest)
-        sizes[sizes.index(UNKNOWN)] = floor_div(total, rest) if quotient is None else quotient
-    return sizes
-
-
-def _cancel(above: Sequence[Dim], below: Sequence[Dim]) -> tuple[Dim, Dim]:
-    kept, left = list(above), []
-    for size in below:
-        if size in kept and size != 0:
-            kept.remove(size)
-        else:
-            left.append(size)
-    return product(kept), product(left)
+    return reshaped(call.input(0).shape, target, bool(call.node.attrs.get("allowzero")))
 
 
 def _flatten(call: Call, base: Shape | None) -> Sizes:
@@ -132,14 +121,23 @@ def _slice(call: Call, base: Shape | None) -> Sizes:
 def _cut(size: Dim, cut: Cut) -> Dim:
     if isinstance(size, int) and (taken := cut.indices(size)) is not None:
         return len(taken)
-    if (cut.start, cut.step) == (0, 1):
-        if cut.is_open_ended or cut.end == size:
-            return size
-        if is_size(cut.end):
-            return derived(
-                "min", *((size, cut.end) if isinstance(cut.end, int) else (cut.end, size))
-            )
-    return derived("slice", size, *cut)
+    if cut.step != 1:
+        return derived("slice", size, *cut)
+    if cut.is_open_ended or cut.end == size or is_size(cut.end - size):
+        end = size
+    elif is_size(cut.end) and is_size(size - cut.end):
+        end = cut.end
+    elif cut.start == 0 and is_size(cut.end):
+        return derived("min", *((size, cut.end) if isinstance(cut.end, int) else (cut.end, size)))
+    elif isinstance(cut.end, int) and cut.end < 0 and is_size(size + cut.end):
+        end = size + cut.end
+    else:
+        return derived("slice", size, *cut)
+    start = size + cut.start if isinstance(cut.start, int) and cut.start < 0 else cut.start
+    inside = is_size(start) or (start == cut.start and is_size_given(start, size))
+    return (
+        end - start if inside and is_size_given(end - start, size) else derived("slice", size, *cut)
+    )
 
 
 def _pad(call: Call, base: Shape | None) -> Sizes:

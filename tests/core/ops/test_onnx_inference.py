@@ -26,7 +26,11 @@ CONSTANTS = """int64[1] zero = {0}, int64[1] one = {1}, int64[1] minus = {-1}, i
         ("y = Slice(x, zero, two, two)", "float32[N,3,min(H,2),8]"),
         (
             "s = Shape(x) n = Gather(s, zero) t = Concat<axis=0>(minus, n) y = Reshape(x, t)",
-            "float32[24*H,N]",
+            "float32[((24*H*N)//nonzero(N,3)),nonzero(N,3)]",  # where N is 0, it copies the 3
+        ),
+        (
+            "s = Shape(x) n = Gather(s, zero) t = Concat<axis=0>(n, minus) y = Reshape(x, t)",
+            "float32[N,24*H]",
         ),
         ("s = Shape(x) n = Gather(s, first) y = Range(first, n, unit)", "int64[N]"),
         ("s = Shape(x) h = Div(s, two) y = ConstantOfShape(h)", "float32[(N//2),1,(H//2),4]"),

@@ -1,0 +1,76 @@
+"""The shape that a Reshape gives. A computed size may turn out to be 0, "copy", or -1, "infer"."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passlens.core.graph import UNKNOWN, Dim, Shape
+from passlens.core.graph.dims import (
+    are_related,
+    derived,
+    floor_div,
+    is_positive,
+    is_size,
+    product,
+    vanishes_with,
+)
+
+
+def reshaped(source: Shape | None, target: Sequence[Dim], allow_zero: bool) -> list[Dim]:
+    sizes = [_proved(source, axis, size, allow_zero) for axis, size in enumerate(target)]
+    if source is None:
+        return sizes
+    if all(is_size(size) or size in source for size in target):
+        # With no -1 to absorb it, a size that is copied into an empty tensor fails the run.
+        meant = [
+            wish if size == UNKNOWN else size for size, wish in zip(sizes, target, strict=True)
+        ]
+        for axis, wish in enumerate(target):
+            empties = any(vanishes_with(size, wish) for size in (*source, product(source)))
+            if sizes[axis] == UNKNOWN and empties and _stands_alone(meant, axis):
+                sizes[axis] = wish
+    if sizes.count(UNKNOWN) == 1:
+        axis = sizes.index(UNKNOWN)
+        total, rest = _cancel(source, [size for size in sizes if size != UNKNOWN])
+        quotient = floor_div(total, rest)
+        settled = target[axis] == -1 or all(is_positive(s) for s in sizes if s != UNKNOWN)
+        meant = [*sizes[:axis], quotient, *sizes[axis + 1 :]]
+        if settled or (quotient == target[axis] and _stands_alone(meant, axis)):
+            return meant
+    for axis, wish in enumerate(target[: len(source)]):
+        if sizes[axis] == UNKNOWN and is_size(wish):
+            sizes[axis] = derived("nonzero", wish, source[axis])
+    if sizes.count(UNKNOWN) == 1 and target[axis := sizes.index(UNKNOWN)] == -1:
+        sizes[axis] = floor_div(*_cancel(source, [size for size in sizes if size != UNKNOWN]))
+    return sizes
+
+
+def _proved(source: Shape | None, axis: int, wish: Dim, allow_zero: bool) -> Dim:
+    """One size of the result, if it follows without a look at the others."""
+    if not is_size(wish) and wish not in (source or ()):
+        return UNKNOWN
+    if allow_zero or is_positive(wish):
+        return wish
+    if source is None:
+        return UNKNOWN
+    if axis >= len(source):  # there is nothing to copy, so a 0 fails the run
+        return UNKNOWN if wish == 0 else wish
+    if wish == 0:
+        return source[axis]
+    return wish if vanishes_with(source[axis], wish) else UNKNOWN
+
+
+def _stands_alone(sizes: Sequence[Dim], axis: int) -> bool:
+    """Whether nothing suggests that another size is 0 when this one is. The rest is on trust."""
+    others = (size for at, size in enumerate(sizes) if at != axis and not is_positive(size))
+    return not any(size == 0 or are_related(size, sizes[axis]) for size in others)
+
+
+def _cancel(above: Sequence[Dim], below: Sequence[Dim]) -> tuple[Dim, Dim]:
+    kept, left = list(above), []
+    for size in below:
+        if size in kept and size != 0:
+            kept.remove(size)
+        else:
+            left.append(size)
+    return product(kept), product(left)
