@@ -1,0 +1,35 @@
+from collections.abc import Hashable
+
+from passlens.core.graph import Kind
+from passlens.core.passes.onnx.guards import reroute
+from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
+
+
+def _sizes_held(node: NodeView) -> Hashable:
+    if node.kind is not Kind.OP or len(node.outputs) != 1:
+        return None
+    fact = node.output.fact
+    return fact if fact.symbolic else None
+
+
+@rule(
+    op("*", role="repeat", where=lambda node: _sizes_held(node) is not None),
+    formats=["onnx"],
+    example="""g (float[N,8] x) => (float[N,8] y, int64[2] z) {
+        y = Relu(x)
+        before = Shape(x)
+        after = Shape(y)
+        z = Add(before, after) }""",
+)
+def share_equal_sizes(m: Match, edit: Edit) -> None:
+    """Sizes that are proved equal are computed once, even if they are read from different tensors.
+
+    Input dimensions count as equal only if they have the same name.
+    """
+    first = m.root.earlier(_sizes_held)
+    if first is None:
+        no_match(f"no earlier node is proved to hold the same sizes as {m.root.name}")
+    if not m.root.is_read:
+        no_match(f"nothing reads {m.root.name}")
+    m.bind("first", first)
+    reroute(edit, m.root.output, first.output)
