@@ -18,7 +18,7 @@ g (float[N] x) => (float[N] y) <float zero = {0}, float three = {3}, float six =
 
 def clips_from_0_to_6(clip: NodeView) -> bool:
     given = [clip.optional_input(port) for port in (1, 2)]
-    arrays = [bound and bound.const for bound in given]
+    arrays = [bound.const for bound in given if bound]
     bounds = [array.item() for array in arrays if array is not None and array.size == 1]
     return (bounds or [clip.attr("min"), clip.attr("max")]) == [0, 6]
 

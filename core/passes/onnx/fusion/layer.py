@@ -40,7 +40,7 @@ class Layer:
         weights = node.input(1)
         dtype = float_type(weights)
         shape = known(
-            weights.shape and weights.shape.static, f'"{weights.name}" has no fixed shape'
+            weights.shape.static if weights.shape else None, f'"{weights.name}" has no fixed shape'
         )
         require(0 not in shape, f'"{weights.name}" is empty')
         if node.op in ("Gemm", "MatMul"):

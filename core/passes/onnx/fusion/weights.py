@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 
-import ml_dtypes
 import numpy as np
 
 from passlens.core.graph import Array, DType
@@ -32,7 +31,8 @@ def scalar(tensor: ValueView, beside: ValueView) -> float:
 
 
 def resolution(dtype: DType) -> float:
-    return float(ml_dtypes.finfo(dtype).eps)
+    """The distance from 1 to the next number."""
+    return 2.0**-7 if dtype.name == "bfloat16" else float(np.finfo(dtype).eps)
 
 
 def is_close(found: float, wanted: float, dtype: DType) -> bool:
@@ -47,7 +47,8 @@ def rounded(values: Array, dtype: DType, along: tuple[int, ...] | None = None) -
     require(bool(np.isfinite(stored).all()), f"the new weights would overflow {dtype.name}")
     largest = np.abs(values).max(along, initial=0)
     # Below a quarter of the smallest normal number, more than two bits are gone.
-    faint = (largest > 0) & (largest < float(ml_dtypes.finfo(dtype).tiny) / 4)
+    smallest = np.finfo(np.float32 if dtype.name == "bfloat16" else dtype).tiny
+    faint = (largest > 0) & (largest < float(smallest) / 4)
     require(not faint.any(), f"the new weights would lose their precision in {dtype.name}")
     return stored
 
