@@ -110,7 +110,9 @@
       }
       // What a preview would add is not in the graph, so there is nothing to inspect.
       if (sheet.classes.get(node)?.includes("added")) return;
-      const data = { node: sheet.valueIn(node)?.node ?? node, count: ++this.#taps };
+      const carriesData = target !== cy && target.is("edge.stroke-data, edge.stroke-loop, edge.stroke-body");
+      const value = sheet.valueIn(node) ?? { node, port: carriesData ? target.data("port") : null };
+      const data = { ...value, count: ++this.#taps };
       window.dash_clientside.set_props(this.settings.tap, { data });
     }
   }

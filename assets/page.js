@@ -24,6 +24,11 @@ window.passlensPage = (() => {
     return numbered;
   }
 
+  function tapped({ node, port }) {
+    if (Number.isInteger(port)) send("show-tensor", `${node} ${port}`);
+    else send("select", node ?? "");
+  }
+
   function flush() {
     if (inFlight) return;
     inFlight = true;
@@ -66,18 +71,19 @@ window.passlensPage = (() => {
     }
     if (document.getElementById("banner").dataset.offline) banner("");
     root.dataset.state = queue.length || reply.busy ? "waiting" : "idle";
+    root.dataset.checks = reply.checking ? "waiting" : "idle";
     document.dispatchEvent(new Event("passlens:updated"));
     if (numbered > sent) flush();
     else pollTimer = setTimeout(poll, pause());
   }
 
   function pause() {
-    if (root.dataset.state !== "idle") return BUSY_POLL_MS;
+    if (root.dataset.state !== "idle" || root.dataset.checks !== "idle") return BUSY_POLL_MS;
     return document.getElementById("rules")?.firstChild ? WATCHING_POLL_MS : IDLE_POLL_MS;
   }
 
   function poll() {
-    if (!document.hidden || root.dataset.state !== "idle") flush();
+    if (!document.hidden || pause() === BUSY_POLL_MS) flush();
   }
 
   function banner(text) {
@@ -88,5 +94,5 @@ window.passlensPage = (() => {
 
   document.addEventListener("visibilitychange", poll);
   window.addEventListener("focus", poll);
-  return { send, resolved, banner };
+  return { send, tapped, resolved, banner };
 })();

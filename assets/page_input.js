@@ -12,6 +12,7 @@
     find: () => byId("search-box")?.select(),
     "pick-files": () => byId("file-picker").click(),
     "save-as": () => send("save-as", byId("save-name").value),
+    "set-dims": () => send("set-dims", byId("dims").value),
     theme() {
       root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
       localStorage.setItem("passlens-theme", root.dataset.theme);
@@ -56,6 +57,7 @@
       Enter: () => (send("show-hit"), byId("search-box").blur()),
       Escape: () => (send("search", ""), byId("search-box").blur()),
     },
+    dims: { Enter: inBrowser["set-dims"], Escape: () => send("close") },
     "save-name": { Enter: inBrowser["save-as"], Escape: () => send("close") },
   };
 

@@ -4,7 +4,7 @@ window.passlensChart = class {
   static #WIDEST_STEP = 128;
   static #ROWS = { label: 12, lineTop: 24, lineBottom: 44, ticks: 54, ticksEnd: 63, signs: 70 };
   static #SIGNS = { error: "✕", skipped: "○", manual: "◆" };
-  static #TONES = { plain: "▪", good: "✓", doubtful: "≈", bad: "≠" };
+  static #TONES = { good: "✓", doubtful: "≈", plain: "?", bad: "≠" }; // the gravest last
 
   steps = [];
   position = 0;
@@ -59,9 +59,11 @@ window.passlensChart = class {
     const pitch = this.#pitch(width);
     const x = (position) => passlensChart.#MARGIN + position * pitch;
     const view = { pen, colours, x, pitch, width };
+    view.count = this.#countLabel(view, handle);
     this.#drawGroups(view);
     this.#drawRounds(view);
     this.#drawCounts(view);
+    this.#drawTones(view);
     this.#drawTicks(view);
     this.#drawSigns(view);
     Object.assign(pen, { globalAlpha: 0.55, fillStyle: colours.surface });
@@ -88,7 +90,7 @@ window.passlensChart = class {
     });
   }
 
-  #drawRounds({ pen, colours, x, width }) {
+  #drawRounds({ pen, colours, x, width, count }) {
     let [round, lineEnd, labelEnd] = [1, 0, 0];
     pen.fillStyle = colours.muted;
     for (const first of this.#groups) {
@@ -100,9 +102,11 @@ window.passlensChart = class {
       lineEnd = left + 8;
       const text = `round ${round}`;
       const room = pen.measureText(text).width + 4;
-      const at = left + room > width ? left - room : left + 4;
-      if (at < labelEnd) continue;
-      pen.fillText(text, at, passlensChart.#ROWS.label + 13);
+      const y = passlensChart.#ROWS.label + 13;
+      const clear = (at) => Math.abs(count.y - y) > 11 || at + room < count.x || at > count.x + count.room;
+      const at = [left + 4, left - room].find((at) => at >= labelEnd && at + room <= width && clear(at));
+      if (at === undefined) continue;
+      pen.fillText(text, at, y);
       labelEnd = at + room;
     }
   }
@@ -132,6 +136,20 @@ window.passlensChart = class {
     return top + share * (bottom - top);
   }
 
+  // Where steps share a pixel, the gravest is painted last.
+  #drawTones({ pen, colours, x, pitch }) {
+    const { ticks, ticksEnd } = passlensChart.#ROWS;
+    for (const tone of Object.keys(passlensChart.#TONES)) {
+      pen.fillStyle = colours[tone] ?? colours.muted;
+      const width = Math.max(pitch - (pitch > 4), tone === "bad" ? 3 : 1);
+      this.steps.forEach(({ marks }, index) =>
+        marks?.forEach((mark) => {
+          if (mark.tone === tone) pen.fillRect(x(index), ticks + 5, width, ticksEnd - ticks - 4);
+        }),
+      );
+    }
+  }
+
   #drawTicks({ pen, colours, x, pitch }) {
     const { ticks, ticksEnd } = passlensChart.#ROWS;
     const stride = Math.ceil(3 / pitch);
@@ -142,24 +160,24 @@ window.passlensChart = class {
   }
 
   // Where signs would overlap, the gravest wins.
-  #drawSigns({ pen, colours, x }) {
+  #drawSigns({ pen, colours, x, pitch }) {
     const slots = new Map();
-    const offer = (row, index, sign, colour, rank) => {
-      const at = x(index + 1);
-      const key = Math.round(at / 10) * 100 + row;
+    const offer = (row, at, sign, colour, rank) => {
+      const key = Math.round(at / 12) * 100 + row;
+      if (pitch < 12) at = Math.round(at / 12) * 12;
       if (!(slots.get(key)?.rank >= rank)) slots.set(key, { at, row, sign, colour, rank });
     };
     const { signs, ticks } = passlensChart.#ROWS;
     for (const index of this.#signed) {
       const { status } = this.steps[index];
       const sign = passlensChart.#SIGNS[status] ?? passlensChart.#SIGNS.manual;
-      offer(signs, index, sign, status === "error" ? colours.bad : colours.text, +(status === "error"));
+      offer(signs, x(index + 1), sign, status === "error" ? colours.bad : colours.text, +(status === "error"));
     }
     const tones = Object.keys(passlensChart.#TONES);
     this.steps.forEach(({ marks }, index) =>
       marks?.forEach(({ tone }) => {
         const colour = colours[tone] ?? colours.text;
-        offer(ticks - 4, index, passlensChart.#TONES[tone], colour, tones.indexOf(tone));
+        offer(ticks - 2, x(index + 0.5), passlensChart.#TONES[tone], colour, tones.indexOf(tone));
       }),
     );
     pen.textAlign = "center";
@@ -170,7 +188,7 @@ window.passlensChart = class {
     pen.textAlign = "left";
   }
 
-  #drawHandle({ pen, colours, x, width }, position) {
+  #drawHandle({ pen, colours, x, count }, position) {
     const { lineTop, lineBottom } = passlensChart.#ROWS;
     const [at, y] = [Math.round(x(position)), this.#y(position, lineTop, lineBottom)];
     pen.fillStyle = colours.accent;
@@ -178,9 +196,16 @@ window.passlensChart = class {
     pen.beginPath();
     pen.arc(at, y, 4.5, 0, 2 * Math.PI);
     pen.fill();
+    pen.fillText(count.text, count.x, count.y);
+  }
+
+  #countLabel({ pen, x, width }, position) {
+    const { lineTop, lineBottom } = passlensChart.#ROWS;
+    const [at, y] = [Math.round(x(position)), this.#y(position, lineTop, lineBottom)];
     const text = `${this.countAt(position).toLocaleString("en")} nodes`;
     const room = pen.measureText(text).width + 9;
     const middle = (lineTop + lineBottom) / 2;
-    pen.fillText(text, at + room > width ? at - room : at + 9, y < middle ? y + 13 : y - 10);
+    const row = y < middle ? Math.min(y + 13, lineBottom - 2) : y - 10;
+    return { text, room, x: at + room > width ? at - room : at + 9, y: row };
   }
 };

@@ -1,7 +1,7 @@
 // The timeline's pointer, keys and tooltip. timeline-chart.js draws it.
 (() => {
   const { send } = window.passlensPage;
-  const COLOURS = ["surface", "hover", "text", "muted", "accent", "good", "bad"];
+  const COLOURS = ["surface", "hover", "text", "muted", "accent", "good", "doubtful", "bad"];
   const chart = new passlensChart();
   const root = document.documentElement;
   const slider = () => document.getElementById("timeline-slider");

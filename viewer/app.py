@@ -54,7 +54,7 @@ def build_app(exchange: Exchange, prefix: str) -> Dash:
         return asdict(reply), no_update if message is None else message
 
     app.clientside_callback(  # type: ignore[no-untyped-call]
-        "(tap) => { passlensPage.send('select', tap.node ?? ''); }",
+        "(tap) => { passlensPage.tapped(tap); }",
         Input(canvas.TAP, "data"),
         prevent_initial_call=True,
     )

@@ -3,6 +3,7 @@
 Put `component()` in a parent that has a size, and call `register` once. Send each result of
 `Scene.show` to `Output(MESSAGE, "data")`, on page load too. Listen on `Input(TAP, "data")`:
 its `node` is the node clicked, the producer of the edge or tensor clicked, or None.
+For an edge or a tensor, `port` is the producer's output.
 
 Scripts can call `passlens.zoomIn()`, `zoomOut()`, `fit()` and `centre()` (on the selection, else
 the current match). Colours come from the `--canvas-*` variables in canvas.css, which follow

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from passlens.core.errors import unknown_name
 from passlens.viewer.actions import ACTIONS
 from passlens.viewer.state import Session
+from passlens.viewer.state.checker import Checker
 from passlens.viewer.state.track import Track
 from passlens.viewer.state.worker import Worker
 from passlens.viewer.updates import Tree, Updates, updates
@@ -43,7 +44,7 @@ class Request:
 
 @dataclass(slots=True)
 class Reply:
-    """While `busy`, the tab should soon ask again.
+    """While `busy` or `checking`, the tab should soon ask again.
 
     `timeline` is JSON already, since Dash is slow to copy and encode a long history.
     """
@@ -53,6 +54,7 @@ class Reply:
     handled: int = 0
     busy: bool = False
     running: bool = False
+    checking: bool = False
     timeline: str = ""
     updates: Updates = field(default_factory=dict)
     downloads: list[str] = field(default_factory=list)
@@ -65,6 +67,7 @@ class _Tab:
     version: int = -1
     serial: int = 0
     handled: int = 0
+    awaited: list[str] = field(default_factory=list)
     downloads: list[str] = field(default_factory=list)
 
 
@@ -75,6 +78,7 @@ class Exchange:
         self.session = session
         self._render = render
         self._worker = Worker(session)
+        self._checker = Checker(session)
         self._tabs: dict[str, _Tab] = {}
 
     def greet(self, panels: list[Tree]) -> Request:
@@ -108,15 +112,20 @@ class Exchange:
             tab.serial += 1
             if tab.serial > 1:  # by now the first picture is on its way
                 self._worker.wake()
+                self._checker.wake()
             reply = Reply(request.tab, tab.serial, tab.handled, session.busy, updates=changes)
             reply.running = session.run is not None
+            reply.checking = session.checks.pending
             if news := tab.track.update(session.debugger, session.markings):
                 reply.timeline = json.dumps(news, separators=(",", ":"))
+            tab.downloads += filter(session.shelf.download, tab.awaited)
+            tab.awaited = [key for key in tab.awaited if key not in tab.downloads]
             reply.downloads += tab.downloads
             return reply, message
 
     def close(self) -> None:
         self._worker.close()
+        self._checker.close()
         self.session.shelf.close()
 
     def _handle(self, tab: _Tab, events: list[Event]) -> None:
@@ -135,7 +144,7 @@ class Exchange:
                 if action is None or action.perform is None:
                     raise unknown_name("action", event.action, ())
                 if download := action.request(session, event.text):
-                    tab.downloads.append(download.key)
+                    tab.awaited.append(download.key)
             session.work()
 
     def _tab(self, name: str) -> _Tab:

@@ -68,7 +68,9 @@ class Server:
         )
         self._thread = threading.Thread(target=self._waitress.run, name="passlens", daemon=True)
         self._thread.start()
-        self._watcher = RulesWatcher(debugger.extensions.files, self.session.reload_rules)
+        self._watcher = RulesWatcher(
+            debugger.extensions.files, self.session.reload_rules, self.session.lose_rules
+        )
 
     def wait(self) -> None:
         while self._thread.is_alive():

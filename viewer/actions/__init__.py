@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from passlens.viewer.actions import (
     asking,
     browsing,
+    checking,
     files,
     inference,
     pipeline,
@@ -20,6 +21,7 @@ GROUPS: Mapping[str, tuple[Action, ...]] = {
     "Inference": inference.ACTIONS,
     "Look around": browsing.ACTIONS,
     "Ask": asking.ACTIONS,
+    "Numbers": checking.ACTIONS,
     "Pipeline": pipeline.ACTIONS,
     "Files": files.ACTIONS,
     "Window": window.ACTIONS,

@@ -15,7 +15,7 @@ _PASSES_NAMED = 3
 
 @dataclass(frozen=True, slots=True)
 class Download:
-    """Asks the tab that sent the action to fetch a file from the shelf."""
+    """Asks the tab that sent the action to fetch a file from the shelf, once it is there."""
 
     key: str
 

@@ -9,6 +9,7 @@ from passlens.viewer.actions.action import Action
 from passlens.viewer.actions.timeline import jump
 from passlens.viewer.state import Session
 from passlens.viewer.state.search import Search
+from passlens.viewer.state.tabs import NodeTab
 
 
 def choose_pass(session: Session, name: str) -> None:
@@ -40,6 +41,8 @@ def select(session: Session, node: str) -> None:
     """Inspect a node, or with no id the model."""
     session.selected = int(node) if node and int(node) in session.debugger.graph else None
     session.search = None
+    if session.node_tab is NodeTab.TENSOR:
+        session.node_tab = NodeTab.DETAILS
     session.stay()
 
 

@@ -12,6 +12,7 @@ from passlens.core.debugger import Debugger
 from passlens.core.errors import ModelError, UsageError, unknown_name
 from passlens.core.formats import SUFFIXES, check_target, read_model
 from passlens.viewer.actions.action import Action, Download
+from passlens.viewer.actions.checking import take_feeds
 from passlens.viewer.examples import ASSETS, EXAMPLES
 from passlens.viewer.state import Dialog, Notice, Question, Session
 from passlens.viewer.state.shelf import file_name
@@ -30,9 +31,15 @@ def open_example(session: Session, name: str) -> None:
 
 def open_upload(session: Session, batch: str) -> None:
     session.dialog = None
-    path = session.shelf.model_in(batch)
+    path, feeds = session.shelf.model_in(batch), session.shelf.feeds_in(batch)
+    if path == feeds:
+        try:
+            take_feeds(session, path)
+        finally:
+            session.shelf.discard(path)
+        return
     try:
-        _open(session, path)
+        _open(session, path, feeds)
     except ModelError as error:
         session.shelf.discard(path)
         raise ModelError(str(error).replace(f"{path.parent}{os.sep}", "")) from error
@@ -65,7 +72,7 @@ def new_name(session: Session) -> str:
     return f"{path.stem}.rewritten{path.suffix}"
 
 
-def _open(session: Session, path: Path) -> None:
+def _open(session: Session, path: Path, feeds: Path | None = None) -> None:
     graph = read_model(path)
 
     def switch() -> None:
@@ -74,6 +81,8 @@ def _open(session: Session, path: Path) -> None:
         debugger.breakpoints = replace(old.breakpoints, nodes=set())
         session.shelf.discard(old.path)
         session.open(debugger)
+        if feeds is not None:
+            take_feeds(session, feeds)
 
     if session.has_unsaved_choices:
         text = f"Opening {path.name} drops the changes that you made by hand and have not saved."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from passlens.core.debugger import Debugger, Status, Step
@@ -11,7 +11,7 @@ from passlens.core.graph import Layout
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.actions.action import Action
 from passlens.viewer.state import Notice, Session
-from passlens.viewer.state.ending import show_ending
+from passlens.viewer.state.ending import is_at_difference, show_ending
 from passlens.viewer.state.run import Run, share_of
 
 _NODES_PER_PAUSE = 32
@@ -67,9 +67,7 @@ def run_pass(session: Session, _: str) -> None:
     else:
         count = session.tally.counts.get(name)
         expected = count.matches if count else 0
-        steps = debugger.running(name)
-        then = partial(show_ending, session, name)
-        session.run = Run(name, steps, share_of(expected), debugger.graph.op_count, then=then)
+        _start_run(session, name, share_of(expected))
 
 
 def run_all(session: Session, _: str) -> None:
@@ -84,8 +82,7 @@ def run_all(session: Session, _: str) -> None:
         cursor = debugger.cursor
         return float(1 - 0.2 ** (cursor.round - 1 + cursor.turn / len(debugger.pipeline.turns)))
 
-    then = partial(show_ending, session, None)
-    session.run = Run("The run", debugger.running(), progress, debugger.graph.op_count, then=then)
+    _start_run(session, None, progress)
 
 
 def stop(session: Session, _: str) -> None:
@@ -115,6 +112,23 @@ def reset(session: Session, _: str) -> None:
 def switch_layout(session: Session, _: str) -> None:
     other = Layout.NHWC if session.debugger.graph.info.layout is Layout.NCHW else Layout.NCHW
     session.took(session.debugger.set_layout(other))
+
+
+def _start_run(session: Session, pass_name: str | None, progress: Callable[[int], float]) -> None:
+    def steps() -> Iterator[Step]:
+        for taken in session.debugger.running(pass_name):
+            yield taken
+            if is_at_difference(session):
+                return
+
+    session.run = Run(
+        pass_name or "The run",
+        steps(),
+        progress,
+        session.debugger.graph.op_count,
+        then=partial(show_ending, session, pass_name),
+        ready=lambda: not session.checks.holds_up_run,
+    )
 
 
 def _current(session: Session) -> Outcome | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from passlens.core.errors import UsageError
@@ -15,15 +16,15 @@ def jump(session: Session, text: str) -> None:
     length = len(session.debugger.history.steps)
     if not text.isdecimal() or int(text) > length:
         raise UsageError(f"there is no step {text}; there are {length}")
-    _travel(session, int(text))
+    travel(session, int(text))
 
 
 def to_start(session: Session, _: str) -> None:
-    _travel(session, 0)
+    travel(session, 0)
 
 
 def to_end(session: Session, _: str) -> None:
-    _travel(session, len(session.debugger.history.steps))
+    travel(session, len(session.debugger.history.steps))
 
 
 def pass_back(session: Session, _: str) -> None:
@@ -31,7 +32,7 @@ def pass_back(session: Session, _: str) -> None:
     steps, at = history.steps, history.position
     while at and steps[at - 1].pass_name == steps[history.position - 1].pass_name:
         at -= 1
-    _travel(session, at)
+    travel(session, at)
 
 
 def pass_forward(session: Session, _: str) -> None:
@@ -39,7 +40,7 @@ def pass_forward(session: Session, _: str) -> None:
     steps, at = history.steps, history.position
     while at < len(steps) and steps[at].pass_name == steps[history.position].pass_name:
         at += 1
-    _travel(session, at)
+    travel(session, at)
 
 
 def switch_stop_on_error(session: Session, _: str) -> None:
@@ -60,7 +61,7 @@ def clear_breakpoints(session: Session, _: str) -> None:
     session.debugger.breakpoints.nodes.clear()
 
 
-def _travel(session: Session, position: int) -> None:
+def travel(session: Session, position: int, then: Callable[[], None] | None = None) -> None:
     debugger = session.debugger
     distance = position - debugger.history.position
     move = debugger.undo if distance < 0 else debugger.redo
@@ -70,6 +71,8 @@ def _travel(session: Session, position: int) -> None:
             session.took(last)
         else:
             session.news = None
+        if then is not None:
+            then()
 
     if not session.is_asking:  # a why-not keeps its pass, to show how the answer changes
         session.chosen = None

@@ -12,6 +12,7 @@ from enum import Enum, auto
 from dash.development.base_component import Component
 
 from passlens.viewer.panels import (
+    checks,
     dialogs,
     faults,
     inference,
@@ -52,6 +53,7 @@ PANELS = (
     Panel(Slot.LEFT, faults.render),
     Panel(Slot.LEFT, passes.render),
     Panel(Slot.LEFT, rules.render),
+    Panel(Slot.LEFT, checks.render),
     Panel(Slot.ABOVE_GRAPH, narration.render),
     Panel(Slot.OVER_GRAPH, toolbar.render_camera),
     Panel(Slot.RIGHT, match.render),

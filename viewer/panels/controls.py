@@ -58,6 +58,11 @@ def switch(action: str, text: str, label: str, look: str, *, on: bool) -> html.S
     return html.Span(className=look, role="switch", tabIndex=0, title=label, **events)
 
 
+def toggle(action: str, label: str, hint: str, *, on: bool) -> html.Button:
+    events = sends(action, checked=on)
+    return html.Button(label, id=action, className="toggle", role="switch", title=hint, **events)
+
+
 def tabs(action: str, labels: Iterable[str], shown: str | None) -> html.Div:
     return html.Div(
         [

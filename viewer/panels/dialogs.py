@@ -8,6 +8,7 @@ from dash.development.base_component import Component
 from passlens.viewer.actions import GROUPS
 from passlens.viewer.actions.files import new_name, save_folder
 from passlens.viewer.examples import EXAMPLES
+from passlens.viewer.panels.checks import inputs_form
 from passlens.viewer.panels.controls import button, field, sends
 from passlens.viewer.state import Dialog, Question, Session
 
@@ -20,6 +21,8 @@ def render(session: Session) -> html.Div:
             title, body = "Open a model", _open()
         case Dialog.SAVE:
             title, body = "Save on the server", _save(session)
+        case Dialog.INPUTS:
+            title, body = "Inputs for checks", inputs_form(session)
         case Dialog.KEYS:
             title, body = "Keys", _keys()
         case Question() as question:

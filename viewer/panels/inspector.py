@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-import numpy as np
 from dash import html
 from dash.development.base_component import Component
 
@@ -15,9 +14,11 @@ from passlens.core.graph.ends import model_inputs
 from passlens.core.rewrite.pattern import OpPattern, roles
 from passlens.core.rewrite.rule import Rule
 from passlens.viewer.panels import lineage
-from passlens.viewer.panels.controls import button, node_link, tabs
+from passlens.viewer.panels.controls import button, link, node_link, tabs
 from passlens.viewer.panels.inference import shape_editor
+from passlens.viewer.panels.tensor import numbers_of
 from passlens.viewer.state import Session
+from passlens.viewer.state.statistics import array_text
 from passlens.viewer.state.tabs import NodeTab
 
 _MOST_ROWS = 40
@@ -39,6 +40,8 @@ def render(session: Session) -> html.Section:
         return _around(session, past.node, NodeTab.LINEAGE, lineage.history(debugger, past))
     if session.selected is not None:
         selected = debugger.graph[session.selected]
+        if session.node_tab is NodeTab.TENSOR:
+            return _around(session, selected, NodeTab.TENSOR, numbers_of(session))
         return _around(session, selected, NodeTab.DETAILS, _node(session, selected))
     kind = html.Small(_FORMATS[debugger.graph.info.format])
     heading = html.Div([html.H2("Model"), kind], className="heading")
@@ -155,6 +158,7 @@ def _output(graph: Graph, node: Node, port: int, fact: Fact) -> list[Component]:
     return [
         *([html.Span(name)] if name != node.label else []),
         html.Code(_fact(fact) if node.data is None else str(fact)),
+        link("Show its numbers", "show-tensor", f"{node.id} {port}"),
         html.Div(_links(graph, readers) or html.Small("not read"), className="readers"),
     ]
 
@@ -192,11 +196,9 @@ def _values(tensor: Tensor) -> str:
     if tensor.nbytes > _LARGEST_SHOWN:
         return f"{tensor.nbytes / 1e6:,.0f} MB, too large to show"
     try:
-        array = tensor.array
+        return array_text(tensor.array)
     except PasslensError as error:
         return str(error)
-    text = np.array2string(array, 44, 5, separator=", ", threshold=200, edgeitems=2)
-    return text if len(text) <= 4000 else text[:4000] + "…"
 
 
 def _table(title: str, rows: Sequence[Row], total: int = 0) -> list[Component]:

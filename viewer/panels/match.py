@@ -4,7 +4,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.rewrite.outcome import Outcome, Verdict
-from passlens.viewer.panels import rule, why
+from passlens.viewer.panels import check, rule, why
 from passlens.viewer.panels.controls import aside, button, link, node_link, sends, tabs, window
 from passlens.viewer.state import Session
 from passlens.viewer.state.news import effect_of
@@ -14,11 +14,16 @@ _ROWS = 20
 
 
 def render(session: Session) -> html.Section:
-    name = None if session.run else session.pass_name
-    if name is None:
-        waiting = "Running…" if session.run else "Choose a pass to see what it does and where."
-        return html.Section(aside(waiting), id="match", className="")
+    if session.run:
+        return html.Section(aside("Running…"), id="match", className="")
+    name = session.pass_name or ""
+    state = "switched off" if name and name not in session.debugger.pipeline.on else ""
     match session.pass_tab:
+        case PassTab.CHECK:
+            (name, state), content = check.title(session), check.content(session)
+        case _ if not name:
+            hint = aside("Choose a pass to see what it does and where.")
+            name, content = "No pass", [html.Div(hint, className="body")]
         case PassTab.MATCHES:
             content = _matches(session, name)
         case PassTab.MISSES:
@@ -27,8 +32,9 @@ def render(session: Session) -> html.Section:
             content = [html.Div(why.explanation(session), id="why", className="body")]
         case PassTab.RULE:
             content = [html.Div(rule.description(session, name), id="rule", className="body")]
-    state = "" if name in session.debugger.pipeline.on else "switched off"
     heading = [html.H2(name, id="match-pass"), html.Small(state, id="match-state")]
+    if session.pass_tab is not PassTab.CHECK and (current := session.current) and current.delta:
+        heading.append(check.match_verdict(session))
     return html.Section(
         [
             html.Div(heading, className="heading"),
@@ -90,6 +96,8 @@ def _rows(session: Session, listing: list[Outcome], index: int) -> list[Componen
     for at in shown:
         match = listing[at]
         skipped = " · skipped" if session.debugger.is_settled(match) else ""
+        if session.tally.failed[match.pass_name, match.anchor]:
+            skipped = " · run stopped here"
         state = " · error" if match.verdict is Verdict.ERROR else skipped
         rows.append(row([html.Small(f"{at + 1}{state}"), html.Span(match.names[0])], at))
     if later := len(listing) - shown.stop:

@@ -25,7 +25,9 @@ def render(session: Session) -> html.Div:
 def _progress(run: Run) -> list[Component]:
     doing = "Undoing" if run.backwards else "Redoing" if run.replays else "Running"
     text = run.last and f"{doing} {run.last.pass_name} · {counted(run.taken, 'step')}"
-    share = f"{run.progress(run.taken):.3f}" if run.taken else None
+    text = run.caption() if run.caption else text
+    done = run.progress(run.taken)
+    share = f"{done:.3f}" if done else None
     return [
         html.Span(text or "Looking for matches…", id="progress-text"),
         html.Progress(id="progress", value=share, max="1"),

@@ -19,7 +19,10 @@ def render(session: Session) -> html.Section:
         return html.P(shown, title=text)
 
     body: list[Component]
-    if report.error:
+    if report.unwatched:
+        state = "✗ not watched"
+        body = [short(report.unwatched), aside("Restart passlens to take up further saves.")]
+    elif report.error:
         state = "✗ not loaded"
         body = [short(report.error), aside("The rules from before this save still run.")]
     elif report.reloads:
@@ -31,6 +34,6 @@ def render(session: Session) -> html.Section:
     return html.Section(
         [html.Div([names, html.Small(state)]), *body] if files else [],
         id="rules",
-        className="failed" if report.error else "",
+        className="failed" if report.error or report.unwatched else "",
         role="status",
     )

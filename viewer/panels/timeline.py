@@ -6,9 +6,8 @@ The slider's canvas is drawn by timeline.js, from what `viewer/state/track.py` s
 from typing import Any
 
 from dash import html
-from dash.development.base_component import Component
 
-from passlens.viewer.panels.controls import button, sends
+from passlens.viewer.panels.controls import button, sends, toggle
 from passlens.viewer.state import Session
 
 _LEGEND = (("✕", "error"), ("○", "skip"), ("◆", "by hand"))
@@ -60,17 +59,15 @@ def _breakpoints(session: Session) -> html.Div:
     chips += [
         _chip(_label(session, node), "clear-node-breakpoint", node) for node in sorted(points.nodes)
     ]
-    switch = html.Button(
-        "Stop on error",
-        id="stop-on-error",
-        role="switch",
-        title="Whether a run stops after a step that fails",
-        **sends("stop-on-error", checked=points.on_error),
-    )
-    head: list[Component] = [switch]
-    if chips:
-        head.append(html.A("Clear all", role="link", tabIndex=0, **sends("clear-breakpoints")))
-    listed = chips or html.Small("No breakpoint on a pass or a node")
+    on_error = "Whether a run stops after a step that fails"
+    on_difference = "Whether a run waits for each check, and stops at the first difference"
+    stops = session.switches.stop_on_difference
+    head = [
+        toggle("stop-on-error", "Stop on error", on_error, on=points.on_error),
+        toggle("stop-on-difference", "Stop on difference", on_difference, on=stops),
+    ]
+    clear = html.A("Clear all", role="link", tabIndex=0, **sends("clear-breakpoints"))
+    listed = [*chips, clear] if chips else html.Small("No breakpoint on a pass or a node")
     return html.Div([html.Div(head), html.Div(listed, id="breakpoint-list")], id="breakpoints")
 
 
@@ -85,5 +82,10 @@ def _label(session: Session, node: int) -> str:
 def _chip(text: str, action: str, argument: object) -> html.A:
     hint = f"Clear the breakpoint on {text}"
     return html.A(
-        html.Span(text), role="link", tabIndex=0, title=hint, **sends(action, argument, label=hint)
+        html.Span(text),
+        className="point",
+        role="link",
+        tabIndex=0,
+        title=hint,
+        **sends(action, argument, label=hint),
     )

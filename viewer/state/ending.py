@@ -6,9 +6,19 @@ from dataclasses import replace
 
 from passlens.core.debugger import Status
 from passlens.core.rewrite.outcome import Outcome
+from passlens.core.verify.compare import Agreement
+from passlens.viewer.state.messages import Notice
 from passlens.viewer.state.news import News, counted
 from passlens.viewer.state.run import Run
-from passlens.viewer.state.session import Notice, Session
+from passlens.viewer.state.session import Session
+from passlens.viewer.state.tabs import PassTab
+
+
+def is_at_difference(session: Session) -> bool:
+    """Whether the last step is one that a run should stop at."""
+    check = session.checks.verdicts.of(session.debugger.history.position)
+    differs = check is not None and check.verdict is Agreement.DIFFERS
+    return differs and session.switches.stop_on_difference
 
 
 def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
@@ -16,7 +26,13 @@ def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
     debugger, last = session.debugger, run.last
     why, coming = debugger.stopped, debugger.upcoming(pass_name)
     failed = last if last and last.status is Status.ERROR else None
-    if coming and why == debugger.breakpoints.hit(debugger.graph, coming, last):
+    if last and not why and is_at_difference(session):
+        session.took(last)
+        detail = f"step {debugger.history.position:,}: {last.pass_name} changes the results"
+        told = session.news or News("")
+        session.news = replace(told, headline="Stopped at a difference", detail=detail)
+        session.pass_tab = PassTab.CHECK
+    elif coming and why == debugger.breakpoints.hit(debugger.graph, coming, last):
         _show_breakpoint(session, run, coming)
     elif failed and failed.reason.endswith(why):
         session.took(failed)

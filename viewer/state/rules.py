@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from passlens.core.errors import one_line
+
 _SETTLE_MS = 100
 _LOOK_ANYWAY_MS = 1000  # a network drive reports no changes
 
@@ -18,13 +20,20 @@ class RulesReport:
     reloads: int = 0
     lines: tuple[str, ...] = ()
     error: str = ""
+    unwatched: str = ""
+    """Why saves are no longer noticed, if they are not."""
 
 
 class RulesWatcher:
-    """Calls `changed` from its own thread whenever a file's content is different."""
+    """Calls `changed` from its own thread whenever a file's content is different.
 
-    def __init__(self, files: Sequence[Path], changed: Callable[[], None]) -> None:
-        self._files, self._changed = files, changed
+    If it cannot go on, it calls `lost` with the reason.
+    """
+
+    def __init__(
+        self, files: Sequence[Path], changed: Callable[[], None], lost: Callable[[str], None]
+    ) -> None:
+        self._files, self._changed, self._lost = files, changed, lost
         self._seen = self._contents()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="passlens-rules", daemon=True)
@@ -37,6 +46,16 @@ class RulesWatcher:
             self._thread.join(timeout=2)
 
     def _watch(self) -> None:
+        why = "the watcher ended"
+        try:
+            self._follow()
+        except Exception as error:
+            why = f"{type(error).__name__}: {one_line(error)}"
+        finally:
+            if not self._closed.is_set():
+                self._lost(why)
+
+    def _follow(self) -> None:
         import watchfiles
 
         # Many editors save by renaming a new file into place, which only its folder hears of.

@@ -55,6 +55,14 @@ class Shelf:
             raise ModelError("no file arrived")
         return (models or files)[0]
 
+    def feeds_in(self, batch: str) -> Path | None:
+        found = sorted(
+            path for path in self.batch(batch).glob("*") if path.suffix.lower() == ".npz"
+        )
+        if len(found) > 1:
+            raise UsageError(f"{found[0].name} and {found[1].name} both hold feeds; give one")
+        return next(iter(found), None)
+
     def holds(self, path: Path) -> bool:
         return path.is_relative_to(self._root.name)
 
@@ -65,10 +73,21 @@ class Shelf:
 
     def pack(self, name: str, save: Callable[[Path], list[str]]) -> tuple[str, list[str]]:
         """Save a model as one file to download. Returns its key and the writer's notes."""
+        key, folder = self.reserve()
+        notes = save(folder / name)
+        self.offer(key, name)
+        return key, notes
+
+    def reserve(self) -> tuple[str, Path]:
+        """The key of a download to come, and an empty folder for its files."""
         key = secrets.token_hex(8)
+        folder = Path(self._root.name, key)
+        folder.mkdir()
+        return key, folder
+
+    def offer(self, key: str, name: str) -> None:
+        """Make a reserved folder's file ready to download, or a zip if there are several."""
         path = Path(self._root.name, key, name)
-        path.parent.mkdir()
-        notes = save(path)
         files = sorted(file for file in path.parent.rglob("*") if file.is_file())
         if len(files) > 1:
             path = path.with_suffix(".zip")
@@ -79,7 +98,6 @@ class Shelf:
         self._downloads[key] = path
         for old in list(self._downloads)[:-_DOWNLOADS_KEPT]:
             self.discard(self._downloads.pop(old))
-        return key, notes
 
     def download(self, key: str) -> Path | None:
         return self._downloads.get(key)

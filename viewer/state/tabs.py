@@ -5,6 +5,7 @@ from enum import StrEnum
 
 class PassTab(StrEnum):
     MATCHES = "Matches"
+    CHECK = "Check"
     MISSES = "Misses"
     WHY = "Why not"
     RULE = "Rule"
@@ -12,4 +13,5 @@ class PassTab(StrEnum):
 
 class NodeTab(StrEnum):
     DETAILS = "Details"
+    TENSOR = "Tensor"
     LINEAGE = "Lineage"

@@ -29,6 +29,8 @@ class Tally:
         self._debugger = debugger
         self.counts: dict[str, Count] = {}
         self.applied: Counter[str] = Counter()
+        self.failed: Counter[tuple[str, int]] = Counter()
+        """The error steps in force, by pass and anchor."""
         self.faults = debugger.faults()
         self.upcoming: Outcome | None = None
         self.knows_upcoming = False
@@ -52,9 +54,13 @@ class Tally:
         ):
             step = seen.pop()
             self.applied[step.pass_name] -= step.status is Status.APPLIED
+            if step.status is Status.ERROR:
+                self.failed[step.pass_name, step.anchor] -= 1
         for step in history.steps[len(seen) : history.position]:
             seen.append(step)
             self.applied[step.pass_name] += step.status is Status.APPLIED
+            if step.status is Status.ERROR:
+                self.failed[step.pass_name, step.anchor] += 1
         self._start_again()
         if self.faults:  # no step can add a fault, so a sound graph needs no second look
             self.faults = self._debugger.faults()

@@ -1,0 +1,138 @@
+"""Asking for numbers: verdicts, tensors, a bisection and a reproducer."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from passlens.core.debugger import Step
+from passlens.core.errors import UsageError
+from passlens.core.rewrite.outcome import Outcome
+from passlens.core.verify.compare import Agreement
+from passlens.viewer.actions.action import Action, Download
+from passlens.viewer.actions.bisecting import bisect
+from passlens.viewer.actions.browsing import select
+from passlens.viewer.actions.timeline import jump
+from passlens.viewer.state import Dialog, Notice, Session
+from passlens.viewer.state.checks import Errand
+from passlens.viewer.state.tabs import NodeTab, PassTab
+
+
+def show_check(session: Session, _: str) -> None:
+    session.pass_tab = PassTab.CHECK
+
+
+def show_match_check(session: Session, _: str) -> None:
+    session.pass_tab, session.previewing = PassTab.CHECK, session.current is not None
+
+
+def show_verdict(session: Session, verdict: str) -> None:
+    """Go to the next step with this verdict, or round to the first."""
+    position = session.debugger.history.position
+    if numbers := session.checks.verdicts.numbers(Agreement(verdict)):
+        after = position if session.pass_tab is PassTab.CHECK else 0
+        session.pass_tab = PassTab.CHECK
+        jump(session, str(next((n for n in numbers if n > after), numbers[0])))
+
+
+def show_tensor(session: Session, value: str) -> None:
+    node, port = value.split()
+    select(session, node)
+    session.port, session.node_tab = int(port), NodeTab.TENSOR
+    if session.is_asking:
+        session.pass_tab = PassTab.MATCHES
+
+
+def check_whole(session: Session, _: str) -> None:
+    session.pass_tab = PassTab.CHECK
+    session.checks.ask_whole()
+
+
+def switch_background(session: Session, _: str) -> None:
+    session.switches.background = not session.switches.background
+
+
+def switch_stop_on_difference(session: Session, _: str) -> None:
+    session.switches.stop_on_difference = not session.switches.stop_on_difference
+
+
+def reproduce(session: Session, _: str) -> Download:
+    checks, history = session.checks, session.debugger.history
+    change: Step | Outcome | None = history.last
+    position = history.position - 1
+    if match := session.previewed:
+        change, position = checks.refreshed(match), history.position
+    if change is None or not change.delta:
+        raise UsageError("a reproducer needs a rewrite: preview one, or go to a step that applied")
+    steps, rewrite = checks.verdicts.snapshot(), change
+    key, folder = session.shelf.reserve()
+
+    def deliver(errand: Errand[list[Path]]) -> None:
+        checks.reproducers.remove(errand)
+        if errand.problem:
+            session.notice = Notice(errand.problem, is_error=True)
+        else:
+            session.shelf.offer(key, f"reproducer-step-{position + 1}.zip")
+
+    checks.reproducers.append(
+        Errand(lambda verifier: verifier.reproduce(steps, position, rewrite, folder), deliver)
+    )
+    return Download(key)
+
+
+def offer_inputs(session: Session, _: str) -> None:
+    session.dialog = Dialog.INPUTS
+
+
+def take_feeds(session: Session, path: Path) -> None:
+    settings = session.debugger.settings
+    try:
+        session.debugger.set_feeds(path, settings.dims if settings else None)
+    except UsageError as error:
+        reason = str(error).replace(f"{path.parent}{os.sep}", "")
+        named = reason if path.name in reason else f"{path.name} does not suit the model: {reason}"
+        raise UsageError(named) from error
+    session.checks.forget()
+    session.notice = Notice(f"Checks now run on {path.name}.")
+
+
+def clear_feeds(session: Session, _: str) -> None:
+    settings = session.debugger.settings
+    session.debugger.set_feeds(None, settings.dims if settings else None)
+    session.checks.forget()
+
+
+def set_dims(session: Session, text: str) -> None:
+    settings, dims = session.debugger.settings, dict(_dims(text))
+    if dims != (settings.dims if settings else {}):
+        session.debugger.set_feeds(settings.feeds if settings else None, dims)
+        session.checks.forget()
+    session.dialog = None
+
+
+def _dims(text: str) -> Iterator[tuple[str, int]]:
+    for entry in filter(None, map(str.strip, text.split(","))):
+        name, _, size = map(str.strip, entry.rpartition("="))
+        if not name or not size.isdecimal() or int(size) == 0:
+            raise UsageError(f'"{entry}" is not a name and a positive size, such as seq=8')
+        yield name, int(size)
+
+
+_waiting = partial(Action, waits=True)
+
+ACTIONS = (
+    Action("check", show_check, "Check", ("v",), "Show the check of the preview or the last step"),
+    _waiting("bisect", bisect, "Bisect", ("Shift+V",), "Find the first step that changes results"),
+    _waiting("reproduce", reproduce, "Reproducer", (), "Download this region as tiny models"),
+    _waiting("check-whole", check_whole, "Whole model", (), "Compare outputs with the original's"),
+    Action("inputs", offer_inputs, "Inputs…", (), "Give checks real inputs, or fix their sizes"),
+    Action("match-check", show_match_check),
+    Action("show-tensor", show_tensor),
+    Action("check-in-background", switch_background),
+    Action("stop-on-difference", switch_stop_on_difference),
+    _waiting("show-verdict", show_verdict),
+    _waiting("clear-feeds", clear_feeds),
+    _waiting("set-dims", set_dims),
+)

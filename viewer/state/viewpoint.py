@@ -1,0 +1,118 @@
+"""Which pass, match and node are on show."""
+
+from __future__ import annotations
+
+import bisect
+
+from passlens.core.debugger import Debugger, Step
+from passlens.core.graph import Kind, Value
+from passlens.core.rewrite.explain import Explanation
+from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.state.inquiry import Inquiry
+from passlens.viewer.state.run import Run
+from passlens.viewer.state.tabs import NodeTab, PassTab
+from passlens.viewer.state.tally import Tally
+
+
+class Viewpoint:
+    """The part of `Session` that follows the user's choices."""
+
+    def _look_at(self, debugger: Debugger) -> None:
+        self.debugger = debugger
+        self.tally = Tally(debugger)
+        self.inquiry = Inquiry(debugger)
+        self.chosen: str | None = None
+        """The pass that the user picked. Without one, the page follows the schedule."""
+        self.previewing = False
+        self.pass_tab = PassTab.MATCHES
+        self.node_tab = NodeTab.DETAILS
+        self.inspected: int | None = None
+        """The node that the user picked, even at a point in the history that lacks it."""
+        self.port = 0
+        self.reveal: int | None = None
+        self.run: Run | None = None
+        self._place = (0, 0)
+        self._seeking = True
+
+    @property
+    def selected(self) -> int | None:
+        """The inspected node, while it is in the graph."""
+        node = self.inspected
+        return node if node is not None and node in self.debugger.graph else None
+
+    @selected.setter
+    def selected(self, node: int | None) -> None:
+        self.inspected, self.port = node, 0
+
+    @property
+    def is_asking(self) -> bool:
+        """Whether a pass is being held against a node."""
+        node = self.inspected
+        if self.pass_tab is not PassTab.WHY or self.run or node is None or not self.pass_name:
+            return False
+        return node in self.debugger.graph or self.inquiry.lineage(node) is not None
+
+    @property
+    def explanation(self) -> Explanation | None:
+        name, node = self.pass_name, self.inspected
+        if not self.is_asking or name is None or node is None or self.listing is None:
+            return None
+        return self.inquiry.explain(name, node)
+
+    @property
+    def pass_name(self) -> str | None:
+        """The pass whose matches are on show."""
+        upcoming = self.tally.upcoming
+        return self.chosen or (upcoming.pass_name if upcoming else None)
+
+    @property
+    def listing(self) -> list[Outcome] | None:
+        return self.tally.listing(self.pass_name) if self.pass_name else None
+
+    @property
+    def current(self) -> Outcome | None:
+        """The match that Preview, Apply and Skip act on."""
+        if self.chosen is None:
+            return self.tally.upcoming
+        listing = self.listing
+        return listing[self._index_at(self._place, listing)] if listing else None
+
+    @property
+    def index(self) -> int | None:
+        """Where the current match stands in the listing."""
+        current, listing = self.current, self.listing
+        if current is None or not listing:
+            return None
+        return self._index_at(self.debugger.graph[current.anchor].place, listing)
+
+    @property
+    def previewed(self) -> Outcome | None:
+        return self.current if self.previewing else None
+
+    @property
+    def inspected_value(self) -> Value | None:
+        """The tensor that the Tensor tab shows, while it is open."""
+        graph, node = self.debugger.graph, self.selected
+        if node is None or self.node_tab is not NodeTab.TENSOR:
+            return None
+        if graph[node].kind is Kind.OUTPUT:
+            return next(iter(graph.inputs(node)), None)
+        return Value(node, self.port) if 0 <= self.port < len(graph[node].outputs) else None
+
+    def choose(self, pass_name: str | None) -> None:
+        """Show a pass's first match, or with None the schedule's next."""
+        self.chosen = pass_name and self.debugger.pipeline[pass_name].name
+        self._place, self._seeking = (0, 0), not self.is_asking
+
+    def go_to(self, match: Outcome | Step) -> None:
+        self.chosen, self._place = match.pass_name, self.debugger.graph[match.anchor].place
+        self.reveal = match.anchor
+
+    def stay(self) -> None:
+        """Keep the camera where the user put it, even if a first match turns up later."""
+        self._seeking = False
+
+    def _index_at(self, place: tuple[int, int], listing: list[Outcome]) -> int:
+        graph = self.debugger.graph
+        at = bisect.bisect_left(listing, place, key=lambda match: graph[match.anchor].place)
+        return at % len(listing)
