@@ -1,11 +1,17 @@
 from passlens.core.passes.onnx.guards import reroute
-from passlens.core.rewrite import Edit, Match, op, rule
+from passlens.core.rewrite import Edit, Match, no_match, op, rule
 
 
-@rule(op("Identity", role="identity"), formats=["onnx"])
+@rule(
+    op("Identity", role="identity"),
+    formats=["onnx"],
+    example="g (float[4] x) => (float[4] y) { same = Identity(x) y = Relu(same) }",
+)
 def remove_identity(m: Match, edit: Edit) -> None:
     """An Identity does nothing, so its readers take its input.
 
     It stays where it is the only way to give an output its name.
     """
+    if not m.root.is_read:
+        no_match(f"nothing reads {m.root.name}")
     reroute(edit, m.root.output, m.root.input())

@@ -1,5 +1,22 @@
 """Rules that make one node of a chain of like ones."""
 
+from passlens.core.passes.onnx.merging.casts import merge_casts
+from passlens.core.passes.onnx.merging.clips import merge_clips
+from passlens.core.passes.onnx.merging.concats import merge_concats
+from passlens.core.passes.onnx.merging.reshapes import merge_reshapes
+from passlens.core.passes.onnx.merging.scales import merge_scales
+from passlens.core.passes.onnx.merging.shifts import merge_shifts
+from passlens.core.passes.onnx.merging.slices import merge_slices
+from passlens.core.passes.onnx.merging.transposes import merge_transposes
 from passlens.core.rewrite.passes import Pass
 
-MERGING: tuple[Pass, ...] = ()
+MERGING: tuple[Pass, ...] = (
+    merge_transposes,
+    merge_reshapes,
+    merge_slices,
+    merge_casts,
+    merge_concats,
+    merge_clips,
+    merge_scales,
+    merge_shifts,
+)
