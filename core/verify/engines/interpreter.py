@@ -13,11 +13,16 @@ from passlens.core.graph import Array, Dialect, Graph, Kind, Node, Value, topolo
 from passlens.core.ops.child import CrashError
 from passlens.core.ops.openvino import kernels as openvino
 from passlens.core.ops.tensorflow import kernels as tensorflow
+from passlens.core.ops.tensorflow.kernels.signature import Kernel
 from passlens.core.verify.engines.extras import Extras
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
-_KERNELS = {
-    Dialect.TENSORFLOW: {**tensorflow.KERNELS, **tensorflow.RANDOM_KERNELS},
+_KERNELS: Mapping[Dialect, Mapping[str, Kernel]] = {
+    Dialect.TENSORFLOW: {
+        **tensorflow.KERNELS,
+        **tensorflow.RANDOM_KERNELS,
+        "NoOp": lambda node, inputs: [],
+    },
     Dialect.OPENVINO: openvino.KERNELS,
 }
 

@@ -61,7 +61,7 @@ class RunnableModel:
         for value in outputs:
             model.graph.output.add(name=name_of(value))
         model.functions.extend(functions.called_by(model.graph.node))
-        opsets = {}
+        opsets: dict[str, int] = {}
         for function in model.functions:
             opsets |= {entry.domain: entry.version for entry in function.opset_import}
             for at, inner in enumerate(_with_bodies(list(function.node))):

@@ -5,10 +5,8 @@ Coordinates are worked out in float32, since one rounding step decides which pix
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,9 +39,14 @@ def interpolate(node: Node, x: Array, *operands: Array, in_graphdef: bool = Fals
     pads = [(*node.attr_ints(end), *[0] * x.ndim)[: x.ndim] for end in ("pads_begin", "pads_end")]
     image = np.pad(x, np.transpose(pads)) if np.any(pads) else x
     mode, axes = word(node, "mode"), _axes(node, image, *operands)
+    if mode not in ("nearest", "linear", "linear_onnx", "cubic"):
+        raise UnsettledError(f'there is no built-in kernel for the Interpolate mode "{mode}"')
+    if mode == "linear" and flag(node, "antialias"):
+        raise UnsettledError("there is no built-in kernel for an antialiased Interpolate")
+    if np.any(pads) and any(axis.at == 1 for axis in axes):
+        raise UnsettledError("OpenVINO departs from its specification when it pads on these axes")
     if mode != "nearest":
         image = image.astype(np.result_type(np.float32, x.dtype if x.dtype.kind == "f" else "f4"))
-    shrinks = any(axis.scale < 1 for axis in axes)
     for axis in sorted(axes, key=lambda axis: -axis.at):
         if axis.new == axis.old and (in_graphdef or axis.scale == 1):
             continue
@@ -53,7 +56,7 @@ def interpolate(node: Node, x: Array, *operands: Array, in_graphdef: bool = Fals
         elif mode == "linear_onnx":
             image = _blended(image, positions, axis)
         else:
-            image = _filtered(image, axis, *_taps(node, axis, positions, shrinks))
+            image = _filtered(image, axis, *_taps(node, axis, positions))
     if mode != "nearest" and x.dtype.kind in "iu":
         image = np.clip(np.rint(image), np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
     return image.astype(x.dtype, copy=False)
@@ -94,9 +97,7 @@ def _positions(node: Node, axis: _Axis, in_graphdef: bool) -> Any:
     """Where each new pixel lies among the old."""
     pixels = np.arange(axis.new, dtype=np.float32)
     mode = word(node, "coordinate_transformation_mode", "half_pixel")
-    if word(node, "mode").endswith("pillow"):
-        mode = "half_pixel"
-    elif axis.old == axis.new:
+    if axis.old == axis.new:
         return pixels
 
     def scaled(values: Any) -> Any:
@@ -148,37 +149,21 @@ def _blended(image: Array, positions: Array, axis: _Axis) -> Any:
     return low + (high - low) * _along(positions - below, image, axis)
 
 
-def _triangle(distance: Array) -> Any:
-    return np.maximum(1 - distance, 0)
-
-
 def _cubic(a: float, d: Array) -> Any:
     near, far = ((a + 2) * d - (a + 3)) * d * d + 1, a * (((d - 5) * d + 8) * d - 4)
     return np.where(d <= 1, near, np.where(d < 2, far, 0))
 
 
-def _taps(node: Node, axis: _Axis, positions: Array, shrinks: bool) -> tuple[Array, Array]:
+def _taps(node: Node, axis: _Axis, positions: Array) -> tuple[Array, Array]:
     """For each new pixel, a row of old pixels and a row of their weights."""
-    mode = word(node, "mode")
-    if mode not in ("linear", "cubic", "bilinear_pillow", "bicubic_pillow"):
-        raise UnsettledError(f'there is no built-in kernel for the Interpolate mode "{mode}"')
-    weigh: Callable[[Array], Any] = _triangle
-    if "cubic" in mode:
-        weigh = partial(_cubic, float(node.attrs.get("cube_coeff", -0.75)))
-    width = 1.0
-    if mode.endswith("pillow"):
-        width = max(1 / float(axis.scale), 1)
-    elif mode == "linear" and shrinks and flag(node, "antialias"):
-        width = 1 / float(axis.scale)
-    reach = math.ceil(width * (2 if "cubic" in mode else 1))
     centres = positions.astype(np.float64)[:, None]
-    pixels = np.floor(centres) + np.arange(1 - reach, reach + 1)
-    weights = weigh(np.abs(pixels - centres) / width)
-    if mode != "cubic":  # which repeats the edge, where the others leave out what lies beyond it
-        weights *= (pixels >= 0) & (pixels < axis.old)
-        total = weights.sum(axis=1, keepdims=True)
-        weights /= np.where(total == 0, 1, total)
-    return pixels, weights
+    if word(node, "mode") == "cubic":
+        pixels = np.floor(centres) + np.arange(-1, 3)
+        return pixels, _cubic(float(node.attrs.get("cube_coeff", -0.75)), np.abs(pixels - centres))
+    pixels = np.floor(centres) + np.arange(2)
+    weights = (1 - np.abs(pixels - centres)) * ((pixels >= 0) & (pixels < axis.old))
+    total = weights.sum(axis=1, keepdims=True)
+    return pixels, weights / np.where(total == 0, 1, total)
 
 
 def _filtered(image: Array, axis: _Axis, pixels: Array, weights: Array) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from passlens.core.graph import Array, Node
 from passlens.core.ops.openvino.kernels.attributes import flag, word
-from passlens.core.ops.tensorflow.kernels.signature import Function
+from passlens.core.ops.tensorflow.kernels.signature import Function, ignoring_node
 
 
 def _reshape(node: Node, x: Array, target: Array) -> Array:
@@ -37,12 +37,24 @@ def _shape_of(node: Node, x: Array) -> Array:
     )
 
 
+def _concat(node: Node, *parts: Array) -> Array:
+    return np.concatenate(parts, int(node.attrs["axis"]))
+
+
+def _transpose(node: Node, x: Array, order: Array) -> Array:
+    return x.transpose(order.tolist() or None)
+
+
+def _unsqueeze(node: Node, x: Array, axes: Array) -> Array:
+    return np.expand_dims(x, axes.reshape(-1).tolist())
+
+
 FUNCTIONS: Mapping[str, Function] = {
-    "Concat": lambda node, *parts: np.concatenate(parts, int(node.attrs["axis"])),
-    "Identity": lambda node, x: x,
+    "Concat": _concat,
+    "Identity": ignoring_node(np.asarray),
     "Reshape": _reshape,
     "ShapeOf": _shape_of,
     "Squeeze": _squeeze,
-    "Transpose": lambda node, x, order: x.transpose(order.tolist() or None),
-    "Unsqueeze": lambda node, x, axes: np.expand_dims(x, axes.reshape(-1).tolist()),
+    "Transpose": _transpose,
+    "Unsqueeze": _unsqueeze,
 }

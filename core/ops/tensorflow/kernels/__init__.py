@@ -5,12 +5,9 @@ for values on which TensorFlow fails, and UnsettledError where it cannot say wha
 gives, as when its devices disagree.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
-import numpy as np
-
-from passlens.core.graph import Array, Node
 from passlens.core.ops.tensorflow.kernels import (
     convolutions,
     draws,

@@ -24,7 +24,7 @@ def _uniform(node: Node, shape: Array) -> Array:
 
 
 def _normal(node: Node, shape: Array) -> Array:
-    return _generator(node).standard_normal(size=shape.tolist()).astype(node.attrs["dtype"])
+    return np.asarray(_generator(node).standard_normal(shape.tolist()), node.attrs["dtype"])
 
 
 def _truncated_normal(node: Node, shape: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from passlens.core.formats.onnx import from_proto, parse_text
+from passlens.core.formats.onnx.types import elem_type_of
 from passlens.core.graph import Kind
 from passlens.core.verify.engines import Cause, Engines
 
@@ -52,8 +53,6 @@ def test_each_feed_has_its_own_result_or_failure(engines):
 )
 @pytest.mark.parametrize("values", [[1, -2, 3], 2, []])
 def test_narrow_types_cross_both_ways(engines, name, dtype, values):
-    from passlens.core.formats.onnx.types import elem_type_of
-
     text = f"""g ({name}[] a, float[] b) => (float[] c, {name}[] d) {{
         c = Cast<to = 1>(a)  d = Cast<to = {elem_type_of(np.dtype(dtype))}>(b) }}"""
     wide = np.array(values, np.float32)
@@ -117,7 +116,8 @@ def test_failures_are_classified(engines, op, opset, cause):
     ],
 )
 def test_a_node_always_makes_the_same_draw_and_two_nodes_differ(engines, draw):
-    text = f"""g (float[64] x) => (float[64] a, float[64] b) <float half = {{0.5}}, bool yes = {{1}}>
+    text = f"""g (float[64] x) => (float[64] a, float[64] b)
+        <float half = {{0.5}}, bool yes = {{1}}>
         {{ a = {draw}  b = {draw} }}"""
     feed = [np.full(64, 0.5, np.float32)]
     first, second = run(engines, text, feed, feed)
@@ -149,7 +149,7 @@ def test_closing_aborts_a_run():
     assert run(engines, ENDLESS, [X])[0].message == "onnxruntime was stopped"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the child must inherit a descriptor")
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a named pipe")
 def test_a_busy_child_ends_with_its_parent(tmp_path):
     worker = tmp_path / "worker.py"
     os.mkfifo(fifo := tmp_path / "alive")
