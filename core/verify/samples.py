@@ -17,13 +17,10 @@ from passlens.core.graph import UNKNOWN, Array, Dim, DType, Fact, Graph, Shape, 
 from passlens.core.graph.dims import evaluate, name_of
 from passlens.core.graph.ends import find_input, model_inputs
 from passlens.core.verify.compare import is_float
+from passlens.core.verify.indices import index_limit
 
 MAX_INPUT_ELEMENTS = 1 << 28
 BUDGET = 512 << 20
-
-_GATHERS = {"Gather", "GatherElements", "GatherV2", "GatherBlockQuantized", "ResourceGather"}
-_KEEP_VALUES = {"Cast", "Convert", "Expand", "ExpandDims", "Flatten", "Identity", "Reshape"}
-_KEEP_VALUES |= {"Slice", "Squeeze", "StridedSlice", "Tile", "Transpose", "Unsqueeze"}
 
 
 @dataclass(frozen=True)
@@ -214,7 +211,7 @@ def candidates(
                 tensors[value] = node.data.array
             elif not fact.container:
                 tensors[value] = generator.tensor(
-                    fact, node.label, _index_limit(graph, facts, value)
+                    fact, node.label, index_limit(graph, facts, value)
                 )
         yield tensors
 
@@ -240,20 +237,3 @@ def _resized(
             grown[node] = np.tile(array, times) if times else array
         if any(grown[node].shape != feeds[node].shape for node in feeds):
             yield grown
-
-
-def _index_limit(graph: Graph, facts: Callable[[Value], Fact], value: Value) -> int | None:
-    """The size of the smallest table that an input indexes."""
-    limits, values = [], [value]
-    for each in values:
-        for edge in graph.readers(each):
-            reader, first = graph[edge.target], graph.inputs(edge.target)[0]
-            if reader.op in _KEEP_VALUES and edge.target_port == 0 and len(values) < 64:
-                values.append(Value(reader.id))
-            elif reader.op in _GATHERS and edge.target_port == 1 and first:
-                third = graph.inputs(reader.id)[2:3]
-                stated = facts(third[0]).ints if third and third[0] else None
-                axis = (stated or reader.attr_ints("axis") or (0,))[0]
-                table = facts(first).shape or ()
-                limits += [size for size in table[axis:][:1] if isinstance(size, int) and size]
-    return min(limits, default=None)

@@ -51,12 +51,12 @@ def run(
         prepare_checks(debugger, reproducer)
     steps = list(with_progress(debugger, debugger.running(keep_going=keep_going)))
     errors = [step for step in steps if step.status is Status.ERROR]
-    differences = verify_steps(debugger, reproducer) if verify else []
-    if report is not None:
-        _write_report(debugger, report)
     _print_counts(debugger)
     if not errors:
         say(f"stopped: {debugger.stopped}")
+    differences = verify_steps(debugger, reproducer) if verify else []
+    if report is not None:
+        _write_report(debugger, report)
     findings = [*(f"{step.pass_name}: {step.reason}" for step in errors), *differences]
     for finding in findings:
         say(f"error: {finding}", problem=True)

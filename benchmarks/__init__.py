@@ -1,0 +1,1 @@
+"""Measures passlens beside its peers. Run `python -m benchmarks --help`."""

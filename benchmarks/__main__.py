@@ -1,0 +1,16 @@
+"""Prints each benchmark as a Markdown table."""
+
+import argparse
+import importlib
+import tempfile
+from pathlib import Path
+
+SUITES = ("checks",)
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("models", type=Path, help="the folder of models that docs/benchmarks.md lists")
+parser.add_argument("--only", choices=SUITES, action="append", help="run just this suite")
+arguments = parser.parse_args()
+for suite in arguments.only or SUITES:
+    with tempfile.TemporaryDirectory() as scratch:
+        importlib.import_module(f"benchmarks.{suite}").run(arguments.models, Path(scratch))
