@@ -20,7 +20,7 @@ from passlens.core.verify.engines.seeds import seed_for
 _NAMES = {Dialect.TENSORFLOW: "TensorFlow", Dialect.OPENVINO: "OpenVINO"}
 _LACKS = re.compile(
     r"not (supported|implemented|registered)|unsupported|no opkernel|cannot start|cannot create"
-    r"|doesn't support|does not support",
+    r"|does(n't| not) (support|contain the operation)",
     re.IGNORECASE,
 )
 
