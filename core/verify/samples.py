@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import zipfile
 import zlib
@@ -17,7 +18,7 @@ from passlens.core.graph import UNKNOWN, Array, Dim, DType, Fact, Graph, Shape, 
 from passlens.core.graph.dims import evaluate, name_of
 from passlens.core.graph.ends import find_input, model_inputs
 from passlens.core.verify.compare import is_float
-from passlens.core.verify.indices import index_limit
+from passlens.core.verify.indices import valid_indices
 
 MAX_INPUT_ELEMENTS = 1 << 28
 BUDGET = 512 << 20
@@ -87,7 +88,7 @@ class Generator:
     dims: Mapping[str, int]
     _sizes: dict[str, int] = field(default_factory=dict)
 
-    def tensor(self, fact: Fact, name: str, below: int | None = None) -> Array:
+    def tensor(self, fact: Fact, name: str) -> Array:
         if fact.const is not None:
             return fact.const
         dtype: DType = np.dtype("float32") if fact.dtype is None else fact.dtype
@@ -111,8 +112,6 @@ class Generator:
         low, high = {Integers.SIGNED: (-4, 9), Integers.BITS: (0, 2), Integers.ONES: (1, 2)}[
             Integers.BITS if dtype.kind == "b" else self.recipe.integers
         ]
-        if below is not None:
-            low, high = 0, min(below, np.iinfo(dtype).max)
         return np.asarray(rng.integers(low * (dtype.kind == "i"), high, shape)).astype(dtype)
 
     def _floats(self, rng: np.random.Generator, shape: list[int]) -> Array:
@@ -210,9 +209,8 @@ def candidates(
             ):
                 tensors[value] = node.data.array
             elif not fact.container:
-                tensors[value] = generator.tensor(
-                    fact, node.label, index_limit(graph, facts, value)
-                )
+                drawn = generator.tensor(fact, node.label)
+                tensors[value] = valid_indices(graph, facts, value, drawn, sample)
         yield tensors
 
 
@@ -224,16 +222,14 @@ def _fits(shape: Shape, sizes: tuple[int, ...]) -> bool:
 def _resized(
     shapes: Mapping[int, Shape], feeds: Mapping[int, Array], dims: Mapping[str, int]
 ) -> Iterator[dict[int, Array]]:
-    """The feeds, repeated along every dynamic axis, then along the batch alone, then the rest."""
-    for batch, rest in ((True, True), (True, False), (False, True)):
-        grown = {}
+    """The feeds at other sizes. Doubling the batch and halving the rest costs the least."""
+    for batch, rest in ((2, 0.5), (2, 1), (1, 2)):
+        resized = {}
         for node, array in feeds.items():
-            times = [
-                1
-                + (not isinstance(size, int) and name_of(size) not in dims)
-                * (batch if axis == 0 or fed == 1 else rest)
-                for axis, (size, fed) in enumerate(zip(shapes[node], array.shape, strict=False))
-            ]
-            grown[node] = np.tile(array, times) if times else array
-        if any(grown[node].shape != feeds[node].shape for node in feeds):
-            yield grown
+            for axis, (size, fed) in enumerate(zip(shapes[node], array.shape, strict=False)):
+                if fed and not isinstance(size, int) and name_of(size) not in dims:
+                    length = math.ceil(fed * (batch if axis == 0 or fed == 1 else rest))
+                    array = np.take(array, range(length), axis, mode="wrap")
+            resized[node] = array
+        if any(resized[node].shape != feeds[node].shape for node in feeds):
+            yield resized
