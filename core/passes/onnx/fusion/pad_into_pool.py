@@ -2,7 +2,7 @@ import math
 
 from passlens.core.passes.onnx.fusion.checks import require_opset
 from passlens.core.passes.onnx.fusion.padding import fill_of, joint_pads
-from passlens.core.rewrite import Edit, Match, op, require, rule
+from passlens.core.rewrite import Edit, Match, NodeView, ValueView, op, require, rule
 
 EXAMPLE = """
 g (float[1,1,4,4] x) => (float[1,1,4,4] y) <int64[8] pads = {0, 0, 1, 1, 0, 0, 1, 1}> {
@@ -34,6 +34,8 @@ def pad_into_pool(m: Match, edit: Edit) -> None:
             pool.attr("count_include_pad", 0) or not any(pool.attr_ints("pads")),
             f"the zeros of {pad.name} count in the average, and the pool's own padding does not",
         )
+        if not pool.attr("count_include_pad", 0):
+            _require_whole_windows(pool, pad.input(0), pads)
         edit.set_attrs(pool, count_include_pad=1)
     else:
         floor = 0 if pad.input(0).producer.op in _NEVER_NEGATIVE else -math.inf
@@ -50,3 +52,16 @@ def pad_into_pool(m: Match, edit: Edit) -> None:
     )
     edit.set_attrs(pool, pads=pads, auto_pad=None)
     edit.set_input(pool, 0, pad.input(0))
+
+
+def _require_whole_windows(pool: NodeView, source: ValueView, pads: list[int]) -> None:
+    # onnxruntime lets a strided window overhang a short input, and the count then differs.
+    rows = zip(
+        (source.shape or ())[2:],
+        pool.attr_ints("kernel_shape"),
+        pool.attr_ints("strides"),
+        strict=False,
+    )
+    for axis, (size, width, stride) in enumerate(rows):
+        shortest = (size if isinstance(size, int) else 1) + pads[axis] + pads[axis + len(pads) // 2]
+        require(stride == 1 or shortest >= width, "the padded input may be shorter than the kernel")

@@ -10,8 +10,8 @@ from passlens.core.graph import Array, DType
 from passlens.core.passes.onnx.fusion.checks import float_type
 from passlens.core.rewrite import NodeView, ValueView, known, require
 
-MAX_COPY = 1024 * 1024
-"""How many bytes of weights may be stored twice because another node needs the old ones."""
+MAX_GROWTH = 1024 * 1024
+"""How many bytes, or else 1% of the weights, may go to copies of weights that are shared."""
 
 
 def exact(tensor: ValueView) -> Array:
@@ -56,10 +56,12 @@ def rounded(values: Array, dtype: DType, along: tuple[int, ...] | None = None) -
 def rescaled(weights: ValueView, reader: NodeView, factors: Array, view: tuple[int, ...]) -> Array:
     """The weights times factors that broadcast against them once they have the shape `view`."""
     data = known(weights.fact.data, f'"{weights.name}" is not a constant')
-    require(
-        data.nbytes <= MAX_COPY or weights.other_reader(reader) is None,
-        f'"{weights.name}" is shared, and a copy would add {data.nbytes // 1024:,} KB to the file',
-    )
+    if weights.other_reader(reader) is not None:
+        budget = max(MAX_GROWTH, reader.graph.original_weight_bytes // 100)
+        require(
+            reader.graph.growth + data.nbytes <= budget,
+            f'"{weights.name}" is shared, and copies would add over {budget // 1024:,} KB',
+        )
     values = exact(weights).reshape(view)
     with np.errstate(all="ignore"):
         values *= factors

@@ -174,3 +174,11 @@ def test_shift_refusals(attrs, shift, because):
     constants = [weights("w", 6, 4, 3, 3), number("c", shift)]
     text = graph(IMAGE, 4, constants, f"h = Sub(x, c) y = Conv{attrs}(h, w)")
     assert_refused("shift-into-conv", text, because)
+
+
+def test_shared_weights_are_copied_only_while_that_is_cheap(monkeypatch):
+    nodes = "h = MatMul(x, w) k = Mul(h, c) y = MatMul(k, w)"
+    text = graph("float[N,4] x", 2, [weights("w", 4, 4), weights("c")], nodes)
+    assert_rewrites("fuse-scale", text, {"MatMul": 2})
+    monkeypatch.setattr("passlens.core.passes.onnx.fusion.weights.MAX_GROWTH", 32)
+    assert_refused("fuse-scale", text, "is shared")

@@ -64,6 +64,7 @@ def test_what_cannot_win_moves_into_max_pool():
         ("y = MaxPool<kernel_shape=[3,3], dilations=[1,2]>(p)", "-inf", "dilated"),
         ("y = AveragePool<kernel_shape=[3,3], pads=[1,1,0,0]>(p)", 0, "own padding"),
         ("y = AveragePool<kernel_shape=[3,3], ceil_mode=1>(p)", 0, "ceil_mode"),
+        ("y = AveragePool<kernel_shape=[5,3], strides=[2,2]>(p)", 0, "shorter than the kernel"),
         ("y = AveragePool<kernel_shape=[2,3]>(p)", 0, "smaller than its kernel"),
     ],
 )
