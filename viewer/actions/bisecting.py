@@ -80,7 +80,9 @@ class _Search:
         def announce() -> None:
             told = session.news or News("")
             node, marks = (told.node, told.marks) if found.number else (None, {})
-            session.news = News(headline_of(found), found.summary, node, marks)
+            bad = found.first_bad
+            detail = f"{bad.pass_name} {told.detail}" if bad else found.summary
+            session.news = News(headline_of(found), detail, node, marks)
 
         travel(session, number, announce)
 

@@ -123,8 +123,8 @@ def _dims(text: str) -> Iterator[tuple[str, int]]:
 _waiting = partial(Action, waits=True)
 
 ACTIONS = (
-    Action("check", show_check, "Check", ("v",), "Show the check of the preview or the last step"),
-    _waiting("bisect", bisect, "Bisect", ("Shift+V",), "Find the first step that changes results"),
+    Action("check", show_check, "Check", ("q",), "Show the check of the preview or the last step"),
+    _waiting("bisect", bisect, "Bisect", ("Shift+Q",), "Find the first step that changes results"),
     _waiting("reproduce", reproduce, "Reproducer", (), "Download this region as tiny models"),
     _waiting("check-whole", check_whole, "Whole model", (), "Compare outputs with the original's"),
     Action("inputs", offer_inputs, "Inputs…", (), "Give checks real inputs, or fix their sizes"),

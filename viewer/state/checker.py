@@ -59,7 +59,7 @@ class Checker:
                 pause += min(time.monotonic() - started, _LONGEST_REST_SECONDS)
 
     def _run(self, errand: Errand[Any], checks: Checks, era: int) -> None:
-        session, verifier, result, problem = self._session, None, None, ""
+        session, result, problem = self._session, None, ""
         try:
             with session.lock:
                 if checks.era != era:
@@ -78,5 +78,3 @@ class Checker:
                 errand.result, errand.problem, errand.finished = result, problem, True
                 if errand.then is not None:
                     errand.then(errand)
-            elif verifier is not None:  # it was closed under way, and may have started an engine
-                verifier.close()

@@ -146,6 +146,8 @@ class Session(Viewpoint):
         if not preview and (why := self.explanation):
             marks = marks_of(self.debugger.graph, why)
             current = next((match for match in listing if match.anchor == why.anchor), None)
+        if self.pass_tab is PassTab.CHECK and not preview:  # the step is on show, not the next one
+            current, listing = None, ()
         marks |= {node: "fault" for fault in self.tally.faults for node in fault.nodes}
         return self.watch.over(Focus(listing, current, preview, self.selected, marks, reveal))
 

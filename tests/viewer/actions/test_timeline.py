@@ -3,6 +3,7 @@ import pytest
 from passlens import op, rule
 from passlens.core.debugger import Status, load
 from passlens.viewer.actions import ACTIONS, action
+from passlens.viewer.app import render
 from passlens.viewer.examples import TOUR
 from passlens.viewer.state import Question, Session
 from tests.viewer.driving import act, finish, identities, session_on
@@ -93,6 +94,7 @@ def test_a_runaway_rule_is_named(tmp_path):
     assert session.debugger.history.last.status is Status.ERROR
     assert session.news.is_error
     assert session.news.detail == "again keeps rewriting its own result"
+    assert "run stopped here" in str(render(session))
 
 
 def test_an_early_step_looks_in_slices_and_no_further_than_the_first_match(tmp_path, monkeypatch):
