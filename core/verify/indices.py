@@ -33,16 +33,20 @@ def valid_indices(
             limits += table[axis:][:1]
         elif reader.op == "CropAndResize" and port == 2:
             limits += table[:1]
-        elif reader.op in _SPARSE and port == 0 and like.shape[1:] == (len(dense),):
-            if dense and min(dense) > 0 and len(like) <= math.prod(dense):
-                places = np.sort(rng.choice(math.prod(dense), len(like), replace=False))
-                return np.stack(np.unravel_index(places, dense), axis=1).astype(like.dtype)
+        elif reader.op in _SPARSE and port == 0 and _has_room(dense, like):
+            places = np.sort(rng.choice(math.prod(dense), len(like), replace=False))
+            return np.stack(np.unravel_index(places, dense), axis=1).astype(like.dtype)
     if not limits:
         return like
     # All that is known of a dynamic size is that it holds a first item.
     limit = min(max(size, 1) if isinstance(size, int) else 1 for size in limits)
     drawn = rng.integers(0, min(limit, np.iinfo(like.dtype).max), like.shape)
     return np.asarray(drawn, like.dtype)
+
+
+def _has_room(dense: tuple[int, ...], indices: Array) -> bool:
+    fitting = indices.shape[1:] == (len(dense),) and min(dense, default=0) > 0
+    return fitting and len(indices) <= math.prod(dense)
 
 
 def _uses(graph: Graph, value: Value) -> Iterator[tuple[Node, int]]:
