@@ -16,6 +16,7 @@ Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
 _KEPT_ELEMENTS = 4096
+_HASHED_ELEMENTS = 64
 
 
 class Tensor:
@@ -99,7 +100,8 @@ class Tensor:
         )
 
     def __hash__(self) -> int:
-        return hash(self.shape)
+        # By shape alone, a cache keyed on many small biases would compare each with all the rest.
+        return hash(self.digest if self.readable and self.size <= _HASHED_ELEMENTS else self.shape)
 
     def __repr__(self) -> str:
         return f"{self.dtype}[{','.join(map(str, self.shape))}]"
