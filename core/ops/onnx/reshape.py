@@ -22,27 +22,36 @@ def reshaped(source: Shape | None, target: Sequence[Dim], allow_zero: bool) -> l
         return sizes
     if all(is_size(size) or size in source for size in target):
         # With no -1 to absorb it, a size that is copied into an empty tensor fails the run.
-        meant = [
-            wish if size == UNKNOWN else size for size, wish in zip(sizes, target, strict=True)
-        ]
+        meant = [wish if s == UNKNOWN else s for s, wish in zip(sizes, target, strict=True)]
         for axis, wish in enumerate(target):
             empties = any(vanishes_with(size, wish) for size in (*source, product(source)))
             if sizes[axis] == UNKNOWN and empties and _stands_alone(meant, axis):
                 sizes[axis] = wish
-    if sizes.count(UNKNOWN) == 1:
-        axis = sizes.index(UNKNOWN)
-        total, rest = _cancel(source, [size for size in sizes if size != UNKNOWN])
-        quotient = floor_div(total, rest)
-        settled = target[axis] == -1 or all(is_positive(s) for s in sizes if s != UNKNOWN)
-        meant = [*sizes[:axis], quotient, *sizes[axis + 1 :]]
-        if settled or (quotient == target[axis] and _stands_alone(meant, axis)):
-            return meant
+    sizes = _completed(source, target, sizes, allow_zero)
     for axis, wish in enumerate(target[: len(source)]):
         if sizes[axis] == UNKNOWN and is_size(wish):
             sizes[axis] = derived("nonzero", wish, source[axis])
-    if sizes.count(UNKNOWN) == 1 and target[axis := sizes.index(UNKNOWN)] == -1:
-        sizes[axis] = floor_div(*_cancel(source, [size for size in sizes if size != UNKNOWN]))
-    return sizes
+    return _completed(source, target, sizes, allow_zero)
+
+
+def _completed(
+    source: Shape, target: Sequence[Dim], sizes: list[Dim], allow_zero: bool
+) -> list[Dim]:
+    """Work out a last unknown size from the number of elements, where that settles it."""
+    if sizes.count(UNKNOWN) != 1:
+        return sizes
+    axis = sizes.index(UNKNOWN)
+    others = [size for size in sizes if size != UNKNOWN]
+    total, rest = _cancel(source, others)
+    meant = [*sizes[:axis], floor_div(total, rest), *sizes[axis + 1 :]]
+    if all(map(is_positive, others)):
+        settled = True
+    elif target[axis] != -1:
+        settled = meant[axis] == target[axis] and _stands_alone(meant, axis)
+    else:
+        # A -1 beside a 0 fails the run, but with allowzero onnxruntime leaves the zeros out.
+        settled = not allow_zero or (is_positive(rest) and _stands_alone(meant, axis))
+    return meant if settled else sizes
 
 
 def _proved(source: Shape | None, axis: int, wish: Dim, allow_zero: bool) -> Dim:

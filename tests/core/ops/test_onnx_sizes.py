@@ -9,6 +9,7 @@ import pytest
 from passlens.core.graph import Value
 from passlens.core.graph.dims import exact_div, is_size_given, symbol
 from passlens.core.ops.onnx.runtime import start_runtime
+from passlens.core.passes.onnx.folding import FOLDING
 from tests.onnx_models import debugger_from_text, model_from_text
 
 SIZES = """s = Shape(x) n = Gather(s, zero) m = Gather(s, one) nm = Mul(n, m) m2 = Mul(m, two)
@@ -21,7 +22,7 @@ def check(body):
         <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] two = {{2}}, int64[1] minus = {{-1}},
         int64[1] far = {{9223372036854775807}}>
         {{ {SIZES} {body} z = Shape(y) all = Concat<axis = 0>(z, {",".join(NAMES)}) }}"""
-    debugger = debugger_from_text(text)
+    debugger = debugger_from_text(text, passes=[rule.name for rule in FOLDING])
     claims = debugger.facts(Value(debugger.node("all").id)).elements
     debugger.run()
     try:
@@ -55,6 +56,11 @@ def test_reshapes(allow_zero):
         for target in random.Random(0).sample(targets, 40)
     )
     assert sum(map(check, bodies)) > 20
+
+
+@pytest.mark.parametrize("target", ["n, minus", "nm, minus", "minus, m2", "n, m, minus"])
+def test_a_minus_one_beside_a_real_zero(target):
+    assert check(f"t = Concat<axis = 0>({target}) y = Reshape<allowzero = 1>(x, t)")
 
 
 def test_slices():

@@ -1,6 +1,7 @@
 from collections.abc import Hashable
 
 from passlens.core.graph import Kind
+from passlens.core.passes.onnx.folding.size_ops import SIZE_OPS
 from passlens.core.passes.onnx.guards import reroute
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
 
@@ -13,7 +14,7 @@ def _sizes_held(node: NodeView) -> Hashable:
 
 
 @rule(
-    op("*", role="repeat", where=lambda node: _sizes_held(node) is not None),
+    op(SIZE_OPS, role="repeat", where=lambda node: _sizes_held(node) is not None),
     formats=["onnx"],
     example="""g (float[N,8] x) => (float[N,8] y, int64[2] z) {
         y = Relu(x)

@@ -1,5 +1,6 @@
 from passlens.core.graph import Kind
 from passlens.core.graph.fact import MAX_ELEMENTS
+from passlens.core.passes.onnx.folding.size_ops import SIZE_OPS
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
 
 
@@ -9,7 +10,7 @@ def _is_known(node: NodeView) -> bool:
 
 
 @rule(
-    op("*", role="known", where=_is_known),
+    op(SIZE_OPS, role="known", where=_is_known),
     formats=["onnx"],
     example="""g (float[N,8] x) => (int64 width) <int64 one = {1}> {
         shape = Shape(x)

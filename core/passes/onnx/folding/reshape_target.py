@@ -39,7 +39,8 @@ def fold_reshape_target(m: Match, edit: Edit) -> None:
     )
     if -1 in target:
         free = target.index(-1)
-        had_it = m.target.elements is not None and m.target.elements[free] == -1
+        listed = m.target.elements
+        had_it = listed is not None and listed[free] == -1 and not node.attr("allowzero")
         require(
             had_it or all(is_positive(size) for at, size in enumerate(result) if at != free),
             f"a -1 could not be worked out if another size of {result} were 0",

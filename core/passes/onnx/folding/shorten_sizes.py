@@ -4,6 +4,7 @@ from itertools import groupby
 import numpy as np
 
 from passlens.core.graph import Dim
+from passlens.core.passes.onnx.folding.size_ops import SIZE_OPS
 from passlens.core.rewrite import Edit, Match, NodeView, ValueView, no_match, op, rule
 
 _MAX_SOURCES = 24
@@ -22,7 +23,7 @@ def _ends_a_chain(node: NodeView) -> bool:
 
 
 @rule(
-    op("*", role="last", where=_ends_a_chain),
+    op(SIZE_OPS, role="last", where=_ends_a_chain),
     formats=["onnx"],
     example="""g (float[N,M] x) => (int64[1] y) <int64 one = {1}, int64[1] axes = {0}> {
         shape = Shape(x)
