@@ -131,39 +131,41 @@ class Verifier:
         return self._recording
 
     def _seek(self, steps: Sequence[Step], position: int) -> None:
-        own = self._in_force
+        own, doubtful = self._in_force, set()
         while own and (len(own) > position or own[-1] is not steps[len(own) - 1]):
             step = own.pop()
-            self._apply(step.delta.inverse(), step)
+            doubtful |= self._apply(step.delta.inverse(), step)
         for at in range(len(own), position):
             own.append(steps[at])
-            self._apply(steps[at].delta, steps[at])
+            doubtful |= self._apply(steps[at].delta, steps[at])
+        if self._recording is not None:
+            present = (self._graph[node] for node in doubtful if node in self._graph)
+            self._recording.forget(present, downstream=True)
 
-    def _apply(self, delta: Delta, step: Step) -> None:
+    def _apply(self, delta: Delta, step: Step) -> set[int]:
+        """Return the nodes below which the recorded tensors can no longer be trusted."""
         graph = self._graph
         graph.apply(delta)
         self._facts.update(delta)
         if _changes_inputs(delta):
             self._recording = None
         if self._recording is None:
-            return
-        # After a step that passed, what lies below it still holds, to within rounding.
-        check = self.known(step)
-        sound = check is not None and check.passed
-        inner = {node.id for node, _ in delta.changed} | delta.touched.intersection(step.nodes)
-        inner |= {
-            node
-            for node in step.nodes
-            if node in graph and not inner.isdisjoint(graph.predecessors(node))
-        }
-        stale = (graph[node] for node in (inner if sound else delta.touched) if node in graph)
+            return set()
         self._recording.forget(delta.removed, downstream=False)
-        self._recording.forget(stale, downstream=not sound)
-        if sound and self._last is not None and self._last[0] is delta:
+        check = self.known(step)
+        if check is None or not check.passed:
+            return delta.touched
+        # After a step that passed, what lies below it still holds, to within rounding.
+        inner = {node.id for node, _ in delta.changed} | delta.touched.intersection(step.nodes)
+        kept = [node for node in step.nodes if node in graph]
+        inner.update([node for node in kept if not inner.isdisjoint(graph.predecessors(node))])
+        self._recording.forget((graph[node] for node in inner if node in graph), downstream=False)
+        if self._last is not None and self._last[0] is delta:
             trial = self._last[1]
             for value, results in zip(trial.region.results, trial.after, strict=False):
                 if graph[value.node].kind is Kind.OP:
                     self._recording.keep(value, results)
+        return set()
 
 
 def _changes_inputs(delta: Delta) -> bool:
