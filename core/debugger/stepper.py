@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from passlens.core.debugger.extensions import Extensions
@@ -95,6 +96,10 @@ class Stepper:
         """What a match, or else the next step, would change. Nothing is changed."""
         outcome = self.upcoming() if match is None else self._refresh(match)
         return None if outcome is None else outcome.delta
+
+    def trial(self) -> AbstractContextManager[Callable[[Delta], None]]:
+        """Gives a function that applies deltas off the record, until the block ends."""
+        return self._space.trial()
 
     def step(self) -> Step | None:
         """Apply the next rewrite, or record the next error. None means that nothing is left."""
