@@ -31,6 +31,14 @@ _ANY_RANK = 64  # stands in for an unknown rank, where nothing counts from the e
     after=["nearest-upsampling"],
     before=["lower-pack"],
     formats=["tensorflow", "onnx"],
+    example="""g (float[N,8,2,2] x) => (float[N,32] y)
+        <int64 first = {0}, int64[1] axes = {0}, int64[1] rest = {-1}> {
+        sizes = Shape(x)
+        batch = Gather(sizes, first)
+        head = Unsqueeze(batch, axes)
+        target = Concat<axis = 0>(head, rest)
+        y = Reshape(x, target)
+    }""",
 )
 def flatten(m: Match, edit: Edit) -> None:
     """A Reshape to [shape(x)[0], -1] gets the constant target [0,-1], where 0 copies the batch.

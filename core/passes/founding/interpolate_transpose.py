@@ -55,6 +55,11 @@ def _channels_first(graph: GraphView) -> None:
     phase="front",
     after=["normalize-interpolate"],
     condition=_channels_first,
+    example="""g (float[1,3,4,4] x) => (float[1,3,8,8] y) <float[4] scales = {1, 2, 2, 1}> {
+        last = Transpose<perm = [0, 2, 3, 1]>(x)
+        large = Resize<mode = "nearest">(last, "", scales)
+        y = Transpose<perm = [0, 3, 1, 2]>(large)
+    }""",
 )
 def interpolate_transpose(m: Match, edit: Edit) -> None:
     """A resize between two transposes that undo each other works on channels-first data instead.

@@ -7,7 +7,13 @@ from passlens.core.rewrite import Edit, Match, NodeView, fail, op, refuse, requi
 _TARGET_IS_AN_INPUT = 5  # the ONNX opset from which it is no longer an attribute
 
 
-@rule(op("Squeeze", role="squeeze"), phase="middle")
+@rule(
+    op("Squeeze", role="squeeze"),
+    phase="middle",
+    example="""g (float[N,8,1,1] x) => (float[N,8] y) <int64[2] axes = {2, 3}> {
+        y = Squeeze(x, axes)
+    }""",
+)
 def squeeze(m: Match, edit: Edit) -> None:
     """A Squeeze of exactly the height and width becomes a Reshape to [0,-1].
 
