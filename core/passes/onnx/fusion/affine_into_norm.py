@@ -9,7 +9,7 @@ from passlens.core.passes.onnx.fusion.arithmetic import (
 )
 from passlens.core.passes.onnx.fusion.batch_norm import require_fixed_statistics
 from passlens.core.passes.onnx.fusion.checks import float_type, require_opset, require_private
-from passlens.core.passes.onnx.fusion.weights import rounded
+from passlens.core.passes.onnx.fusion.weights import joint_bias, rounded
 from passlens.core.rewrite import Edit, Match, NodeView, either, known, op, require, rule
 
 EXAMPLE = """
@@ -50,7 +50,7 @@ def affine_into_norm(m: Match, edit: Edit) -> None:
             inputs[1] = edit.constant(rounded(scale, dtype).reshape(own), name=f"{norm.name}/scale")
             bias = None if bias is None else bias * effect.scale
         if effect.shift is not None:
-            bias = effect.shift if bias is None else bias + effect.shift
+            bias = effect.shift if bias is None else joint_bias(bias, effect.shift, dtype)
     if bias is not None:
         inputs[2:3] = [edit.constant(rounded(bias, dtype).reshape(own), name=f"{norm.name}/bias")]
     edit.replace(m.step, norm.op, *inputs, **norm.attrs)

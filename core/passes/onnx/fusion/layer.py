@@ -10,7 +10,7 @@ import numpy as np
 from passlens.core.graph import Array, DType
 from passlens.core.passes.onnx.fusion.arithmetic import Affine, affine_of, channel_shape
 from passlens.core.passes.onnx.fusion.checks import float_type, require_unquantised
-from passlens.core.passes.onnx.fusion.weights import exact, rescaled, rounded
+from passlens.core.passes.onnx.fusion.weights import exact, joint_bias, rescaled, rounded
 from passlens.core.rewrite import Edit, NodeView, ValueView, const, either, known, op, require
 from passlens.core.rewrite.pattern import Pattern
 
@@ -96,7 +96,7 @@ class Layer:
             if effect.scale is not None:
                 values = values * effect.scale
             if effect.shift is not None:
-                values = values + effect.shift
+                values = joint_bias(values, effect.shift, self.dtype)
         return edit.constant(rounded(values, self.dtype), name=f"{self.node.name}/bias")
 
     def absorb(self, edit: Edit, step: NodeView, effect: Affine) -> None:

@@ -10,7 +10,7 @@ g (float[1,1,4,4] x) => (float[1,1,4,4] y) <int64[8] pads = {0, 0, 1, 1, 0, 0, 1
     y = AveragePool<kernel_shape = [3, 3]>(padded)
 }"""
 
-_NEVER_NEGATIVE = frozenset({"Abs", "HardSigmoid", "Relu", "Sigmoid"})
+_NEVER_NEGATIVE = frozenset({"HardSigmoid", "Relu", "Sigmoid"})
 
 
 @rule(
@@ -38,7 +38,7 @@ def pad_into_pool(m: Match, edit: Edit) -> None:
             _require_whole_windows(pool, pad.input(0), pads)
         edit.set_attrs(pool, count_include_pad=1)
     else:
-        floor = 0 if pad.input(0).producer.op in _NEVER_NEGATIVE else -math.inf
+        floor = 0 if _is_never_negative(pad.input(0)) else -math.inf
         require(fill <= floor, f"{pad.name} pads with {fill:g}, which may be the maximum")
         require(len(pool.outputs) == 1, f"the indices of {pool.name} count the padding")
     require(not pool.attr("ceil_mode", 0), "with ceil_mode, a window may not start in the padding")
@@ -52,6 +52,12 @@ def pad_into_pool(m: Match, edit: Edit) -> None:
     )
     edit.set_attrs(pool, pads=pads, auto_pad=None)
     edit.set_input(pool, 0, pad.input(0))
+
+
+def _is_never_negative(tensor: ValueView) -> bool:
+    if tensor.producer.op == "Abs":  # that of the lowest integer is negative
+        return tensor.dtype is not None and tensor.dtype.kind != "i"
+    return tensor.producer.op in _NEVER_NEGATIVE
 
 
 def _require_whole_windows(pool: NodeView, source: ValueView, pads: list[int]) -> None:

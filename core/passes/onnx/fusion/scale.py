@@ -1,6 +1,7 @@
 from passlens.core.passes.onnx.fusion.arithmetic import scaled
 from passlens.core.passes.onnx.fusion.checks import require_opset, require_private
 from passlens.core.passes.onnx.fusion.layer import Layer, any_layer
+from passlens.core.passes.onnx.merging.arithmetic import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, rule
 
 EXAMPLE = """
@@ -16,9 +17,11 @@ def fuse_scale(m: Match, edit: Edit) -> None:
     """A constant factor after a Conv, ConvTranspose, Gemm or MatMul moves into its weights.
 
     Div works too. It refuses if the constant varies within a channel or enlarges the result, if
-    anything else reads the layer's result, and if the new weights do not fit their type.
+    anything else reads the layer's result, if the new weights do not fit their type, and if a
+    nearby node rounds or compares the result.
     """
     require_opset(m, 7)
     require_private(m.scale, m.layer)
+    require_rounding_is_harmless(m.scale.output)
     layer = Layer.of(m.layer)
     layer.absorb(edit, m.scale, layer.after(m.scale, m.factor))

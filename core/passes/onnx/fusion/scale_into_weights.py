@@ -4,6 +4,7 @@ from passlens.core.passes.onnx.fusion.arithmetic import scaled, shifted
 from passlens.core.passes.onnx.fusion.checks import float_type, require_opset, require_private
 from passlens.core.passes.onnx.fusion.layer import Layer, any_layer
 from passlens.core.passes.onnx.fusion.weights import exact, rounded
+from passlens.core.passes.onnx.merging.arithmetic import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, ValueView, either, known, require, rule, value
 
 EXAMPLE = """
@@ -22,10 +23,15 @@ def scale_into_weights(m: Match, edit: Edit) -> None:
 
     An Add or Sub in between stays, with its constant divided by the factor. It refuses if the
     factor varies within a channel or enlarges the input, if anything else reads the scaled tensor,
-    and if the new weights do not fit their type.
+    if the new weights do not fit their type, and if a nearby node rounds or compares the result.
     """
     require_opset(m, 7)
     require_private(m.layer, m.scale, m.shift)
+    require(
+        m.layer.optional_input(2) not in (m.scale.output, m.layer.input(0)),
+        f"{m.layer.name} also reads the scaled tensor as its bias",
+    )
+    require_rounding_is_harmless(m.layer.output)
     layer = Layer.of(m.layer)
     factors = known(layer.before(m.scale, m.factor, m.x).scale, f"{m.scale.name} scales nothing")
     edit.set_input(m.layer, 0, m.x if m.shift is None else _shift_first(m, edit))

@@ -13,6 +13,9 @@ from passlens.core.rewrite import NodeView, ValueView, known, require
 MAX_GROWTH = 1024 * 1024
 """How many bytes, or else 1% of the weights, may go to copies of weights that are shared."""
 
+_LARGE_BIAS = 256
+_COARSE_SPACING = 2.0**-13
+
 
 def exact(tensor: ValueView) -> Array:
     values = known(tensor.const, f'"{tensor.name}" is not a constant').astype(np.float64)
@@ -51,6 +54,17 @@ def rounded(values: Array, dtype: DType, along: tuple[int, ...] | None = None) -
     faint = (largest > 0) & (largest < float(smallest) / 4)
     require(not faint.any(), f"the new weights would lose their precision in {dtype.name}")
     return stored
+
+
+def joint_bias(bias: Array, shift: Array, dtype: DType) -> Array:
+    """Their sum, unless adding the one and taking it off again is a way to round."""
+    joint: Array = bias + shift
+    coarse = np.abs(bias) >= max(_LARGE_BIAS, _COARSE_SPACING / resolution(dtype))
+    require(
+        not (coarse & (np.abs(joint) < np.abs(bias) / 2)).any(),
+        "the constant takes back a large bias, so the rounding in between shows in the result",
+    )
+    return joint
 
 
 def rescaled(weights: ValueView, reader: NodeView, factors: Array, view: tuple[int, ...]) -> Array:
