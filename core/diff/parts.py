@@ -1,0 +1,199 @@
+"""Breaks a difference into its smallest parts, and finds those that only work together.
+
+A part may stand alone where the tensors that it hands on are believed equal on both sides.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import zip_longest
+from typing import NamedTuple
+
+from passlens.core.diff.pairing import Pairing
+from passlens.core.graph import CONTROL, Dialect, Edge, Fact, Kind, Value
+from passlens.core.ops.facts import Facts
+
+WHOLE = -3
+
+
+class Part(NamedTuple):
+    """A node of the new graph, or just what one of its ports reads."""
+
+    node: int
+    port: int = WHOLE
+
+
+class Rewiring(NamedTuple):
+    """What a port of a paired node reads in the old graph and in the new."""
+
+    port: int
+    was: Value | None
+    now: Value | None
+
+
+class Parts:
+    """`edges` gives each part the old edges that it cuts and the new ones that it makes.
+
+    `altered` holds the paired nodes that give other values than before, as far as can be told.
+    `watched` holds those whose results are to be compared, though only a port of theirs changes.
+    `reordered` says whether the model's inputs or outputs must take their new places.
+    """
+
+    def __init__(self, pairing: Pairing) -> None:
+        self.pairing = pairing
+        self.edges: dict[Part, tuple[list[Edge], list[Edge]]] = {}
+        self.altered: set[int] = set()
+        self.watched: set[Part] = set()
+        self.ties: list[tuple[Part, Part]] = []
+        self._replacing: defaultdict[tuple[Value, Value], list[Part]] = defaultdict(list)
+        self._old, self._new = pairing.old, pairing.new
+        self.reordered = is_reordered(pairing)
+        for node in self._new.order:
+            if node in pairing.old_of:
+                self._compare(pairing.old_of[node], node)
+            else:
+                self.edges[Part(node)] = [], list(self._new.graph.in_edges(node))
+        for first, *rest in self._replacing.values():
+            self.ties += ((first, other) for other in rest)
+        self._tie_old_readers()
+        ends = [Part(end.id) for end in self._new.ends(None) if self.reordered]
+        for part in ends:
+            self.edges.setdefault(part, ([], []))
+            self.altered.add(part.node)
+            self.ties.append((ends[0], part))
+
+    def part_at(self, node: int, port: int) -> Part | None:
+        return next((p for p in (Part(node, port), Part(node)) if p in self.edges), None)
+
+    def _compare(self, old: int, new: int) -> None:
+        before, after = self._old.graph, self._new.graph
+        self._compare_control(old, new)
+        moved = list(rewirings(self.pairing, old, new))
+        restyled = self._old.look[old] != self._new.look[new]
+        is_op = after[new].kind is Kind.OP
+        doubtful = [each for each in moved if is_op and not self._is_equal(each)]
+        ports = {each.port for each in moved}
+        inherited = is_op and any(
+            value and value.node in self.altered and port not in ports
+            for port, value in enumerate(after.inputs(new))
+        )
+        if whole := bool(restyled or doubtful or inherited):
+            self.edges[Part(new)] = [], []
+        for each in moved:
+            port, was, now = each
+            folded = self._new.is_constant(now) and not self._old.is_constant(was)
+            part = Part(new) if each in doubtful or (whole and folded) else Part(new, port)
+            cut, made = self.edges.setdefault(part, ([], []))
+            cut += [Edge(*was, old, port)] if was else []
+            made += [Edge(*now, new, port)] if now else []
+            if folded:
+                self.watched.add(part)
+            alone = len(doubtful) == 1 and not restyled and not self._new.is_constant(now)
+            if was and now and (part.port != WHOLE or alone):
+                self._replacing[was, now].append(part)
+        if whole and is_op:
+            sources = [before[each.was.node] for each in doubtful if each.was]
+            sources += [after[each.now.node] for each in doubtful if each.now]
+            permuted = inherited or any(source.op == "Transpose" for source in sources)
+            if not self._keeps_results(old, new, permuted):
+                self.altered.add(new)
+
+    def _compare_control(self, old: int, new: int) -> None:
+        if self._old.graph.info.format is Dialect.ONNX:
+            return
+        was, now = set(self._old.graph.control_inputs(old)), self._new.graph.control_inputs(new)
+        gone = was - {self.pairing.old_of.get(node) for node in now}
+        come = [node for node in now if self.pairing.old_of.get(node) not in was]
+        if gone or come:
+            self.edges[Part(new, CONTROL)] = (
+                [Edge(node, CONTROL, old, CONTROL) for node in gone],
+                [Edge(node, CONTROL, new, CONTROL) for node in come],
+            )
+
+    def _is_equal(self, rewiring: Rewiring) -> bool:
+        _, was, now = rewiring
+        if was is None or now is None:
+            return False
+        if (self._old.origin[was.node], was.port) == (self._new.origin[now.node], now.port):
+            return True
+        if self._old.is_constant(was) or not self.pairing.names_hold:
+            return False
+        name = self._old.tensor_name(was)
+        return bool(name) and name == self._new.tensor_name(now) and self._stated_alike(was, now)
+
+    def _keeps_results(self, old: int, new: int, permuted: bool) -> bool:
+        """Whether each result still has a reader that it had, and its name and its type."""
+        before, after, old_of = self._old.graph, self._new.graph, self.pairing.old_of
+        if len(before[old].outputs) != len(after[new].outputs):
+            return False
+        for port in {edge.source_port for edge in before.out_edges(old) if edge.carries_data}:
+            was, now = Value(old, port), Value(new, port)
+            if not self._stated_alike(was, now) or not any(
+                (reader := old_of.get(edge.target)) is not None
+                and before.has_edge(Edge(*was, reader, edge.target_port))
+                and self._old.look[reader] == self._new.look[edge.target]
+                for edge in after.readers(now)
+            ):
+                return False
+            named = self.pairing.names_hold and before.info.format is Dialect.ONNX
+            if named and self._old.tensor_name(was) != self._new.tensor_name(now):
+                return False
+            # Inference is slow, so it is left out where a name vouches for the tensor.
+            if (permuted or not named) and not _alike(self._facts[0](was), self._facts[1](now)):
+                return False
+        return True
+
+    def _stated_alike(self, was: Value, now: Value) -> bool:
+        old = self._old.graph[was.node].outputs[was.port].stated
+        new = self._new.graph[now.node].outputs[now.port].stated
+        return old is None or new is None or _alike(old, new)
+
+    @cached_property
+    def _facts(self) -> tuple[Facts, Facts]:
+        return Facts(self._old.graph), Facts(self._new.graph)
+
+    def _tie_old_readers(self) -> None:
+        """Once a node gives other values, all that relied on the old ones must change at once."""
+        before, pairing = self._old.graph, self.pairing
+        reached: dict[int, Part] = {}
+        for new in sorted(self.altered):
+            stack = [pairing.old_of[new]]
+            while stack:
+                for edge in before.out_edges(stack.pop()):
+                    if edge.target_port == CONTROL:
+                        continue
+                    if edge.target in pairing.new_of:
+                        part = self.part_at(pairing.new_of[edge.target], edge.target_port)
+                    elif (part := reached.get(edge.target)) is None:
+                        reached[edge.target] = Part(new)
+                        stack.append(edge.target)
+                    if part is not None:
+                        self.ties.append((Part(new), part))
+
+
+def is_reordered(pairing: Pairing) -> bool:
+    """Whether the model has new inputs or outputs, or the same in another order."""
+    if pairing.old.graph.info.format is Dialect.TENSORFLOW:
+        return False  # they are only ever used by name
+    kept = [pairing.new_of[end.id] for end in pairing.old.ends(None) if end.id in pairing.new_of]
+    return kept != [end.id for end in pairing.new.ends(None)]
+
+
+def rewirings(pairing: Pairing, old: int, new: int) -> Iterator[Rewiring]:
+    inputs = zip_longest(pairing.old.graph.inputs(old), pairing.new.graph.inputs(new))
+    for port, (was, now) in enumerate(inputs):
+        if (was or now) and (was is None or was != pairing.counterpart(now)):
+            yield Rewiring(port, was, now)
+
+
+def _alike(old: Fact, new: Fact) -> bool:
+    if old.dtype is not None and new.dtype is not None and old.dtype != new.dtype:
+        return False
+    if old.shape is None or new.shape is None:
+        return True
+    return len(old.shape) == len(new.shape) and not any(
+        isinstance(a, int) and isinstance(b, int) and a != b
+        for a, b in zip(old.shape, new.shape, strict=True)
+    )
