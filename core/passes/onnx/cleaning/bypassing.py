@@ -1,11 +1,11 @@
 """Taking a node out of the flow of data."""
 
 from passlens.core.graph import Kind
-from passlens.core.rewrite import Edit, NodeView, ValueView, no_match
+from passlens.core.rewrite import Edit, NodeView, ValueView, no_match, require
 
 
 def bypass(edit: Edit, node: NodeView, source: ValueView) -> None:
-    """Let the readers of a node's first output take `source`, and remove the node."""
+    """Let the readers of a node's first output take `source`, which leaves it unread."""
     if not node.is_read:
         no_match(f"nothing reads {node.name}")
     edit.replace_uses(node.output, source)
@@ -17,3 +17,12 @@ def needs_identity(old: ValueView, new: ValueView) -> bool:
         return False
     source = new.producer
     return source.kind is Kind.INPUT or source.scope != old.producer.scope or new.is_output
+
+
+def require_copyable(values: list[ValueView]) -> None:
+    """Refuse unless the model's Identity can copy each value."""
+    for value in values:
+        require(
+            value.producer.graph.opset >= 16 or not value.fact.container,
+            f'"{value.name}" would need an Identity, but is not a tensor',
+        )

@@ -1,7 +1,7 @@
 from collections.abc import Hashable
 
 from passlens.core.graph import Kind
-from passlens.core.passes.onnx.cleaning.bypassing import needs_identity
+from passlens.core.passes.onnx.cleaning.bypassing import needs_identity, require_copyable
 from passlens.core.passes.onnx.cleaning.equal_constants import SMALL
 from passlens.core.passes.onnx.guards import is_pure, reroute
 from passlens.core.rewrite import Edit, Match, NodeView, ValueView, no_match, op, require, rule
@@ -50,9 +50,6 @@ def common_subexpression(m: Match, edit: Edit) -> None:
     pairs = list(zip(m.root.outputs, first.outputs, strict=True))
     copied = [old for old, new in pairs if needs_identity(old, new)]
     require(len(copied) <= 1, f"{len(copied)} of its outputs would each need an Identity")
-    require(
-        m.graph.opset >= 16 or all(old.rank is not None for old in copied),
-        "its output would need an Identity, which before opset 16 may only copy a tensor",
-    )
+    require_copyable(copied)
     for repeated, original in pairs:
         reroute(edit, repeated, original)

@@ -1,5 +1,20 @@
+from collections import Counter
+
 from passlens.core.graph import Kind
-from passlens.core.rewrite import Edit, Match, const, no_match, op, require, rule
+from passlens.core.passes.onnx.cleaning.bypassing import require_copyable
+from passlens.core.rewrite import (
+    Edit,
+    Match,
+    NodeView,
+    ValueView,
+    const,
+    no_match,
+    op,
+    require,
+    rule,
+)
+
+_BRANCHES = ("then_branch", "else_branch")
 
 
 @rule(
@@ -16,19 +31,24 @@ def inline_constant_if(m: Match, edit: Edit) -> None:
     """An If whose condition is known is replaced by the branch that it always takes.
 
     The branch's nodes and weights move out, under new names where theirs are taken. It refuses a
-    condition that is not one value, and a branch that does not fit the If's outputs.
+    condition that is not one value, and a branch that returns one value so often that copying it
+    to the graph's outputs would take more nodes than it saves.
     """
     choice, condition = m.root, m.condition.const
     if not choice.is_read:
         no_match(f"nothing reads {choice.name}")
     require(condition.size == 1, f"its condition holds {condition.size} values, not one")
-    branch = "then_branch" if condition.all() else "else_branch"
+    branch, unused = _BRANCHES if condition.all() else reversed(_BRANCHES)
     members = choice.body(branch)
     results = [node.input() for node in members if node.kind is Kind.OUTPUT]
     require(
         len(results) == len(choice.outputs),
         f"its {branch} returns {len(results)} values for {len(choice.outputs)} outputs",
     )
+    copied = _copied(choice, results)
+    saved = 1 + sum(node.kind is Kind.OP for node in choice.body(unused))
+    require(len(copied) <= saved, f"{len(copied)} of its outputs would each need an Identity")
+    require_copyable(copied)
     for node in members:
         require(node.kind is not Kind.INPUT, f'its {branch} declares the input "{node.name}"')
         if node.kind is not Kind.OUTPUT:
@@ -36,3 +56,10 @@ def inline_constant_if(m: Match, edit: Edit) -> None:
     for output, result in zip(choice.outputs, results, strict=True):
         edit.replace_uses(output, result)
     edit.remove(choice)
+
+
+def _copied(choice: NodeView, results: list[ValueView]) -> list[ValueView]:
+    """The results that would be outputs under a second name."""
+    pairs = zip(choice.outputs, results, strict=True)
+    returned = [result for output, result in pairs if output.is_output]
+    return list((Counter(returned) - Counter(set(returned))).elements())
