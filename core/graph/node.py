@@ -152,3 +152,4 @@ class ModelInfo:
     layout: Layout = Layout.NCHW
     opsets: Mapping[str, int] = field(default_factory=dict)
     native: bytes = b""
+    drops_uncalled_functions: bool = False  # when it is saved

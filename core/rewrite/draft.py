@@ -6,7 +6,18 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from passlens.core.errors import EditError
-from passlens.core.graph import CONTROL, Delta, Dialect, Edge, Graph, Kind, ModelInfo, Node, Scope
+from passlens.core.graph import (
+    BODY,
+    CONTROL,
+    Delta,
+    Dialect,
+    Edge,
+    Graph,
+    Kind,
+    ModelInfo,
+    Node,
+    Scope,
+)
 from passlens.core.rewrite.outcome import refuse
 
 _BRANCHES = ("Switch", "RefSwitch")
@@ -98,7 +109,9 @@ class Draft:
     def _with_bodies(self, owner: int) -> list[int]:
         family = [owner]
         for node in family:
-            members = (self[member] for member in self.graph.owned_by(node))
+            members = [self[member] for member in self.graph.owned_by(node)]
+            if node not in self.graph and any(e.target_port == BODY for e in self.in_edges(node)):
+                members = list(self.nodes.values())
             family += [m.id for m in members if m.scope is not None and m.scope.owner == node]
         return family
 

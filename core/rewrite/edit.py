@@ -14,12 +14,14 @@ from passlens.core.graph import (
     Delta,
     Dialect,
     Edge,
+    Graph,
     Kind,
     Node,
     Output,
     Tensor,
 )
 from passlens.core.rewrite.draft import Draft
+from passlens.core.rewrite.splice import splice
 from passlens.core.rewrite.views import NodeView, ValueView
 from passlens.core.rewrite.workspace import Workspace
 
@@ -119,6 +121,11 @@ class Edit:
         outputs = [*was.outputs[: len(record.outputs)], *record.outputs[len(was.outputs) :]]
         name = was.name if record.kind is Kind.OP else outputs[0].name or was.name
         self._change(node, name=name, outputs=tuple(outputs), scope=was.scope, order=was.order)
+
+    def splice(self, old: NodeView, fragment: Graph) -> None:
+        """Replace a node by a graph, bodies and all. Inputs and outputs are paired by position."""
+        splice(self._draft, self._draft[_node(old).id], fragment, self._next_id, self._unique)
+        self._next_id += fragment.next_id
 
     def set_input(self, node: NodeView, port: int, source: Source | None) -> None:
         """Connect one input to another tensor, or with None leave it out."""
