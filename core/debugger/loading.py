@@ -14,6 +14,7 @@ from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.errors import UsageError
 from passlens.core.formats import read_model
 from passlens.core.graph import Array, Graph
+from passlens.core.passes.onnx.on_request.upgrade_opset import check_upgradable
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -29,6 +30,7 @@ def load(
     skip: Iterable[str] = (),
     order: Sequence[str] = (),
     layout: str | None = None,
+    opset: int | None = None,
     outputs: Sequence[str] = (),
     inputs: Mapping[str, Sequence[int]] | None = None,
     feeds: str | Path | Mapping[str, Array] | None = None,
@@ -40,9 +42,11 @@ def load(
     """
     extensions = Extensions.load(rules if isinstance(rules, list | tuple) else [rules])  # type: ignore[list-item]
     only = None if passes is None else _names(passes)
-    pipeline = Pipeline.build(extensions.passes, only, _names(skip), extensions.installed)
+    pipeline = Pipeline.build(extensions.passes, only, _names(skip), extensions.installed, opset)
     path = Path(model) if isinstance(model, str | PathLike) else None
     graph = read_model(path, _names(outputs)) if path else _in_memory(model, _names(outputs))
+    if opset is not None:
+        check_upgradable(graph.info, opset)
     if layout is not None:
         graph.apply(layout_delta(graph, layout))
     for name, shape in (inputs or {}).items():

@@ -9,6 +9,7 @@ from functools import cached_property
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.passes import ALWAYS_ON, BUILT_IN
 from passlens.core.passes.clean_up import clean_up
+from passlens.core.passes.onnx.on_request.upgrade_opset import upgrade_to
 from passlens.core.rewrite.passes import Pass
 from passlens.core.rewrite.schedule import broken_constraints, order_passes
 
@@ -39,9 +40,12 @@ class Pipeline:
         only: Iterable[str] | None = None,
         skip: Iterable[str] = (),
         installed: Sequence[Pass] = (),
+        opset: int | None = None,
     ) -> Pipeline:
         """Without `only`, the user's own passes are on if there are any, else the default ones."""
-        passes = _in_order([*BUILT_IN, *installed], own)
+        upgrade = [] if opset is None else [upgrade_to(opset)]
+        always = _ALWAYS | {each.name for each in upgrade}
+        passes = _in_order([*upgrade, *BUILT_IN, *installed], own)
         names = {each.name: {each.name} for each in passes}
         names[DEFAULT] = {each.name for each in (*BUILT_IN, *installed) if each.enabled}
 
@@ -53,9 +57,9 @@ class Pipeline:
 
         if only is None:
             only = [each.name for each in own if each.enabled] if own else [DEFAULT]
-        for name in _ALWAYS.intersection(skip := list(skip)):
+        for name in always.intersection(skip := list(skip)):
             raise UsageError(f"{name} always runs, so it cannot be skipped")
-        return cls(passes, frozenset(expand(only) - expand(skip) | _ALWAYS))
+        return cls(passes, frozenset(expand(only) - expand(skip) | always))
 
     def __getitem__(self, name: str) -> Pass:
         return self.passes[self.position(name)]

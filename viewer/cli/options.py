@@ -34,6 +34,7 @@ class ModelOptions:
         list[Path] | None, Option(metavar="FILE", help="Load the passes in a Python file.")
     ] = None
     layout: Annotated[str | None, Option(metavar="NCHW", help="The graph's layout.")] = None
+    opset: Annotated[int | None, Option(metavar="N", help="Upgrade an ONNX model first.")] = None
     outputs: Annotated[list[str] | None, Option(metavar="A:0,B", help="The tensors to keep.")] = (
         None
     )
@@ -50,7 +51,9 @@ class ModelOptions:
         from passlens.core.debugger.pipeline import Pipeline
 
         own = Extensions.load(self.rules or ())
-        pipeline = Pipeline.build(own.passes, self._only, _listed(self.skip), own.installed)
+        pipeline = Pipeline.build(
+            own.passes, self._only, _listed(self.skip), own.installed, self.opset
+        )
         return pipeline.ordered(_listed(self.order))
 
     @property
@@ -67,6 +70,7 @@ class ModelOptions:
             passes=self._only,
             skip=_listed(self.skip),
             layout=self.layout,
+            opset=self.opset,
             feeds=self.feeds,
             dims=dict(map(_dimension, _listed(self.dim))),
             outputs=_listed(self.outputs),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -62,6 +62,24 @@ def from_proto(
     opsets = {_domain(entry.domain): entry.version for entry in model.opset_import} or {"": 1}
     info = ModelInfo(Dialect.ONNX, opsets=opsets, native=rest.SerializeToString())
     return Graph(info, reader.nodes, reader.edges)
+
+
+def from_nodes(
+    nodes: Iterable[onnx.NodeProto],
+    inputs: Iterable[str],
+    outputs: Iterable[str],
+    opsets: Mapping[str, int],
+) -> Graph:
+    """A fragment for `Edit.splice`."""
+    graph = onnx.GraphProto(
+        node=nodes,
+        input=[onnx.ValueInfoProto(name=name) for name in inputs],
+        output=[onnx.ValueInfoProto(name=name) for name in outputs],
+    )
+    reader = _Reader(Path("it"), weights_are_inputs=False)
+    reader.read_graph(graph, None, ChainMap())
+    reader.connect()
+    return Graph(ModelInfo(Dialect.ONNX, opsets=opsets), reader.nodes, reader.edges)
 
 
 class _Reader:

@@ -106,6 +106,25 @@ def _inline(origin: External, into: onnx.TensorProto) -> None:
     into.raw_data = bytes(origin.data)
 
 
+def fits_in_one_file(graph: Graph) -> bool:
+    return len(graph.info.native) + sum(map(_stored_size, _tensors(graph))) < _INLINE_LIMIT
+
+
+def _tensors(graph: Graph) -> Iterator[Tensor]:
+    for node in graph:
+        held = {id(t): t for t in (node.data, *node.attrs.values()) if isinstance(t, Tensor)}
+        yield from held.values()  # a Constant has its tensor in both places
+
+
+def _stored_size(tensor: Tensor) -> int:
+    """Integers that are not raw bytes take up to ten bytes each."""
+    origin = tensor.origin
+    if isinstance(origin, onnx.TensorProto):
+        listed = len(origin.int32_data) + len(origin.int64_data) + len(origin.uint64_data)
+        return max(tensor.nbytes, 10 * listed, sum(map(len, origin.string_data)))
+    return tensor.nbytes
+
+
 class WeightSink:
     """Fills in tensors: inside the model, or if it has a stream, in a file of weights."""
 
@@ -117,9 +136,9 @@ class WeightSink:
     @contextmanager
     def beside(cls, model: Path, graph: Graph) -> Iterator[WeightSink]:
         """Weights go in a file of their own if they came from one, or are too large to embed."""
-        tensors = [t for n in graph for t in (n.data, *n.attrs.values()) if isinstance(t, Tensor)]
-        sources = {t.origin.file.resolve() for t in tensors if isinstance(t.origin, External)}
-        if not sources and sum(tensor.nbytes for tensor in tensors) < _INLINE_LIMIT:
+        files = {t.origin.file for t in _tensors(graph) if isinstance(t.origin, External)}
+        sources = {file.resolve() for file in files}
+        if not sources and fits_in_one_file(graph):
             yield cls()
             return
         names = (f"{model.name}.data{number or ''}" for number in itertools.count())
@@ -140,16 +159,17 @@ class WeightSink:
             return
         if not isinstance(origin, onnx.TensorProto):
             origin = numpy_helper.from_array(tensor.array)
-        if self._stream is None or tensor.nbytes < _SMALL or not origin.HasField("raw_data"):
+        if self._stream is None or tensor.nbytes < _SMALL or origin.string_data:
             into.CopyFrom(origin)
             return
+        raw = origin if origin.HasField("raw_data") else numpy_helper.from_array(tensor.array)
         # Protobuf frees a message's memory only as a whole, so the data never enters this one.
         into.data_type = origin.data_type
         into.dims.extend(origin.dims)
         into.metadata_props.extend(origin.metadata_props)
         if origin.doc_string:
             into.doc_string = origin.doc_string
-        self._append(self._stream, memoryview(origin.raw_data), into)
+        self._append(self._stream, memoryview(raw.raw_data), into)
 
     def _append(self, stream: BinaryIO, data: memoryview, into: onnx.TensorProto) -> None:
         if len(data) >= _PAGE:  # runtimes map aligned weights instead of copying them

@@ -14,9 +14,10 @@ from passlens.core.formats.onnx.attributes import (
     declared_kind,
     encode,
 )
+from passlens.core.formats.onnx.functions import domain_of, drop_uncalled
 from passlens.core.formats.onnx.naming import TensorNames
 from passlens.core.formats.onnx.types import contradicts, fact_of, type_of
-from passlens.core.formats.onnx.weights import WeightSink
+from passlens.core.formats.onnx.weights import WeightSink, fits_in_one_file
 from passlens.core.graph import (
     NOTHING_KNOWN,
     Dialect,
@@ -34,16 +35,28 @@ def to_proto(
     graph: Graph, facts: FactLookup | None = None, sink: WeightSink | None = None
 ) -> onnx.ModelProto:
     """With `facts`, stated types that the edits have made wrong are dropped or corrected."""
+    if sink is None and not fits_in_one_file(graph):
+        raise ModelError(
+            "the model is over the 2 GB that ONNX can hold in one piece; "
+            "save it as .onnx, which puts the weights in a file beside it"
+        )
     model = onnx.ModelProto.FromString(graph.info.native)
     opsets = dict(graph.info.opsets)
+    was = {domain_of(entry): entry.version for entry in model.opset_import} or {"": 1}
+    if opsets.get("", 0) > was.get("", 0):
+        standard = [onnx.helper.make_opsetid("", opsets[""])]
+        needed = onnx.helper.find_min_ir_version_for(standard, ignore_unknown=True)
+        model.ir_version = max(model.ir_version, needed)
     for entry in model.opset_import:
-        domain = "" if entry.domain == "ai.onnx" else entry.domain
+        domain = domain_of(entry)
         entry.version = graph.info.opsets.get(domain, entry.version)
         opsets.pop(domain, None)
     if model.ir_version >= 3:
         model.opset_import.extend(onnx.helper.make_opsetid(*item) for item in opsets.items())
     writer = _Writer(graph, facts, sink or WeightSink(), model.ir_version < 4)
     writer.fill(model.graph, None, ChainMap())
+    if graph.info.drops_uncalled_functions:
+        drop_uncalled(model)
     return model
 
 
