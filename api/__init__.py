@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from passlens.core.debugger import Debugger, Lineage, Status, Step, load
     from passlens.core.debugger.bisecting import Bisection
+    from passlens.core.debugger.comparing import Comparison, diff
+    from passlens.core.debugger.snapshots import snapshot
     from passlens.core.errors import PasslensError
     from passlens.core.graph import UNKNOWN, Delta, Dialect, Fact, Kind, Layout, Shape
     from passlens.core.ops.squeeze import Squeezed, Undecided
@@ -41,6 +43,7 @@ __all__ = [
     "UNKNOWN",
     "Bisection",
     "Check",
+    "Comparison",
     "Debugger",
     "Delta",
     "Dialect",
@@ -65,6 +68,7 @@ __all__ = [
     "Walk",
     "as_text",
     "const",
+    "diff",
     "either",
     "fail",
     "graph_pass",
@@ -79,6 +83,7 @@ __all__ = [
     "rule",
     "shape_function",
     "show",
+    "snapshot",
     "value",
 ]
 
@@ -91,6 +96,8 @@ _HOMES = (
     "core.ops.squeeze",
     "core.debugger",
     "core.debugger.bisecting",
+    "core.debugger.comparing",
+    "core.debugger.snapshots",
 )
 
 if not TYPE_CHECKING:

@@ -11,6 +11,7 @@ from passlens.core.debugger.debugger import Debugger
 from passlens.core.debugger.extensions import Extensions, RuleSource
 from passlens.core.debugger.interface import layout_delta, shape_delta
 from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.debugger.snapshots import leading_through, read_snapshots, snapshot_files
 from passlens.core.errors import UsageError
 from passlens.core.formats import read_model
 from passlens.core.graph import Array, Graph
@@ -25,6 +26,7 @@ ModelSource: TypeAlias = "str | PathLike[str] | ModelProto"
 def load(
     model: ModelSource,
     *,
+    against: ModelSource | None = None,
     rules: RuleSource | Sequence[RuleSource] = (),
     passes: Iterable[str] | None = None,
     skip: Iterable[str] = (),
@@ -38,23 +40,47 @@ def load(
 ) -> Debugger:
     """Open a model file or an `onnx.ModelProto`. The options are those of the command line.
 
-    `rules` holds Python files, or passes, shape functions and kernels themselves.
+    `rules` holds Python files, or passes, shape functions and kernels themselves. With `against`,
+    or a folder of snapshots, the only passes are those that lead to the other models.
     """
     extensions = Extensions.load(rules if isinstance(rules, list | tuple) else [rules])  # type: ignore[list-item]
     only = None if passes is None else _names(passes)
-    pipeline = Pipeline.build(extensions.passes, only, _names(skip), extensions.installed, opset)
+
+    def read(source: ModelSource) -> Graph:
+        graph = read_source(source, _names(outputs))
+        if layout is not None:
+            graph.apply(layout_delta(graph, layout))
+        for name, shape in (inputs or {}).items():
+            graph.apply(shape_delta(graph, name, shape))
+        return graph
+
     path = Path(model) if isinstance(model, str | PathLike) else None
-    graph = read_model(path, _names(outputs)) if path else _in_memory(model, _names(outputs))
-    if opset is not None:
-        check_upgradable(graph.info, opset)
-    if layout is not None:
-        graph.apply(layout_delta(graph, layout))
-    for name, shape in (inputs or {}).items():
-        graph.apply(shape_delta(graph, name, shape))
+    files = snapshot_files(path) if path and against is None else []
+    if against is None and not files:
+        installed = extensions.installed
+        pipeline = Pipeline.build(extensions.passes, only, _names(skip), installed, opset)
+        graph = read(model)
+        if opset is not None:
+            check_upgradable(graph.info, opset)
+    elif opset is not None:
+        raise UsageError("an opset cannot be set for a diff or for snapshots")
+    elif against is not None:
+        graph = read(model)
+        pipeline = leading_through(graph, {"diff": read(against)}, only, _names(skip))
+    else:
+        path, versions = files[0], read_snapshots(files, read)
+        graph = versions.pop(path.stem)
+        pipeline = leading_through(graph, versions, only, _names(skip))
     debugger = Debugger(graph, pipeline.ordered(order), path, extensions)
     if feeds or dims:
         debugger.set_feeds(feeds, dims)
     return debugger
+
+
+def read_source(model: ModelSource, outputs: Sequence[str] = ()) -> Graph:
+    if isinstance(model, str | PathLike):
+        return read_model(Path(model), outputs)
+    return _in_memory(model, outputs)
 
 
 def _names(names: Iterable[str]) -> list[str]:

@@ -23,9 +23,7 @@ class Pairing:
     """
 
     def __init__(self, before: Graph, after: Graph) -> None:
-        if before.info.format is not after.info.format:
-            formats = f"{before.info.format} and {after.info.format}"
-            raise UsageError(f"a diff needs two models of one format, and these are {formats}")
+        check_formats(before, after)
         numbers = Numbering()
         self.old, self.new = Side(before, numbers), Side(after, numbers)
         self.old_of: dict[int, int] = {}
@@ -186,6 +184,12 @@ class Pairing:
         for node in new.graph.in_order(wanted - self.old_of.keys()):
             if equal := spare[new.look[node.id], node.scope]:
                 self._pair(equal.pop(), node.id)
+
+
+def check_formats(before: Graph, after: Graph) -> None:
+    if before.info.format is not after.info.format:
+        formats = f"{before.info.format} and {after.info.format}"
+        raise UsageError(f"a diff needs two models of one format, and these are {formats}")
 
 
 def _tensor(side: Side, node: Node) -> str:

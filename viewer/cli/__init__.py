@@ -9,6 +9,7 @@ import typer
 
 from passlens.core.errors import PasslensError
 from passlens.viewer.cli.bisect import bisect
+from passlens.viewer.cli.diff import diff
 from passlens.viewer.cli.lineage import lineage
 from passlens.viewer.cli.open_page import open_page
 from passlens.viewer.cli.passes import passes
@@ -22,6 +23,7 @@ _COMMANDS = {
     "passes": passes,
     "why": why,
     "bisect": bisect,
+    "diff": diff,
     "lineage": lineage,
 }
 

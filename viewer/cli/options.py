@@ -60,11 +60,12 @@ class ModelOptions:
     def _only(self) -> list[str] | None:
         return None if self.passes is None else _listed(self.passes)
 
-    def load(self, model: Path) -> Debugger:
+    def load(self, model: Path, against: Path | None = None) -> Debugger:
         from passlens.core.debugger import load
 
         debugger = load(
             model,
+            against=against,
             rules=self.rules or (),
             order=_listed(self.order),
             passes=self._only,

@@ -1,0 +1,77 @@
+"""What differs between two models, in their nodes and in their results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from passlens.core.debugger.debugger import Debugger
+from passlens.core.debugger.loading import ModelSource, load
+from passlens.core.diff import summarise
+from passlens.core.diff.replay import Replay
+from passlens.core.graph import Array
+
+if TYPE_CHECKING:
+    from passlens.core.debugger.bisecting import Bisection
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Nodes by name. `first_difference` and `bisection` are None unless results were compared."""
+
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    changed: tuple[str, ...]
+    notes: tuple[str, ...]
+    first_difference: str | None = None
+    bisection: Bisection | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.removed or self.added or self.changed or self.notes)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "removed": list(self.removed),
+            "added": list(self.added),
+            "changed": list(self.changed),
+            "first_difference": self.first_difference,
+            "notes": list(self.notes),
+            "check": self.bisection and self.bisection.check.verdict,
+        }
+
+
+def diff(
+    before: ModelSource,
+    after: ModelSource,
+    *,
+    verify: bool = False,
+    outputs: Sequence[str] = (),
+    inputs: Mapping[str, Sequence[int]] | None = None,
+    feeds: str | Path | Mapping[str, Array] | None = None,
+    dims: Mapping[str, int] | None = None,
+) -> Comparison:
+    """Compare two models of one format, and with `verify` their results too."""
+    debugger = load(before, against=after, outputs=outputs, inputs=inputs, feeds=feeds, dims=dims)
+    try:
+        return compare(debugger, verify)
+    finally:
+        debugger.close()
+
+
+def compare(
+    debugger: Debugger, verify: bool, progress: Callable[[int], None] = lambda done: None
+) -> Comparison:
+    """`debugger` has been opened against another model, and has taken no step."""
+    (target,) = (each.target for each in debugger.pipeline.passes if isinstance(each, Replay))
+    summary = summarise(debugger.graph, target)
+    removed, added, changed = (
+        tuple(node.label for node in nodes)
+        for nodes in (summary.removed, summary.added, summary.changed)
+    )
+    bisection = debugger.bisect(progress) if verify else None
+    first = None
+    if bisection is not None and bisection.differs and bisection.number is not None:
+        first = debugger.steps[bisection.number - 1].names[0]
+    return Comparison(removed, added, changed, summary.notes, first, bisection)

@@ -1,0 +1,60 @@
+"""`passlens diff BEFORE AFTER`"""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from passlens.viewer.cli.options import ModelOptions, takes_model_options
+from passlens.viewer.cli.run import refuse_faults
+from passlens.viewer.cli.terminal import counting, say
+
+if TYPE_CHECKING:
+    from passlens.core.debugger.comparing import Comparison
+
+_NAMES_SHOWN = 20
+
+
+@takes_model_options
+def diff(
+    options: ModelOptions,
+    before: Annotated[Path, Argument(help="The original model.")],
+    after: Annotated[Path, Argument(help="The model to compare it with.")],
+    verify: Annotated[
+        bool, Option("--verify", help="Name the first node whose result differs.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with every name.")] = False,
+) -> None:
+    """List the nodes in which two models differ."""
+    from passlens.core.debugger.comparing import compare
+
+    debugger = options.load(before, against=after)
+    if verify:
+        refuse_faults(debugger, before)
+    with counting("checking", lambda: len(debugger.steps)) as advance:
+        found = compare(debugger, verify, advance)
+    if as_json:
+        print(json.dumps(found.as_json(), indent=1))
+    else:
+        _describe(found)
+    raise Exit(1 if found.bisection and found.bisection.differs else 0)
+
+
+def _describe(found: Comparison) -> None:
+    lists = {"removed": found.removed, "added": found.added, "changed": found.changed}
+    counts = ", ".join(f"{len(names):,} {what}" for what, names in lists.items())
+    say(counts if found else "no change")
+    for sign, names in zip("-+~", lists.values(), strict=True):
+        for name in names[:_NAMES_SHOWN]:
+            say(f"{sign} {name}")
+        if len(names) > _NAMES_SHOWN:
+            say(f"{sign} and {len(names) - _NAMES_SHOWN:,} more")
+    for note in found.notes:
+        say(f"also changed: {note}")
+    if found.first_difference is not None:
+        say(f"first difference: {found.first_difference}")
+    if found.bisection is not None:
+        say(found.bisection.summary)
