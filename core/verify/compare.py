@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -58,9 +59,14 @@ def is_float(dtype: DType) -> bool:
     return dtype.kind in "fc" or "float" in dtype.name
 
 
+def _limits(dtype: DType) -> np.finfo[Any]:
+    limits: np.finfo[Any] = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    return limits
+
+
 def allowance(dtypes: Iterable[DType]) -> float:
     """The relative error that rounding explains, for the coarsest of these types."""
-    steps = [float(ml_dtypes.finfo(dtype).eps) for dtype in dtypes if is_float(dtype)]
+    steps = [float(_limits(dtype).eps) for dtype in dtypes if is_float(dtype)]
     step = max(steps, default=0.0)
     # Narrow types are summed in a wider one and rounded once; wide ones round at every addition.
     return step * (8 if step > 1e-6 else 256)
@@ -114,7 +120,7 @@ def _compare_arrays(before: Array, after: Array, allowed: float, nudged: list[Ar
     sample = size[:: len(size) // _SCALE_SAMPLE | 1]
     typical = float(np.median(sample[sample > 0])) if sample.any() else float(size.max())
     gap = np.abs(a - b)
-    error = gap / np.maximum(size + typical, float(ml_dtypes.finfo(before.dtype).tiny))
+    error = gap / np.maximum(size + typical, float(_limits(before.dtype).tiny))
     if special.any():
         error[special] = np.inf
         return _describe(before, after, error, special, "gained or lost a NaN or an infinity")
@@ -162,7 +168,7 @@ def nudge(data: Data, seed: int) -> Data:
     if not isinstance(data, np.ndarray) or not is_float(data.dtype):
         return data
     signs = np.random.default_rng(seed).integers(0, 2, data.shape, np.int8) * 2 - 1
-    step = float(ml_dtypes.finfo(data.dtype).eps)
+    step = float(_limits(data.dtype).eps)
     wide = np.result_type(np.float32, data.dtype if data.dtype.kind in "fc" else np.float32)
     with np.errstate(over="ignore"):
         moved = np.asarray(data.astype(wide) * (1 + signs.astype(wide) * step)).astype(data.dtype)

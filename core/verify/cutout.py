@@ -54,7 +54,8 @@ def cut_out(
     constants = (value for value in wanted if graph[value.node].kind is Kind.CONSTANT)
     members.update(value.node for value in constants if value not in fed)
     records = [_lifted(graph[node], members) for node in sorted(members)]
-    edges, sources = [], {}
+    edges = []
+    sources: dict[Value, Value] = {}
     for value in sorted({value for value in wanted if value.node not in members}):
         at, name = graph.next_id + len(sources), graph.tensor_name(value)
         if dialect is Dialect.TENSORFLOW:

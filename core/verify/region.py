@@ -59,7 +59,8 @@ def _kept_outputs(graph: Graph, delta: Delta, members: set[int]) -> list[Value]:
     constants = {node.id for node, _ in delta.changed if node.kind is Kind.CONSTANT}
     touched = delta.touched & (members | constants)
     reached = sorted(node for node in touched if node in graph)
-    seen, values = set(reached), {}
+    seen = set(reached)
+    values: dict[Value, None] = {}
     for node in reached:
         for edge in graph.out_edges(node):
             if edge.target in members:

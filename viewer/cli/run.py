@@ -93,8 +93,8 @@ def _print_counts(debugger: Debugger) -> None:
     rows: list[list[str | int]] = []
     for each in debugger.pipeline.passes:
         if each.name in debugger.pipeline.on and each.suits(debugger.graph.info.format):
-            obstacle = debugger.obstacle(each.name)
             numbers = [counts[each.name, status] for status in shown]
+            obstacle = "" if any(numbers) else debugger.obstacle(each.name)
             if obstacle or any(numbers):
                 rows.append([each.name, *numbers, obstacle and f"skipped: {obstacle}"])
     if rows:
