@@ -1,6 +1,7 @@
 import math
 
 from passlens.core.graph import Array, Kind
+from passlens.core.passes.onnx.folding.half_precision import require_single_rounding
 from passlens.core.passes.onnx.guards import is_pure
 from passlens.core.rewrite import (
     Edit,
@@ -41,7 +42,8 @@ def fold_constants(m: Match, edit: Edit) -> None:
 
     It refuses to add more than 16 KB at once, or to let the weights grow by more than 32 KB or 1%
     in all, whichever is more. It keeps quantisation nodes. An input with a default value is no
-    constant, since a caller may replace it.
+    constant, since a caller may replace it. It does not round a float16 result that another
+    constant is computed from, because runtimes keep more digits in between.
     """
     from passlens.core.ops.onnx.folding import CannotComputeError, compute
 
@@ -71,6 +73,7 @@ def fold_constants(m: Match, edit: Edit) -> None:
         refuse(str(error))
     _require_small(m.graph, sum(_bytes(value) for value in values if value is not None) - saved)
     if len(values) == 1 and values[0] is not None:
+        require_single_rounding(node, values[0])
         edit.substitute(node, edit.constant(values[0]))
         return
     for output, result in zip(node.outputs, values, strict=True):
