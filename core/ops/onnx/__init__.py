@@ -22,6 +22,8 @@ def infer(call: Call) -> Inferred:
         return _squeeze(call)
     if op in BODY_OPS:
         return Inferred(tuple(BODY_OPS[op](call)))
+    if op == "Range":
+        call = replace(call, inputs=[fact and _as_scalar(fact) for fact in call.inputs])
     facts = library_facts(call)
     if facts is None:  # an operator that nobody knows is taken at the file's word
         return Inferred(tuple(output.stated or NOTHING_KNOWN for output in call.node.outputs))
@@ -31,6 +33,13 @@ def infer(call: Call) -> Inferred:
         if op == "MaxPool":  # its indices have the same shape
             facts = tuple(replace(fact, shape=facts[0].shape) for fact in facts)
     return Inferred((with_value(call, facts[0]), *facts[1:]))
+
+
+def _as_scalar(bound: Fact) -> Fact:
+    """onnxruntime takes a list of one number for a bound, and onnx's inference does not."""
+    if bound.shape != (1,) or bound.const is None:
+        return bound
+    return Fact.constant(bound.const.reshape(()))
 
 
 def _squeeze(call: Call) -> Inferred:

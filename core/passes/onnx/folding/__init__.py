@@ -6,6 +6,7 @@ from passlens.core.passes.onnx.folding.equal_sizes import share_equal_sizes
 from passlens.core.passes.onnx.folding.expand_target import fold_expand_target
 from passlens.core.passes.onnx.folding.fold_constants import fold_constants
 from passlens.core.passes.onnx.folding.known_value import fold_known_value
+from passlens.core.passes.onnx.folding.range_bounds import scalar_range_bounds
 from passlens.core.passes.onnx.folding.reshape_target import fold_reshape_target
 from passlens.core.passes.onnx.folding.shorten_sizes import shorten_sizes
 from passlens.core.passes.onnx.folding.split_sequence import sequence_to_split
@@ -17,6 +18,7 @@ FOLDING: tuple[Pass, ...] = (
     bypass_sequence,
     fold_constants,
     fold_known_value,
+    scalar_range_bounds,
     fold_reshape_target,
     fold_expand_target,
     share_equal_sizes,
