@@ -189,7 +189,9 @@ class _Writer:
             fact = Fact.of(node.data.dtype, node.data.shape)
         elif node.kind is Kind.OUTPUT and self._facts is not None:
             inferred = self._facts(Value(node.id))
-            if contradicts(fact, inferred) or (fact == NOTHING_KNOWN and node.scope is None):
+            # onnx's checker takes an untyped output for a second type of the weight that it names.
+            needs_type = node.scope is None or inferred.data is not None
+            if contradicts(fact, inferred) or (fact == NOTHING_KNOWN and needs_type):
                 fact = inferred
         if fact != fact_of(declared.type):
             declared.type.CopyFrom(type_of(fact))

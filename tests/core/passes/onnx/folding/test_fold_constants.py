@@ -85,3 +85,11 @@ def test_small_folds_do_not_add_up(step):
     assert_same_outputs(debugger)
     debugger.reset()
     assert refusals(debugger, RULE) == []
+
+
+def test_a_branch_that_declares_no_type_can_return_a_folded_constant():
+    text = """g (bool c, float x) => (float y) <float k = {2}> {
+        y = If<then_branch = a () => (p) { p = Neg(k) },
+               else_branch = b () => (q) { q = Neg(x) }>(c)
+    }"""
+    assert_rewrites(RULE, text, {"If": 1, "Neg": 1})
