@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from passlens.core.graph.node import Edge, ModelInfo, Node
@@ -22,6 +23,35 @@ class Delta:
     added_edges: tuple[Edge, ...] = ()
     info: tuple[ModelInfo, ModelInfo] | None = None
 
+    @staticmethod
+    def composed(deltas: Iterable[Delta]) -> Delta:
+        """The net effect of deltas that fit one after another. What cancels out is left out."""
+        first: dict[int, Node | None] = {}
+        last: dict[int, Node | None] = {}
+        balance: Counter[Edge] = Counter()
+        infos: list[ModelInfo] = []
+        for delta in deltas:
+            moves: list[tuple[int, Node | None, Node | None]] = [
+                *((node.id, node, None) for node in delta.removed),
+                *((before.id, before, after) for before, after in delta.changed),
+                *((node.id, None, node) for node in delta.added),
+            ]
+            for node, was, becomes in moves:
+                first.setdefault(node, was)
+                last[node] = becomes
+            balance.subtract(delta.removed_edges)
+            balance.update(delta.added_edges)
+            infos += delta.info or ()
+        ends = [(first[node], last[node]) for node in sorted(first)]
+        return Delta(
+            removed=tuple(old for old, new in ends if old and not new),
+            added=tuple(new for old, new in ends if new and not old),
+            changed=tuple((old, new) for old, new in ends if old and new and old != new),
+            removed_edges=tuple(sorted(-balance)),
+            added_edges=tuple(sorted(+balance)),
+            info=(infos[0], infos[-1]) if infos and infos[0] != infos[-1] else None,
+        )
+
     def inverse(self) -> Delta:
         return Delta(
             removed=self.added,
@@ -40,7 +70,13 @@ class Delta:
             )
             for edge in self.added_edges
         )
-        added = tuple(replace(node, id=ids.get(node.id, node.id)) for node in self.added)
+
+        def moved(node: Node) -> Node:
+            scope = node.scope
+            scope = scope and scope._replace(owner=ids.get(scope.owner, scope.owner))
+            return replace(node, id=ids.get(node.id, node.id), scope=scope)
+
+        added = tuple(map(moved, self.added))
         return replace(self, added=added, added_edges=tuple(sorted(edges)))
 
     def __bool__(self) -> bool:
