@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from passlens.core.errors import PasslensError, one_line
@@ -82,6 +83,6 @@ def verdict_of(error: BaseException, source_file: str) -> tuple[Verdict, str]:
         return error.verdict, str(error)
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if frame.filename == source_file]
-    where = f"{source_file}, line {own[-1].lineno}: " if own else ""
+    where = f"{Path(source_file).name}, line {own[-1].lineno}: " if own else ""
     kind = "" if isinstance(error, PasslensError) else f"{type(error).__name__}: "
     return Verdict.ERROR, f"{where}{kind}{one_line(error)}"
