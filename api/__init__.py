@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from passlens.core.adapters.commands import command_pass
+    from passlens.core.adapters.functions import model_pass
     from passlens.core.debugger import Debugger, Lineage, Status, Step, load
     from passlens.core.debugger.bisecting import Bisection
     from passlens.core.debugger.comparing import Comparison, diff
@@ -67,6 +69,7 @@ __all__ = [
     "Verdict",
     "Walk",
     "as_text",
+    "command_pass",
     "const",
     "diff",
     "either",
@@ -75,6 +78,7 @@ __all__ = [
     "kernel",
     "known",
     "load",
+    "model_pass",
     "no_match",
     "op",
     "optional",
@@ -94,6 +98,8 @@ _HOMES = (
     "core.rewrite.outcome",
     "core.rewrite.explain",
     "core.ops.squeeze",
+    "core.adapters.commands",
+    "core.adapters.functions",
     "core.debugger",
     "core.debugger.bisecting",
     "core.debugger.comparing",

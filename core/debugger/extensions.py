@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TypeAlias
 
+from passlens.core.adapters.adoption import adopt
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.passes import BUILT_IN
 from passlens.core.rewrite.custom_ops import Kernel, ShapeFunction
@@ -73,6 +74,8 @@ def _things_in(source: RuleSource) -> list[object]:
         return [source]
     if not isinstance(source, str | Path):
         name = getattr(source, "__name__", type(source).__name__)
+        if adopted := [thing for thing in adopt({name: source}) if isinstance(thing, Pass)]:
+            return [*adopted]
         raise RulesError(f"{name} is neither a file nor a function under @rule or @graph_pass")
     found = _defined_in(_run_file(Path(source).absolute()))
     if not found:
@@ -82,7 +85,7 @@ def _things_in(source: RuleSource) -> list[object]:
 
 def _defined_in(module: ModuleType) -> list[object]:
     ours = (
-        thing for thing in vars(module).values() if isinstance(thing, Pass | ShapeFunction | Kernel)
+        thing for thing in adopt(vars(module)) if isinstance(thing, Pass | ShapeFunction | Kernel)
     )
     return [thing for thing in ours if thing not in BUILT_IN]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from passlens.core.adapters import ready_made
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.passes import ALWAYS_ON, BUILT_IN
 from passlens.core.passes.clean_up import clean_up
@@ -42,17 +43,25 @@ class Pipeline:
         installed: Sequence[Pass] = (),
         opset: int | None = None,
     ) -> Pipeline:
-        """Without `only`, the user's own passes are on if there are any, else the default ones."""
+        """Without `only`, the user's own passes are on if there are any, else the default ones.
+
+        Another optimiser's passes are there only if `only` names them.
+        """
+        only = None if only is None else list(only)
+        taken = {each.name for each in (*own, *installed)}
+        tools = ready_made.pipelines(name for name in only or () if name not in taken)
+        borrowed = [each for members in tools.values() for each in members]
         upgrade = [] if opset is None else [upgrade_to(opset)]
         always = _ALWAYS | {each.name for each in upgrade}
-        passes = _in_order([*upgrade, *BUILT_IN, *installed], own)
-        names = {each.name: {each.name} for each in passes}
+        passes = _in_order([*upgrade, *BUILT_IN, *installed, *borrowed], own)
+        names = {tool: {each.name for each in members} for tool, members in tools.items()}
+        names |= {each.name: {each.name} for each in passes}
         names[DEFAULT] = {each.name for each in (*BUILT_IN, *installed) if each.enabled}
 
         def expand(chosen: Iterable[str]) -> set[str]:
             for name in (chosen := list(chosen)):
                 if name not in names:
-                    raise unknown_name("pass", name, names)
+                    raise unknown_name("pass", name, [*names, *ready_made.TOOLS])
             return {member for name in chosen for member in names[name]}
 
         if only is None:

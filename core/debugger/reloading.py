@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.extensions import Extensions, RulesError
 from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.stepper import Stepper
@@ -97,7 +98,8 @@ def _replay(debugger: Stepper, steps: list[Step], edited: set[str]) -> tuple[int
         if outcome and outcome.verdict is Verdict.ERROR and step.status is Status.APPLIED:
             raise RulesError(f"{outcome.reason} (at {outcome.names[0]})")
         same = outcome is not None and same_result(step, outcome)
-        if on_track and same:
+        # A black box's old steps would have to be diffed against its new result, one by one.
+        if on_track and same and not isinstance(known[step.pass_name], BlackBox):
             debugger.redo()
             continue
         on_track = False

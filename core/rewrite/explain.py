@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import islice
 
+from passlens.core.graph import Kind, Node
 from passlens.core.rewrite.matcher import Binding, Misfit, closest
 from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
 from passlens.core.rewrite.passes import Finder, Pass
@@ -35,13 +37,19 @@ class Fit(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """One role of a drawn pattern. `inputs` pairs each port with the index of the part on it."""
+    """One role of a drawn pattern. `inputs` pairs each port with the index of the part on it.
+
+    `absent` names the optional ops that could have followed this part, and are not there.
+    """
 
     role: str
     wanted: str
     fit: Fit
     node: int | None
     inputs: tuple[tuple[int, int], ...]
+    either_order: bool = False
+    optional: bool = False
+    absent: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +73,21 @@ class Explanation:
         return f"{self.pass_name}: {self.verdict}: {self.reason}"
 
 
+class ForeignRule(Pass):
+    """A rule that another library matches, and which gives that library's reasons."""
+
+    @property
+    @abstractmethod
+    def reach(self) -> int:
+        """How far upstream of its anchor a match may begin."""
+
+    @abstractmethod
+    def may_end_on(self, node: Node) -> bool: ...
+
+    @abstractmethod
+    def explain_at(self, space: Workspace, anchor: int) -> Explanation: ...
+
+
 def explain(each: Pass, finder: Finder, space: Workspace, node: int) -> Explanation:
     """`node` may be any node of the would-be match."""
     for verdict in (Verdict.MATCHES, Verdict.ERROR, Verdict.REFUSED):
@@ -74,10 +97,17 @@ def explain(each: Pass, finder: Finder, space: Workspace, node: int) -> Explanat
             return _from_outcome(each, space, outcome)
     label = space.graph[node].label
     nothing = f"{each.name} makes no edit at {label}"
+    if isinstance(each, ForeignRule):
+        ends = (n for n in _downstream(each.reach, space, node) if each.may_end_on(space.graph[n]))
+        tries = (each.explain_at(space, anchor) for anchor in ends)
+        misses = [t for t in tries if t.verdict is Verdict.NO_MATCH and node in t.nodes]
+        if misses:
+            return max(misses, key=_fitting_parts)
+        if space.graph[node].kind is Kind.OP:
+            return each.explain_at(space, node)
     if isinstance(each, Rule):
-        fits = [
-            (anchor, _closest(each, space, anchor)) for anchor in _downstream(each, space, node)
-        ]
+        anchors = _downstream(_depth(each.pattern, {}), space, node)
+        fits = [(anchor, _closest(each, space, anchor)) for anchor in anchors]
         for anchor, fit in sorted(
             fits, key=lambda item: _relevance(item[1], item[0], node), reverse=True
         ):
@@ -90,15 +120,23 @@ def explain(each: Pass, finder: Finder, space: Workspace, node: int) -> Explanat
 
 def near_misses(each: Pass, space: Workspace, limit: int) -> list[Explanation]:
     """The places where most of the pattern fits, nearest first."""
-    if not isinstance(each, Rule):
+    if not isinstance(each, Rule | ForeignRule):
         return []
     graph = space.graph
     candidates = islice((n.id for n in graph if each.may_end_on(n)), _MOST_CANDIDATES)
+    if isinstance(each, ForeignRule):
+        tries = (each.explain_at(space, node.id) for node in graph.in_order(candidates))
+        misses = (miss for miss in tries if miss.verdict is Verdict.NO_MATCH)
+        return sorted(misses, key=_fitting_parts, reverse=True)[:limit]
     fits = [(anchor, _closest(each, space, anchor)) for anchor in candidates]
     near = [(anchor, fit) for anchor, fit in fits if fit.misfits]
     near.sort(key=lambda item: (-item[1].score, graph[item[0]].place))
     found = (_from_fit(each, space, anchor, fit) for anchor, fit in near)
     return list(islice((miss for miss in found if miss.verdict is Verdict.NO_MATCH), limit))
+
+
+def _fitting_parts(miss: Explanation) -> tuple[int, int]:
+    return sum(part.fit is Fit.FITS for part in miss.parts), len(miss.nodes)
 
 
 def _closest(rule: Rule, space: Workspace, anchor: int) -> Binding:
@@ -110,10 +148,10 @@ def _closest(rule: Rule, space: Workspace, anchor: int) -> Binding:
         return Binding().with_misfit(next(roots(rule.pattern)), view, reason)
 
 
-def _downstream(rule: Rule, space: Workspace, node: int) -> list[int]:
+def _downstream(depth: int, space: Workspace, node: int) -> list[int]:
     """The nodes that a match holding this one could end on, nearest first."""
     found, frontier = {node: None}, [node]
-    for _ in range(_depth(rule.pattern, {})):
+    for _ in range(depth):
         readers = (reader for each in frontier for reader in space.graph.successors(each))
         fresh = dict.fromkeys(islice((r for r in readers if r not in found), _MOST_ANCHORS))
         frontier = sorted(fresh)[: _MOST_ANCHORS - len(found)]
@@ -152,6 +190,8 @@ def _nodes(fit: Binding) -> dict[int, str]:
 
 
 def _from_outcome(each: Pass, space: Workspace, outcome: Outcome) -> Explanation:
+    if isinstance(each, ForeignRule):
+        return each.explain_at(space, outcome.anchor)
     drawn: tuple[Part, ...] = ()
     if isinstance(each, Rule):
         drawn = _draw(each.pattern, _closest(each, space, outcome.anchor))
@@ -184,6 +224,8 @@ def _draw(pattern: Pattern, fit: Binding) -> tuple[Part, ...]:
     """List the parts. Of alternatives, only the one that the fit went through is drawn."""
     reached = {*fit.bound, *(misfit.part.key for misfit in fit.misfits)}
     failed = fit.misfits[0] if fit.misfits else None
+    optional: set[Hashable] = set()
+    absent: dict[Hashable, dict[str, None]] = {}
 
     def resolve(part: Pattern) -> OpPattern | ValuePattern:
         if isinstance(part, PortPattern):
@@ -191,7 +233,12 @@ def _draw(pattern: Pattern, fit: Binding) -> tuple[Part, ...]:
         if isinstance(part, Choice):
             options = [resolve(option) for option in part.options]
             used = [option for option in options if option.key in reached] or options[:1]
-            return max(used, key=lambda option: _depth(option, {}))
+            taken = max(used, key=lambda option: _depth(option, {}))
+            if part.optional and taken is options[0]:
+                optional.add(taken.key)
+            elif part.optional:
+                absent.setdefault(taken.key, {})[options[0].wanted] = None
+            return taken
         return part
 
     queue = [resolve(pattern)]
@@ -211,5 +258,9 @@ def _draw(pattern: Pattern, fit: Binding) -> tuple[Part, ...]:
             state, node = Fit.MISFIT, failed.node.id
         elif bound is not None and all(misfit.part.key != part.key for misfit in fit.misfits):
             state, node = Fit.FITS, bound[1].producer.id
-        drawn.append(Part(part.role, part.wanted, state, node, tuple(inputs)))
-    return tuple(drawn)
+        swaps = isinstance(part, OpPattern) and part.either_order
+        drawn.append(Part(part.role, part.wanted, state, node, tuple(inputs), swaps))
+    return tuple(
+        replace(each, optional=part.key in optional, absent=tuple(absent.get(part.key, ())))
+        for each, part in zip(drawn, queue, strict=True)
+    )

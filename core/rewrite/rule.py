@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, Protocol, Unpack
 
 from passlens.core.errors import unknown_name
 from passlens.core.graph import Delta, Kind, Node
@@ -58,7 +58,7 @@ class Rule(Pass):
     pattern: Pattern = field(kw_only=True)
 
     def finder(self, space: Workspace) -> Finder:
-        return _RuleFinder(self, space)
+        return RuleFinder(self, space)
 
     @cached_property
     def root_ops(self) -> frozenset[str]:
@@ -156,10 +156,21 @@ def rule(
     return build
 
 
-class _RuleFinder(Finder):
+class Matcher(Protocol):
+    """What it takes to look for matches node by node."""
+
+    @property
+    def root_ops(self) -> frozenset[str]: ...
+
+    def may_end_on(self, node: Node) -> bool: ...
+
+    def attempt(self, space: Workspace, anchor: int) -> Outcome: ...
+
+
+class RuleFinder(Finder):
     """Tries each candidate once, and again only when something that the try read has changed."""
 
-    def __init__(self, rule: Rule, space: Workspace) -> None:
+    def __init__(self, rule: Matcher, space: Workspace) -> None:
         self._rule = rule
         self._space = space
         graph = space.graph

@@ -17,6 +17,7 @@ from passlens.viewer.cli.terminal import say
 
 if TYPE_CHECKING:
     from passlens.core.debugger import Debugger
+    from passlens.core.debugger.extensions import RuleSource
     from passlens.core.debugger.pipeline import Pipeline
 
 
@@ -32,6 +33,10 @@ class ModelOptions:
     ] = None
     rules: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Load the passes in a Python file.")
+    ] = None
+    tool: Annotated[
+        list[str] | None,
+        Option(metavar="'CMD {in} {out}'", help="Step through what a program does to the model."),
     ] = None
     layout: Annotated[str | None, Option(metavar="NCHW", help="The graph's layout.")] = None
     opset: Annotated[int | None, Option(metavar="N", help="Upgrade an ONNX model first.")] = None
@@ -50,7 +55,7 @@ class ModelOptions:
         from passlens.core.debugger.extensions import Extensions
         from passlens.core.debugger.pipeline import Pipeline
 
-        own = Extensions.load(self.rules or ())
+        own = Extensions.load(self._sources)
         pipeline = Pipeline.build(
             own.passes, self._only, _listed(self.skip), own.installed, self.opset
         )
@@ -58,7 +63,20 @@ class ModelOptions:
 
     @property
     def _only(self) -> list[str] | None:
-        return None if self.passes is None else _listed(self.passes)
+        return None if self.passes is None else [*_listed(self.passes), *self._tools]
+
+    @property
+    def _tools(self) -> dict[str, str]:
+        """Each command, by the name of its pass."""
+        numbered = enumerate(self.tool or (), 1)
+        return {"tool" if at == 1 else f"tool-{at}": command for at, command in numbered}
+
+    @property
+    def _sources(self) -> list[RuleSource]:
+        from passlens.core.adapters.commands import command_pass
+
+        tools = (command_pass(command, name=name) for name, command in self._tools.items())
+        return [*(self.rules or ()), *tools]
 
     def load(self, model: Path, against: Path | None = None) -> Debugger:
         from passlens.core.debugger import load
@@ -66,7 +84,7 @@ class ModelOptions:
         debugger = load(
             model,
             against=against,
-            rules=self.rules or (),
+            rules=self._sources,
             order=_listed(self.order),
             passes=self._only,
             skip=_listed(self.skip),

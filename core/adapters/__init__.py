@@ -1,0 +1,1 @@
+"""Other tools' passes. Each library is imported only once a user asks for it."""

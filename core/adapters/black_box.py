@@ -1,0 +1,64 @@
+"""A pass that only hands back a finished model. Its steps are the differences."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from passlens.core.errors import ModelError, one_line
+from passlens.core.formats import FactLookup
+from passlens.core.graph import Dialect, Graph, Kind, find_faults
+from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
+from passlens.core.rewrite.passes import Finder, Pass
+from passlens.core.rewrite.workspace import Workspace
+
+Transform = Callable[[Graph, FactLookup | None], Graph]
+"""Gives the tool's result. The facts are None if the graph is still as it was read."""
+
+_LARGEST_CHECKED = 2**30
+
+
+@dataclass(frozen=True, eq=False)
+class BlackBox(Pass):
+    """`function` is only shown. `about` describes a tool that has no docstring to do so."""
+
+    transform: Transform = field(kw_only=True)
+    about: str = field(kw_only=True, default="")
+
+    @property
+    def doc(self) -> str:
+        return self.about or super().doc
+
+    def finder(self, space: Workspace) -> Finder:
+        raise TypeError("a black box follows the history, so only a debugger can step through it")
+
+    def run(self, space: Workspace) -> Graph | Outcome:
+        """The tool's result, or else the error."""
+        graph = space.graph
+        try:
+            result = self.transform(graph, space.facts if graph.revision else None)
+            if (defect := _defect(result)) and not _defect(graph):
+                raise ModelError(f"its result is not a valid model: {defect}")
+        except (Exception, SystemExit) as error:
+            reason = verdict_of(error, self.source_file)[1]
+            end = next(iter(graph.of_kind(Kind.OUTPUT) or graph))
+            return Outcome(self.name, Verdict.ERROR, end.id, (end.id,), (end.label,), {}, reason)
+        return result
+
+
+def _defect(graph: Graph) -> str:
+    if faults := find_faults(graph):
+        return faults[0].message
+    if not graph.of_kind(Kind.OUTPUT):
+        return "it has no outputs"
+    if graph.info.format is not Dialect.ONNX or graph.weight_bytes > _LARGEST_CHECKED:
+        return ""
+    import onnx
+
+    from passlens.core.formats.onnx import to_proto
+
+    try:
+        onnx.checker.check_model(to_proto(graph))
+    except onnx.checker.ValidationError as error:
+        return one_line(error)
+    return ""

@@ -1,0 +1,143 @@
+"""Black boxes that are programs."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Unpack
+
+from passlens.core.adapters.black_box import BlackBox
+from passlens.core.errors import ModelError, PasslensError, UsageError
+from passlens.core.formats import SUFFIXES, FactLookup, read_model, write_model
+from passlens.core.graph import Dialect, Graph, Kind
+from passlens.core.rewrite.passes import Options, Phase, pass_fields
+
+TIMEOUT_SECONDS = 600
+_MESSAGE_LINES = 3
+_MESSAGE_LENGTH = 240
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class ToolError(PasslensError):
+    """A program failed to give a model."""
+
+
+@dataclass(frozen=True, eq=False)
+class _CommandPass(BlackBox):
+    line: str = ""
+
+    @property
+    def source(self) -> str:
+        return self.line
+
+    @property
+    def source_file(self) -> str:
+        return ""  # a failure is the program's, and has no line in any Python file
+
+
+def command_pass(
+    command: str | Sequence[str | os.PathLike[str]],
+    *,
+    timeout: float = TIMEOUT_SECONDS,
+    **options: Unpack[Options],
+) -> BlackBox:
+    """Make a pass from a program that reads the file `{in}` and writes `{out}`.
+
+    Text is split into words as a shell would split it, but no shell runs.
+    """
+    try:
+        words = shlex.split(command) if isinstance(command, str) else list(map(os.fspath, command))
+    except ValueError as error:
+        raise UsageError(f"cannot split the command {command}: {error}") from error
+    line = " ".join(words)
+    for field in ("{in}", "{out}"):
+        if field not in line:
+            raise UsageError(f'the command "{line}" has no {field}; write it as CMD {{in}} {{out}}')
+    given: Options = {"name": "tool", "phase": Phase.FRONT, **options}
+    fields: dict[str, Any] = pass_fields(command_pass, given)
+    program = _Program(tuple(words), timeout)
+    return _CommandPass(transform=program.transform, about=f"Runs {line}", line=line, **fields)
+
+
+@dataclass(frozen=True)
+class _Program:
+    words: tuple[str, ...]
+    timeout: float
+
+    def transform(self, graph: Graph, facts: FactLookup | None) -> Graph:
+        dialect = graph.info.format
+        suffix = next(suffix for suffix, owner in SUFFIXES.items() if owner is dialect)
+        # A GraphDef does not say what its outputs are.
+        ends = graph.of_kind(Kind.OUTPUT) if dialect is Dialect.TENSORFLOW else []
+        with TemporaryDirectory(prefix="passlens-", ignore_cleanup_errors=True) as folder:
+            source, target = Path(folder, f"in{suffix}"), Path(folder, f"out{suffix}")
+            write_model(graph, source, facts)
+            words = [
+                w.replace("{in}", str(source)).replace("{out}", str(target)) for w in self.words
+            ]
+            log = Path(folder, "log")
+            failure = self._run(words, log) or ("" if target.exists() else "wrote no model")
+            if failure:
+                raise ToolError(": ".join(filter(None, [f"it {failure}", _last_words(log)])))
+            try:
+                return read_model(target, [end.name for end in ends])
+            except PasslensError as error:
+                raise ModelError(str(error).replace(str(target), "its result")) from error
+
+    def _run(self, words: list[str], log: Path) -> str:
+        """Say how it failed, if it did."""
+        with log.open("wb") as output, log.with_suffix(".err").open("wb") as errors:
+            try:
+                process = subprocess.Popen(
+                    words,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=errors,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                advice = "install it, or give its full path"
+                raise ToolError(f"{words[0]} cannot start: {error.strerror}; {advice}") from error
+        try:
+            code = process.wait(self.timeout)
+        except subprocess.TimeoutExpired:
+            return f"did not finish in {self.timeout:g} s"
+        finally:
+            _end(process)
+        if code < 0:
+            return f"crashed with signal {-code}"
+        return f"failed with exit code {code}" if code else ""
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """A program that is cut short takes those that it started with it."""
+    if process.poll() is None:
+        if hasattr(os, "killpg"):
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
+        process.wait()
+
+
+def _last_words(log: Path) -> str:
+    """The end of its errors, or else of its output, without the frames of a Python traceback."""
+    texts = (file.read_text(errors="replace").strip() for file in (log.with_suffix(".err"), log))
+    text = _COLOURS.sub("", next(filter(None, texts), ""))
+    _, traceback, text = text.rpartition("Traceback (most recent call last):")
+    lines = [line for line in text.splitlines() if line.strip()]
+    if traceback:
+        lines = [line for line in lines if not line.startswith(" ")][:_MESSAGE_LINES]
+    message = " ".join(" ".join(lines[-_MESSAGE_LINES:]).split())
+    return (
+        message
+        if traceback or len(message) <= _MESSAGE_LENGTH
+        else f"…{message[-_MESSAGE_LENGTH:]}"
+    )

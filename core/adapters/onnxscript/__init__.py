@@ -1,0 +1,1 @@
+"""onnxscript's rewrite rules, matched by onnxscript itself and applied as deltas."""

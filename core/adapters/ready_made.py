@@ -1,0 +1,38 @@
+"""Other optimisers as pipelines. They exist only for those who name them."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from passlens.core.adapters.commands import command_pass
+from passlens.core.errors import UsageError
+from passlens.core.rewrite.passes import Pass
+
+TOOLS = ("onnxscript", "onnxslim", "onnxsim", "onnxoptimizer", "onnxruntime")
+_WORKER = Path(__file__).with_name("optimiser_worker.py")
+
+
+def pipelines(names: Iterable[str]) -> dict[str, list[Pass]]:
+    """The passes of each tool that is named, itself or by one of its passes."""
+    tools = (name.partition("-")[0] for name in names)
+    return {tool: _passes_of(tool) for tool in dict.fromkeys(tools) if tool in TOOLS}
+
+
+def _passes_of(tool: str) -> list[Pass]:
+    if importlib.util.find_spec(tool) is None:
+        raise UsageError(f"{tool} is not installed; install it with: pip install {tool}")
+    if tool != "onnxscript":
+        return [_in_child(tool, tool, f"Runs {tool}, and steps through what it changed.")]
+    from passlens.core.adapters.onnxscript.finding import built_in
+
+    about = "Runs onnxscript's constant folding, and steps through what it changed."
+    return [_in_child(tool, f"{tool}-fold-constants", about), *built_in(f"{tool}-")]
+
+
+def _in_child(tool: str, name: str, about: str) -> Pass:
+    words = [sys.executable, "-P", str(_WORKER), tool, "{in}", "{out}"]
+    return replace(command_pass(words, name=name, formats=["onnx"], enabled=False), about=about)
