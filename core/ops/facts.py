@@ -25,6 +25,8 @@ from passlens.core.graph.dims import anonymous
 from passlens.core.ops.body_inputs import body_input
 from passlens.core.ops.inference import Call, Infer, InferenceError, Inferred, inference_for
 
+WOULD_FAIL = "this body would fail here"
+
 
 class Facts:
     """Infers a node when it is first asked about, and again only if its inputs' facts change.
@@ -114,7 +116,7 @@ class Facts:
             if node.scope is None:
                 return Inferred(error=str(error))
             # A branch may be wrong for these shapes and never be taken with them.
-            return Inferred(notes=(("note", f"this body would fail here: {error}"),))
+            return Inferred(notes=(("note", f"{WOULD_FAIL}: {error}"),))
         except Exception as error:  # a malformed node must not stop users looking at the model
             return Inferred(notes=(("note", f"could not be inferred: {one_line(error)}"),))
 

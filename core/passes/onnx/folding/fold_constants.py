@@ -2,6 +2,7 @@ import math
 
 from passlens.core.graph import Array, Kind
 from passlens.core.passes.onnx.folding.half_precision import require_single_rounding
+from passlens.core.passes.onnx.folding.untaken import require_no_failure_ahead
 from passlens.core.passes.onnx.guards import is_pure
 from passlens.core.rewrite import (
     Edit,
@@ -56,6 +57,7 @@ def fold_constants(m: Match, edit: Edit) -> None:
     for value in inputs:
         require(value.fact.data is not None, f'the data of "{value.name}" cannot be read')
     require(not node.inferred.error, f"it cannot run: {node.inferred.error}")
+    require_no_failure_ahead(node)
     results = [output.fact for output in node.outputs]
     require(not any(fact.container for fact in results), "its result is not a tensor")
     # A constant that others read stays, so folding would store its data a second time.

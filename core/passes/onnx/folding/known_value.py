@@ -1,6 +1,7 @@
 from passlens.core.graph import Kind
 from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.passes.onnx.folding.size_ops import SIZE_OPS
+from passlens.core.passes.onnx.folding.untaken import require_no_failure_ahead
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
 
 
@@ -26,6 +27,7 @@ def fold_known_value(m: Match, edit: Edit) -> None:
         no_match(f"nothing reads {node.name}")
     if all(value.producer.kind is Kind.CONSTANT for value in node.inputs if value):
         no_match(f"{node.name} reads only constants, which is a case for fold-constants")
+    require_no_failure_ahead(node)
     data = node.output.fact.data
     assert data is not None
     edit.substitute(node, edit.constant(data))

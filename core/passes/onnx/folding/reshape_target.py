@@ -2,6 +2,7 @@ import numpy as np
 
 from passlens.core.graph import Kind
 from passlens.core.graph.dims import is_positive
+from passlens.core.passes.onnx.folding.untaken import require_no_failure_ahead
 from passlens.core.rewrite import Edit, Match, known, op, require, rule, value
 
 
@@ -45,5 +46,6 @@ def fold_reshape_target(m: Match, edit: Edit) -> None:
             had_it or all(is_positive(size) for at, size in enumerate(result) if at != free),
             f"a -1 could not be worked out if another size of {result} were 0",
         )
+    require_no_failure_ahead(node)
     edit.set_input(node, 1, edit.constant(target, np.int64))
     edit.set_attrs(node, allowzero=None)
