@@ -170,8 +170,7 @@ class Stepper:
 
     def jump(self, position: int) -> None:
         """Go to the point after this many steps. Later ones can still be redone."""
-        if not 0 <= position <= len(self.history.steps):
-            raise UsageError(f"there is no step {position}; there are {len(self.history.steps)}")
+        self._require_point(position)
         while self.history.position > position:
             self.undo()
         while self.history.position < position:
@@ -179,6 +178,18 @@ class Stepper:
 
     def reset(self) -> None:
         self.jump(0)
+
+    def changes_between(self, start: int, end: int) -> Delta:
+        """What turns the graph after `start` steps into that after `end`. Nothing is changed."""
+        self._require_point(start)
+        self._require_point(end)
+        steps = self.history.steps[min(start, end) : max(start, end)]
+        forwards = Delta.composed(step.delta for step in steps)
+        return forwards if start <= end else forwards.inverse()
+
+    def _require_point(self, position: int) -> None:
+        if not 0 <= position <= len(self.history.steps):
+            raise UsageError(f"there is no step {position}; there are {len(self.history.steps)}")
 
     def _extend(self, extensions: Extensions) -> None:
         self.extensions = extensions
