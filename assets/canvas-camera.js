@@ -2,10 +2,12 @@
 (() => {
   const READABLE_ZOOM = 1;
   const LEAST_READABLE_ZOOM = 0.75;
+  const LEAST_ZOOM_FOR_WHOLE = 0.6; // a model that fits at this zoom opens whole
   const MAX_ZOOM = 3;
   const MARGIN = 36;
   const CARD_ROOM = 280; // what the card covers on the left while inference is watched
   const MINIMAP_ROOM = 90;
+  const MINIMAP_GAP = 8;
   const RESULT_ROOM = 110; // below a box, for the shape or the tensor that comes out of it
 
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -14,16 +16,18 @@
   (window.passlensCanvas ??= {}).Camera = class {
     sheet = null;
 
-    constructor(cy) {
+    constructor(cy, minimap) {
       this.cy = cy;
+      this.minimap = minimap;
     }
 
-    /** The first view of a model: its first match, or else its top. */
+    /** The first view of a model: all of it, or else its first match or its top. */
     open() {
       const { sheet, cy } = this;
       const subject = this.#subject(sheet.header.reveal ?? sheet.header.current[0]);
       const [top] = sheet.rows.find((row) => row.boxes.size)?.boxes ?? [];
       if (!top) return;
+      if (this.#zoomToFit(sheet.bounds) >= LEAST_ZOOM_FOR_WHOLE) return this.fit();
       const extent = sheet.extentOf(subject.length ? subject : [top]);
       const zoom = clamp(this.#zoomToFit(extent), LEAST_READABLE_ZOOM, READABLE_ZOOM);
       const fits = this.#zoomToFit(extent) >= zoom;
@@ -35,6 +39,7 @@
         centre[axis] = low > high ? (low + high) / 2 : clamp(centre[axis], low, high);
       }
       this.lookAt(centre, zoom);
+      this.#clearMinimap(extent);
     }
 
     /** After a fresh layout, keep the selection, or else what was in view, in its place. */
@@ -66,6 +71,7 @@
       const whole = this.sheet.extentOf(subject);
       const fits = this.#zoomToFit(whole) >= zoom;
       this.#frame(middle(fits ? whole : this.sheet.extentOf([subject[0]])), zoom);
+      if (fits) this.#clearMinimap(whole);
     }
 
     /** Go to a box, coming closer if it could not be read from here. */
@@ -111,7 +117,8 @@
     /** A box, followed by the rest of the current match and its preview if it is part of that. */
     #subject(id) {
       const { boxes, classes, header } = this.sheet;
-      const added = [...classes].filter(([, names]) => names.includes("added")).map(([box]) => box);
+      const previewed = header.comparing ? [] : [...classes];
+      const added = previewed.filter(([, names]) => names.includes("added")).map(([box]) => box);
       const ids = header.current.includes(id) ? [id, ...header.current, ...added] : [id];
       return ids.map((each) => boxes.get(each)).filter(Boolean);
     }
@@ -122,7 +129,26 @@
       const left = view.x1 + this.#covered() / zoom;
       const right = view.x2 - (watching ? MINIMAP_ROOM / zoom : 0);
       const bottom = view.y2 - (watching ? RESULT_ROOM : 0);
-      return left <= x1 && x2 <= right && view.y1 <= y1 && y2 <= bottom;
+      const inView = left <= x1 && x2 <= right && view.y1 <= y1 && y2 <= bottom;
+      return inView && !this.#underMinimap({ x2, y2 });
+    }
+
+    /** By how many pixels a lower right corner reaches under the minimap, if it does. */
+    #underMinimap({ x2, y2 }) {
+      const { cy, minimap } = this;
+      if (getComputedStyle(minimap).visibility === "hidden") return null;
+      const x = x2 * cy.zoom() + cy.pan().x - minimap.offsetLeft;
+      const y = y2 * cy.zoom() + cy.pan().y - minimap.offsetTop;
+      return x > 0 && y > 0 ? { x, y } : null;
+    }
+
+    /** Slide an extent out from under the minimap, if there is room to its left or above. */
+    #clearMinimap(extent) {
+      const { cy } = this;
+      const under = this.#underMinimap(extent);
+      const room = (axis) => extent[`${axis}1`] * cy.zoom() + cy.pan()[axis];
+      const axis = under && ["x", "y"].find((each) => under[each] + MINIMAP_GAP <= room(each));
+      if (axis) cy.panBy({ x: 0, y: 0, [axis]: -under[axis] - MINIMAP_GAP });
     }
 
     /** Put a point in the middle of what the card leaves free. */

@@ -67,6 +67,7 @@
         color: colour.removed,
       }],
       ["node.added", { ...ring("added", "solid", 3), ...halo("added", 0.3, 6) }],
+      ["node.walked", halo("selected", 0.35, 10)],
       ["node.selected", {
         "outline-color": colour.selected, "outline-width": 3, "outline-offset": 3,
       }],

@@ -14,7 +14,7 @@
       this.cy = cy;
       this.settings = settings;
       this.root = cy.container().closest(".canvas");
-      this.camera = new parts.Camera(cy);
+      this.camera = new parts.Camera(cy, this.root.querySelector(".canvas-minimap"));
       const shapes = new parts.Shapes(`${settings.routes}shapes`, () => this.mount.refresh(this.sheet));
       this.mount = new parts.Mount(cy, shapes);
       this.minimap = new parts.Minimap(this.root.querySelector(".canvas-minimap"), this.camera);
@@ -94,6 +94,9 @@
       if (this.#minimapStale) this.minimap.repaint(sheet, colour);
       this.#minimapStale = false;
       this.minimap.frame(view, colour);
+      const { x1, x2, y1, y2 } = sheet.bounds;
+      const whole = view.x1 <= x1 && x2 <= view.x2 && view.y1 <= y1 && y2 <= view.y2;
+      this.root.classList.toggle("whole", whole);
     }
 
     #tap({ target, position }) {
@@ -109,7 +112,7 @@
         this.camera.approach(node);
       }
       // What a preview would add is not in the graph, so there is nothing to inspect.
-      if (sheet.classes.get(node)?.includes("added")) return;
+      if (!sheet.header.comparing && sheet.classes.get(node)?.includes("added")) return;
       const carriesData = target !== cy && target.is("edge.stroke-data, edge.stroke-loop, edge.stroke-body");
       const value = sheet.valueIn(node) ?? { node, port: carriesData ? target.data("port") : null };
       const data = { ...value, count: ++this.#taps };

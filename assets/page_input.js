@@ -18,6 +18,7 @@
       localStorage.setItem("passlens-theme", root.dataset.theme);
     },
   };
+  window.passlensPage.inBrowser = inBrowser; // other scripts add theirs
   const perform = (action, text) => (inBrowser[action] ?? (() => send(action, text)))();
 
   const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
@@ -144,7 +145,8 @@
 
   function followUpdate() {
     fillFields();
-    ["pass-list", "match-list"].forEach(keepChoiceInView);
+    // Dash draws a reply's components a moment after they are handed to it.
+    requestAnimationFrame(() => ["pass-list", "match-list", "change-list"].forEach(keepChoiceInView));
     const dialog = document.querySelector("[role=dialog]");
     if (dialog && !dialog.contains(document.activeElement)) {
       (dialog.querySelector("input") ?? dialog).focus();

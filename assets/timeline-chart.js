@@ -45,7 +45,7 @@ window.passlensChart = class {
     return Math.min(passlensChart.#WIDEST_STEP, room / Math.max(1, this.steps.length));
   }
 
-  draw(canvas, colours, handle, hovered) {
+  draw(canvas, colours, handle, hovered, other) {
     const { clientWidth: width, clientHeight: height } = canvas;
     Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
     const pen = canvas.getContext("2d");
@@ -67,11 +67,23 @@ window.passlensChart = class {
     this.#drawTicks(view);
     this.#drawSigns(view);
     Object.assign(pen, { globalAlpha: 0.55, fillStyle: colours.surface });
-    pen.fillRect(x(handle), 0, width, 64);
-    pen.fillRect(x(handle) + 6, 64, width, height); // clear of the last step's own sign
+    const end = Math.max(handle, other ?? 0);
+    pen.fillRect(x(end), 0, width, 64);
+    pen.fillRect(x(end) + 6, 64, width, height); // clear of the last step's own sign
     Object.assign(pen, { globalAlpha: 1, fillStyle: colours.muted });
     if (hovered !== null) pen.fillRect(Math.round(x(hovered)) - 1, 20, 1, 44);
+    if (other !== null) this.#drawSpan(view, handle, other);
     this.#drawHandle(view, handle);
+  }
+
+  #drawSpan({ pen, colours, x }, handle, other) {
+    const { lineTop, lineBottom } = passlensChart.#ROWS;
+    const at = Math.round(x(other));
+    Object.assign(pen, { globalAlpha: 0.16, fillStyle: colours.accent });
+    pen.fillRect(at, 3, x(handle) - at, 61);
+    pen.globalAlpha = 1;
+    pen.fillRect(at - 1, 3, 2, 61);
+    pen.fillRect(at - 4, this.#y(other, lineTop, lineBottom) - 4, 8, 8);
   }
 
   #drawGroups({ pen, colours, x }) {

@@ -15,6 +15,10 @@
   let hovered = null;
   let frame = 0;
 
+  /** The point that the present is being compared with, if any. */
+  const other = () => (slider().dataset.other ? Number(slider().dataset.other) : null);
+  const within = (position) => Math.max(0, Math.min(chart.steps.length, position));
+
   function redraw() {
     frame ||= requestAnimationFrame(() => {
       frame = 0;
@@ -25,13 +29,13 @@
         canvas.style.color = `var(--${name})`;
         return [name, getComputedStyle(canvas).color];
       };
-      chart.draw(canvas, Object.fromEntries(COLOURS.map(resolve)), wanted ?? chart.position, hovered);
+      chart.draw(canvas, Object.fromEntries(COLOURS.map(resolve)), wanted ?? chart.position, hovered, other());
     });
   }
 
   // One jump at a time, so that each gets its picture and a drag leaves no backlog.
   function seek(position) {
-    wanted = Math.max(0, Math.min(chart.steps.length, position));
+    wanted = within(position);
     asked ??= { position: wanted, event: send("jump", wanted) };
     redraw();
   }
@@ -84,9 +88,10 @@
 
   document.addEventListener("pointerdown", (event) => {
     if (!isOnSlider(event) || event.button !== 0 || !chart.steps.length) return;
+    hover(event);
+    if (event.shiftKey) return void send("compare-with", hovered);
     dragging = true;
     slider().setPointerCapture(event.pointerId);
-    hover(event);
     seek(hovered);
   });
   document.addEventListener("pointermove", (event) => {
@@ -97,7 +102,10 @@
   document.addEventListener("lostpointercapture", () => (dragging = false));
   root.addEventListener("pointerleave", () => hover(null));
 
-  const nudge = (by) => () => seek((wanted ?? chart.position) + by);
+  const nudge = (by) => ({ shiftKey }) => {
+    if (shiftKey) send("compare-with", within((other() ?? chart.position) + by));
+    else seek((wanted ?? chart.position) + by);
+  };
   const keys = {
     ArrowLeft: nudge(-1),
     ArrowDown: nudge(-1),
@@ -110,10 +118,10 @@
     if (!isOnSlider(event) || !keys[event.key] || event.altKey) return;
     event.preventDefault();
     event.stopPropagation();
-    keys[event.key]();
+    keys[event.key](event);
   }
   document.addEventListener("keydown", press, true);
 
   window.addEventListener("resize", redraw);
-  new MutationObserver(redraw).observe(root, { attributeFilter: ["data-theme"] });
+  new MutationObserver(redraw).observe(root, { subtree: true, attributeFilter: ["data-theme", "data-other"] });
 })();

@@ -75,9 +75,11 @@ def _frame(exchange: Exchange) -> html.Div:
     return html.Div(
         [
             html.Header(slot(Slot.TOP), className="top"),
-            html.Nav(slot(Slot.LEFT), className="left"),
+            html.Nav([*slot(Slot.LEFT), _divider("left")], className="left"),
             html.Main([*slot(Slot.ABOVE_GRAPH), stage], className="middle"),
-            html.Aside(slot(Slot.RIGHT), className="right"),
+            html.Aside(
+                [*slot(Slot.RIGHT), _divider("upper"), _divider("right")], className="right"
+            ),
             html.Footer(slot(Slot.BOTTOM), className="bottom"),
             *slot(Slot.OVER_PAGE),
             dcc.Store(id=_REQUEST, data=asdict(first)),
@@ -86,6 +88,16 @@ def _frame(exchange: Exchange) -> html.Div:
         className="page",
         **data,
     )
+
+
+def _divider(name: str) -> html.Div:
+    """page_dividers.js moves it."""
+    data: dict[str, Any] = {
+        "data-divider": name,
+        "aria-label": f"Resize the {name} panel",
+        "aria-orientation": "horizontal" if name == "upper" else "vertical",
+    }
+    return html.Div(role="separator", tabIndex=0, disable_n_clicks=True, **data)
 
 
 def _add_file_routes(server: flask.Flask, shelf: Shelf) -> None:

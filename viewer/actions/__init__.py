@@ -6,6 +6,7 @@ from passlens.viewer.actions import (
     asking,
     browsing,
     checking,
+    comparing,
     files,
     inference,
     pipeline,
@@ -17,7 +18,7 @@ from passlens.viewer.actions.action import Action, Download
 
 GROUPS: Mapping[str, tuple[Action, ...]] = {
     "Rewrite": stepping.ACTIONS,
-    "Time travel": timeline.ACTIONS,
+    "Time travel": timeline.ACTIONS + comparing.ACTIONS,
     "Inference": inference.ACTIONS,
     "Look around": browsing.ACTIONS,
     "Ask": asking.ACTIONS,

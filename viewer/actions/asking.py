@@ -18,8 +18,6 @@ def show_pass_tab(session: Session, label: str) -> None:
 
 def show_node_tab(session: Session, label: str) -> None:
     session.node_tab = NodeTab(label)
-    if session.is_asking:
-        session.pass_tab = PassTab.MATCHES
 
 
 def why(session: Session, pass_name: str) -> None:
@@ -33,6 +31,13 @@ def why(session: Session, pass_name: str) -> None:
         session.reveal = next((n for n, mark in marks.items() if mark != Fit.FITS), session.reveal)
 
 
+def show_misses(session: Session, pass_name: str) -> None:
+    """Of this pass, or else of the one on show."""
+    if pass_name:
+        session.choose(pass_name)
+    session.pass_tab = PassTab.MISSES
+
+
 def why_at(session: Session, node: str) -> None:
     show_node(session, node)
     why(session, "")
@@ -42,7 +47,7 @@ ACTIONS = (
     Action("why", why, "Why not?", ("y",), "Ask the pass about the selected node"),
     Action(
         "misses",
-        lambda session, _: show_pass_tab(session, PassTab.MISSES),
+        show_misses,
         "Misses",
         ("Shift+Y",),
         "List refusals and nearest misses",

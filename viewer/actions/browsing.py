@@ -6,6 +6,7 @@ from functools import partial
 
 from passlens.core.rewrite.outcome import Outcome
 from passlens.viewer.actions.action import Action
+from passlens.viewer.actions.comparing import choose_change
 from passlens.viewer.actions.timeline import jump
 from passlens.viewer.state import Session
 from passlens.viewer.state.search import Search
@@ -21,10 +22,14 @@ def follow_schedule(session: Session, _: str) -> None:
 
 
 def walk_passes(by: int, session: Session, _: str) -> None:
-    names = [each.name for each in session.tally.passes]
+    names = [each.name for each in session.listed_passes or session.tally.passes]
     shown = session.pass_name
     at = names.index(shown) + by if shown in names else min(by, 0)
     session.choose(names[at % len(names)])
+
+
+def switch_idle_passes(session: Session, _: str) -> None:
+    session.lists_idle_passes = not session.lists_idle_passes
 
 
 def choose_match(session: Session, index: str) -> None:
@@ -33,13 +38,19 @@ def choose_match(session: Session, index: str) -> None:
 
 
 def walk_matches(by: int, session: Session, _: str) -> None:
-    if listing := _listing(session):
+    if session.comparison:
+        choose_change(session, str(session.comparison.at + by))
+    elif listing := _listing(session):
         session.go_to(listing[((session.index or 0) + by) % len(listing)])
 
 
 def select(session: Session, node: str) -> None:
     """Inspect a node, or with no id the model."""
     session.selected = int(node) if node and int(node) in session.debugger.graph else None
+    if node and (comparison := session.comparison):
+        at = comparison.index_of(int(node))
+        comparison.at = comparison.at if at is None else at
+        session.inspected = int(node)
     session.search = None
     if session.node_tab is NodeTab.TENSOR:
         session.node_tab = NodeTab.DETAILS
@@ -98,6 +109,7 @@ ACTIONS = (
     Action("previous-match", partial(walk_matches, -1), "Previous match", ("k",), waits=True),
     Action("next-pass", partial(walk_passes, 1), "Next pass", ("Shift+J",)),
     Action("previous-pass", partial(walk_passes, -1), "Previous pass", ("Shift+K",)),
+    Action("idle-passes", switch_idle_passes, "Idle passes", ("z",), "List them or fold them away"),
     Action("follow", follow_schedule, "What is next", ("n",), "Go to what Step will apply"),
     Action("find", None, "Search", ("/",), "Find a node by name or op"),
     Action("tidy", tidy, "Tidy", ("t",), "Lay the graph out afresh"),

@@ -24,7 +24,7 @@ def drop_pass(session: Session, pair: str) -> None:
 
 def nudge_pass(by: int, session: Session, _: str) -> None:
     name = _named_or_current(session, "")
-    listed = [each.name for each in session.tally.passes]
+    listed = [each.name for each in session.listed_passes]
     if name in listed and 0 <= (at := listed.index(name) + by) < len(listed):
         _move(session, name, listed[at])
 

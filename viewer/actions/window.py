@@ -24,6 +24,8 @@ def close(session: Session, _: str) -> None:
         session.dialog = session.search = None
     elif session.notice:
         session.notice = None
+    elif session.comparison:
+        session.comparison = None
     elif session.previewing:
         session.previewing = False
     elif session.selected is None:

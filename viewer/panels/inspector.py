@@ -46,14 +46,14 @@ def render(session: Session) -> html.Section:
     kind = html.Small(_FORMATS[debugger.graph.info.format])
     heading = html.Div([html.H2("Model"), kind], className="heading")
     body = html.Div(_model(session), className="body")
-    return html.Section([heading, body], id="inspector", className="")
+    return html.Section([heading, body], id="inspector")
 
 
 def _around(session: Session, node: Node, tab: NodeTab, body: list[Component]) -> html.Section:
-    """A node's heading, controls and tabs. While the why-not needs the room, they are all."""
-    debugger, asking = session.debugger, session.is_asking
+    """A node's heading, controls and tabs."""
+    debugger = session.debugger
     present = node.id in debugger.graph
-    kind = node.label if asking else (node.version or node.kind.value) if present else "gone"
+    kind = (node.version or node.kind.value) if present else "gone"
     stops = node.id in debugger.breakpoints.nodes
     controls = [
         button("why"),
@@ -64,11 +64,10 @@ def _around(session: Session, node: Node, tab: NodeTab, body: list[Component]) -
         [
             html.Div([html.H2(node.full_op), html.Small(kind, title=kind)], className="heading"),
             html.Div(controls, className="controls"),
-            tabs("node-tab", NodeTab if present else [NodeTab.LINEAGE], None if asking else tab),
-            html.Div([] if asking else body, id="node-pane", className="body", role="tabpanel"),
+            tabs("node-tab", NodeTab if present else [NodeTab.LINEAGE], tab),
+            html.Div(body, id="node-pane", className="body", role="tabpanel"),
         ],
         id="inspector",
-        className="folded" if asking else "",
     )
 
 
@@ -135,11 +134,11 @@ def _node(session: Session, node: Node) -> list[Component]:
     order = {"after": graph.control_inputs(node.id), "before": list(followers)}
     return [
         *parts,
+        *_table("Inference", inferred.notes),
         *_table("Attributes", [(name, _attribute(value)) for name, value in node.attrs.items()]),
         *_table("Inputs", inputs, len(sources)),
         *_table("Outputs", outputs, len(ports)),
         *_table("Control edges", [(k, _links(graph, v)) for k, v in order.items() if v]),
-        *_table("Inference", inferred.notes),
         *([html.H3("Value"), html.Pre(_values(node.data))] if node.data is not None else []),
     ]
 

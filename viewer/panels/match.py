@@ -4,7 +4,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.rewrite.outcome import Outcome, Verdict
-from passlens.viewer.panels import check, rule, why
+from passlens.viewer.panels import check, comparison, rule, why
 from passlens.viewer.panels.controls import aside, button, link, node_link, sends, tabs, window
 from passlens.viewer.state import Session
 from passlens.viewer.state.news import effect_of
@@ -15,7 +15,9 @@ _ROWS = 20
 
 def render(session: Session) -> html.Section:
     if session.run:
-        return html.Section(aside("Running…"), id="match", className="")
+        return html.Section(aside("Running…"), id="match")
+    if session.comparison:
+        return comparison.render(session, session.comparison)
     name = session.pass_name or ""
     state = "switched off" if name and name not in session.debugger.pipeline.on else ""
     match session.pass_tab:
@@ -42,7 +44,6 @@ def render(session: Session) -> html.Section:
             html.Div(content, id="pass-pane", role="tabpanel"),
         ],
         id="match",
-        className="tall" if session.is_asking else "",
     )
 
 
@@ -69,6 +70,8 @@ def _none(session: Session, name: str) -> list[Component]:
         return [aside("Looking for matches…")]
     if count.obstacle:
         return [aside(f"Skipped: {count.obstacle}.")]
+    if session.is_waiting(name):
+        return [aside("Its changes are worked out when its turn comes.")]
     return [aside("No match in the graph now."), link("See what comes closest", "misses")]
 
 

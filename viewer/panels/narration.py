@@ -3,8 +3,10 @@
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.diff.replay import Replay
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.examples import TOUR
+from passlens.viewer.panels import comparison
 from passlens.viewer.panels.controls import button, link
 from passlens.viewer.state import Session
 from passlens.viewer.state.news import counted, news_of_step
@@ -14,6 +16,9 @@ from passlens.viewer.state.run import Run
 def render(session: Session) -> html.Div:
     if session.run:
         return html.Div(_progress(session.run), id="narration", className="running")
+    if session.comparison:
+        parts = comparison.summary(session.comparison)
+        return html.Div(parts, id="narration", className="comparing")
     failed = session.news is not None and session.news.is_error
     halves = [
         html.Div(_past(session), id="past", className="failed" if failed else "", role="status"),
@@ -52,12 +57,38 @@ def _past(session: Session) -> list[Component]:
     return [headline, html.Small(news.detail, title=news.detail)]
 
 
+def _end(session: Session) -> list[Component]:
+    """Why no step is left, which is not always good news."""
+    tally, debugger = session.tally, session.debugger
+    if failed := +tally.failed:
+        name, _ = next(reversed(failed))
+        headline = f"Ended with {counted(failed.total(), 'error')}"
+        return [link(headline, "choose-pass", name), html.Small(f"{name} left work undone")]
+    for each in debugger.extensions.passes:
+        if each.name in debugger.pipeline.on and each.name not in tally.lively:
+            misses = link("See its misses", "misses", each.name)
+            advice = [misses, html.Span(", or ask a node Why not?")]
+            return [html.Span(f"{each.name} matches nowhere"), html.Small(advice)]
+    if all(isinstance(each, Replay) for each in tally.passes):
+        if debugger.history.position:
+            whole = link("See them all at once", "compare")
+            return [html.Span("No change is left to take"), html.Small(whole)]
+        if not tally.lively:
+            return [html.Span("The models do not differ")]
+    if not debugger.history.position:
+        return [
+            html.Span("Nothing to rewrite"),
+            html.Small("Choose a pass, then Misses or Why not"),
+        ]
+    return [html.Span("Nothing left to rewrite"), html.Small("Download or save the result")]
+
+
 def _future(session: Session) -> list[Component]:
     upcoming = session.tally.upcoming
     if not session.tally.knows_upcoming:
         return [html.Span("Looking for matches…")]
     if upcoming is None:
-        return [html.Span("Nothing left to rewrite"), html.Small("Download or save the result")]
+        return _end(session)
     if upcoming.verdict is Verdict.ERROR:
         headline = f"Next: an error in {upcoming.pass_name}"
     else:

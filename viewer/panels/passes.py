@@ -6,17 +6,23 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.rewrite.passes import Pass
-from passlens.viewer.panels.controls import button, sends, switch
+from passlens.viewer.panels.controls import button, link, sends, switch
 from passlens.viewer.state import Session
+from passlens.viewer.state.news import counted
 from passlens.viewer.state.tally import Count
+
+_ROUNDS_SHOWN = 4
 
 
 def render(session: Session) -> html.Section:
     rows: list[Component] = []
-    numbered = enumerate(session.tally.passes)
+    numbered = enumerate(session.listed_passes)
     for phase, members in groupby(numbered, key=lambda member: member[1].phase):
         rows.append(html.H3(phase))
         rows += [_row(session, at, each) for at, each in members]
+    if idle := len(session.idle_passes):
+        verb = "Fold away" if session.lists_idle_passes else "Show"
+        rows.append(link(f"{verb} {counted(idle, 'idle pass', 'idle passes')}", "idle-passes"))
     round_ = session.debugger.cursor.round
     heading = [
         html.H2("Passes" if round_ == 1 else f"Round {round_}", id="round"),
@@ -35,11 +41,25 @@ def render(session: Session) -> html.Section:
         [
             html.Div(heading, className="heading"),
             html.Div(rows, id="pass-list", role="listbox"),
+            html.Div(_rounds(session), id="rounds"),
             html.Div(warnings, id="order-warnings", role="alert"),
             html.Div(order, id="order"),
         ],
         id="passes",
     )
+
+
+def _rounds(session: Session) -> list[Component]:
+    """The latest rounds. Each leads to its last step."""
+    rounds, position = sorted((+session.tally.rounds).items()), 0
+    links: list[Component] = []
+    for number, steps in rounds:
+        position += steps
+        links.append(link(f"Round {number}: {counted(steps, 'step')}", "jump", position))
+    tally = session.tally
+    if rounds and session.run is None and tally.knows_upcoming and tally.upcoming is None:
+        links.append(html.Small(f"Round {rounds[-1][0] + 1}: nothing to do"))
+    return links[-_ROUNDS_SHOWN:]
 
 
 def _row(session: Session, at: int, each: Pass) -> html.Div:
@@ -49,6 +69,8 @@ def _row(session: Session, at: int, each: Pass) -> html.Div:
     is_on = each.name in session.debugger.pipeline.on
     reason = f"skipped: {count.obstacle}" if count and count.obstacle else ""
     found, look = _badge(None if session.run else count)
+    if found == "0" and session.is_waiting(each.name):
+        found = "later"
     turn = "turn" if latest and latest.pass_name == each.name else ""
     looks = ["pass", look, turn, "" if is_on else "off"]
     stops = each.name in session.debugger.breakpoints.passes

@@ -93,11 +93,22 @@ def diagram(graph: Graph, parts: Sequence[Part]) -> html.Div:
             end = x + laid.box_width * ((nth + 1) / (len(inputs) + 1) - 0.5)
             pieces.append(_line(laid.centres[source, level + 1], top - _PITCH + _HEIGHT, end, top))
             if port or len(inputs) > 1:
-                pieces.append(html.Span(port, className="port", style={"left": end, "top": top}))
+                name = "⇄" if parts[at].either_order and port < 2 else port
+                pieces.append(html.Span(name, className="port", style={"left": end, "top": top}))
         place = {"left": x - laid.box_width / 2, "top": top, "width": laid.box_width}
         pieces.append(_box(graph, parts[at], {**place, "height": _HEIGHT}))
+        if note := _note(parts[at]):
+            corner = {"left": x + laid.box_width / 2, "top": top + _HEIGHT}
+            pieces.append(html.Span(note, className="note", style=corner))
     size = {"width": laid.width, "height": laid.top(0) + _HEIGHT}
     return html.Div(pieces, className="pattern", style=size)
+
+
+def _note(part: Part) -> str:
+    notes = ["optional"] if part.optional else []
+    if part.absent:
+        notes.append(f"no optional {' or '.join(part.absent)}")
+    return ", ".join(notes)
 
 
 def _box(graph: Graph, part: Part, style: dict[str, float]) -> html.Div:

@@ -5,6 +5,7 @@ from pathlib import Path
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.diff.replay import Replay
 from passlens.viewer.panels.controls import aside, link
 from passlens.viewer.state import Session
 
@@ -29,12 +30,23 @@ def description(session: Session, name: str) -> list[Component]:
         ("then", "cleans up" if each.clean_up else ""),
     ]
     cells = [cell for term, text in facts if text for cell in (html.Dt(term), html.Dd(text))]
+    about = [*(html.P(paragraph) for paragraph in each.doc.split("\n\n")), html.Dl(cells)]
+    if isinstance(each, Replay):
+        return about
     where = f"{Path(each.source_file).name}, line {each.function.__code__.co_firstlineno}"
     source = each.source
     return [
-        *(html.P(paragraph) for paragraph in each.doc.split("\n\n")),
-        html.Dl(cells),
+        *about,
         html.H3("Source"),
         html.Small(where, title=each.source_file),
-        html.Pre(source, tabIndex=0) if source else aside("Python has kept no source for it."),
+        html.Pre(_lines(source)) if source else aside("Python has kept no source for it."),
+    ]
+
+
+def _lines(source: str) -> list[Component]:
+    """A line that wraps goes on to the right of its own indent."""
+    hangs = [(line, len(line) - len(line.lstrip(" ")) + 2) for line in source.splitlines(True)]
+    return [
+        html.Span(line, style={"paddingLeft": f"{hang}ch", "textIndent": f"-{hang}ch"})
+        for line, hang in hangs
     ]

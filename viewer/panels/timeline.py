@@ -29,10 +29,9 @@ def _place(session: Session) -> html.Div:
     ]
     count = html.Strong(f"{history.position:,} of {len(history.steps):,}", id="timeline-place")
     legend = [html.Span(f"{sign} {meaning}") for sign, meaning in _LEGEND]
-    return html.Div(
-        [html.Div([count, html.Div(moves, className="group")]), html.Small(legend)],
-        className="place",
-    )
+    compare = button("compare", disabled=not history.steps, pressed=bool(session.comparison))
+    rows = [[count, html.Div(moves, className="group")], [html.Small(legend), compare]]
+    return html.Div([html.Div(row) for row in rows], className="place")
 
 
 def _slider(session: Session) -> html.Div:
@@ -46,6 +45,7 @@ def _slider(session: Session) -> html.Div:
         "aria-valuenow": str(history.position),
         "aria-valuetext": spoken,
         "aria-busy": str(session.run is not None).lower(),
+        "data-other": str(session.comparison.other) if session.comparison else "",
     }
     inside = [html.Canvas(id="timeline-canvas", disable_n_clicks=True)]
     return html.Div(

@@ -33,7 +33,9 @@ def explanation(session: Session) -> list[Component]:
     if not why.parts:
         return [verdict]
     drawn = diagram(session.debugger.graph, why.parts)
-    legend = html.Small("✓ fits   ✗ first to fail   ? not matched", className="legend")
+    swaps = ["⇄ either order"] if any(part.either_order for part in why.parts) else []
+    keys = ["✓ fits", "✗ first to fail", "? not matched", *swaps]
+    legend = html.Small([html.Span(key) for key in keys], className="legend")
     return [verdict, html.Div(drawn, id="why-pattern"), legend]
 
 

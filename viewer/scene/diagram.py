@@ -123,7 +123,8 @@ def _port_order(edge: Edge) -> tuple[bool, int, int]:
 
 def _title(node: Node) -> str:
     if node.kind is Kind.OP:
-        return shorten(node.op, _MAX_CHARACTERS)
+        op = shorten(node.op, _MAX_CHARACTERS)
+        return f"{shorten(node.domain, _MAX_CHARACTERS)}.{op}" if node.domain else op
     if node.kind is Kind.CONSTANT:
         return shorten(constant_text(node), _MAX_CHARACTERS)
     name = shorten_name(node.label, _MAX_CHARACTERS)

@@ -20,6 +20,18 @@ class Frontier:
         return self.turns.get(node, 0) <= self.at
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Span:
+    """Two points of the history, each as the delta that leads there from the graph as it stands.
+
+    `altered` are the nodes that differ in themselves or in their constants.
+    """
+
+    to_earlier: Delta
+    to_later: Delta
+    altered: frozenset[int] = frozenset()
+
+
 @dataclass(frozen=True, slots=True)
 class Focus:
     """Everything that is drawn over the graph. Ids that are not in the graph are passed over.
@@ -30,6 +42,7 @@ class Focus:
     `reveal` is brought on screen if it is off it, each time that it is sent, so set it only for
     the action that asks for it. A first picture opens on it, else on `current`, else at the top.
     With a `frontier`, links show values as well as shapes, and nothing beyond it.
+    With a `span`, both its points are drawn as one, and `group` is the change on show.
     """
 
     matches: Sequence[Outcome] = ()
@@ -39,3 +52,5 @@ class Focus:
     marks: Mapping[int, str] = field(default_factory=dict)
     reveal: int | None = None
     frontier: Frontier | None = None
+    span: Span | None = None
+    group: tuple[int, ...] = ()

@@ -9,9 +9,10 @@ from typing import Any
 from passlens.core.debugger import Debugger
 from passlens.core.graph import Delta, Value
 from passlens.viewer.scene.diagram import Diagram
-from passlens.viewer.scene.focus import Focus, Frontier
+from passlens.viewer.scene.focus import Focus, Frontier, Span
 from passlens.viewer.scene.following import Follower
 from passlens.viewer.scene.labels import Label, full_label, shape_label
+from passlens.viewer.scene.merging import Merged
 from passlens.viewer.scene.overlay import Overlay
 from passlens.viewer.scene.sheet import Sheet
 from passlens.viewer.scene.tensors import TensorDiagram
@@ -28,6 +29,7 @@ class Scene:
         self._debugger = debugger
         self._identity = uuid.uuid4().hex
         self._follower: Follower | None = None
+        self._merged: Merged | None = None
         self._overlay: Overlay | None = None
         self._drawing: type[Diagram] = Diagram
         self._frontier: Frontier | None = None
@@ -44,6 +46,8 @@ class Scene:
     @property
     def sheet(self) -> Sheet:
         """What was last shown."""
+        if self._merged is not None:
+            return self._merged.sheet
         if self._follower is None:
             self.show(Focus())
         assert self._follower is not None
@@ -55,9 +59,14 @@ class Scene:
 
     def show(self, focus: Focus) -> dict[str, Any]:
         """The message that brings the browser up to date. Losing or repeating one is harmless."""
-        afresh = self._catch_up()
+        if self._overlay is not None:
+            self._overlay.lift()
+        afresh = self._catch_up() if focus.span is None else self._merge(focus.span)
+        self._layouts += afresh
         sheet = self.sheet
         self._overlay = overlay = Overlay(self._debugger.graph, sheet, focus, self._drawing)
+        if self._merged is not None:
+            self._merged.mark(overlay, focus.group)
         self._number += 1
         self._follow_labels(focus.frontier)
         if focus.reveal in sheet.placed:
@@ -69,6 +78,7 @@ class Scene:
             "number": self._number,
             "labelled": self._labelled,
             "watching": focus.frontier is not None,
+            "comparing": focus.span is not None,
             "tensors": self.draws_tensors,
             "overlay": encode_overlay(overlay),
             "current": current,
@@ -126,19 +136,26 @@ class Scene:
         if sources != self._label_sources:
             self._label_sources, self._labelled = sources, self._number
 
+    def _merge(self, span: Span) -> bool:
+        """Put the span's own sheet on show, and say whether it is new."""
+        if self._merged is not None and self._merged.span is span and not self._untidy:
+            return False
+        if self._untidy:
+            self._follower, self._untidy = None, False
+        self._merged = Merged(self._debugger.graph, span, self._drawing)
+        return True
+
     def _catch_up(self) -> bool:
-        """Bring the sheet up to date, and say whether that took a fresh layout."""
+        """Bring the sheet up to date, and say whether it is another than the last."""
         debugger = self._debugger
+        was_merged, self._merged = self._merged is not None, None
         deltas, self._followed = debugger.journal[self._followed :], len(debugger.journal)
         if self._follower is None or self._untidy or _is_long_run(deltas):
             self._follower = Follower(debugger.graph, self._drawing(debugger.graph))
             self._untidy = False
-            self._layouts += 1
             return True
-        if self._overlay is not None:
-            self._overlay.lift()
         self._follower.follow(deltas, debugger.history.position)
-        return False
+        return was_merged
 
     def _boxes_matched(self, focus: Focus, overlay: Overlay) -> set[int]:
         placed = self.sheet.placed

@@ -103,6 +103,7 @@ class Session(Viewpoint):
                 self.watch.advance(seconds)
         with self.reporting():
             self._aim_checks()
+        self._end_stale_comparison()
         if self._seeking and self.run is None and (current := self.current):
             self.reveal, self._seeking = current.anchor, False
 
@@ -137,6 +138,11 @@ class Session(Viewpoint):
         """What to draw over the graph. A request to move the camera is given out only once."""
         current, listing = self.current, self.listing or ()
         reveal, self.reveal = self.reveal, None
+        if comparison := self.comparison:
+            group = (
+                tuple(node.id for node in change.nodes) if (change := comparison.current) else ()
+            )
+            return Focus(selected=self.selected, reveal=reveal, span=comparison.span, group=group)
         preview = self.debugger.preview(current) if self.previewing and current else None
         marks = dict(self.news.marks) if self.news and not preview else {}
         if self.news and self.news.is_error and self.news.node is not None:
@@ -162,6 +168,14 @@ class Session(Viewpoint):
             logging.getLogger(__name__).exception("an action failed")
             text = f"passlens failed: {type(error).__name__}: {one_line(error)}"
             self.notice = Notice(text, is_error=True)
+
+    def _end_stale_comparison(self) -> None:
+        """It lasts until the history moves, or something else needs the picture."""
+        wanted = self.run or self.previewing or self.watch.node
+        if self.comparison and (
+            wanted or self.pass_tab is not PassTab.MATCHES or not self.comparison.holds
+        ):
+            self.comparison = None
 
     def _aim_checks(self) -> None:
         checks = self.checks

@@ -31,6 +31,10 @@ class Tally:
         self.applied: Counter[str] = Counter()
         self.failed: Counter[tuple[str, int]] = Counter()
         """The error steps in force, by pass and anchor."""
+        self.rounds: Counter[int] = Counter()
+        """The steps in force in each round."""
+        self.lively: set[str] = set()
+        """The passes that have matched or taken a step at any time."""
         self.faults = debugger.faults()
         self.upcoming: Outcome | None = None
         self.knows_upcoming = False
@@ -53,11 +57,14 @@ class Tally:
             len(seen) > history.position or seen[-1] is not history.steps[len(seen) - 1]
         ):
             step = seen.pop()
+            self.rounds[step.cursor.round] -= 1
             self.applied[step.pass_name] -= step.status is Status.APPLIED
             if step.status is Status.ERROR:
                 self.failed[step.pass_name, step.anchor] -= 1
         for step in history.steps[len(seen) : history.position]:
             seen.append(step)
+            self.rounds[step.cursor.round] += 1
+            self.lively.add(step.pass_name)
             self.applied[step.pass_name] += step.status is Status.APPLIED
             if step.status is Status.ERROR:
                 self.failed[step.pass_name, step.anchor] += 1
@@ -123,4 +130,7 @@ class Tally:
         debugger = self._debugger
         if obstacle := debugger.obstacle(name):
             return Count(obstacle=obstacle)
-        return Count(debugger.count(name), debugger.count(name, Verdict.ERROR))
+        count = Count(debugger.count(name), debugger.count(name, Verdict.ERROR))
+        if count.matches or count.errors:
+            self.lively.add(name)
+        return count

@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import bisect
 
+from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger import Debugger, Step
+from passlens.core.diff.replay import Replay
 from passlens.core.graph import Kind, Value
+from passlens.core.passes import BUILT_IN
+from passlens.core.passes.infer import infer
 from passlens.core.rewrite.explain import Explanation
 from passlens.core.rewrite.outcome import Outcome
+from passlens.core.rewrite.passes import Pass
+from passlens.viewer.state.comparison import Comparison
 from passlens.viewer.state.inquiry import Inquiry
 from passlens.viewer.state.run import Run
 from passlens.viewer.state.tabs import NodeTab, PassTab
 from passlens.viewer.state.tally import Tally
+
+_SHORT_LIST = 20
+"""Up to this many passes, none is folded away."""
 
 
 class Viewpoint:
@@ -24,6 +33,8 @@ class Viewpoint:
         self.chosen: str | None = None
         """The pass that the user picked. Without one, the page follows the schedule."""
         self.previewing = False
+        self.comparison: Comparison | None = None
+        self.lists_idle_passes = False
         self.pass_tab = PassTab.MATCHES
         self.node_tab = NodeTab.DETAILS
         self.inspected: int | None = None
@@ -66,6 +77,20 @@ class Viewpoint:
         return self.chosen or (upcoming.pass_name if upcoming else None)
 
     @property
+    def idle_passes(self) -> set[str]:
+        """The built-in passes that a long list can do without."""
+        debugger, passes = self.debugger, self.tally.passes
+        if len(passes) <= _SHORT_LIST:
+            return set()
+        wanted = {*self.tally.lively, infer.name, *debugger.breakpoints.passes, self.pass_name}
+        return {each.name for each in passes if each in BUILT_IN} - wanted
+
+    @property
+    def listed_passes(self) -> list[Pass]:
+        folded = set() if self.lists_idle_passes else self.idle_passes
+        return [each for each in self.tally.passes if each.name not in folded]
+
+    @property
     def listing(self) -> list[Outcome] | None:
         return self.tally.listing(self.pass_name) if self.pass_name else None
 
@@ -99,10 +124,20 @@ class Viewpoint:
             return next(iter(graph.inputs(node)), None)
         return Value(node, self.port) if 0 <= self.port < len(graph[node].outputs) else None
 
+    def is_waiting(self, name: str) -> bool:
+        """Whether a pass is a snapshot or a tool, whose changes are not known before its turn."""
+        pipeline, upcoming = self.debugger.pipeline, self.tally.upcoming
+        if upcoming is None or not isinstance(pipeline[name], Replay | BlackBox):
+            return False
+        return name in pipeline.on and pipeline.position(name) > pipeline.position(
+            upcoming.pass_name
+        )
+
     def choose(self, pass_name: str | None) -> None:
         """Show a pass's first match, or with None the schedule's next."""
         self.chosen = pass_name and self.debugger.pipeline[pass_name].name
         self._place, self._seeking = (0, 0), not self.is_asking
+        self.comparison = None
 
     def go_to(self, match: Outcome | Step) -> None:
         self.chosen, self._place = match.pass_name, self.debugger.graph[match.anchor].place
