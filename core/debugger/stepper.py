@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
+from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.history import Cursor, History, Status, Step
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.stopping import Breakpoints, RunawayGuard
+from passlens.core.debugger.tool_runs import ToolRuns
 from passlens.core.errors import UsageError
 from passlens.core.graph import Delta, Graph, Kind
 from passlens.core.ops.facts import Facts
@@ -32,6 +34,7 @@ class Stepper:
         """Every delta that the graph has been through, undoing included, for views to follow."""
         self.pipeline = pipeline
         """Assign another to switch or reorder passes. The history stays."""
+        self._tool_runs: dict[Pass, ToolRuns] = {}
         self._extend(extensions)
 
     @property
@@ -63,11 +66,19 @@ class Stepper:
 
     def outcomes(self, pass_name: str, verdict: Verdict) -> list[Outcome]:
         """A pass's matches, refusals or errors, in file order."""
-        found = {} if self.obstacle(pass_name) else self._finder(pass_name).outcomes(verdict)
+        idle = pass_name not in self.pipeline.on and self._would_start_tool(pass_name)
+        found = (
+            {} if idle or self.obstacle(pass_name) else self._finder(pass_name).outcomes(verdict)
+        )
         return sorted(found.values(), key=lambda outcome: self.graph[outcome.anchor].place)
 
     def count(self, pass_name: str, verdict: Verdict = Verdict.MATCHES) -> int:
-        """Like `len(outcomes(...))`, but it costs only what the last steps touched."""
+        """Like `len(outcomes(...))`, but it costs only what the last steps touched.
+
+        A black box counts as 0 until its turn comes, since only running it would tell.
+        """
+        if self._would_start_tool(pass_name) and not self._is_due(pass_name):
+            return 0
         return 0 if self.obstacle(pass_name) else len(self._finder(pass_name).outcomes(verdict))
 
     def prepare(self, pass_name: str, nodes: int) -> bool:
@@ -123,7 +134,7 @@ class Stepper:
 
     def running(self, pass_name: str | None = None, *, keep_going: bool = False) -> Iterator[Step]:
         """Take steps one by one: all that are left, or those of one pass. Then set `stopped`."""
-        guard, self.stopped, fresh = RunawayGuard(self.graph), "", True
+        guard, self.stopped, fresh = RunawayGuard(self.graph, self.pipeline.passes), "", True
         while found := self._next_in(pass_name):
             outcome, cursor, in_turn = found
             if not fresh and (hit := self.breakpoints.hit(self.graph, outcome, self.history.last)):
@@ -150,7 +161,10 @@ class Stepper:
 
     def run_up_to(self, pass_name: str) -> None:
         """Go on, past errors, until it is a pass's turn in this round."""
-        turn, guard = self.pipeline.turn_of(pass_name), RunawayGuard(self.graph)
+        turn, guard = (
+            self.pipeline.turn_of(pass_name),
+            RunawayGuard(self.graph, self.pipeline.passes),
+        )
         while not guard.diagnosis and (found := self._scan(self.cursor, turn)):
             guard.see(self._take(*found))
 
@@ -195,12 +209,31 @@ class Stepper:
         self.extensions = extensions
         self._space = Workspace(self.graph, extensions.shapes)
         self._finders: dict[Pass, Finder] = {}
+        for runs in self._tool_runs.values():
+            runs.move_to(self._space)
 
     def _finder(self, pass_name: str) -> Finder:
         each = self.pipeline[pass_name]
+        if isinstance(each, BlackBox):
+            if each not in self._tool_runs:
+                self._tool_runs[each] = ToolRuns(each, self._space, self.history)
+            return self._tool_runs[each]
         if each not in self._finders:
             self._finders[each] = each.finder(self._space)
         return self._finders[each]
+
+    def _would_start_tool(self, pass_name: str) -> bool:
+        if not isinstance(self.pipeline[pass_name], BlackBox):
+            return False
+        finder = self._finder(pass_name)
+        return isinstance(finder, ToolRuns) and not finder.is_known
+
+    def _is_due(self, pass_name: str) -> bool:
+        """Whether the pass is on, and nothing in this round is to be done before it."""
+        start, end = self.cursor.turn, self.pipeline.turn_of(pass_name)
+        if pass_name not in self.pipeline.on or end < start:
+            return False
+        return not any(self._first(turn.runs) for turn in self.pipeline.turns[start:end])
 
     def _first(self, each: Pass) -> Outcome | None:
         if self.obstacle(each.name):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from passlens.core.debugger.history import Step
 from passlens.core.graph import Graph, Kind
 from passlens.core.rewrite.outcome import Outcome
+from passlens.core.rewrite.passes import Pass
 
 _GENERATIONS = 8
 _SPARE_STEPS = 50
@@ -41,13 +43,16 @@ class RunawayGuard:
     Ordinary passes take few steps beyond the first generations, however large the model is.
     """
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, passes: Iterable[Pass]) -> None:
+        self._finite = {each.name for each in passes if each.finite}
         self._allowed = _SPARE_STEPS + len(graph)
         self._generation: Counter[int] = Counter()
         self._late: list[tuple[str, int]] = []
         self._suspects = 0
 
     def see(self, step: Step) -> None:
+        if step.pass_name in self._finite:
+            return
         delta = step.delta
         changed = [node.id for node, _ in delta.changed]
         worked_on = (*step.nodes, *changed, *(node.id for node in delta.removed))

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypedDict
+from typing import ClassVar, TypedDict
 
 from passlens.core.errors import unknown_name
 from passlens.core.graph import Dialect
@@ -88,6 +88,7 @@ class Pass(ABC):
     clean_up: bool = False
     tolerance: float = 0.0
     example: str = ""
+    finite: ClassVar[bool] = False  # whether it is sure to end, so that no run need stop it
 
     @abstractmethod
     def finder(self, space: Workspace) -> Finder: ...
