@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from passlens.core.debugger.debugger import Debugger
+from passlens.core.debugger.history import Step
 from passlens.core.debugger.loading import ModelSource, load
 from passlens.core.diff import summarise
 from passlens.core.diff.replay import Replay
-from passlens.core.graph import Array
+from passlens.core.graph import Array, Node
 
 if TYPE_CHECKING:
     from passlens.core.debugger.bisecting import Bisection
@@ -73,5 +74,16 @@ def compare(
     bisection = debugger.bisect(progress) if verify else None
     first = None
     if bisection is not None and bisection.differs and bisection.number is not None:
-        first = debugger.steps[bisection.number - 1].names[0]
+        step = debugger.steps[bisection.number - 1]
+        first = _culprit(step, summary.changed, bisection.check.tensor)
     return Comparison(removed, added, changed, summary.notes, first, bisection)
+
+
+def _culprit(step: Step, changed: Sequence[Node], tensor: str) -> str:
+    """The step's first changed node, or else the one that gave the tensor that differs."""
+    involved = set(step.nodes)
+    suspects = [node for node in changed if node.id in involved]
+    for node in step.delta.removed:
+        if node.id in involved and tensor in map(node.tensor_name, range(len(node.outputs))):
+            suspects.append(node)
+    return suspects[0].label if suspects else step.names[0]

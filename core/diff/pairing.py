@@ -91,13 +91,14 @@ class Pairing:
     def _pair_by(self, key: _Key, *, ties: bool = False, constants: bool = False) -> None:
         """Pair the nodes that are alone with their key, or with `ties` all, in file order."""
         kinds = (Kind.OP, Kind.CONSTANT) if constants else (Kind.OP,)
-        groups: defaultdict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        groups: defaultdict[tuple[int, Hashable], tuple[list[int], list[int]]]
+        groups = defaultdict(lambda: ([], []))
         for at, (side, paired) in enumerate(((self.old, self.new_of), (self.new, self.old_of))):
             for node in side.order:
                 if node not in paired and (record := side.graph[node]).kind in kinds:
                     groups[side.sort[node], key(side, record)][at].append(node)
-        for (_, found), (old, new) in groups.items():  # type: ignore[misc]
-            if found != "" and (ties or len(old) == len(new) == 1):  # type: ignore[has-type]
+        for (_, found), (old, new) in groups.items():
+            if found != "" and (ties or len(old) == len(new) == 1):
                 for one, other in zip(old, new, strict=False):
                     self._pair(one, other)
 
@@ -140,8 +141,9 @@ class Pairing:
             for candidates in (waiting[exact], waiting[loose] if nearby else []):
                 while candidates and node not in self.old_of:
                     self._pair(candidates.pop(), node)
-            if nearby and node not in self.old_of:
-                any(self._pair(n, node) for n in self._below(node) if old.look[n] == new.look[node])
+            for other in self._below(node) if nearby and node not in self.old_of else ():
+                if old.look[other] == new.look[node]:
+                    self._pair(other, node)
 
     def _below(self, new: int) -> list[int]:
         """The unpaired old operations a little below what a new one reads."""

@@ -6,12 +6,11 @@ A part may stand alone where the tensors that it hands on are believed equal on 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import zip_longest
 from typing import NamedTuple
 
 from passlens.core.diff.pairing import Pairing
+from passlens.core.diff.rewiring import Rewiring, path_to_counterweight, rewirings
 from passlens.core.graph import CONTROL, Dialect, Edge, Fact, Kind, Value
 from passlens.core.ops.facts import Facts
 
@@ -23,14 +22,6 @@ class Part(NamedTuple):
 
     node: int
     port: int = WHOLE
-
-
-class Rewiring(NamedTuple):
-    """What a port of a paired node reads in the old graph and in the new."""
-
-    port: int
-    was: Value | None
-    now: Value | None
 
 
 class Parts:
@@ -48,6 +39,7 @@ class Parts:
         self.watched: set[Part] = set()
         self.ties: list[tuple[Part, Part]] = []
         self._replacing: defaultdict[tuple[Value, Value], list[Part]] = defaultdict(list)
+        self._bridging: set[int] = set()
         self._old, self._new = pairing.old, pairing.new
         self.reordered = is_reordered(pairing)
         for node in self._new.order:
@@ -70,11 +62,11 @@ class Parts:
     def _compare(self, old: int, new: int) -> None:
         before, after = self._old.graph, self._new.graph
         self._compare_control(old, new)
-        moved = list(rewirings(self.pairing, old, new))
+        moved = list(rewirings(self.pairing, new))
         restyled = self._old.look[old] != self._new.look[new]
         is_op = after[new].kind is Kind.OP
         doubtful = [each for each in moved if is_op and not self._is_equal(each)]
-        ports = {each.port for each in moved}
+        ports, doubts = {each.port for each in moved}, {each.port for each in doubtful}
         inherited = is_op and any(
             value and value.node in self.altered and port not in ports
             for port, value in enumerate(after.inputs(new))
@@ -84,7 +76,7 @@ class Parts:
         for each in moved:
             port, was, now = each
             folded = self._new.is_constant(now) and not self._old.is_constant(was)
-            part = Part(new) if each in doubtful or (whole and folded) else Part(new, port)
+            part = Part(new) if port in doubts or (whole and folded) else Part(new, port)
             cut, made = self.edges.setdefault(part, ([], []))
             cut += [Edge(*was, old, port)] if was else []
             made += [Edge(*now, new, port)] if now else []
@@ -97,7 +89,9 @@ class Parts:
             sources = [before[each.was.node] for each in doubtful if each.was]
             sources += [after[each.now.node] for each in doubtful if each.now]
             permuted = inherited or any(source.op == "Transpose" for source in sources)
-            if not self._keeps_results(old, new, permuted):
+            if self.altered.isdisjoint(after.predecessors(new)):
+                self._bridging.update(path_to_counterweight(self.pairing, new))
+            if new in self._bridging or not self._keeps_results(old, new, permuted):
                 self.altered.add(new)
 
     def _compare_control(self, old: int, new: int) -> None:
@@ -117,6 +111,9 @@ class Parts:
         if was is None or now is None:
             return False
         if (self._old.origin[was.node], was.port) == (self._new.origin[now.node], now.port):
+            return True
+        source, successor = self._old.uncopied(was), self._new.uncopied(now)
+        if source == self.pairing.counterpart(successor) and successor.node not in self.altered:
             return True
         if self._old.is_constant(was) or not self.pairing.names_hold:
             return False
@@ -179,13 +176,6 @@ def is_reordered(pairing: Pairing) -> bool:
         return False  # they are only ever used by name
     kept = [pairing.new_of[end.id] for end in pairing.old.ends(None) if end.id in pairing.new_of]
     return kept != [end.id for end in pairing.new.ends(None)]
-
-
-def rewirings(pairing: Pairing, old: int, new: int) -> Iterator[Rewiring]:
-    inputs = zip_longest(pairing.old.graph.inputs(old), pairing.new.graph.inputs(new))
-    for port, (was, now) in enumerate(inputs):
-        if (was or now) and (was is None or was != pairing.counterpart(now)):
-            yield Rewiring(port, was, now)
 
 
 def _alike(old: Fact, new: Fact) -> bool:

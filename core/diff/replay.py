@@ -47,6 +47,7 @@ class _Progress:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Replay(Pass):
+    finite = True
     target: Graph
     stage: int
     progress: _Progress

@@ -75,6 +75,19 @@ class Side:
             return node.tensor_name(value.port)
         return node.outputs[value.port].name if value.port < len(node.outputs) else ""
 
+    def uncopied(self, value: Value) -> Value:
+        """The tensor that a chain of Identity nodes hands on."""
+        return self._copied.get(value.node, value)
+
+    @cached_property
+    def _copied(self) -> dict[int, Value]:
+        found: dict[int, Value] = {}
+        for node in self.order:
+            source = next(iter(self.graph.inputs(node)), None)
+            if source and self.graph[node].full_op == "Identity":
+                found[node] = found.get(source.node, source)
+        return found
+
     def is_constant(self, value: Value | None) -> bool:
         return value is not None and self.graph[value.node].kind is Kind.CONSTANT
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from passlens.core.diff.definitions import functions, redefined
 from passlens.core.diff.pairing import Pairing
-from passlens.core.diff.parts import is_reordered, rewirings
+from passlens.core.diff.parts import is_reordered
+from passlens.core.diff.rewiring import rewirings
 from passlens.core.diff.side import Side
 from passlens.core.graph import Graph, Kind, Node
 
@@ -79,7 +80,7 @@ def _is_changed(pairing: Pairing, old: int) -> bool:
     new, before, after = pairing.new_of[old], pairing.old, pairing.new
     if before.look[old] != after.look[new]:
         return True
-    for _, was, now in rewirings(pairing, old, new):
+    for _, was, now in rewirings(pairing, new):
         if was is None or now is None:
             return True
         if before.is_constant(was) and after.is_constant(now):
