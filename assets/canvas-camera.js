@@ -15,6 +15,7 @@
 
   (window.passlensCanvas ??= {}).Camera = class {
     sheet = null;
+    #scale = 1; // how much larger than usual things must be, to be read across a room
 
     constructor(cy, minimap) {
       this.cy = cy;
@@ -27,9 +28,9 @@
       const subject = this.#subject(sheet.header.reveal ?? sheet.header.current[0]);
       const [top] = sheet.rows.find((row) => row.boxes.size)?.boxes ?? [];
       if (!top) return;
-      if (this.#zoomToFit(sheet.bounds) >= LEAST_ZOOM_FOR_WHOLE) return this.fit();
+      if (this.#zoomToFit(sheet.bounds) >= LEAST_ZOOM_FOR_WHOLE * this.#scale) return this.fit();
       const extent = sheet.extentOf(subject.length ? subject : [top]);
-      const zoom = clamp(this.#zoomToFit(extent), LEAST_READABLE_ZOOM, READABLE_ZOOM);
+      const zoom = clamp(this.#zoomToFit(extent) / this.#scale, LEAST_READABLE_ZOOM, READABLE_ZOOM) * this.#scale;
       const fits = this.#zoomToFit(extent) >= zoom;
       const centre = middle(fits ? extent : sheet.extentOf([subject[0] ?? top]));
       // Show no more empty space around the graph than is needed.
@@ -79,9 +80,15 @@
       this.centreOn(id, this.cy.zoom() < LEAST_READABLE_ZOOM ? READABLE_ZOOM : this.cy.zoom());
     }
 
+    magnify(scale) {
+      this.#scale = scale;
+      this.cy.resize();
+      this.open();
+    }
+
     fit() {
       const { bounds } = this.sheet;
-      this.#frame(middle(bounds), Math.min(this.#zoomToFit(bounds), READABLE_ZOOM));
+      this.#frame(middle(bounds), Math.min(this.#zoomToFit(bounds), READABLE_ZOOM * this.#scale));
     }
 
     lookAt({ x, y }, zoom = this.cy.zoom()) {

@@ -135,10 +135,11 @@
     for (const each of early.splice(0)) picture.feed.receive(each);
   };
 
-  const withCamera = (action) => () => void (picture?.sheet && action(picture.camera));
+  const withCamera = (action) => (given) => void (picture?.sheet && action(picture.camera, given));
   Object.assign((window.passlens ??= {}), {
     zoomIn: withCamera((camera) => camera.zoomBy(ZOOM_STEP)),
     zoomOut: withCamera((camera) => camera.zoomBy(1 / ZOOM_STEP)),
+    magnify: withCamera((camera, scale) => camera.magnify(scale)),
     fit: withCamera((camera) => camera.fit()),
     centre: withCamera((camera) => {
       const { selected, current } = camera.sheet.header;

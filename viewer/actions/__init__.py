@@ -10,6 +10,7 @@ from passlens.viewer.actions import (
     files,
     inference,
     pipeline,
+    playing,
     stepping,
     timeline,
     window,
@@ -19,6 +20,7 @@ from passlens.viewer.actions.action import Action, Download
 GROUPS: Mapping[str, tuple[Action, ...]] = {
     "Rewrite": stepping.ACTIONS,
     "Time travel": timeline.ACTIONS + comparing.ACTIONS,
+    "Show": playing.ACTIONS,
     "Inference": inference.ACTIONS,
     "Look around": browsing.ACTIONS,
     "Ask": asking.ACTIONS,

@@ -31,7 +31,7 @@ def preview(session: Session, _: str) -> None:
     if session.previewing:
         session.previewing = False
     elif match := _current(session):
-        session.previewing, session.reveal = True, match.anchor
+        session.previewing, session.rehearsed, session.reveal = True, None, match.anchor
 
 
 def apply(session: Session, _: str) -> None:
@@ -176,7 +176,7 @@ def _has_match(session: Session) -> bool:
     return _current(session) is not None
 
 
-def _seek_next(session: Session) -> Iterator[None]:
+def seek_next(session: Session) -> Iterator[None]:
     if not session.tally.knows_upcoming:
         yield from session.debugger.seeking(_NODES_PER_PAUSE)
 
@@ -185,7 +185,7 @@ def _seek_current(session: Session) -> Iterator[None]:
     if (chosen := session.chosen) is not None:
         while session.debugger.prepare(chosen, _NODES_PER_PAUSE):
             yield
-    yield from _seek_next(session)
+    yield from seek_next(session)
 
 
 _waiting = partial(Action, waits=True)
@@ -199,7 +199,7 @@ ACTIONS = (
         ("s",),
         "Apply the next rewrite in the schedule",
         edits=_step_branches,
-        prepare=_seek_next,
+        prepare=seek_next,
     ),
     _on_match("preview", preview, "Preview", ("p",), "Show what the match would change"),
     _on_match(

@@ -21,6 +21,7 @@ from passlens.viewer.panels import (
     narration,
     notice,
     passes,
+    playing,
     rules,
     search,
     timeline,
@@ -60,6 +61,7 @@ PANELS = (
     Panel(Slot.RIGHT, inspector.render),
     Panel(Slot.OVER_GRAPH, inference.render),
     Panel(Slot.BOTTOM, timeline.render),
+    Panel(Slot.BOTTOM, playing.render),
     Panel(Slot.OVER_PAGE, dialogs.render),
     Panel(Slot.OVER_PAGE, notice.render),
 )

@@ -143,6 +143,8 @@ class Session(Viewpoint):
                 tuple(node.id for node in change.nodes) if (change := comparison.current) else ()
             )
             return Focus(selected=self.selected, reveal=reveal, span=comparison.span, group=group)
+        if recorded := self.rehearsal:
+            return self.watch.over(Focus((), recorded, recorded.delta, self.selected, {}, reveal))
         preview = self.debugger.preview(current) if self.previewing and current else None
         marks = dict(self.news.marks) if self.news and not preview else {}
         if self.news and self.news.is_error and self.news.node is not None:

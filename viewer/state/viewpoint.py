@@ -11,7 +11,7 @@ from passlens.core.graph import Kind, Value
 from passlens.core.passes import BUILT_IN
 from passlens.core.passes.infer import infer
 from passlens.core.rewrite.explain import Explanation
-from passlens.core.rewrite.outcome import Outcome
+from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Pass
 from passlens.viewer.state.comparison import Comparison
 from passlens.viewer.state.inquiry import Inquiry
@@ -33,6 +33,8 @@ class Viewpoint:
         self.chosen: str | None = None
         """The pass that the user picked. Without one, the page follows the schedule."""
         self.previewing = False
+        self.rehearsed: Step | None = None
+        """The undone step that autoplay previews, whether or not a pass would take it now."""
         self.comparison: Comparison | None = None
         self.lists_idle_passes = False
         self.pass_tab = PassTab.MATCHES
@@ -113,6 +115,16 @@ class Viewpoint:
     @property
     def previewed(self) -> Outcome | None:
         return self.current if self.previewing else None
+
+    @property
+    def rehearsal(self) -> Outcome | None:
+        """The rehearsed step as a match, while it is in preview and is the next to be redone."""
+        step, history = self.rehearsed, self.debugger.history
+        ahead = history.steps[history.position : history.position + 1]
+        if not (self.previewing and self.chosen is None and ahead and ahead[0] is step):
+            return None
+        where = step.anchor, step.nodes, step.names, step.roles
+        return Outcome(step.pass_name, Verdict.MATCHES, *where, delta=step.delta)
 
     @property
     def inspected_value(self) -> Value | None:
