@@ -44,7 +44,7 @@ class _CommandPass(BlackBox):
 
 
 def command_pass(
-    command: str | Sequence[str | os.PathLike[str]],
+    command: str | Sequence[str | Path],
     *,
     timeout: float = TIMEOUT_SECONDS,
     **options: Unpack[Options],
@@ -54,7 +54,7 @@ def command_pass(
     Text is split into words as a shell would split it, but no shell runs.
     """
     try:
-        words = shlex.split(command) if isinstance(command, str) else list(map(os.fspath, command))
+        words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
     except ValueError as error:
         raise UsageError(f"cannot split the command {command}: {error}") from error
     line = " ".join(words)

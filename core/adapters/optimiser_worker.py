@@ -4,6 +4,7 @@ import importlib
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 
 def _optimise(name: str, source: str, target: str) -> None:
@@ -27,10 +28,20 @@ def _optimise(name: str, source: str, target: str) -> None:
         case "onnxoptimizer":
             model = tool.optimize(model)
         case "onnxscript":
-            importlib.import_module("onnxscript.optimizer").fold_constants(
-                model, onnx_shape_inference=True
-            )
+            model = _fold_constants(model)
     onnx.save(model, target, save_as_external_data=Path(f"{source}.data").exists())
+
+
+def _fold_constants(proto: Any) -> Any:
+    import onnx_ir as ir
+    from onnx_ir.passes.common import LiftConstantsToInitializersPass
+    from onnxscript.optimizer import fold_constants
+
+    model = ir.serde.deserialize_model(proto)
+    fold_constants(model, onnx_shape_inference=True)
+    # The optimiser ends with this. Without it, old opsets get Constants that they do not allow.
+    LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0)(model)
+    return ir.serde.serialize_model(model)
 
 
 if __name__ == "__main__":

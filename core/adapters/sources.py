@@ -13,5 +13,5 @@ def written_function(callable_: Callable[..., object]) -> Callable[..., object]:
         callable_ = callable_.func
     for each in (inspect.unwrap(callable_), type(callable_).__call__):
         if hasattr(each, "__code__"):
-            return each  # type: ignore[no-any-return]
+            return each
     raise TypeError(f"{callable_!r} is not written in Python; call it from a function that is")

@@ -38,7 +38,7 @@ def holds_rules(thing: object) -> bool:
 
 
 def built_in(prefix: str) -> list[ScriptRule]:
-    """The rules of onnxscript's optimiser, in its order. There they see inferred shapes."""
+    """The rules of onnxscript's optimiser, in its order."""
     exported = {
         origin_of(r): name for name, r in vars(common).items() if isinstance(r, RewriteRule)
     }
@@ -52,7 +52,7 @@ def built_in(prefix: str) -> list[ScriptRule]:
         name = name.strip("_").removesuffix("_rule").replace("_", "-")
         seen[name] += 1
         suffix = f"-{seen[name]}" if seen[name] > 1 else ""
-        found.append(ScriptRule.of(f"{prefix}{name}{suffix}", rules, enabled=False, infers=True))
+        found.append(ScriptRule.of(f"{prefix}{name}{suffix}", rules, enabled=False, built_in=True))
     return found
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import onnx
 import onnx_ir as ir
+from onnx_ir._core import Usage
 
 from passlens.core.formats.onnx.attributes import BODY_TYPES, bodies_of
 from passlens.core.formats.onnx.types import elem_type_of, type_of
@@ -167,8 +168,8 @@ class MirroredValue(ir.Value):
     """Notes where a rule looks, so that it is tried again only when something there changes."""
 
     def __init__(self, mirror: Mirror, record: Node, port: int) -> None:
-        data = record.data if record.data is not None and record.data.readable else None
-        super().__init__(name=record.outputs[port].name, const_value=data and _lazy(data))
+        data = _lazy(record.data) if record.data is not None and record.data.readable else None
+        super().__init__(name=record.outputs[port].name, const_value=data)
         self.source = Value(record.id, port)
         self._mirror = mirror
         self._record = record
@@ -178,7 +179,7 @@ class MirroredValue(ir.Value):
             self._mirror.note_read(self.source.node)
         return super().producer()
 
-    def uses(self) -> Collection[ir.Usage]:
+    def uses(self) -> Collection[Usage]:
         self._note_readers()
         return super().uses()
 
@@ -190,19 +191,34 @@ class MirroredValue(ir.Value):
         self._mirror.space.tracker.reads.add(readers_key(self.source.node))
         return super().is_graph_output()
 
-    @property  # type: ignore[misc]
+    @property  # type: ignore[override]
     def shape(self) -> ir.Shape | None:
+        if self._shape is not None:
+            return self._shape
         return ir.serde.deserialize_type_proto_for_shape(type_of(self._fact()))
 
-    @property  # type: ignore[misc]
+    @shape.setter
+    def shape(self, shape: ir.Shape | None) -> None:
+        self._shape = shape
+
+    @property
     def type(self) -> ir.TypeProtocol | None:
         fact = self._fact()
-        known = fact.dtype is not None or fact.container
-        return ir.serde.deserialize_type_proto_for_type(type_of(fact)) if known else None
+        if self._type is not None or (fact.dtype is None and not fact.container):
+            return self._type
+        return ir.serde.deserialize_type_proto_for_type(type_of(fact))
 
-    @property  # type: ignore[misc]
+    @type.setter
+    def type(self, kind: ir.TypeProtocol | None) -> None:
+        self._type = kind
+
+    @property
     def dtype(self) -> ir.DataType | None:
         return None if (kind := self.type) is None else kind.dtype
+
+    @dtype.setter
+    def dtype(self, dtype: ir.DataType) -> None:
+        self._type = ir.TensorType(dtype)
 
     def _add_usage(self, use: ir.Node, index: int) -> None:
         self._mirror.new_readers.append(use)

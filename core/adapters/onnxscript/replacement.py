@@ -43,6 +43,17 @@ def delta_of(mirror: Mirror, anchor: Node, rule: RewriteRule, new: ReplacementSu
     return _with_unique_names(graph, draft.finish())
 
 
+def with_initializers(delta: Delta) -> Delta:
+    """onnxscript's optimiser ends so, and its rules count on that in opsets before 12."""
+
+    def lifted(node: Node) -> Node:
+        if node.op != "Constant" or node.data is None:
+            return node
+        return replace(node, op="Initializer", name=node.outputs[0].name, attrs={}, native=b"")
+
+    return replace(delta, added=tuple(map(lifted, delta.added)))
+
+
 def _function(mirror: Mirror, matched: list[int], new: ReplacementSubgraph) -> onnx.FunctionProto:
     """Wrap the matched nodes up, and make the replacement's one node call them."""
     if len(new.new_nodes) != 1:
@@ -50,7 +61,7 @@ def _function(mirror: Mirror, matched: list[int], new: ReplacementSubgraph) -> o
     call, graph = new.new_nodes[0], mirror.space.graph
     call.overload = _get_new_overload(mirror.model, call.domain, call.op_type)
     body = [mirror.nodes[node] for node in sorted(matched, key=lambda n: (graph.levels[n], n))]
-    inputs, nodes, outputs = _copy_for_function(call.inputs, body, new.match.outputs)  # type: ignore[no-untyped-call,unused-ignore]
+    inputs, nodes, outputs = _copy_for_function(call.inputs, body, new.match.outputs)
     opsets = {node.domain: graph.info.opsets.get(node.domain, 1) for node in nodes}
     inner = ir.Graph(inputs, outputs, nodes=nodes, opset_imports=opsets)
     return ir.serde.serialize_function(

@@ -11,6 +11,7 @@ from onnxscript.rewriter._pattern_ir import StringConstantPattern
 
 from passlens.core.adapters.onnxscript.attempts import Attempt, attempt
 from passlens.core.adapters.onnxscript.mirror import Mirror
+from passlens.core.adapters.onnxscript.replacement import with_initializers
 from passlens.core.adapters.sources import written_function
 from passlens.core.graph import Dialect, Kind, Node
 from passlens.core.rewrite.explain import Explanation, ForeignRule
@@ -23,14 +24,22 @@ from passlens.core.rewrite.workspace import Workspace
 
 @dataclass(frozen=True, eq=False)
 class ScriptRule(ForeignRule):
-    """At each node the first of `rules` that matches wins, as in a `RewriteRuleSet`."""
+    """At each node the first of `rules` that matches wins, as in a `RewriteRuleSet`.
+
+    A `built_in` rule works as it does inside onnxscript's optimiser, which infers shapes.
+    """
 
     rules: tuple[RewriteRule, ...] = field(kw_only=True)
-    infers: bool = field(kw_only=True)
+    built_in: bool = field(kw_only=True)
 
     @classmethod
     def of(
-        cls, name: str, rules: Sequence[RewriteRule], *, enabled: bool = True, infers: bool = False
+        cls,
+        name: str,
+        rules: Sequence[RewriteRule],
+        *,
+        enabled: bool = True,
+        built_in: bool = False,
     ) -> ScriptRule:
         function = written_function(replacement_of(rules[0]))
         return cls(
@@ -40,7 +49,7 @@ class ScriptRule(ForeignRule):
             formats=(Dialect.ONNX,),
             enabled=enabled,
             rules=tuple(rules),
-            infers=infers,
+            built_in=built_in,
         )
 
     @property
@@ -93,7 +102,7 @@ class ScriptRule(ForeignRule):
 
     def _best(self, mirror: Mirror, anchor: Node) -> Attempt:
         mirror.catch_up()
-        mirror.infers = self.infers
+        mirror.infers = self.built_in
         fitting = zip(self.rules, self._roots, strict=True)
         failures = []
         for rule in [r for r, op in fitting if op in (anchor.full_op, ANY_OP)] or self.rules[:1]:
@@ -110,6 +119,7 @@ class ScriptRule(ForeignRule):
             reason = f"{tried.rule.name}: {reason}" if reason else f"{tried.rule.name} matches"
         nodes = tuple(dict.fromkeys([anchor, *tried.nodes(mirror)]))
         names, roles = tuple(graph[node].label for node in nodes), tried.roles(mirror)
+        delta = with_initializers(tried.delta) if tried.delta and self.built_in else tried.delta
         roles = {role: node for role, node in roles.items() if node in nodes}
         return Outcome(
             self.name,
@@ -119,7 +129,7 @@ class ScriptRule(ForeignRule):
             names,
             roles,
             reason,
-            tried.delta,
+            delta,
             graph.revision,
         )
 

@@ -1,0 +1,33 @@
+"""The examples in docs/other-tools.md."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from passlens import load
+
+ROOT = Path(__file__).parents[3]
+MANUAL = (ROOT / "docs/other-tools.md").read_text(encoding="utf-8")
+
+
+def blocks(language: str) -> list[str]:
+    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
+
+
+def test_the_worked_example_prints_what_the_manual_says():
+    command, *shown = blocks("console")[0].splitlines()
+    words = [sys.executable, "-c", "from passlens.viewer.cli import main; main()"]
+    words += shlex.split(command.removeprefix("$ passlens"))
+    done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()[: len(shown)]) == (1, shown)
+
+
+def test_the_manuals_files_load_and_run(tmp_path):
+    (tmp_path / "mine.py").write_text("\n".join(blocks("python")))
+    model = Path(__file__).with_name("tiny_epsilon_before_log.onnxtxt")
+    debugger = load(model, rules=tmp_path / "mine.py", skip="slim")
+    names = [each.name for each in debugger.extensions.passes]
+    assert names == ["times_one", "no_identities", "relu-to-abs", "slim"]
+    assert [str(step) for step in debugger.run()] == ["relu-to-abs: applied at r"]
