@@ -14,8 +14,9 @@ from passlens.core.debugger.interface import layout_delta, shape_delta
 from passlens.core.debugger.lineage import Lineage, lineage, removed_nodes
 from passlens.core.debugger.lookup import find_node, search_nodes
 from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.debugger.playback import Playback
+from passlens.core.debugger.record import Record, Source
 from passlens.core.debugger.reloading import Reload, reload_rules
-from passlens.core.debugger.stepper import Stepper
 from passlens.core.errors import UsageError
 from passlens.core.formats import write_model
 from passlens.core.graph import (
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
     from passlens.core.verify.samples import Settings
 
 
-class Debugger(Stepper):
+class Debugger(Playback):
     """A graph, a pipeline and a history. It is not safe to call from two threads at once.
 
     Where a method takes a node, that is its name, the name of its tensor, or its id.
@@ -59,10 +60,21 @@ class Debugger(Stepper):
     ) -> None:
         super().__init__(graph, pipeline or Pipeline.build(), extensions or Extensions())
         self.path = path
+        self.record = Record(Source.of(path))
         self.settings: Settings | None = None
         self._verifier: Verifier | None = None
         self._ops_before = graph.op_counts()
         self._changed_on_loading = graph.revision > 0
+
+    def fork(self) -> Debugger:
+        """An independent debugger at the same point, which shares the nodes and their weights."""
+        twin = Debugger(self.graph.fork(), self.pipeline, self.path, self.extensions)
+        twin.history, twin.breakpoints = self.history.fork(), deepcopy(self.breakpoints)
+        twin.record = self.record.fork()
+        twin._recording, twin._recorded_with = self._recording, self._recorded_with
+        twin.settings, twin.engines = self.settings, self.engines
+        twin._ops_before, twin._changed_on_loading = self._ops_before, self._changed_on_loading
+        return twin
 
     def faults(self) -> list[Fault]:
         return find_faults(self.graph)
@@ -139,6 +151,11 @@ class Debugger(Stepper):
         """Run the region of a step, by number, or of a match, before and after, and compare."""
         return self.verifier.check(*self._point_of(change))
 
+    def known_checks(self) -> dict[int, Check]:
+        """The checks that have been made already, by step number."""
+        steps = enumerate(self.history.steps, 1)
+        return {n: check for n, step in steps if (check := self.known_check(step))}
+
     def check_whole(self) -> Check:
         """Compare the model's outputs as it stands with those of the original."""
         return self.verifier.whole(self.history.steps, self.history.position)
@@ -192,6 +209,8 @@ class Debugger(Stepper):
     def close(self) -> None:
         """Stop the engine and drop the recorded tensors. A later check starts afresh."""
         if self._verifier is not None:
+            for step in self.history.steps:
+                self.record.checks.put(step, self.known_check(step))
             self._verifier.close()
         self._verifier = None
 
@@ -208,6 +227,32 @@ class Debugger(Stepper):
             raise UsageError(f"{path} is the model that is open; save it under another name")
         return write_model(self.graph, path, self.facts if self._edited else None)
 
+    def save_trace(self, path: str | Path, *, embed: bool | None = None) -> list[str]:
+        """Write the whole history. A large model is only referred to, unless `embed` says."""
+        from passlens.core.debugger.trace.saving import save_trace
+
+        return save_trace(self, Path(path), embed)
+
+    def note(self, step: int, text: str, *, title: str | None = None) -> None:
+        """Write on a step, by number, or with 0 on the start. No text removes the note."""
+        self._require_point(step)
+        if title is not None and step:
+            raise UsageError("only the note on the start, step 0, has a title")
+        self.record.notes.put(self.history.steps[step - 1] if step else None, text.strip() or None)
+        self.record.title = self.record.title if title is None else title.strip()
+
+    @property
+    def notes(self) -> dict[int, str]:
+        """By the number of the step, whether or not it is in force."""
+        notes = self.record.notes
+        found = enumerate(map(notes.get, [None, *self.history.steps])) if notes else ()
+        return {number: text for number, text in found if text}
+
+    def known_check(self, step: Step) -> Check | None:
+        """The step's verdict, if it has been checked or a trace records one."""
+        checked = self._verifier.known(step) if self._verifier else None
+        return checked or self.record.checks.get(step)
+
     def to_onnx(self) -> ModelProto:
         """The graph as it stands, with its weights inside."""
         from passlens.core.formats.onnx import to_proto
@@ -218,7 +263,7 @@ class Debugger(Stepper):
 
     def is_input(self, path: Path) -> bool:
         try:
-            return self.path is not None and path.samefile(self.path)
+            return any(own and path.samefile(own) for own in (self.record.source.file, self.path))
         except OSError:  # one of them does not exist, or cannot
             return False
 

@@ -11,7 +11,9 @@ from passlens.core.debugger.debugger import Debugger
 from passlens.core.debugger.extensions import Extensions, RuleSource
 from passlens.core.debugger.interface import layout_delta, shape_delta
 from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.debugger.record import LoadOptions
 from passlens.core.debugger.snapshots import leading_through, read_snapshots, snapshot_files
+from passlens.core.debugger.trace.archive import is_trace
 from passlens.core.errors import UsageError
 from passlens.core.formats import read_model
 from passlens.core.graph import Array, Graph
@@ -37,8 +39,9 @@ def load(
     inputs: Mapping[str, Sequence[int]] | None = None,
     feeds: str | Path | Mapping[str, Array] | None = None,
     dims: Mapping[str, int] | None = None,
+    trace_model: str | Path | None = None,
 ) -> Debugger:
-    """Open a model file or an `onnx.ModelProto`. The options are those of the command line.
+    """Open a model file, a trace or an `onnx.ModelProto`, with the command line's options.
 
     `rules` holds Python files, or passes, shape functions and kernels themselves. With `against`,
     or a folder of snapshots, the only passes are those that lead to the other models.
@@ -47,7 +50,7 @@ def load(
     only = None if passes is None else _names(passes)
 
     def read(source: ModelSource) -> Graph:
-        graph = read_source(source, _names(outputs))
+        graph = read_source(source, _names(outputs), trace_model)
         if layout is not None:
             graph.apply(layout_delta(graph, layout))
         for name, shape in (inputs or {}).items():
@@ -55,6 +58,14 @@ def load(
         return graph
 
     path = Path(model) if isinstance(model, str | PathLike) else None
+    if path and against is None and is_trace(path):
+        if layout or opset or outputs or inputs:
+            raise UsageError(f"{path} is a trace, so its layout, opset, inputs and outputs are set")
+        debugger = _from_trace(path, extensions, trace_model)
+        debugger.pipeline = debugger.pipeline.narrowed(only, _names(skip)).ordered(order)
+        if feeds or dims:
+            debugger.set_feeds(feeds, dims)
+        return debugger
     files = snapshot_files(path) if path and against is None else []
     if against is None and not files:
         installed = extensions.installed
@@ -72,12 +83,27 @@ def load(
         graph = versions.pop(path.stem)
         pipeline = leading_through(graph, versions, only, _names(skip))
     debugger = Debugger(graph, pipeline.ordered(order), path, extensions)
+    shapes = {name: tuple(shape) for name, shape in (inputs or {}).items()}
+    rule_files = tuple(file.name for file in extensions.files)
+    debugger.record.options = LoadOptions(layout, opset, (*_names(outputs),), shapes, rule_files)
     if feeds or dims:
         debugger.set_feeds(feeds, dims)
     return debugger
 
 
-def read_source(model: ModelSource, outputs: Sequence[str] = ()) -> Graph:
+def _from_trace(path: Path, extensions: Extensions, moved: str | Path | None) -> Debugger:
+    from passlens.core.debugger.trace.opening import open_trace
+
+    return open_trace(path, extensions, None if moved is None else Path(moved))
+
+
+def read_source(
+    model: ModelSource, outputs: Sequence[str] = (), trace_model: str | Path | None = None
+) -> Graph:
+    if isinstance(model, str | PathLike) and is_trace(Path(model)):
+        if outputs:
+            raise UsageError(f"{model} is a trace, so its outputs are set")
+        return _from_trace(Path(model), Extensions(), trace_model).graph.fork()
     if isinstance(model, str | PathLike):
         return read_model(Path(model), outputs)
     return _in_memory(model, outputs)

@@ -107,6 +107,17 @@ class Pipeline:
             raise UsageError(f"{name} always runs, so it cannot be switched off")
         return replace(self, on=self.on | {name} if on else self.on - {name})
 
+    def narrowed(self, only: Iterable[str] | None, skip: Iterable[str]) -> Pipeline:
+        """Choose among the passes that are here, as `build` does."""
+        pipeline = self
+        if only is not None:
+            default = {each.name for each in BUILT_IN if each.enabled and each.name in self}
+            chosen = (default if name == DEFAULT else {self[name].name} for name in only)
+            pipeline = replace(self, on=(self.on & _ALWAYS).union(*chosen))
+        for name in skip:
+            pipeline = pipeline.switched(name, on=False)
+        return pipeline
+
     def moved(self, name: str, position: int) -> Pipeline:
         """Put a pass at this index of `passes`, whatever its constraints say."""
         passes = [each for each in self.passes if each is not self[name]]

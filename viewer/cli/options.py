@@ -50,6 +50,9 @@ class ModelOptions:
         list[str] | None, Option(metavar="seq=8", help="A symbolic dimension's size in checks.")
     ] = None
     feeds: Annotated[Path | None, Option(metavar="F.npz", help="Real inputs for checks.")] = None
+    trace_model: Annotated[
+        Path | None, Option(metavar="MODEL", help="Where the model that a trace refers to is now.")
+    ] = None
 
     def pipeline(self) -> Pipeline:
         from passlens.core.debugger.extensions import Extensions
@@ -91,6 +94,7 @@ class ModelOptions:
             layout=self.layout,
             opset=self.opset,
             feeds=self.feeds,
+            trace_model=self.trace_model,
             dims=dict(map(_dimension, _listed(self.dim))),
             outputs=_listed(self.outputs),
             inputs=dict(map(_input_shape, self.input or ())),

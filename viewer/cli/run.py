@@ -26,6 +26,9 @@ def run(
     model: Annotated[Path, Argument(help="The model to rewrite.")],
     output: Annotated[Path, Option("--output", "-o", help="Where to write the result.")],
     report: Annotated[Path | None, Option(help="Write every step to this JSON file.")] = None,
+    trace: Annotated[
+        Path | None, Option(metavar="F.passlens", help="Write the history, to open on the page.")
+    ] = None,
     keep_going: Annotated[
         bool, Option("--keep-going", help="Go on past errors and differences, and write the model.")
     ] = False,
@@ -37,6 +40,7 @@ def run(
 ) -> None:
     """Run the passes and write the rewritten model."""
     from passlens.core.debugger import Status
+    from passlens.core.debugger.trace.saving import check_trace_target
     from passlens.core.formats import check_target
 
     debugger = options.load(model)
@@ -45,6 +49,10 @@ def run(
         raise UsageError(f"{output} is the input; choose another name, or add --overwrite")
     if report is not None and (debugger.is_input(report) or report.resolve() == output.resolve()):
         raise UsageError(f"--report {report} would overwrite a model")
+    if trace is not None:
+        check_trace_target(debugger, trace)
+        if report is not None and report.resolve() == trace.resolve():
+            raise UsageError(f"--report and --trace both name {trace}")
     refuse_faults(debugger, model)
     before, verify = debugger.graph.op_count, verify or reproducer is not None
     if verify:
@@ -57,6 +65,9 @@ def run(
     differences = verify_steps(debugger, reproducer) if verify else []
     if report is not None:
         _write_report(debugger, report)
+    if trace is not None:
+        notes = debugger.save_trace(trace, embed=debugger.is_input(output) or None)
+        say("; ".join([f"wrote {trace}", *notes]))
     findings = [*(f"{step.pass_name}: {step.reason}" for step in errors), *differences]
     for finding in findings:
         say(f"error: {finding}", problem=True)

@@ -83,6 +83,12 @@ class WeightSource:
         return self._mapped[location]
 
 
+def held_tensor(origin: onnx.TensorProto | External) -> Tensor:
+    """A tensor whose bytes are at hand, so that no file is looked for."""
+    proto = origin.proto if isinstance(origin, External) else origin
+    return Tensor(dtype_of(proto.data_type), tuple(proto.dims), lambda: _array(origin), origin)
+
+
 def _array(origin: onnx.TensorProto | External) -> Array:
     proto = origin.proto if isinstance(origin, External) else origin
     try:

@@ -1,0 +1,1 @@
+"""A whole history in one file. docs/traces.md specifies the format."""

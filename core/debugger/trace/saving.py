@@ -1,0 +1,115 @@
+"""From a debugger to a trace."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from passlens.core.debugger.trace import fields as f
+from passlens.core.debugger.trace.archive import SUFFIX, DataSink, write_archive
+from passlens.core.debugger.trace.graphs import spell_graph
+from passlens.core.debugger.trace.passes import spell_pipeline
+from passlens.core.debugger.trace.reference import spell_files
+from passlens.core.debugger.trace.steps import spell_check, spell_refusal, spell_step
+from passlens.core.debugger.trace.stored import weights_file
+from passlens.core.debugger.trace.tensors import (
+    TensorTable,
+    spell_reference,
+    spell_tensor,
+    tensors_in,
+)
+from passlens.core.errors import UsageError
+from passlens.core.formats import SUFFIXES
+from passlens.core.graph import Edge, ModelInfo, Node, Tensor
+
+if TYPE_CHECKING:
+    from passlens.core.debugger.debugger import Debugger
+
+EMBEDDED_UP_TO = 64 << 20
+_ALWAYS_EMBEDDED = 1024
+
+
+def check_trace_target(debugger: Debugger, path: Path) -> None:
+    """Refuse a name that would lose a model, or that cannot be written."""
+    if path.suffix.lower() in (*SUFFIXES, ".bin", ".data"):
+        raise UsageError(f"{path} is a name for a model; let a trace's name end in {SUFFIX}")
+    if not path.parent.is_dir():
+        raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.is_dir():
+        raise UsageError(f"cannot write {path}: it is a folder")
+    if path.exists() and debugger.record.source.file is not None:
+        files = set(map(weights_file, tensors_in(starting_graph(debugger)[1]))) - {debugger.path}
+        if any(file and file.resolve() == path.resolve() for file in files):
+            raise UsageError(f"{path} holds the model's weights; choose another name")
+
+
+def starting_graph(debugger: Debugger) -> tuple[ModelInfo, list[Node], list[Edge]]:
+    graph, back = debugger.graph, debugger.changes_between(debugger.history.position, 0)
+    nodes = {node.id: node for node in (*graph, *back.added, *(n for _, n in back.changed))}
+    for node in back.removed:
+        del nodes[node.id]
+    cut = set(back.removed_edges)
+    edges = [*(edge for edge in graph.edges() if edge not in cut), *back.added_edges]
+    return back.info[1] if back.info else graph.info, [nodes[n] for n in sorted(nodes)], edges
+
+
+def save_trace(debugger: Debugger, path: Path, embed: bool | None) -> list[str]:
+    check_trace_target(debugger, path)
+    record, history, table = debugger.record, debugger.history, TensorTable()
+    info, nodes, edges = starting_graph(debugger)
+    start = spell_graph(info, nodes, edges, table)
+    large = [tensor for tensor in table.tensors if _may_be_left_out(tensor)]
+    if embed is None:
+        embed = sum(tensor.nbytes for tensor in large) <= EMBEDDED_UP_TO
+    files = [] if embed else spell_files(record.source, large, path)
+    left_out = {id(tensor) for tensor in large} if files else set()
+    steps = []
+    for step in history.steps:
+        check, note = debugger.known_check(step), record.notes.get(step)
+        extras = f.present(check=check and spell_check(check), note=note)
+        steps.append(spell_step(step, table) | extras)
+    document = {
+        "model": f.present(name=record.source.name, files=files),
+        "options": _spell_options(debugger, table),
+        "pipeline": spell_pipeline(debugger.pipeline),
+        "start": start,
+        "steps": steps,
+        "position": history.position,
+        **f.present(
+            title=record.title,
+            note=record.notes.get(None),
+            refusals=[spell_refusal(*entry) for entry in history.refusals.values()],
+            positions=[[node, *map(float, spot)] for node, spot in record.positions.items()],
+        ),
+    }
+
+    def compose(sink: DataSink) -> dict[str, Any]:
+        tensors = [
+            spell_reference(tensor) if id(tensor) in left_out else spell_tensor(tensor, sink)
+            for tensor in table.tensors
+        ]
+        return {**document, "tensors": tensors}
+
+    write_archive(path, compose)
+    return (
+        [f"the trace refers to {files[0]['path']}, and does not open without it"] if files else []
+    )
+
+
+def _may_be_left_out(tensor: Tensor) -> bool:
+    is_numeric = tensor.readable and tensor.dtype != object
+    return is_numeric and tensor.origin is not None and tensor.nbytes > _ALWAYS_EMBEDDED
+
+
+def _spell_options(debugger: Debugger, table: TensorTable) -> dict[str, Any]:
+    options, settings = debugger.record.options, debugger.settings
+    feeds = settings.feeds if settings else {}
+    return f.present(
+        layout=options.layout,
+        opset=options.opset,
+        outputs=options.outputs,
+        inputs={name: list(map(int, shape)) for name, shape in options.inputs.items()},
+        rules=options.rules,
+        dims=settings and {name: int(size) for name, size in settings.dims.items()},
+        feeds={name: table.number(Tensor.of(array)) for name, array in feeds.items()},
+    )
