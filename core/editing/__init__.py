@@ -1,0 +1,1 @@
+"""Edits made by hand, and rules made from a selection."""

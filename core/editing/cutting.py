@@ -1,0 +1,85 @@
+"""Reduces a model to a part of itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Sequence
+
+from passlens.core.editing.interface import new_input, new_output
+from passlens.core.editing.targets import ends_reading
+from passlens.core.errors import EditError
+from passlens.core.graph import Delta, Edge, Graph, Kind, Node, Value
+from passlens.core.graph.ends import model_inputs
+from passlens.core.rewrite.workspace import Workspace
+
+
+def keep_up_to(space: Workspace, values: Sequence[Value]) -> Delta:
+    return _keeping(space, _with_needs(space.graph, (value.node for value in values)), values)
+
+
+def cut(space: Workspace, nodes: Sequence[Node]) -> Delta:
+    """What the nodes read from outside becomes an input, unless it follows from weights alone."""
+    graph, chosen = space.graph, {node.id for node in nodes}
+    for node in nodes:
+        if any(scope and scope.owner not in chosen for scope in graph.enclosing(node.scope)):
+            raise EditError(f"{node.label} is inside a body, which cannot be cut apart")
+    ops = [n for n in graph.in_order(chosen) if n.kind is Kind.OP and n.scope is None]
+    if not ops:
+        raise EditError("select at least one operation to cut out")
+    inputs = [node.id for node in model_inputs(graph)]
+    varying = reachable(inputs, graph.successors)
+    outside = {n for n in varying - chosen if graph[n].kind is Kind.OP and graph[n].scope is None}
+    kept = _with_needs(graph, (node.id for node in ops), outside)
+    results: list[Value] = []
+    for node in ops:
+        ports = [Value(node.id, port) for port in range(len(node.outputs))]
+        leaving = {edge.value for edge in graph.out_edges(node.id) if edge.target not in kept}
+        if not graph.successors(node.id):
+            leaving.update(ports[:1])
+        results += [value for value in ports if value in leaving]
+    if not results:
+        raise EditError("the selection gives no tensor that could be an output")
+    return _keeping(space, kept, results)
+
+
+def reachable(start: Iterable[int], following: Callable[[int], Iterable[int]]) -> set[int]:
+    seen = set(start)
+    stack = list(seen)
+    while stack:
+        fresh = {node for node in following(stack.pop()) if node not in seen}
+        seen |= fresh
+        stack += fresh
+    return seen
+
+
+def _with_needs(graph: Graph, nodes: Iterable[int], outside: Container[int] = ()) -> set[int]:
+    def needs(node: int) -> Iterable[int]:
+        return (n for n in (*graph.predecessors(node), *graph.owned_by(node)) if n not in outside)
+
+    return reachable(nodes, needs)
+
+
+def _keeping(space: Workspace, kept: set[int], results: Sequence[Value]) -> Delta:
+    graph = space.graph
+    added: list[Node] = []
+    joined: list[Edge] = []
+    inputs: dict[Value, int] = {}
+    for node in graph.in_order(kept):
+        for edge in sorted(graph.in_edges(node.id), key=lambda edge: edge.target_port):
+            if edge.source not in kept and edge.carries_data:
+                if edge.value not in inputs:
+                    inputs[edge.value] = graph.next_id + len(added)
+                    added.append(new_input(space, edge.value, inputs[edge.value]))
+                joined.append(edge._replace(source=inputs[edge.value], source_port=0))
+    for value in dict.fromkeys(results):
+        if ends := ends_reading(graph, value):
+            kept.update(end.id for end in ends)
+        else:
+            added.append(new_output(space, value, graph.next_id + len(added)))
+            joined.append(Edge(*value, added[-1].id, 0))
+    severed = (edge for edge in graph.edges() if edge.source not in kept or edge.target not in kept)
+    return Delta(
+        removed=tuple(graph[node] for node in sorted(n.id for n in graph if n.id not in kept)),
+        added=tuple(added),
+        removed_edges=tuple(sorted(severed)),
+        added_edges=tuple(sorted(joined)),
+    )

@@ -1,0 +1,133 @@
+"""Edits to a model's inputs and outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from passlens.core.editing.hand import HandEdit
+from passlens.core.editing.renaming import check_name, end_naming
+from passlens.core.editing.targets import ends_reading
+from passlens.core.editing.wiring import require_an_output
+from passlens.core.errors import EditError
+from passlens.core.graph import (
+    NOTHING_KNOWN,
+    UNKNOWN,
+    Delta,
+    Dialect,
+    Dim,
+    Fact,
+    Kind,
+    Node,
+    Output,
+    Shape,
+    Value,
+)
+from passlens.core.graph.dims import name_of, symbol
+from passlens.core.rewrite.workspace import Workspace
+
+_INPUT_OP = {
+    Dialect.ONNX: "Input",
+    Dialect.TENSORFLOW: "Placeholder",
+    Dialect.OPENVINO: "Parameter",
+}
+
+
+def set_input_shape(space: Workspace, node: Node, sizes: Sequence[int | str]) -> Delta:
+    stated = node.outputs[0].stated or NOTHING_KNOWN
+    if stated.container:
+        raise EditError(f"the input {node.label} is not a tensor")
+    was = stated.shape if stated.shape and stated.rank == len(sizes) else [UNKNOWN] * len(sizes)
+    shape = Shape(_size(size, old) for size, old in zip(sizes, was, strict=True))
+    if node.data is not None and any(
+        isinstance(size, int) and (size,) != node.data.shape[at : at + 1]
+        for at, size in enumerate(shape)
+    ):
+        raise EditError(f"{node.label} has a default value of shape {Shape(node.data.shape)}")
+    edit = HandEdit(space, node.id)
+    edit.change_output(Value(node.id), stated=replace(stated, shape=shape))
+    return edit.delta()
+
+
+def mark_output(space: Workspace, value: Value, name: str) -> Delta:
+    graph = space.graph
+    if ends := ends_reading(graph, value):
+        raise EditError(f"{graph.tensor_name(value)} is the output {ends[0].name} already")
+    if name and name != graph.tensor_name(value):
+        check_name(graph, name)
+    edit = HandEdit(space, value.node)
+    edit.put(new_output(space, value, graph.next_id, name), value)
+    return edit.delta()
+
+
+def unmark_output(space: Workspace, ends: Sequence[Node]) -> Delta:
+    require_an_output(space.graph, {end.id for end in ends})
+    edit = HandEdit(space, ends[0].id)
+    for end in ends:
+        edit.remove(edit.node(end.id))
+    return edit.delta()
+
+
+def new_output(space: Workspace, value: Value, at: int, name: str = "") -> Node:
+    graph, dialect = space.graph, space.graph.info.format
+    if graph[value.node].scope is not None:
+        raise EditError(f"{graph.tensor_name(value)} is inside a body, which alone can read it")
+    name = name or _free_name(space, value)
+    stated = _type_of(space, value, "output") if dialect is Dialect.ONNX else None
+    op = "Result" if dialect is Dialect.OPENVINO else "Output"
+    outputs = (end_naming(dialect, name, Output(stated=stated)),)
+    return Node(at, op, dialect, name, Kind.OUTPUT, outputs=outputs, order=at)
+
+
+def new_input(space: Workspace, value: Value, at: int) -> Node:
+    """An input that stands for a tensor, and has its name."""
+    dialect, name = space.graph.info.format, _free_name(space, value)
+    stated = _type_of(space, value, "input")
+    node = Node(at, _INPUT_OP[dialect], dialect, name, Kind.INPUT, order=at)
+    if dialect is Dialect.TENSORFLOW:
+        name, attrs = name.replace(":", "_"), {"dtype": stated.dtype}
+        return replace(node, name=name, attrs=attrs, outputs=(Output("", stated),))
+    shape = {"shape": ""} if dialect is Dialect.OPENVINO else {}
+    return replace(node, attrs=shape, outputs=(Output(name, stated),))
+
+
+def as_stated(fact: Fact) -> Fact:
+    """What a file can say of a tensor."""
+    sizes = (
+        size if isinstance(size, int) else symbol(name) if (name := name_of(size)) else UNKNOWN
+        for size in fact.shape or ()
+    )
+    return Fact(fact.dtype, None if fact.shape is None else Shape(sizes), container=fact.container)
+
+
+def _free_name(space: Workspace, value: Value) -> str:
+    """A tensor's name, unless an output has kept that for another tensor."""
+    graph = space.graph
+    name = graph.tensor_name(value)
+    if graph.name_count(name) < 2:
+        return name
+    ends = (end for end in graph.of_kind(Kind.OUTPUT) if end.name == name and end.scope is None)
+    if all(value in graph.inputs(end.id) for end in ends):
+        return name
+    name = name.replace(":", "_")
+    while graph.name_count(name := f"{name}_1"):
+        pass
+    return name
+
+
+def _type_of(space: Workspace, value: Value, end: str) -> Fact:
+    found = as_stated(space.facts(value))
+    stated = space.graph[value.node].outputs[value.port].stated or NOTHING_KNOWN
+    dtype = stated.dtype if found.dtype is None else found.dtype
+    if dtype is None and not found.container:
+        name = space.graph.tensor_name(value)
+        raise EditError(f"the type of {name} is not known, so it cannot be an {end}")
+    return replace(found, dtype=dtype, shape=stated.shape if found.shape is None else found.shape)
+
+
+def _size(size: int | str, old: Dim) -> Dim:
+    if isinstance(size, str):
+        return symbol(size)
+    if not -1 <= size < 2**63 or size != int(size):
+        raise EditError(f"{size} is no size; -1 leaves one free")
+    return int(size) if size >= 0 else UNKNOWN if isinstance(old, int) else old

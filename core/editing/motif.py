@@ -1,0 +1,149 @@
+"""A selection as a pattern, and the other places where that fits."""
+
+from __future__ import annotations
+
+import builtins
+import keyword
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from passlens.core.editing.cutting import reachable
+from passlens.core.errors import UsageError
+from passlens.core.graph import Array, Graph, Kind, Node, Value, topological
+from passlens.core.rewrite import NodeView, const, op, value
+from passlens.core.rewrite.matcher import bindings
+from passlens.core.rewrite.outcome import Outcome, Verdict
+from passlens.core.rewrite.pattern import OpPattern, Pattern
+from passlens.core.rewrite.siblings import extensions
+from passlens.core.rewrite.workspace import Workspace
+
+MOST_NODES = 120
+"""The matcher recurses along a pattern."""
+_MOST_ELEMENTS = 8
+_RESERVED = frozenset(
+    ("also", "bind", "const", "edit", "graph", "m", "no_match", "op", "root", "rule", "value")
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Motif:
+    """`parts` are in the order of the graph. The pattern ends on `root`, and on `other_ends`.
+
+    `origins` holds, for each role of a part, the selected node.
+    """
+
+    parts: tuple[OpPattern, ...]
+    root: OpPattern
+    other_ends: tuple[OpPattern, ...]
+    origins: Mapping[str, Node]
+
+
+def motif_of(graph: Graph, selection: Sequence[Node], exact: bool) -> Motif:
+    """With `exact`, attributes and small constants belong to the pattern too."""
+    chosen = {node.id for node in selection if node.kind is Kind.OP}
+    _check(graph, chosen, {node.id for node in selection if node.kind is Kind.INPUT})
+    roles = _Roles()
+    parts: dict[int, OpPattern] = {}
+    outside: dict[Value, Pattern] = {}
+
+    def source(read: Value, reader: str, port: int) -> Pattern:
+        node = graph[read.node]
+        if read.node in parts:
+            part = parts[read.node]
+            return part.output(read.port) if len(node.outputs) > 1 else part
+        if node.kind is Kind.CONSTANT and node.data is not None and node.data.readable:
+            small = exact and 0 < node.data.size <= _MOST_ELEMENTS
+            values = _plain_array(node.data.array) if small else None
+            return const(values, role=roles.new(f"{reader}_in{port}"))
+        if read not in outside:
+            outside[read] = value(roles.new("x"))
+        return outside[read]
+
+    for node in (graph[at] for at in topological(graph) if at in chosen):
+        role = roles.new(_identifier(node.op))
+        reads = enumerate(graph.inputs(node.id))
+        inputs = [read and source(read, role, port) for port, read in reads]
+        attrs = {name: v for name, v in node.attrs.items() if exact and _is_plain(name, v)}
+        parts[node.id] = op(node.full_op, *inputs, role=role, attrs=attrs)
+    read = {each.node for node in chosen for each in graph.inputs(node) if each}
+    *others, root = [parts[node] for node in parts if node not in read] or [None]
+    if root is None:
+        raise UsageError("the selected nodes form a loop, which no pattern can describe")
+    origins = {part.role: graph[node] for node, part in parts.items()}
+    return Motif(tuple(parts.values()), root, tuple(filter(None, others)), origins)
+
+
+def occurrences(space: Workspace, motif: Motif) -> list[Outcome]:
+    """Every other set of nodes that the pattern fits, in file order."""
+    graph = space.graph
+    seen = {frozenset(node.id for node in motif.origins.values())}
+    found = []
+    for anchor in graph.in_order(graph.with_op(motif.root.ops[0])):
+        starts = bindings(motif.root, NodeView(space, anchor))
+        for binding in (whole for b in starts for whole in extensions(motif.other_ends, b)):
+            roles = {role: binding.bound[role][1].producer.id for role in motif.origins}
+            nodes = tuple(dict.fromkeys([anchor.id, *roles.values()]))
+            if len(nodes) == len(roles) and frozenset(nodes) not in seen:
+                seen.add(frozenset(nodes))
+                names = tuple(graph[node].label for node in nodes)
+                found.append(Outcome("selection", Verdict.MATCHES, anchor.id, nodes, names, roles))
+                break
+            if anchor.id == motif.origins[motif.root.role].id:
+                break
+    return found
+
+
+def _check(graph: Graph, chosen: set[int], inputs: set[int]) -> None:
+    if not chosen:
+        raise UsageError("select at least one operation")
+    if len(chosen) > MOST_NODES:
+        raise UsageError(f"a pattern holds up to {MOST_NODES} operations, not {len(chosen):,}")
+    members = chosen | inputs
+
+    def neighbours(node: int) -> list[int]:
+        edges = (edge for edge in (*graph.in_edges(node), *graph.out_edges(node)))
+        ends = (end for e in edges if e.carries_data for end in (e.source, e.target))
+        return [end for end in ends if end in members]
+
+    first = graph.in_order(chosen)[0]
+    if apart := graph.in_order(chosen - reachable([first.id], neighbours)):
+        raise UsageError(
+            f"{first.label} and {apart[0].label} are not connected; select the nodes between them"
+        )
+
+
+class _Roles:
+    """Names that can be roles and Python variables."""
+
+    def __init__(self) -> None:
+        self._taken: Counter[str] = Counter()
+
+    def new(self, wish: str) -> str:
+        if wish in _RESERVED or keyword.iskeyword(wish) or hasattr(builtins, wish):
+            wish = f"{wish}_op"
+        self._taken[wish] += 1
+        return wish if self._taken[wish] == 1 else self.new(f"{wish}_{self._taken[wish]}")
+
+
+def _identifier(op_type: str) -> str:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", op_type.replace("MatMul", "Matmul")).lower()
+    name = re.sub(r"[^a-z0-9]+", "_", words).strip("_")
+    return name if name[:1].isalpha() else f"node_{name}".rstrip("_")
+
+
+def _is_plain(name: str, attribute: Any) -> bool:
+    items = attribute if type(attribute) is tuple else (attribute,)
+    return not name.startswith("_") and all(
+        isinstance(item, int | str) or (isinstance(item, float) and math.isfinite(item))
+        for item in items
+    )
+
+
+def _plain_array(array: Array) -> Array | None:
+    return array if array.dtype.kind in "biuf" and np.isfinite(array).all() else None

@@ -1,0 +1,122 @@
+"""`passlens edit MODEL -o OUT` and `passlens rule MODEL --node NAME`"""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from passlens.core.errors import EditError, PasslensError, UsageError, unknown_name
+from passlens.viewer.cli.options import ModelOptions, takes_model_options
+from passlens.viewer.cli.run import refuse_faults
+from passlens.viewer.cli.terminal import say
+
+if TYPE_CHECKING:
+    from passlens.core.debugger import Debugger, Step
+
+_VERBS = {
+    "delete": "NODE...",
+    "bypass": "NODE [PORT]",
+    "insert": "TENSOR OP [READER [PORT]]",
+    "reconnect": "NODE PORT TENSOR",
+    "set-attribute": "NODE NAME VALUE",
+    "set-constant": "TENSOR VALUES [READER]",
+    "rename": "OLD NEW",
+    "rename-tensor": "OLD NEW",
+    "set-input-shape": "INPUT SHAPE",
+    "mark-output": "TENSOR [NAME]",
+    "unmark-output": "TENSOR",
+    "cut": "NODE...",
+    "keep-up-to": "TENSOR...",
+}
+_NOTHING = "-"
+
+
+@takes_model_options
+def edit(
+    options: ModelOptions,
+    model: Annotated[Path, Argument(help="The model to edit.")],
+    output: Annotated[Path, Option("--output", "-o", help="Where to write the result.")],
+    edits: Annotated[
+        list[str],
+        Option(
+            "--edit",
+            "-e",
+            metavar="'VERB ARGS'",
+            help="An edit; repeat it for more, in order. "
+            + "; ".join(f"{verb} {usage}" for verb, usage in _VERBS.items()),
+        ),
+    ],
+    overwrite: Annotated[bool, Option("--overwrite", help="Allow OUT to be the input.")] = False,
+) -> None:
+    """Edit a model by hand, and write the result."""
+    from passlens.core.formats import check_target
+
+    debugger = options.load(model)
+    check_target(debugger.graph.info.format, output)
+    if debugger.is_input(output) and not overwrite:
+        raise UsageError(f"{output} is the input; choose another name, or add --overwrite")
+    before, known = debugger.graph.op_count, debugger.edit.problems()
+    for text in edits:
+        try:
+            say(str(_perform(debugger, text)))
+        except PasslensError as error:
+            raise EditError(f"{text}: {error}") from error
+    refuse_faults(debugger, model)
+    for node, problem in debugger.edit.problems().items():
+        if node not in known:
+            raise EditError(f"no model was written, as {problem}")
+    for note in debugger.save(output, overwrite_input=overwrite):
+        say(f"note: {note}")
+    say(f"wrote {output}: {debugger.graph.op_count:,} nodes, from {before:,}")
+
+
+@takes_model_options
+def rule(
+    options: ModelOptions,
+    model: Annotated[Path, Argument(help="The model that holds the nodes.")],
+    node: Annotated[list[str], Option(metavar="NAME", help="A node; repeat it for each.")],
+    exact: Annotated[
+        bool, Option("--exact", help="Attributes and small constants must be equal too.")
+    ] = False,
+    occurrences: Annotated[
+        bool, Option("--occurrences", help="List the other places, and not the rule.")
+    ] = False,
+) -> None:
+    """Print a rule whose pattern is these nodes, or list where else they occur."""
+    debugger = options.load(model)
+    if not occurrences:
+        print(debugger.rule_from(node, exact=exact), end="")
+        return
+    places = debugger.occurrences(node, exact=exact)
+    for place in places:
+        say(", ".join(debugger.graph[at].label for at in place.roles.values()))
+    say(f"{len(places):,} other place{'s' * (len(places) != 1)}")
+
+
+def _perform(debugger: Debugger, text: str) -> Step:
+    try:
+        verb, *words = shlex.split(text)
+    except ValueError:
+        raise UsageError("an edit is a verb and its arguments, with quotes in pairs") from None
+    if verb not in _VERBS:
+        raise unknown_name("edit", verb, _VERBS)
+    usage = _VERBS[verb].split()
+    least = sum(not part.startswith("[") for part in usage)
+    if len(words) < least or (len(words) > len(usage) and not usage[-1].endswith("...")):
+        raise UsageError(f"write {verb} {_VERBS[verb]}, and quote what holds a space")
+    arguments: list[Any] = list(words)
+    for at, (part, word) in enumerate(zip(usage, words, strict=False)):
+        if "PORT" in part:
+            if not word.isdecimal():
+                raise UsageError(f'a port is a number from 0, not "{word}"')
+            arguments[at] = int(word)
+    if verb in ("reconnect", "set-attribute") and words[-1] == _NOTHING:
+        arguments[-1] = None
+    if verb == "insert":
+        where = dict(zip(("reader", "port"), arguments[2:], strict=False))
+        return debugger.edit.insert(*arguments[:2], **where)
+    step: Step = getattr(debugger.edit, verb.replace("-", "_"))(*arguments)
+    return step
