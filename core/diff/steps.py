@@ -43,7 +43,8 @@ def changes(
         sites = [_merged(sites or [_Site(parts.pairing.old.order[-1])])]
     final = replace(after.info, layout=before.info.layout)
     info, between = before.info, with_both(before.info, final)
-    outcomes, undone, complete = [], {}, True
+    undone: dict[Part, int] = {}
+    outcomes, complete = [], True
     for site in sites:
         blocker = next((undone[part] for part in site.needs if part in undone), None)
         if not wanted(site.anchor) or blocker is not None:
