@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,8 +16,11 @@ from passlens.core.debugger.lineage import Lineage, lineage, removed_nodes
 from passlens.core.debugger.lookup import find_node, search_nodes
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.playback import Playback
-from passlens.core.debugger.record import Record, Source
+from passlens.core.debugger.record import ByStep, Record, Source
 from passlens.core.debugger.reloading import Reload, reload_rules
+from passlens.core.editing.editor import Editor
+from passlens.core.editing.motif import Motif, motif_of, occurrences
+from passlens.core.editing.rule_text import rule_text
 from passlens.core.errors import UsageError
 from passlens.core.formats import write_model
 from passlens.core.graph import (
@@ -41,7 +45,7 @@ if TYPE_CHECKING:
     from passlens.core.debugger.bisecting import Bisection
     from passlens.core.debugger.verifier import Verifier
     from passlens.core.verify.check import Check
-    from passlens.core.verify.engines import Data
+    from passlens.core.verify.engines import Data, Engines
     from passlens.core.verify.samples import Settings
 
 
@@ -62,6 +66,8 @@ class Debugger(Playback):
         self.path = path
         self.record = Record(Source.of(path))
         self.settings: Settings | None = None
+        self.engines: Engines | None = None
+        """Engines to share with other debuggers. Without any, checks start their own."""
         self._verifier: Verifier | None = None
         self._ops_before = graph.op_counts()
         self._changed_on_loading = graph.revision > 0
@@ -74,6 +80,10 @@ class Debugger(Playback):
         twin._recording, twin._recorded_with = self._recording, self._recorded_with
         twin.settings, twin.engines = self.settings, self.engines
         twin._ops_before, twin._changed_on_loading = self._ops_before, self._changed_on_loading
+        twin._recording, twin._recorded_with = self._recording, self._recorded_with
+        twin.record = replace(self.record, notes=self.record.notes.copy(), checks=ByStep())
+        for step in self.history.steps:
+            twin.record.checks.put(step, self.known_check(step))
         return twin
 
     def faults(self) -> list[Fault]:
@@ -139,6 +149,19 @@ class Debugger(Playback):
         graph = self.graph
         return [node for node in topological(graph) if graph[node].kind in (Kind.INPUT, Kind.OP)]
 
+    @property
+    def edit(self) -> Editor[Step]:
+        """Edits by hand, such as `edit.bypass(node)`. Each is a step."""
+        return Editor(self._space, self.node, lambda o: self._take(o, self.cursor, manual=True))
+
+    def occurrences(self, nodes: Iterable[str | int], *, exact: bool = False) -> list[Outcome]:
+        """The other places with these ops, wired alike. `exact` compares their settings too."""
+        return occurrences(self._space, self._motif(nodes, exact))
+
+    def rule_from(self, nodes: Iterable[str | int], *, exact: bool = False) -> str:
+        """The Python of a rule whose pattern is these nodes."""
+        return rule_text(self._motif(nodes, exact))
+
     def set_layout(self, layout: str) -> Step:
         """Say whether the graph is NCHW or NHWC. This is a step, so it can be undone."""
         return self._edit_by_hand("set-layout", layout_delta(self.graph, layout))
@@ -150,11 +173,6 @@ class Debugger(Playback):
     def check(self, change: int | Outcome) -> Check:
         """Run the region of a step, by number, or of a match, before and after, and compare."""
         return self.verifier.check(*self._point_of(change))
-
-    def known_checks(self) -> dict[int, Check]:
-        """The checks that have been made already, by step number."""
-        steps = enumerate(self.history.steps, 1)
-        return {n: check for n, step in steps if (check := self.known_check(step))}
 
     def check_whole(self) -> Check:
         """Compare the model's outputs as it stands with those of the original."""
@@ -203,7 +221,7 @@ class Debugger(Playback):
         from passlens.core.debugger.verifier import Verifier
 
         if self._verifier is None:
-            self._verifier = Verifier(self, self.settings)
+            self._verifier = Verifier(self, self.settings, self.engines)
         return self._verifier
 
     def close(self) -> None:
@@ -288,6 +306,12 @@ class Debugger(Playback):
         if not 1 <= change <= len(steps):
             raise UsageError(f"there is no step {change}; there are {len(steps)}")
         return steps, change - 1, steps[change - 1]
+
+    def _motif(self, nodes: Iterable[str | int], exact: bool) -> Motif:
+        found = [self.node(node) for node in ([nodes] if isinstance(nodes, str) else nodes)]
+        if gone := [node.label for node in found if node.id not in self.graph]:
+            raise UsageError(f"{gone[0]} is no longer in the graph")
+        return motif_of(self.graph, found, exact)
 
     def _edit_by_hand(self, name: str, delta: Delta) -> Step:
         if not delta:

@@ -84,6 +84,13 @@ class History:
         """The undone steps that a new step would drop, and that no run would bring back."""
         return [step for step in self.steps[self.position :] if step.manual]
 
+    def fork(self) -> History:
+        twin = History()
+        twin.steps, twin.position = list(self.steps), self.position
+        twin.settled.update((name, set(anchors)) for name, anchors in self.settled.items())
+        twin.refusals = dict(self.refusals)
+        return twin
+
     def append(self, step: Step) -> None:
         """Add a step that is not yet in force, dropping those that were undone."""
         if self.position < len(self.steps):

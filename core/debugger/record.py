@@ -31,6 +31,11 @@ class ByStep(Generic[T]):
         else:
             self._held[id(step)] = step, thing
 
+    def copy(self) -> ByStep[T]:
+        twin: ByStep[T] = ByStep()
+        twin._held = dict(self._held)
+        return twin
+
     def __bool__(self) -> bool:
         return bool(self._held)
 

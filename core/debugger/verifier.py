@@ -30,11 +30,13 @@ class Verifier:
     Only `known` and `close` may be called while another call is under way.
     """
 
-    def __init__(self, debugger: Stepper, settings: Settings | None = None) -> None:
+    def __init__(
+        self, debugger: Stepper, settings: Settings | None = None, engines: Engines | None = None
+    ) -> None:
         self._settings = settings or Settings()
         self._graph = debugger.graph.fork()
         self._facts = Facts(self._graph, debugger.extensions.shapes)
-        self._evaluator = Evaluator(Engines(), debugger.extensions.kernels)
+        self._evaluator = Evaluator(engines or Engines(), debugger.extensions.kernels)
         self._evaluator.engines.warm_up(self._graph.info.format)
         self._tolerances = {each.name: each.tolerance for each in debugger.pipeline.passes}
         self._in_force = debugger.steps
