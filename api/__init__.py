@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from passlens.core.rewrite.explain import Explanation
     from passlens.core.rewrite.outcome import Outcome, Verdict
     from passlens.core.verify.check import Check
+    from passlens.viewer.export.writing import export
     from passlens.viewer.show import show
 
 __all__ = [
@@ -73,6 +74,7 @@ __all__ = [
     "const",
     "diff",
     "either",
+    "export",
     "fail",
     "graph_pass",
     "kernel",
@@ -105,13 +107,14 @@ _HOMES = (
     "core.debugger.comparing",
     "core.debugger.snapshots",
 )
+_VIEWER_HOMES = {"show": ("viewer.show",), "export": ("viewer.export.writing",)}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
         """Import on first use, so that the command does not wait for what it won't need."""
         if name in __all__:
-            for home in ("viewer.show",) if name == "show" else _HOMES:
+            for home in _VIEWER_HOMES.get(name, _HOMES):
                 if hasattr(module := import_module(f"passlens.{home}"), name):
                     return getattr(module, name)
         raise AttributeError(f"module 'passlens' has no attribute {name!r}")

@@ -140,6 +140,7 @@
     zoomIn: withCamera((camera) => camera.zoomBy(ZOOM_STEP)),
     zoomOut: withCamera((camera) => camera.zoomBy(1 / ZOOM_STEP)),
     magnify: withCamera((camera, scale) => camera.magnify(scale)),
+    extent: () => picture?.cy.extent(),
     fit: withCamera((camera) => camera.fit()),
     centre: withCamera((camera) => {
       const { selected, current } = camera.sheet.header;

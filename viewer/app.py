@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -15,6 +17,8 @@ from passlens.viewer.actions import ACTIONS
 from passlens.viewer.examples import ASSETS
 from passlens.viewer.exchange import Exchange, Request
 from passlens.viewer.panels import PANELS, Slot
+from passlens.viewer.pictures import add_picture_routes
+from passlens.viewer.scene import Scene
 from passlens.viewer.state import Session
 from passlens.viewer.state.shelf import Shelf
 from passlens.viewer.updates import Tree, plain
@@ -27,14 +31,18 @@ def render(session: Session) -> list[Tree]:
     return [plain(panel.render(session)) for panel in PANELS]
 
 
-def build_app(exchange: Exchange, prefix: str) -> Dash:
-    """`prefix` is the path, as the browser sees it, under which the application is mounted."""
+def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> Dash:
+    """`prefix` is the path, as the browser sees it, under which the application is mounted.
+
+    `get_exchange` gives the exchange of whoever sent the request that is being served.
+    """
     app = Dash(
         __name__,
         title="passlens",
         update_title=None,
         index_string=(ASSETS / "page.html").read_text(encoding="utf-8"),
         assets_folder=str(ASSETS),
+        assets_path_ignore=["^replay$"],
         routes_pathname_prefix="/",
         requests_pathname_prefix=prefix,
         suppress_callback_exceptions=True,
@@ -43,14 +51,26 @@ def build_app(exchange: Exchange, prefix: str) -> Dash:
         enable_mcp=False,
     )
     app.renderer = "new DashRenderer({callback_resolved: passlensPage.resolved});"
-    app.layout = lambda: _frame(exchange)
-    session = exchange.session
-    canvas.register(app, lambda: session.scene, session.lock)
-    _add_file_routes(app.server, session.shelf)
+
+    def layout() -> html.Div:
+        # Dash also looks at the layout on its first request, which may be from nobody yet.
+        asked = flask.has_request_context() and flask.request.path == "/_dash-layout"
+        return _frame(get_exchange()) if asked else html.Div()
+
+    @contextmanager
+    def held_scene() -> Iterator[Scene]:
+        session = get_exchange().session
+        with session.lock:
+            yield session.scene
+
+    app.layout = layout
+    canvas.register(app, held_scene)
+    _add_file_routes(app.server, lambda: get_exchange().session.shelf)
+    add_picture_routes(app.server, lambda: get_exchange().session)
 
     @app.callback(Output(_REPLY, "data"), Output(canvas.MESSAGE, "data"), Input(_REQUEST, "data"))
     def answer(request: dict[str, Any]) -> tuple[object, object]:
-        reply, message = exchange.answer(Request.of(request))
+        reply, message = get_exchange().answer(Request.of(request))
         return asdict(reply), no_update if message is None else message
 
     app.clientside_callback(  # type: ignore[no-untyped-call]
@@ -100,12 +120,12 @@ def _divider(name: str) -> html.Div:
     return html.Div(role="separator", tabIndex=0, disable_n_clicks=True, **data)
 
 
-def _add_file_routes(server: flask.Flask, shelf: Shelf) -> None:
+def _add_file_routes(server: flask.Flask, get_shelf: Callable[[], Shelf]) -> None:
     @server.put("/upload")
     def upload() -> flask.Response:
         batch, name = flask.request.args["batch"], flask.request.args["name"]
         try:
-            shelf.receive(batch, name, flask.request.stream)
+            get_shelf().receive(batch, name, flask.request.stream)
         except PasslensError as error:
             return flask.Response(str(error), 400, mimetype="text/plain")
         except OSError as error:
@@ -116,5 +136,5 @@ def _add_file_routes(server: flask.Flask, shelf: Shelf) -> None:
 
     @server.get("/download/<key>")
     def download(key: str) -> flask.Response:
-        path = shelf.download(key) or flask.abort(404)
+        path = get_shelf().download(key) or flask.abort(404)
         return flask.send_file(path, "application/octet-stream", as_attachment=True)

@@ -48,28 +48,21 @@ def component() -> html.Div:
     return html.Div([*layers, dcc.Store(id=MESSAGE), dcc.Store(id=TAP)], className="canvas")
 
 
-def register(
-    app: Dash, get_scene: Callable[[], Scene | None], lock: AbstractContextManager[object]
-) -> None:
-    """Add the scene's routes and callback. The routes hold `lock` while they use the scene.
-
-    `get_scene` is called with the lock held, and gives None while no model is open.
-    """
+def register(app: Dash, held_scene: Callable[[], AbstractContextManager[Scene]]) -> None:
+    """Add the scene's routes and callback. `held_scene` gives the scene with its lock held."""
     routes = f"{app.config.routes_pathname_prefix}canvas/"
 
     def whole_scene() -> flask.Response:
-        with lock:
-            scene = get_scene()
-            return _json(scene and scene.whole())
+        with held_scene() as scene:
+            return _json(scene.whole())
 
     def shapes() -> flask.Response:
         try:
             values = [Value(int(node), abs(int(port))) for node, port in flask.request.get_json()]
         except (TypeError, ValueError):
             flask.abort(400, "send a list of [node, port] pairs")
-        with lock:
-            scene = get_scene()
-            return _json(scene and scene.labels(values))
+        with held_scene() as scene:
+            return _json(scene.labels(values))
 
     app.server.add_url_rule(f"{routes}scene", view_func=whole_scene)
     app.server.add_url_rule(f"{routes}shapes", view_func=shapes, methods=["POST"])

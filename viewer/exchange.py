@@ -16,6 +16,7 @@ from passlens.core.errors import unknown_name
 from passlens.viewer.actions import ACTIONS
 from passlens.viewer.state import Session
 from passlens.viewer.state.checker import Checker
+from passlens.viewer.state.link import Link
 from passlens.viewer.state.track import Track
 from passlens.viewer.state.worker import Worker
 from passlens.viewer.updates import Tree, Updates, updates
@@ -56,6 +57,7 @@ class Reply:
     running: bool = False
     checking: bool = False
     timeline: str = ""
+    link: str = ""
     updates: Updates = field(default_factory=dict)
     downloads: list[str] = field(default_factory=list)
 
@@ -115,6 +117,7 @@ class Exchange:
                 self._checker.wake()
             reply = Reply(request.tab, tab.serial, tab.handled, session.busy, updates=changes)
             reply.running = session.run is not None
+            reply.link = str(Link.to(session))
             reply.checking = session.checks.pending
             if news := tab.track.update(session.debugger, session.markings):
                 reply.timeline = json.dumps(news, separators=(",", ":"))

@@ -11,9 +11,9 @@ import socket
 import sys
 import threading
 import webbrowser
-from collections.abc import Iterable
+from functools import partial
 from typing import Any, Self
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from urllib.parse import quote, unquote
 
 from waitress import wasyncore
 from waitress.server import create_server
@@ -21,7 +21,10 @@ from waitress.server import create_server
 from passlens.core.debugger import Debugger
 from passlens.core.errors import UsageError
 from passlens.viewer.app import build_app, render
+from passlens.viewer.classroom import Classroom, Limits
+from passlens.viewer.door import admit_visitors, behind, visitors_exchange
 from passlens.viewer.exchange import Exchange
+from passlens.viewer.notebook import hub_prefix
 from passlens.viewer.state import Session
 from passlens.viewer.state.rules import RulesWatcher
 
@@ -29,48 +32,72 @@ DEFAULT_PORT = 8471
 LOOPBACK = "127.0.0.1"
 _EVERY_ADDRESS = ("", "0.0.0.0", "::")
 _LARGEST_UPLOAD = 64 << 30
-_HEADERS = [
-    ("Referrer-Policy", "no-referrer"),
-    ("X-Content-Type-Options", "nosniff"),
-    ("Content-Security-Policy", "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"),
-]
+_LARGEST_GUEST_UPLOAD = 1 << 30
+_MOST_CONNECTIONS = 500  # a browser keeps up to six, and Windows can watch 512
 
 
 class Server:
     """Serves from a background thread, from the moment that it is made until `stop`.
 
-    With no port it takes the default, or any free one if that is busy. `prefix` is the path that
-    a proxy puts before ours and strips again, such as `/proxy/8471/`.
+    With no port it takes the default, or any free one if that is busy. With no host it serves one
+    user, on loopback. With one it serves a class, within `limits`.
+
+    `prefix` is the path that a proxy puts before ours, such as `/proxy/{port}/`. Under JupyterHub
+    it defaults to that of jupyter-server-proxy.
     """
 
     def __init__(
-        self, debugger: Debugger, *, host: str = LOOPBACK, port: int | None = None, prefix: str = ""
+        self,
+        debugger: Debugger,
+        *,
+        host: str | None = None,
+        port: int | None = None,
+        prefix: str | None = None,
+        limits: Limits | None = None,
     ) -> None:
-        self.session = Session(debugger)
-        token = secrets.token_urlsafe(16)
-        self.path = "/".join(["", *filter(None, prefix.split("/")), token, ""])
-        self._exchange = Exchange(self.session, render)
-        app = _behind(token, build_app(self._exchange, self.path).server)
-        listener = _listen(host, port)
+        prefix = hub_prefix() if prefix is None else prefix
+        if "://" in prefix:
+            raise UsageError(f'the prefix is a path, such as /proxy/{{port}}/, not "{prefix}"')
+        listener = _listen(LOOPBACK if host is None else host, port)
         self.port: int = listener.getsockname()[1]
-        self.host = socket.gethostname() if host in _EVERY_ADDRESS else host
+        self.host = socket.gethostname() if host in _EVERY_ADDRESS else host or LOOPBACK
         self.address = f"[{self.host}]" if ":" in self.host else self.host
-        self.url = f"http://{self.address}:{self.port}/{token}/"
+        folders = unquote(prefix).replace("{port}", str(self.port)).split("/")
+        self.prefix = "".join(f"/{folder}" for folder in folders if folder)
+        token = secrets.token_urlsafe(16)
+        self.path = f"{quote(self.prefix, safe='/@')}/{token}/"
+        self.url = f"http://{self.address}:{self.port}{self.path}"
+        self.audience: Exchange | Classroom
+        rules: Session | Classroom
+        if host is None:
+            rules = self.session = Session(debugger)
+            exchange = self.audience = Exchange(self.session, render)
+            app = build_app(lambda: exchange, self.path).server
+        else:
+            seat = partial(Exchange, render=render)
+            rules = self.audience = Classroom(debugger, seat, limits or Limits())
+            app = build_app(partial(visitors_exchange, rules), self.path).server
+            admit_visitors(app, rules)
         # Waitress warns whenever a request has to wait, which a page load always causes.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._channels: dict[int, Any] = {}
         self._waitress: Any = create_server(
-            app,
+            behind(self.prefix, token, app),
             self._channels,
             sockets=[listener],
             threads=8,
-            max_request_body_size=_LARGEST_UPLOAD,
+            connection_limit=_MOST_CONNECTIONS,
+            asyncore_use_poll=True,
+            max_request_body_size=_LARGEST_UPLOAD if host is None else _LARGEST_GUEST_UPLOAD,
         )
         self._thread = threading.Thread(target=self._waitress.run, name="passlens", daemon=True)
         self._thread.start()
         self._watcher = RulesWatcher(
-            debugger.extensions.files, self.session.reload_rules, self.session.lose_rules
+            debugger.extensions.files, rules.reload_rules, rules.lose_rules
         )
+
+    def __repr__(self) -> str:
+        return f"<passlens on port {self.port}; stop() ends it>"
 
     def wait(self) -> None:
         while self._thread.is_alive():
@@ -81,7 +108,7 @@ class Server:
         self._waitress.task_dispatcher.shutdown(timeout=2)
         self._waitress.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
         self._thread.join(timeout=2)
-        self._exchange.close()
+        self.audience.close()
 
     def __enter__(self) -> Self:
         return self
@@ -90,38 +117,35 @@ class Server:
         self.stop()
 
 
-def serve(debugger: Debugger, *, host: str, port: int | None, open_browser: bool) -> None:
+def serve(
+    debugger: Debugger,
+    *,
+    host: str | None,
+    port: int | None,
+    open_browser: bool,
+    prefix: str | None = None,
+    limits: Limits | None = None,
+) -> None:
     """Print the page's address and serve it until Ctrl-C."""
-    with contextlib.suppress(KeyboardInterrupt), Server(debugger, host=host, port=port) as server:
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        Server(debugger, host=host, port=port, prefix=prefix, limits=limits) as server,
+    ):
         announce(server, host, open_browser=open_browser)
         server.wait()
 
 
-def announce(server: Server, host: str, *, open_browser: bool) -> None:
+def announce(server: Server, host: str | None, *, open_browser: bool) -> None:
     print(server.url, flush=True)
-    if not _has_display():
+    if isinstance(server.audience, Classroom):
+        print(server.audience.limits, file=sys.stderr, flush=True)
+    if server.prefix:
+        print(f"Through the proxy, open {server.path}", flush=True)
+    elif not _has_display():
         if host not in _EVERY_ADDRESS:
             print(f"From another machine, first run: {_ssh_line(server)}", flush=True)
     elif open_browser:
         threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
-
-
-def _behind(token: str, app: WSGIApplication) -> WSGIApplication:
-    def guarded(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        first, slash, rest = environ.get("PATH_INFO", "").removeprefix("/").partition("/")
-        if not secrets.compare_digest(first.encode(), token.encode()):
-            start_response("404 Not Found", [("Content-Type", "text/plain")])
-            return [b"Open the full address that passlens printed.\n"]
-        if not slash:
-            start_response("307 Temporary Redirect", [("Location", f"{token}/")])
-            return []
-
-        def respond(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
-            return start_response(status, headers + _HEADERS, exc_info)
-
-        return app({**environ, "SCRIPT_NAME": f"/{token}", "PATH_INFO": f"/{rest}"}, respond)
-
-    return guarded
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from passlens.core.debugger import Debugger, load
-from passlens.viewer.server import LOOPBACK, Server, announce, serve
+from passlens.viewer.notebook import display_frame, in_notebook
+from passlens.viewer.server import Server, announce, serve
 
 if TYPE_CHECKING:
     from passlens.core.debugger.loading import ModelSource
@@ -14,20 +15,28 @@ if TYPE_CHECKING:
 def show(
     model: ModelSource | Debugger,
     *,
-    block: bool = True,
+    block: bool | None = None,
     browser: bool = True,
-    host: str = LOOPBACK,
+    host: str | None = None,
     port: int | None = None,
+    prefix: str | None = None,
+    height: int = 720,
     **options: Any,
 ) -> Server | None:
     """Show a file, a `ModelProto` or a debugger. Other options are those of `load`.
 
     It serves until Ctrl-C. With `block=False` it returns a server, which has `url` and `stop()`.
+    In a notebook it does so by default, and the page appears under the cell, `height` pixels high.
+    With a `host`, each visitor gets their own history. `prefix` is a proxy's path, as in `Server`.
     """
     debugger = model if isinstance(model, Debugger) else load(model, **options)
-    if block:
-        serve(debugger, host=host, port=port, open_browser=browser)
+    inline = in_notebook()
+    if not inline if block is None else block:
+        serve(debugger, host=host, port=port, prefix=prefix, open_browser=browser)
         return None
-    server = Server(debugger, host=host, port=port)
-    announce(server, host, open_browser=browser)
+    server = Server(debugger, host=host, port=port, prefix=prefix)
+    if inline:
+        display_frame(server.path if server.prefix else server.url, height)
+    else:
+        announce(server, host, open_browser=browser)
     return server

@@ -40,7 +40,7 @@ class BarePage:
             url_base_pathname="/prefix/",
         )
         app.layout = html.Div(canvas.component(), style={"position": "fixed", "inset": 0})
-        canvas.register(app, lambda: self.scene, self.lock)
+        canvas.register(app, self._held_scene)
 
         @app.callback(Input(canvas.TAP, "data"), prevent_initial_call=True)
         def note_tap(data: dict[str, Any]) -> None:
@@ -60,6 +60,11 @@ class BarePage:
     def send(self, message: dict[str, Any]) -> None:
         script = "([id, data]) => dash_clientside.set_props(id, {data})"
         self.page.evaluate(script, [canvas.MESSAGE, message])
+
+    @contextmanager
+    def _held_scene(self) -> Iterator[Scene]:
+        with self.lock:
+            yield self.scene
 
     def show(self, focus: Focus | None = None) -> None:
         message = self.message(focus)

@@ -65,7 +65,7 @@ def test_with_no_display_it_prints_the_address_and_the_ssh_line(monkeypatch, cap
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
     monkeypatch.setenv("SSH_CONNECTION", "remote")
     monkeypatch.setattr(Server, "wait", interrupt)
-    server_module.serve(load(TOUR), host="127.0.0.1", port=0, open_browser=True)
+    server_module.serve(load(TOUR), host=None, port=0, open_browser=True)
     url, ssh = capsys.readouterr().out.splitlines()
     port = url.removeprefix("http://127.0.0.1:").split("/")[0]
     assert f"ssh -L {port}:127.0.0.1:{port} " in ssh

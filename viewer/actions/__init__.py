@@ -11,6 +11,7 @@ from passlens.viewer.actions import (
     inference,
     pipeline,
     playing,
+    sharing,
     stepping,
     timeline,
     window,
@@ -26,7 +27,7 @@ GROUPS: Mapping[str, tuple[Action, ...]] = {
     "Ask": asking.ACTIONS,
     "Numbers": checking.ACTIONS,
     "Pipeline": pipeline.ACTIONS,
-    "Files": files.ACTIONS,
+    "Files": files.ACTIONS + sharing.ACTIONS,
     "Window": window.ACTIONS,
 }
 ACTIONS: Mapping[str, Action] = {each.name: each for group in GROUPS.values() for each in group}

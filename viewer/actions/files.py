@@ -17,6 +17,8 @@ from passlens.viewer.examples import ASSETS, EXAMPLES
 from passlens.viewer.state import Dialog, Notice, Question, Session
 from passlens.viewer.state.shelf import file_name
 
+NOT_FOR_GUESTS = "This server is shared, so nothing is saved on it. Download your work instead."
+
 
 def offer(dialog: Dialog, session: Session, _: str) -> None:
     session.dialog = dialog
@@ -47,7 +49,7 @@ def open_upload(session: Session, batch: str) -> None:
 
 def download(session: Session, _: str) -> Download:
     key, notes = session.shelf.pack(new_name(session), session.debugger.save)
-    session.saved_at = session.debugger.history.last
+    session.saved_at, session.dialog = session.debugger.history.last, None
     if notes:
         session.notice = Notice("About the downloaded model:", tuple(notes))
     return Download(key)
@@ -59,6 +61,8 @@ def save_as(session: Session, name: str) -> None:
 
 def save_folder(session: Session) -> Path:
     """Beside the original, or the working folder for an example or an upload."""
+    if session.is_guest:
+        raise UsageError(NOT_FOR_GUESTS)
     path = session.debugger.path
     if path is None or session.shelf.holds(path) or path.is_relative_to(ASSETS):
         return Path.cwd()

@@ -10,6 +10,8 @@ import typer
 from passlens.core.errors import PasslensError
 from passlens.viewer.cli.bisect import bisect
 from passlens.viewer.cli.diff import diff
+from passlens.viewer.cli.edit import edit, rule
+from passlens.viewer.cli.export import export
 from passlens.viewer.cli.lineage import lineage
 from passlens.viewer.cli.open_page import open_page
 from passlens.viewer.cli.passes import passes
@@ -25,6 +27,9 @@ _COMMANDS = {
     "bisect": bisect,
     "diff": diff,
     "lineage": lineage,
+    "edit": edit,
+    "rule": rule,
+    "export": export,
 }
 
 app = typer.Typer(

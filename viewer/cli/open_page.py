@@ -16,11 +16,27 @@ def open_page(
         Path | None, Option(metavar="AFTER", help="Step through the diff to this model.")
     ] = None,
     port: Annotated[int | None, Option(min=0, max=65535, help="The port to serve on.")] = None,
-    host: Annotated[str, Option(help="The address to serve on.")] = "127.0.0.1",
+    host: Annotated[
+        str | None, Option(help="Serve a class on this address: each visitor gets a history.")
+    ] = None,
+    visitors: Annotated[
+        int, Option(metavar="N", min=1, help="The most visitors at a time, with --host.")
+    ] = 64,
+    prefix: Annotated[
+        str | None, Option(metavar="/proxy/{port}/", help="The path that a proxy puts before ours.")
+    ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the URL.")] = False,
 ) -> None:
     """Open a model or a folder of snapshots in the browser. The word `open` may be left out."""
+    from passlens.viewer.classroom import Limits
     from passlens.viewer.examples import TOUR
     from passlens.viewer.server import serve
 
-    serve(options.load(model or TOUR, against), host=host, port=port, open_browser=not no_browser)
+    serve(
+        options.load(model or TOUR, against),
+        host=host,
+        port=port,
+        prefix=prefix,
+        limits=Limits(visitors),
+        open_browser=not no_browser,
+    )

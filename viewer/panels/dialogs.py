@@ -6,10 +6,11 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.viewer.actions import GROUPS
-from passlens.viewer.actions.files import new_name, save_folder
+from passlens.viewer.actions.files import NOT_FOR_GUESTS, new_name, save_folder
 from passlens.viewer.examples import EXAMPLES
 from passlens.viewer.panels.checks import inputs_form
 from passlens.viewer.panels.controls import button, field, sends
+from passlens.viewer.panels.sharing import choices
 from passlens.viewer.state import Dialog, Question, Session
 
 
@@ -23,6 +24,8 @@ def render(session: Session) -> html.Div:
             title, body = "Save on the server", _save(session)
         case Dialog.INPUTS:
             title, body = "Inputs for checks", inputs_form(session)
+        case Dialog.SHARE:
+            title, body = "Share", choices(session)
         case Dialog.KEYS:
             title, body = "Keys", _keys()
         case Question() as question:
@@ -52,6 +55,8 @@ def _open() -> list[Component]:
 
 
 def _save(session: Session) -> list[Component]:
+    if session.is_guest:
+        return [html.P(NOT_FOR_GUESTS), _answers("Download", "download")]
     return [
         html.Label(["File name in ", html.Code(str(save_folder(session)))], htmlFor="save-name"),
         field("save-name", "File name", new_name(session)),

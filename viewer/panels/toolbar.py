@@ -37,7 +37,7 @@ def render_stepping(session: Session) -> html.Div:
 
 def render_files(session: Session) -> html.Div:
     running = session.run is not None
-    files = [button("open"), button("save"), button("download", disabled=running)]
+    files = [button("open"), button("save"), button("download", disabled=running), button("share")]
     return html.Div(
         [
             html.Div(files, className="group"),

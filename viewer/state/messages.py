@@ -12,6 +12,7 @@ class Dialog(Enum):
     SAVE = auto()
     INPUTS = auto()
     KEYS = auto()
+    SHARE = auto()
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,9 @@ _SMALL_GRAPH = 200
 class Session(Viewpoint):
     """Hold `lock` to use it. `version` rises whenever the page may look different."""
 
-    def __init__(self, debugger: Debugger) -> None:
+    def __init__(self, debugger: Debugger, *, is_guest: bool = False) -> None:
+        self.is_guest = is_guest
+        """A member of a class, for whom nothing is written outside the shelf."""
         self.lock = threading.RLock()
         self.shelf = Shelf()
         self.version = 0
@@ -43,6 +45,7 @@ class Session(Viewpoint):
     def open(self, debugger: Debugger) -> None:
         self.checks.forget()
         self.debugger.close()
+        debugger.engines = self.debugger.engines
         self._start(debugger)
 
     def _start(self, debugger: Debugger) -> None:

@@ -1,0 +1,156 @@
+"""A class, in which each visitor has their own history over the one model."""
+
+from __future__ import annotations
+
+import contextlib
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from passlens.core.debugger import Debugger
+from passlens.core.errors import PasslensError
+from passlens.core.verify.engines.shared import SharedEngines
+from passlens.viewer.exchange import Exchange
+from passlens.viewer.state import Notice, Session
+from passlens.viewer.state.news import counted
+
+_FAREWELLS_KEPT = 10_000
+_SWEEP_SECONDS = 30
+
+Seating: TypeAlias = Callable[[Session], Exchange]
+
+
+class TurnedAwayError(PasslensError):
+    """A visitor cannot be served. The message is for them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """In a full class, a newcomer takes the place of one who has been idle for `grace_minutes`."""
+
+    visitors: int = 64
+    idle_minutes: int = 60
+    grace_minutes: int = 5
+
+    def __str__(self) -> str:
+        return (
+            f"Each visitor gets their own history: up to {counted(self.visitors, 'visitor')}, "
+            f"each dropped after {self.idle_minutes} idle minutes."
+        )
+
+
+@dataclass(slots=True)
+class _Visitor:
+    """The exchange is made on first use, since a link preview asks only for the index."""
+
+    seen: float
+    greeting: Notice | None = None
+    exchange: Exchange | None = None
+
+
+class Classroom:
+    """Visitors are known by a secret name. They share the model's nodes, and one set of engines."""
+
+    def __init__(
+        self,
+        debugger: Debugger,
+        seat: Seating,
+        limits: Limits,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.limits = limits
+        self._seat, self._clock = seat, clock
+        self._engines = SharedEngines()
+        self._original = debugger.fork()
+        self._original.engines = self._engines
+        self._lock = threading.Lock()
+        self._visitors: dict[str, _Visitor] = {}
+        self._farewells: dict[str, str] = {}
+        self._closed = threading.Event()
+        threading.Thread(target=self._keep_sweeping, name="passlens-class", daemon=True).start()
+
+    def admit(self, name: str | None) -> str:
+        """The name that a browser should keep: its own, if we gave it out."""
+        with self._lock:
+            if name is None or not self._knows(name):
+                name = secrets.token_urlsafe(16)
+            self._attend(name)
+            return name
+
+    def exchange(self, name: str | None) -> Exchange:
+        with self._lock:
+            if name is None or not self._knows(name):
+                raise TurnedAwayError("This page needs a cookie. Allow cookies, then reload it.")
+            visitor = self._attend(name)
+            if visitor.exchange is None:
+                session = Session(self._original.fork(), is_guest=True)
+                session.notice = visitor.greeting
+                visitor.exchange = self._seat(session)
+            return visitor.exchange
+
+    def sweep(self) -> None:
+        minutes = self.limits.idle_minutes
+        with self._lock:
+            for name in [name for name in self._visitors if self._idle_minutes(name) >= minutes]:
+                self._drop(name, f"you were away for over {minutes} minutes")
+
+    def reload_rules(self) -> None:
+        with self._lock, contextlib.suppress(PasslensError):  # each session reports it
+            self._original.reload()
+        for exchange in self._exchanges():
+            exchange.session.reload_rules()
+
+    def lose_rules(self, why: str) -> None:
+        for exchange in self._exchanges():
+            exchange.session.lose_rules(why)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._engines.shut_down()
+        for exchange in self._exchanges():
+            exchange.close()
+
+    def _exchanges(self) -> list[Exchange]:
+        with self._lock:
+            return [each.exchange for each in self._visitors.values() if each.exchange]
+
+    def _knows(self, name: str) -> bool:
+        return name in self._visitors or name in self._farewells
+
+    def _attend(self, name: str) -> _Visitor:
+        if name not in self._visitors:
+            self._make_room()
+            self._visitors[name] = _Visitor(self._clock())
+            if why := self._farewells.pop(name, None):
+                text = f"Your earlier work was dropped, because {why}. This is a fresh copy."
+                self._visitors[name].greeting = Notice(text)
+        self._visitors[name].seen = self._clock()
+        return self._visitors[name]
+
+    def _make_room(self) -> None:
+        if len(self._visitors) < self.limits.visitors:
+            return
+        idlest, most = max(self._visitors, key=self._idle_minutes), self.limits.visitors
+        if self._idle_minutes(idlest) < self.limits.grace_minutes:
+            raise TurnedAwayError(
+                f"This passlens is full: it takes {counted(most, 'visitor')}. Try again soon."
+            )
+        self._drop(idlest, f"you were away while all {most} places were needed")
+
+    def _idle_minutes(self, name: str) -> float:
+        return (self._clock() - self._visitors[name].seen) / 60
+
+    def _drop(self, name: str, why: str) -> None:
+        if exchange := self._visitors.pop(name).exchange:
+            # Closing waits for the visitor's threads, which the others should not have to.
+            threading.Thread(target=exchange.close, name="passlens-drop").start()
+        self._farewells[name] = why
+        if len(self._farewells) > _FAREWELLS_KEPT:
+            del self._farewells[next(iter(self._farewells))]
+
+    def _keep_sweeping(self) -> None:
+        while not self._closed.wait(_SWEEP_SECONDS):
+            self.sweep()
