@@ -41,13 +41,17 @@
     send(byId("playing").dataset.halt === "end" ? "to-start" : "advance");
   }
 
+  function beat() {
+    timer = null;
+    if (byId("playing").dataset.halt || byId("dialog").firstChild) pause();
+    else send("advance");
+  }
+
   /** A beat starts when the last has been drawn, so a slow model never piles them up. */
   function awaitBeat() {
     if (!isOn("playing") || timer !== null || root.dataset.state !== "idle") return;
-    if (byId("playing").dataset.halt || byId("dialog").firstChild) return pause();
     const reading = noteText() === noteRead ? 0 : noteText().length * READING_MS_A_LETTER;
     noteRead = noteText();
-    const beat = () => ((timer = null), send("advance"));
     timer = setTimeout(beat, (BEAT_MS + reading) / pace);
   }
   // Dash draws a reply's components a moment after they are handed to it.

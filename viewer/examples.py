@@ -1,9 +1,10 @@
-"""The models that come with the product."""
+"""The models and the lessons that come with the product."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from passlens import assets
+from passlens.core.errors import unknown_name
 
 ASSETS = Path(assets.__file__).parent
 TOUR = ASSETS / "examples" / "tour.pbtxt"
@@ -24,3 +25,43 @@ EXAMPLES = (
     Example(TOUR.with_name("resize.xml"), "OpenVINO IR. An Interpolate between two transposes."),
     Example(TOUR.with_name("sparse_error.pb"), "TensorFlow. A rule that stops with an error."),
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """A trace with notes. A `puzzle` opens with checking off, which would give it away."""
+
+    name: str
+    title: str
+    about: str
+    puzzle: bool = False
+
+    @property
+    def path(self) -> Path:
+        return ASSETS / "lessons" / f"{self.name}.passlens"
+
+
+LESSONS = {
+    lesson.name: lesson
+    for lesson in (
+        Lesson("crop-reshape", "There and back", "Two reshapes that restore a crop's shape"),
+        Lesson("squeeze", "A spatial squeeze", "Which axes go matters, not how many"),
+        Lesson("flatten", "A flatten in disguise", "Arithmetic on a shape becomes a constant"),
+        Lesson("interpolate-transpose", "Resize in place", "Change the axes, lose two transposes"),
+        Lesson("sparse-reshape", "Two outputs", "A sparse reshape, and a rule that fails"),
+        Lesson("pass-order", "Order matters", "One pass hides another's match"),
+        Lesson("conv-batch-norm", "Fold a batch norm", "The Conv before it does its work"),
+        Lesson("find-the-bug-1", "Find the bug: borders", "One of five steps is wrong", True),
+        Lesson("find-the-bug-2", "Find the bug: a cube", "Right shapes, wrong numbers", True),
+    )
+}
+
+
+def is_puzzle(path: Path | None) -> bool:
+    return any(lesson.puzzle and lesson.path == path for lesson in LESSONS.values())
+
+
+def lesson_named(name: str) -> Lesson:
+    if name not in LESSONS:
+        raise unknown_name("lesson", name, LESSONS)
+    return LESSONS[name]

@@ -56,17 +56,17 @@ def test_it_halts_at_a_breakpoint_and_at_an_error():
 
 
 def test_play_runs_to_the_end_and_then_starts_again(visit, tmp_path):
-    page = visit(identities(tmp_path / "chain.onnxtxt", 2))
+    debugger = load(identities(tmp_path / "chain.onnxtxt", 2))
+    page = visit(debugger)
     press(page, "Pace")
     press(page, "Pace")
     press(page, "Play")
     expect(page.locator("#timeline-place")).to_have_text("2 of 2", timeout=30_000)
     expect(page.locator("#do-play")).to_have_attribute("aria-pressed", "false")
-    page.clock.install()
-    page.clock.pause_at(2**32)
     page.keyboard.press("Shift+S")
-    page.clock.run_for(50)
-    expect(page.locator("#timeline-place")).to_have_text("0 of 2")
+    expect(page.locator("#do-play")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator("#do-play")).to_have_attribute("aria-pressed", "false", timeout=30_000)
+    assert len(debugger.journal) == 6  # both steps were taken, undone and redone
 
 
 def test_a_click_pauses(visit):

@@ -13,7 +13,7 @@ from passlens.core.errors import ModelError, UsageError, unknown_name
 from passlens.core.formats import SUFFIXES, check_target, read_model
 from passlens.viewer.actions.action import Action, Download
 from passlens.viewer.actions.checking import take_feeds
-from passlens.viewer.examples import ASSETS, EXAMPLES
+from passlens.viewer.examples import ASSETS, EXAMPLES, lesson_named
 from passlens.viewer.state import Dialog, Notice, Question, Session
 from passlens.viewer.state.shelf import file_name
 
@@ -29,6 +29,10 @@ def open_example(session: Session, name: str) -> None:
     if name not in paths:
         raise unknown_name("example", name, paths)
     _open(session, paths[name])
+
+
+def open_lesson(session: Session, name: str) -> None:
+    _open(session, lesson_named(name).path)
 
 
 def open_upload(session: Session, batch: str) -> None:
@@ -128,6 +132,7 @@ ACTIONS = (
     ),
     Action("pick-files", None, "Choose files"),
     Action("open-example", open_example, waits=True),
+    Action("open-lesson", open_lesson, waits=True),
     Action("open-upload", open_upload, waits=True),
     Action("save-as", save_as, waits=True),
 )

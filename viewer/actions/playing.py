@@ -29,9 +29,11 @@ def advance(session: Session, _: str) -> None:
     session.chosen, session.pass_tab = None, PassTab.MATCHES
     history = session.debugger.history
     recorded = history.steps[history.position] if history.position < len(history.steps) else None
-    coming = recorded or session.tally.find_upcoming()
+    upcoming = session.tally.find_upcoming()
+    coming = recorded or upcoming
     if coming and coming.delta and not shown:
-        session.previewing, session.rehearsed, session.reveal = True, recorded, coming.anchor
+        session.previewing, session.reveal = True, coming.anchor
+        session.rehearsed = None if upcoming and upcoming.delta == coming.delta else recorded
     elif recorded:
         stepping.redo(session, "")
     else:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from passlens.core.errors import UsageError
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
 
 
@@ -14,6 +15,9 @@ def open_page(
     model: Annotated[Path | None, Argument(help="Without one, the tour opens.")] = None,
     against: Annotated[
         Path | None, Option(metavar="AFTER", help="Step through the diff to this model.")
+    ] = None,
+    lesson: Annotated[
+        str | None, Option(metavar="NAME", help="Open a built-in lesson, such as flatten.")
     ] = None,
     port: Annotated[int | None, Option(min=0, max=65535, help="The port to serve on.")] = None,
     host: Annotated[
@@ -29,9 +33,13 @@ def open_page(
 ) -> None:
     """Open a model or a folder of snapshots in the browser. The word `open` may be left out."""
     from passlens.viewer.classroom import Limits
-    from passlens.viewer.examples import TOUR
+    from passlens.viewer.examples import TOUR, lesson_named
     from passlens.viewer.server import serve
 
+    if lesson is not None:
+        if model is not None:
+            raise UsageError("give a model or --lesson, not both")
+        model = lesson_named(lesson).path
     serve(
         options.load(model or TOUR, against),
         host=host,

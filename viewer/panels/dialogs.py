@@ -10,6 +10,7 @@ from passlens.viewer.actions.files import NOT_FOR_GUESTS, new_name, save_folder
 from passlens.viewer.examples import EXAMPLES
 from passlens.viewer.panels.checks import inputs_form
 from passlens.viewer.panels.controls import button, field, sends
+from passlens.viewer.panels.gallery import cards
 from passlens.viewer.panels.sharing import choices
 from passlens.viewer.state import Dialog, Question, Session
 
@@ -51,7 +52,8 @@ def _open() -> list[Component]:
         )
         for example in EXAMPLES
     ]
-    return [html.P(formats), html.Div(picker, className="picker"), html.H3("Examples"), *examples]
+    built_in = [html.H3("Lessons"), cards(), html.H3("Examples"), *examples]
+    return [html.P(formats), html.Div(picker, className="picker"), *built_in]
 
 
 def _save(session: Session) -> list[Component]:

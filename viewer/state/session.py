@@ -11,6 +11,7 @@ from dataclasses import replace
 from passlens.core.debugger import Debugger, Step
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.rewrite.outcome import Verdict
+from passlens.viewer.examples import is_puzzle
 from passlens.viewer.scene import Focus, Scene
 from passlens.viewer.state.checks import Checks, Switches
 from passlens.viewer.state.inquiry import marks_of
@@ -39,7 +40,7 @@ class Session(Viewpoint):
         self.shelf = Shelf()
         self.version = 0
         self.rules = RulesReport()
-        self.switches = Switches()
+        self._usual_switches = Switches()
         self._start(debugger)
 
     def open(self, debugger: Debugger) -> None:
@@ -57,6 +58,8 @@ class Session(Viewpoint):
         """The names last seen, since finding a removed node takes a walk through the history."""
         self.markings: list[Marking] = []
         """Append to this to mark a step on the timeline."""
+        spoils = is_puzzle(debugger.path)
+        self.switches = Switches(background=False) if spoils else self._usual_switches
         self.checks = Checks(debugger, self.markings, self.switches)
         self.news: News | None = None
         self.notice: Notice | None = None

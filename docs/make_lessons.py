@@ -1,0 +1,193 @@
+"""Records the lessons: a trace in assets/lessons/ for each model in docs/lessons/."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from passlens import Edit, Match, op, rule, value
+from passlens.core.debugger import Debugger, load
+from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.rewrite.passes import Pass
+from passlens.viewer.examples import LESSONS
+
+MODELS = Path(__file__).with_name("lessons")
+
+
+@rule(op("MaxPool", op("Pad", value("x"), role="pad"), role="pool"))
+def pool_pads_itself(m: Match, edit: Edit) -> None:
+    """A MaxPool pads its own input."""
+    pads = m.pad.input(1).ints
+    edit.set_attrs(m.pool, pads=[*pads[2:4], *pads[6:]])  # wrong: zeros may be the maximum
+    edit.set_input(m.pool, 0, m.x)
+
+
+@rule(op("Transpose", op("Transpose", value("x"), role="first"), role="second"))
+def join_transposes(m: Match, edit: Edit) -> None:
+    """Two Transposes in a row become one."""
+    first, second = m.first.attr_ints("perm"), m.second.attr_ints("perm")
+    order = [second[axis] for axis in first]  # wrong: it is first[axis] for axis in second
+    edit.replace(m.second, "Transpose", m.x, perm=order)
+
+
+def borrowed(built_in: str, name: str) -> Pass:
+    """A right rule under another name, so that the wrong one does not stand out."""
+    return replace(Pipeline.build()[built_in], name=name, after=(), before=())
+
+
+@dataclass(frozen=True)
+class Script:
+    """`notes` has one for the start and one for each step. `options` are those of `load`."""
+
+    notes: Sequence[str]
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+SCRIPTS = {
+    "crop-reshape": Script(
+        [
+            "Each branch cuts six crops, groups them by image, and merges them again. A reshape "
+            "moves no element, so only the last shape matters. Press Preview, then Step.",
+            "The Relu now reads the crop itself. The other branch has the same three ops, and yet "
+            "it stays. Compare the shapes on its edges, then click one of its Reshapes and press "
+            "Why not? to see if you are right.",
+        ],
+        {"passes": ["crop-reshape"]},
+    ),
+    "interpolate-transpose": Script(
+        [
+            "TensorFlow resizes only channels-last images, so this channels-first model "
+            "transposes, resizes, and transposes back. Press Step: each resize must first name "
+            "its axes.",
+            "The resize is now an Interpolate on axes [1,2], the height and width. Press Step for "
+            "the other one.",
+            "On axes [2,3], an Interpolate can work on channels-first data and needs no Transpose. "
+            "Press Preview, then Step.",
+            "Three nodes became one. The other branch has the same ops and the same shapes, and "
+            "yet it stays. Choose interpolate-transpose on the left, click that branch's "
+            "Interpolate, and press Why not? What does its first Transpose do to the picture?",
+        ],
+        {"passes": ["normalize-interpolate", "interpolate-transpose"], "layout": "NCHW"},
+    ),
+    "sparse-reshape": Script(
+        [
+            "A SparseReshape has two outputs: indices and a shape. If the shape stays the same, "
+            "it does nothing. For 12 elements, [3,-1] means [3,4]. Press Preview, then Step.",
+            "Both outputs were rewired to the matching inputs. The other SparseReshape also has a "
+            "-1. Work out what it stands for, then click the node and press Why not? After that, "
+            "press Step.",
+            "This rule does not refuse: it fails, as a converter with no SparseReshape must. An "
+            "error is a step too. It marks its node and leaves the graph as it was.",
+        ],
+        {"passes": ["sparse-reshape"]},
+    ),
+    "flatten": Script(
+        [
+            "Shape, StridedSlice and Pack compute the target [batch, -1] as the model runs. The "
+            "constant [0,-1] says the same, since 0 copies the batch size. Press Preview, then "
+            "Step.",
+            "Three nodes went, and the batch size is still free. The other Reshape has the same "
+            "three above it, and yet it stays. Whose batch size do they measure? Click that "
+            "Reshape and press Why not?",
+        ],
+        {"passes": ["flatten"]},
+    ),
+    "squeeze": Script(
+        [
+            "After a global pooling, the height and width are 1. A Squeeze of exactly those axes "
+            "is a Reshape to [0,-1], which is right in either layout. Press Preview, then Step.",
+            "The 0 copies the batch and the -1 takes the channels. The other Squeeze also drops "
+            "two axes of size 1, and yet it stays. What shape would [0,-1] give there? Click it "
+            "and press Why not?",
+        ],
+        {"passes": ["squeeze"]},
+    ),
+    "pass-order": Script(
+        [
+            "flatten and lower-pack both match this Pack, and lower-pack has been moved ahead. "
+            "Press Step and watch flatten's count. The second time round, first press Restore "
+            "order under the pass list, and see how few nodes are left.",
+            "The graph grew, and flatten has lost its match. Each pass is right; the order is "
+            "not. Choose flatten, click the Reshape and press Why not? to see which step is to "
+            "blame. Then press Undo.",
+        ],
+        {"passes": ["flatten", "lower-pack"], "order": ["lower-pack", "flatten"]},
+    ),
+    "conv-batch-norm": Script(
+        [
+            "A trained BatchNormalization multiplies each channel by scale / √(variance + ε) and "
+            "adds a constant. A Conv can do both itself. Here the factors are 4/√4 = 2 and "
+            "3/√1 = 3, and the weights are 1, 2 and 3, 4. Press Preview, then Step.",
+            "Click the new Conv: its weights are 2, 4 and 9, 12, and it has gained a bias. The "
+            "second pair stays. What would happen to the Add if that Conv's weights changed? "
+            "Click its BatchNormalization and press Why not?",
+        ],
+        {"passes": ["fuse-batch-norm"]},
+    ),
+    "find-the-bug-1": Script(
+        [
+            "An optimiser took five steps on this model, and the results changed. Press Play to "
+            "watch, and pick your suspect. Then press Bisect. The note on the last step has the "
+            "answer.",
+            "The claim: an Identity only hands its input on.",
+            "The claim: a MaxPool can add the border itself.",
+            "The claim: so can this one.",
+            "The claim: a Conv can add the border itself.",
+            "The claim: a Conv can scale and shift its own result.\n"
+            "Made your choice? One pass was right once and wrong once. A MaxPool's own padding "
+            "never wins, but a Pad's zeros beat every negative number. A Relu gives none; a Tanh "
+            "does.",
+        ],
+        {
+            "rules": [
+                borrowed("remove-identity", "drop-copy"),
+                pool_pads_itself,
+                borrowed("pad-into-conv", "conv-pads-itself"),
+                borrowed("fuse-batch-norm", "conv-scales-itself"),
+            ]
+        },
+    ),
+    "find-the-bug-2": Script(
+        [
+            "Five steps tidied this model. Every shape is as it was, and yet the results changed. "
+            "Press Play to watch, and pick your suspect. Then press Bisect. The note on the last "
+            "step has the answer.",
+            "The claim: of two Reshapes in a row, only the last matters.",
+            "The claim: multiplying by one changes nothing.",
+            "The claim: two Transposes in a row are one Transpose.",
+            "The claim: so are these two.",
+            "The claim: an Identity only hands its input on.\n"
+            "Made your choice? One pass composes two orders back to front. That is harmless when "
+            "they are equal, but [1,0,2] and then [0,2,1] is [1,2,0], not [2,0,1]. On a cube, no "
+            "shape gives it away.",
+        ],
+        {
+            "rules": [
+                borrowed("merge-reshapes", "join-reshapes"),
+                borrowed("remove-noop-arithmetic", "drop-times-one"),
+                join_transposes,
+                borrowed("remove-identity", "drop-copy"),
+            ]
+        },
+    ),
+}
+
+
+def record(name: str) -> Debugger:
+    """Take a lesson's steps, write its notes, and go back to its start."""
+    script, (model,) = SCRIPTS[name], MODELS.glob(f"{name}.*")
+    debugger = load(model, **script.options)
+    debugger.run(keep_going=True)
+    for position, text in zip(range(len(debugger.steps) + 1), script.notes, strict=True):
+        debugger.note(position, text, title=None if position else LESSONS[name].title)
+    debugger.reset()
+    return debugger
+
+
+def main() -> None:
+    for lesson in LESSONS.values():
+        record(lesson.name).save_trace(lesson.path)
+
+
+if __name__ == "__main__":
+    main()
