@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from passlens.core.adapters import ready_made
+from passlens.core.adapters.black_box import BlackBox
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.passes import ALWAYS_ON, BUILT_IN
 from passlens.core.passes.clean_up import clean_up
@@ -95,6 +96,14 @@ class Pipeline:
                 if each.clean_up:
                     turns.append(Turn(clean_up, each))
         return tuple(turns)
+
+    @cached_property
+    def held_back(self) -> dict[str, str]:
+        """The passes that do not run in this company, each with the reason."""
+        chosen = [self[name] for name in self.on - _ALWAYS]
+        if chosen and all(isinstance(each, BlackBox) and not each.clean_up for each in chosen):
+            return {clean_up.name: "only other tools are on, so their result stays as they made it"}
+        return {}
 
     def turn_of(self, name: str) -> int:
         """The turn of a pass, or if it is off, of the next one that is on."""

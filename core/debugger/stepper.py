@@ -58,6 +58,8 @@ class Stepper:
 
     def obstacle(self, pass_name: str) -> str:
         """Why the pass does not run on this graph, if it does not: its format or its condition."""
+        if reason := self.pipeline.held_back.get(pass_name):
+            return reason
         return self.pipeline[pass_name].obstacle(GraphView(self._space))
 
     def matches(self, pass_name: str) -> list[Outcome]:

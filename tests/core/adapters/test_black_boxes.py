@@ -81,16 +81,16 @@ def test_counting_does_not_start_a_tool_that_is_off_or_waiting():
     assert (waiting.count("flip"), len(calls)) == (2, 1)
 
 
-def test_what_a_tool_leaves_dead_is_cleaned_up_in_steps_of_its_own():
-    @model_pass()
+@pytest.mark.parametrize("clean_up", [False, True])
+def test_what_a_tool_leaves_dead_stays_unless_it_asks_for_a_clean_up(clean_up):
+    @model_pass(clean_up=clean_up)
     def bypass(model):
         model.graph.node[1].input[0] = "x"
         return model
 
     debugger = load(chain(), rules=bypass)
-    debugger.run("bypass")
-    assert "Identity" in debugger.graph.op_counts()
-    assert [step.pass_name for step in debugger.run()] == ["clean-up"]
+    assert [step.pass_name for step in debugger.run()] == ["bypass"] + ["clean-up"] * clean_up
+    assert ("Identity" in debugger.graph.op_counts()) is not clean_up
 
 
 def test_an_onnx_ir_pass_is_picked_up(tmp_path):
