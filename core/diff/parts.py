@@ -50,14 +50,25 @@ class Parts:
         for first, *rest in self._replacing.values():
             self.ties += ((first, other) for other in rest)
         self._tie_old_readers()
-        ends = [Part(end.id) for end in self._new.ends(None) if self.reordered]
-        for part in ends:
-            self.edges.setdefault(part, ([], []))
-            self.altered.add(part.node)
-            self.ties.append((ends[0], part))
+        self._restate_interface()
 
     def part_at(self, node: int, port: int) -> Part | None:
         return next((p for p in (Part(node, port), Part(node)) if p in self.edges), None)
+
+    def _restate_interface(self) -> None:
+        before, after, old_of = self._old.graph, self._new.graph, self.pairing.old_of
+        ends = [Part(end.id) for end in self._new.ends(None)]
+        restated = [(ends[0], end) for end in ends if self.reordered]
+        # A GraphDef's output is fetched by the name of the node that gives it.
+        for end in ends if after.info.format is Dialect.TENSORFLOW else ():
+            for source in after.predecessors(end.node):
+                port = self.part_at(end.node, 0)
+                if port and source in old_of and after[source].name != before[old_of[source]].name:
+                    restated.append((port, Part(source)))
+        for cause, part in restated:
+            self.edges.setdefault(part, ([], []))
+            self.altered.add(part.node)
+            self.ties.append((cause, part))
 
     def _compare(self, old: int, new: int) -> None:
         before, after = self._old.graph, self._new.graph

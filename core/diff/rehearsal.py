@@ -22,7 +22,7 @@ class Rehearsal:
         self._ids |= self._pairing.old_of
         self.doomed = {n.id for n in self._before if n.id not in self._pairing.new_of}
         self._readers = {n: sum(1 for _ in self._before.out_edges(n)) for n in self.doomed}
-        self._names = Counter(node.name for node in self._before)
+        self._names = Counter(map(_taken_name, self._before))
 
     def unread(self) -> list[int]:
         """The old nodes that nothing holds, apart from those that go with a body."""
@@ -41,7 +41,7 @@ class Rehearsal:
                 added.append(self._adopt(node, place))
             elif node in self._parts.altered or self._is_restyled(node):
                 was = self._before[old_of[node]]
-                self._names[was.name] -= 1
+                self._names[_taken_name(was)] -= 1
                 if (now := self._adopt(node, was.order)) != was:
                     changed.append((was, now))
         joined = (Edge(ids[source], a, ids[target], b) for source, a, target, b in made)
@@ -68,7 +68,7 @@ class Rehearsal:
             if node in self.doomed:
                 self.doomed.remove(node)
                 removed.append(self._before[node])
-                self._names[removed[-1].name] -= 1
+                self._names[_taken_name(removed[-1])] -= 1
                 cut += (edges := list(self._before.in_edges(node)))
                 release(edges)
                 going += self._before.owned_by(node)
@@ -81,7 +81,12 @@ class Rehearsal:
         if name and self._names[name] and node.kind in (Kind.OP, Kind.CONSTANT):
             numbered = (f"{node.name}_{number}" for number in itertools.count(self._ids[new]))
             name = next(n for n in numbered if not (self._names[n] or self._after.name_count(n)))
-        self._names[name] += 1
+        self._names[name] += node.kind is not Kind.OUTPUT
         if node.kind in (Kind.INPUT, Kind.OUTPUT) and scope is None and self._parts.reordered:
             order = node.order
         return replace(node, id=self._ids[new], name=name, scope=scope, order=order)
+
+
+def _taken_name(node: Node) -> str:
+    """An output shares its name with the node that it reads."""
+    return "" if node.kind is Kind.OUTPUT else node.name

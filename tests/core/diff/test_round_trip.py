@@ -132,3 +132,11 @@ def test_deep_and_wide_graphs(wide):
     before, after = build(recipe), build({**recipe, "n0": ("Relu", ["x"], set(), 0)})
     (step,) = changes(before, after, "diff")
     assert step.names[0] == "n0"
+
+
+def test_the_node_that_now_gives_an_output_takes_its_name():
+    start = {"x": ("Placeholder", [], set(), 0)}
+    before = build({**start, "a": ("Neg", ["x"], set(), 0), "y": ("Identity", ["a"], set(), 0)})
+    (step,) = changes(before, build({**start, "y": ("Neg", ["x"], set(), 0)}), "diff")
+    before.apply(step.delta)
+    assert [(node.op, node.name) for node in before.of_kind(Kind.OP)] == [("Neg", "y")]
