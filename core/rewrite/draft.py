@@ -33,6 +33,7 @@ class Draft:
         self.info: ModelInfo = graph.info
         self.nodes: dict[int, Node] = {}  # new and changed
         self.doomed: list[int] = []
+        self.lasting: tuple[Kind, ...] = (Kind.INPUT, Kind.OUTPUT)  # these stay, even unread
         self._gone: dict[int, None] = {}
         self._cut: dict[Edge, None] = {}
         self._joined_in: defaultdict[int, dict[Edge, None]] = defaultdict(dict)
@@ -95,7 +96,7 @@ class Draft:
             node = suspects.pop()
             if node in self._gone or next(self.out_edges(node), None) is not None:
                 continue
-            if self[node].kind in (Kind.INPUT, Kind.OUTPUT) and node not in doomed:
+            if self[node].kind in self.lasting and node not in doomed:
                 continue
             for member in self._with_bodies(node):
                 self._gone[member] = None

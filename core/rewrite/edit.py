@@ -141,6 +141,10 @@ class Edit:
         """Set attributes. None removes one."""
         self._change(node, attrs=_attributes({**self._draft[_node(node).id].attrs, **attrs}))
 
+    def rename(self, node: NodeView, name: str) -> None:
+        """Give a node another name, with a number if that is taken. Its tensors keep theirs."""
+        self._change(_node(node), name=self._unique(name))
+
     def remove(self, node: NodeView) -> None:
         """Remove a node. The edit is rejected if anything still reads it at the end."""
         self._draft.doomed.append(_node(node).id)

@@ -63,9 +63,9 @@ class Binding:
         return Binding(self.bound, (*self.misfits, Misfit(part, node, reason)))
 
 
-def bindings(pattern: Pattern, anchor: NodeView) -> Iterator[Binding]:
-    """Every way in which the pattern fits, ending on `anchor`."""
-    return _Walk(lenient=False).fit(pattern, anchor.output, None, Binding())
+def bindings(pattern: Pattern, anchor: NodeView, given: Binding | None = None) -> Iterator[Binding]:
+    """Every way in which the pattern fits, ending on `anchor` and keeping what is `given`."""
+    return _Walk(lenient=False).fit(pattern, anchor.output, None, given or Binding())
 
 
 def closest(pattern: Pattern, anchor: NodeView) -> Binding:

@@ -11,9 +11,10 @@ from passlens.core.errors import unknown_name
 from passlens.core.graph import Delta, Kind, Node
 from passlens.core.rewrite.edit import Edit
 from passlens.core.rewrite.matcher import Binding, bindings
-from passlens.core.rewrite.outcome import Outcome, Verdict, refuse, verdict_of
+from passlens.core.rewrite.outcome import Outcome, Verdict, no_match, refuse, verdict_of
 from passlens.core.rewrite.passes import Finder, Options, Pass, check_parameters, pass_fields
 from passlens.core.rewrite.pattern import ANY_NODE, ANY_OP, OpPattern, Pattern, roles, roots
+from passlens.core.rewrite.siblings import extensions
 from passlens.core.rewrite.tracking import Worklist
 from passlens.core.rewrite.views import GraphView, NodeView, ValueView
 from passlens.core.rewrite.workspace import Workspace
@@ -30,6 +31,15 @@ class Match:
         self.root = root
         self._found_later: dict[str, NodeView] = {}
         self._roles: dict[str, Any] = dict.fromkeys(role_names)
+        self._take(binding)
+
+    def also(self, *ends: OpPattern) -> None:
+        """Fit more patterns, each sharing a role with the rest, or else there is no match."""
+        wider = next(extensions(ends, self._binding), None)
+        self._take(wider or no_match(f"{self.root.name} lacks the pattern's other ends"))
+
+    def _take(self, binding: Binding) -> None:
+        self._binding = binding
         for part, found in binding.bound.values():
             if part.role:
                 self._roles[part.role] = found.producer if isinstance(part, OpPattern) else found
@@ -97,6 +107,7 @@ class Rule(Pass):
             delta = edit.delta() or refuse(_why_unchanged(returned))
         except (Exception, SystemExit) as error:
             return self._outcome(space, root, binding, *verdict_of(error, self.source_file))
+        binding = match._binding
         for role, node in match._found_later.items():
             binding = binding.with_part(OpPattern(role, (node.op,)), node.output)
         for node in edit.rewired.values():
@@ -136,7 +147,7 @@ def _check_roles(pattern: Pattern) -> None:
     """`m.root`, `m.graph` and `m.bind` would silently hide a role of the same name."""
     for part in roles(pattern):
         is_root = part is pattern and isinstance(part, OpPattern)
-        if part.role in ("graph", "bind") or (part.role == "root" and not is_root):
+        if part.role in ("graph", "bind", "also") or (part.role == "root" and not is_root):
             raise TypeError(f"m.{part.role} is taken, so give that role another name")
 
 

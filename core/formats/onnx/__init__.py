@@ -20,6 +20,8 @@ from passlens.core.graph import Graph
 
 __all__ = ["from_proto", "parse_text", "read", "to_proto", "write"]
 
+_DEFAULT_OPSET = 21
+
 
 def read(path: Path, outputs: Sequence[str]) -> Graph:
     try:
@@ -36,11 +38,17 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
 
 def parse_text(text: str, source: str = "the text") -> onnx.ModelProto:
     try:
-        return onnx.parser.parse_model(text)
+        model = onnx.parser.parse_model(text)
     except Exception as error:  # numbers out of range escape the parser as C++ errors
         detail = error.args[0] if error.args else error
         detail = detail.decode(errors="replace") if isinstance(detail, bytes) else detail
         raise ModelError(f"{source} is not valid ONNX text: {one_line(detail)}") from error
+    if not model.ir_version:  # the header is optional
+        if not model.opset_import:
+            model.opset_import.add(domain="", version=_DEFAULT_OPSET)
+        needed = onnx.helper.find_min_ir_version_for(model.opset_import, ignore_unknown=True)
+        model.ir_version = max(needed, 4)
+    return model
 
 
 def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:

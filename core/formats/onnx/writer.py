@@ -130,10 +130,14 @@ class _Writer:
                 v
                 for v in proto.value_info
                 if v.name in values
+                and self._stated(values[v.name]) in (None, fact_of(v.type))
                 and not contradicts(fact_of(v.type), self._facts(values[v.name]))
             ]
             proto.ClearField("value_info")
             proto.value_info.extend(true)
+
+    def _stated(self, value: Value) -> Fact | None:
+        return self._graph[value.node].outputs[value.port].stated
 
     def _is_stored(self, node: Node) -> bool:
         """Whether it goes in the lists of inputs and initializers, and not among the nodes."""
