@@ -10,6 +10,7 @@ from passlens.core.editing.cutting import reachable
 from passlens.core.editing.interface import as_stated
 from passlens.core.errors import EditError
 from passlens.core.graph import UNKNOWN, Delta, Dialect, Fact, Kind, Node, Shape, topological
+from passlens.core.graph.dims import product
 from passlens.core.rewrite.workspace import Workspace
 
 
@@ -22,7 +23,7 @@ class Review:
 
 
 def review(space: Workspace, delta: Delta) -> Review:
-    """An error further down is no reason to refuse, since the next edit may be the one to mend it."""
+    """An error further down is no reason to refuse, since the next edit may mend it."""
     graph = space.graph
     touched = delta.touched - {node.id for node in delta.removed}
     below = reachable((node for node in touched if node in graph), graph.successors)
@@ -61,6 +62,10 @@ def problem(space: Workspace, at: int) -> str:
     failures = (text for _, text in inferred.notes if text.startswith("could not be inferred: "))
     if found := inferred.error or next(failures, "").partition(": ")[2]:
         return found
+    if node.full_op == "Reshape" and (inputs := _inputs(space, at)) and inputs[0]:
+        old, new = inputs[0].shape, inferred.output(0).shape
+        if old and new and old.static and new.static and product(old) != product(new):
+            return f"{old} cannot be reshaped to {new}"
     if node.kind is not Kind.OP or node.dialect is Dialect.ONNX:
         return ""
     types = [fact.dtype for fact in _inputs(space, at) if fact]

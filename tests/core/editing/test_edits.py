@@ -35,7 +35,7 @@ Y = softmax(B + 2)
 EDITS = {
     "bypass": (lambda e: e.bypass("relu"), {"y": softmax(X * 2)}),
     "bypass the last": (lambda e: e.bypass("shape"), {"y": Y}),
-    "insert": (lambda e: e.insert("b", "Clip", 0, 3), {"y": softmax(B.clip(0, 3))}),
+    "insert": (lambda e: e.insert("b", "Clip", 0, 0.5), {"y": softmax(B.clip(0, 0.5))}),
     "insert as text": (lambda e: e.insert("y", "Sub(1, ...)"), {"y": 1 - Y}),
     "insert and reshape": (lambda e: e.insert("y", "Unsqueeze([0])"), {"y": Y[None]}),
     "insert a cast": (lambda e: e.insert("y", "Cast", to="float16"), {"y": Y.astype("f2")}),
@@ -45,7 +45,7 @@ EDITS = {
     "shared constant": (lambda e: e.set_constant("k", 1), {"y": softmax(B / 2)}),
     "own constant": (
         lambda e: e.set_constant("k", "[1,2,3]", "shift"),
-        {"y": softmax(B + [1, 2, 3])},
+        {"y": softmax(B + np.arange(1, 4))},
     ),
     "new target": (lambda e: e.set_constant("target", [6]), {"y": Y.reshape(6)}),
     "rename output": (lambda e: e.rename("y", "<out>"), {"<out>": Y}),
@@ -66,7 +66,7 @@ def test_an_edit_gives_a_valid_model_and_can_be_checked_and_undone(name):
     results = run(debugger)
     assert list(results) == list(expected)
     for output, values in expected.items():
-        assert (results[output].shape, values.shape) == (values.shape, results[output].shape)
+        assert results[output].shape == values.shape
         np.testing.assert_allclose(results[output], values, rtol=1e-3, atol=1e-6)
     differs = "y" in expected and not np.array_equal(expected["y"], Y)
     assert (debugger.check(1).verdict == "differs") == differs
