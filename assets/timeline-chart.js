@@ -188,6 +188,7 @@ window.passlensChart = class {
     const tones = Object.keys(passlensChart.#TONES);
     this.steps.forEach(({ marks }, index) =>
       marks?.forEach(({ tone }) => {
+        if (tone === "note") return offer(signs, x(index + 0.5), "✎", colours.accent, 0.5);
         const colour = colours[tone] ?? colours.text;
         offer(ticks - 2, x(index + 0.5), passlensChart.#TONES[tone], colour, tones.indexOf(tone));
       }),

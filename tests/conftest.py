@@ -1,4 +1,5 @@
 import os
+import secrets
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +16,22 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_state(tmp_path_factory):
+    """For the fixtures that outlive a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PASSLENS_STATE", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path_factory, monkeypatch):
+    """Autosaves go here, and not to the user's folder or to that of another test."""
+    folder = tmp_path_factory.getbasetemp() / "states" / secrets.token_hex(8)
+    monkeypatch.setenv("PASSLENS_STATE", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")

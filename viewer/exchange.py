@@ -129,6 +129,7 @@ class Exchange:
     def close(self) -> None:
         self._worker.close()
         self._checker.close()
+        self.session.autosave.close()
         self.session.shelf.close()
 
     def _handle(self, tab: _Tab, events: list[Event]) -> None:

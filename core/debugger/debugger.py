@@ -234,7 +234,9 @@ class Debugger(Playback):
 
     def reload(self) -> Reload:
         """Load the files of rules again and replay to the same place. A failure changes nothing."""
+        before = list(self.history.steps)
         changes = reload_rules(self)
+        self.record.notes.hand_on(before, self.history.steps)
         self.close()  # kernels and tolerances may have changed
         return changes
 

@@ -38,6 +38,16 @@ class Playback(Stepper):
         same = then is self.pipeline or then.turns == self.pipeline.turns
         return steps[at] if same and steps[at] is self._recording[at] else None
 
+    @property
+    def all_ahead_is_recorded(self) -> bool:
+        """Whether a run would take every undone step again, and so drop none."""
+        steps = self.history.steps
+        covered = self.recorded_next is not None and len(steps) <= len(self._recording)
+        return covered and steps[-1] is self._recording[len(steps) - 1]
+
+    def is_recorded_next(self, match: Outcome | None) -> bool:
+        return match is not None and match is self._offer()
+
     def outcomes(self, pass_name: str, verdict: Verdict) -> list[Outcome]:
         found, offer = super().outcomes(pass_name, verdict), self._offer(pass_name)
         if offer is None or offer.verdict is not verdict:
@@ -52,6 +62,20 @@ class Playback(Stepper):
 
     def seeking(self, nodes: int) -> Iterator[None]:
         return iter(()) if self.recorded_next else super().seeking(nodes)
+
+    def running(self, pass_name: str | None = None, *, keep_going: bool = False) -> Iterator[Step]:
+        """A pass that starts on the recording ends with its recorded steps, keeping the rest."""
+        is_recorded = pass_name is not None and self._offer(pass_name) is not None
+        for step in super().running(pass_name, keep_going=keep_going):
+            yield step
+            if (
+                is_recorded
+                and not self.stopped
+                and self.recorded_next
+                and not self._offer(pass_name)
+            ):
+                self.stopped = f"the next recorded step is not one of {pass_name}"
+                return
 
     def run_up_to(self, pass_name: str) -> None:
         turn = self.pipeline.turn_of(pass_name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -20,12 +20,14 @@ class ByStep(Generic[T]):
 
     def __init__(self, copied: ByStep[T] | None = None) -> None:
         self._held: dict[int, tuple[Step | None, T]] = dict(copied._held) if copied else {}
+        self.changes = 0
 
     def get(self, step: Step | None) -> T | None:
         found = self._held.get(id(step))
         return None if found is None else found[1]
 
     def put(self, step: Step | None, thing: T | None) -> None:
+        self.changes += 1
         if thing is None:
             self._held.pop(id(step), None)
         else:
@@ -35,6 +37,16 @@ class ByStep(Generic[T]):
         twin: ByStep[T] = ByStep()
         twin._held = dict(self._held)
         return twin
+
+    def hand_on(self, old: Sequence[Step], new: Sequence[Step]) -> None:
+        """A step that was taken afresh, by the same pass at the same node, inherits."""
+        kept = set(map(id, new))
+        left = {(s.pass_name, s.names[:1]): self.get(s) for s in old if id(s) not in kept}
+        for step in new:
+            if self.get(step) is None and (
+                thing := left.pop((step.pass_name, step.names[:1]), None)
+            ):
+                self.put(step, thing)
 
     def __bool__(self) -> bool:
         return bool(self._held)

@@ -9,6 +9,7 @@ from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.extensions import Extensions, RulesError
 from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.stepper import Stepper
+from passlens.core.debugger.trace.passes import Recorded
 from passlens.core.graph import Delta
 from passlens.core.rewrite.outcome import Outcome, Verdict
 
@@ -87,7 +88,8 @@ def _replay(debugger: Stepper, steps: list[Step], edited: set[str]) -> tuple[int
         if on_track and step.pass_name not in edited:
             debugger.redo()
             continue
-        if step.pass_name not in known and step.pass_name not in edited and graph.fits(step.delta):
+        has_rule = step.pass_name in known and not isinstance(known[step.pass_name], Recorded)
+        if not has_rule and step.pass_name not in edited and graph.fits(step.delta):
             by_hand = Outcome(step.pass_name, Verdict.MATCHES, step.anchor, step.nodes, step.names)
             debugger._take(replace(by_hand, delta=step.delta), step.cursor, manual=True)
             continue

@@ -14,6 +14,7 @@ from passlens.viewer.actions import (
     sharing,
     stepping,
     timeline,
+    traces,
     window,
 )
 from passlens.viewer.actions.action import Action, Download
@@ -27,7 +28,7 @@ GROUPS: Mapping[str, tuple[Action, ...]] = {
     "Ask": asking.ACTIONS,
     "Numbers": checking.ACTIONS,
     "Pipeline": pipeline.ACTIONS,
-    "Files": files.ACTIONS + sharing.ACTIONS,
+    "Files": files.ACTIONS + traces.ACTIONS + sharing.ACTIONS,
     "Window": window.ACTIONS,
 }
 ACTIONS: Mapping[str, Action] = {each.name: each for group in GROUPS.values() for each in group}

@@ -75,12 +75,21 @@ class Action:
     def _endangers_manual_work(self, session: Session) -> bool:
         if not self.edits or (callable(self.edits) and not self.edits(session)):
             return False
-        return bool(session.debugger.history.manual_work_ahead)
+        return bool(session.debugger.history.manual_work_ahead or _notes_ahead(session))
+
+
+def _notes_ahead(session: Session) -> int:
+    return sum(number > session.debugger.history.position for number in session.debugger.notes)
 
 
 def _loss(session: Session) -> str:
     history = session.debugger.history
     manual, undone = history.manual_work_ahead, len(history.steps) - history.position
+    if notes := _notes_ahead(session):
+        return (
+            f"This drops {counted(undone, 'undone step')}, with {counted(notes, 'note')}. "
+            "To keep them, cancel and use Redo or the timeline."
+        )
     names = list(dict.fromkeys(step.pass_name for step in manual))
     listed = ", ".join(names[:_PASSES_NAMED]) + (", …" if len(names) > _PASSES_NAMED else "")
     share = "which" if len(manual) == undone else f"{len(manual):,} of which"

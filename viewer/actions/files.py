@@ -9,8 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from passlens.core.debugger import Debugger
+from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.debugger.trace.archive import is_trace
+from passlens.core.debugger.trace.opening import open_trace
+from passlens.core.debugger.trace.reference import ADVICE
 from passlens.core.errors import ModelError, UsageError, unknown_name
 from passlens.core.formats import SUFFIXES, check_target, read_model
+from passlens.core.graph import Graph
 from passlens.viewer.actions.action import Action, Download
 from passlens.viewer.actions.checking import take_feeds
 from passlens.viewer.examples import ASSETS, EXAMPLES, lesson_named
@@ -76,16 +81,18 @@ def save_folder(session: Session) -> Path:
 def new_name(session: Session) -> str:
     dialect = session.debugger.graph.info.format
     suffix = next(suffix for suffix, owner in SUFFIXES.items() if owner is dialect)
-    path = session.debugger.path or Path(f"model{suffix}")
+    path = Path(session.debugger.record.source.name or "model")
+    if SUFFIXES.get(path.suffix.lower()) is not dialect:
+        path = Path(f"{path.stem}{suffix}")
     return f"{path.stem}.rewritten{path.suffix}"
 
 
 def _open(session: Session, path: Path, feeds: Path | None = None) -> None:
-    graph = read_model(path)
+    found = _read_trace(session, path) if is_trace(path) else read_model(path)
 
     def switch() -> None:
         old = session.debugger
-        debugger = Debugger(graph, old.pipeline, path, old.extensions)
+        debugger = found if isinstance(found, Debugger) else _under_rules_of(old, found, path)
         debugger.breakpoints = replace(old.breakpoints, nodes=set())
         session.shelf.discard(old.path)
         session.open(debugger)
@@ -97,6 +104,23 @@ def _open(session: Session, path: Path, feeds: Path | None = None) -> None:
         session.dialog = Question(text, "Open anyway", switch)
     else:
         switch()
+
+
+def _read_trace(session: Session, path: Path) -> Debugger:
+    """An uploaded trace can refer only to a model that came with it."""
+    beside = path.parent if session.shelf.holds(path) else None
+    try:
+        return open_trace(path, session.debugger.extensions, beside)
+    except ModelError as error:
+        advice = "choose the trace, the model and its weights together"
+        raise ModelError(str(error).replace(ADVICE, advice)) from error
+
+
+def _under_rules_of(old: Debugger, graph: Graph, path: Path) -> Debugger:
+    pipeline, own = old.pipeline, old.extensions
+    if old.path and is_trace(old.path):  # its passes were chosen for its own model
+        pipeline = Pipeline.build(own.passes, installed=own.installed)
+    return Debugger(graph, pipeline, path, own)
 
 
 def _save(session: Session, path: Path, *, overwrite: bool) -> None:

@@ -152,7 +152,7 @@ def _is_next_undone(debugger: Debugger, match: Outcome) -> bool:
     if history.position == len(history.steps):
         return False
     undone = history.steps[history.position]
-    return (
+    return debugger.is_recorded_next(match) or (
         undone.status is not Status.SKIPPED and _same(undone, match) and same_result(undone, match)
     )
 
@@ -174,6 +174,15 @@ def _apply_branches(session: Session) -> bool:
 
 def _has_match(session: Session) -> bool:
     return _current(session) is not None
+
+
+def _run_pass_branches(session: Session) -> bool:
+    match = _current(session)
+    return match is not None and not session.debugger.is_recorded_next(match)
+
+
+def _run_all_branches(session: Session) -> bool:
+    return not session.debugger.all_ahead_is_recorded
 
 
 def seek_next(session: Session) -> Iterator[None]:
@@ -217,7 +226,7 @@ ACTIONS = (
         "Run pass",
         ("r",),
         "Apply every match of the current pass",
-        edits=_has_match,
+        edits=_run_pass_branches,
     ),
     _waiting(
         "run-all",
@@ -225,7 +234,7 @@ ACTIONS = (
         "Run all",
         ("Shift+R",),
         "Run to the end, an error or a breakpoint",
-        edits=True,
+        edits=_run_all_branches,
     ),
     Action("stop", stop, "Stop", (".",), "Stop a run"),
     _waiting("undo", undo, "Undo", ("u", "Ctrl+Z"), "Take the last step back"),

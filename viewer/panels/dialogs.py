@@ -11,6 +11,7 @@ from passlens.viewer.examples import EXAMPLES
 from passlens.viewer.panels.checks import inputs_form
 from passlens.viewer.panels.controls import button, field, sends
 from passlens.viewer.panels.gallery import cards
+from passlens.viewer.panels.notes import trace_form
 from passlens.viewer.panels.sharing import choices
 from passlens.viewer.state import Dialog, Question, Session
 
@@ -22,7 +23,7 @@ def render(session: Session) -> html.Div:
         case Dialog.OPEN:
             title, body = "Open a model", _open()
         case Dialog.SAVE:
-            title, body = "Save on the server", _save(session)
+            title, body = "Save on the server", [*_save(session), *trace_form(session)]
         case Dialog.INPUTS:
             title, body = "Inputs for checks", inputs_form(session)
         case Dialog.SHARE:
@@ -38,7 +39,7 @@ def render(session: Session) -> html.Div:
 
 def _open() -> list[Component]:
     formats = (
-        "ONNX, a frozen TensorFlow graph or OpenVINO IR. "
+        "ONNX, a frozen TensorFlow graph, OpenVINO IR or a trace. "
         "Choose a model and its weights together, such as the .xml and the .bin."
     )
     picker = [button("pick-files", style="primary"), html.Span("or drop them anywhere on the page")]

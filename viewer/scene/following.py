@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from passlens.core.graph import Delta, Graph
 from passlens.viewer.scene.diagram import Box, Diagram
 from passlens.viewer.scene.fitting import fit_boxes
-from passlens.viewer.scene.layout import lay_out
+from passlens.viewer.scene.pinning import Positions, lay_out_as
 from passlens.viewer.scene.routing import find_route
 from passlens.viewer.scene.sheet import Placed, Sheet
 
@@ -15,10 +15,11 @@ from passlens.viewer.scene.sheet import Placed, Sheet
 class Follower:
     """Lays a graph out once. It remembers where boxes were, so undoing puts them back."""
 
-    def __init__(self, graph: Graph, diagram: Diagram) -> None:
+    def __init__(self, graph: Graph, diagram: Diagram, positions: Positions | None = None) -> None:
         self._graph = graph
         self._diagram = diagram
-        self.sheet: Sheet = lay_out(diagram.boxes(sorted(graph, key=lambda node: node.place)))
+        boxes = diagram.boxes(sorted(graph, key=lambda node: node.place))
+        self.sheet: Sheet = lay_out_as(boxes, positions or {})
         self._departed: dict[int, Placed] = {}
         self._added_rows: list[tuple[int, float]] = []
 

@@ -151,7 +151,8 @@ class Scene:
         was_merged, self._merged = self._merged is not None, None
         deltas, self._followed = debugger.journal[self._followed :], len(debugger.journal)
         if self._follower is None or self._untidy or _is_long_run(deltas):
-            self._follower = Follower(debugger.graph, self._drawing(debugger.graph))
+            recorded = None if self._layouts else debugger.record.positions
+            self._follower = Follower(debugger.graph, self._drawing(debugger.graph), recorded)
             self._untidy = False
             return True
         self._follower.follow(deltas, debugger.history.position)

@@ -13,10 +13,12 @@ from passlens.core.errors import PasslensError, one_line
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.examples import is_puzzle
 from passlens.viewer.scene import Focus, Scene
+from passlens.viewer.state.autosave import Autosave
 from passlens.viewer.state.checks import Checks, Switches
 from passlens.viewer.state.inquiry import marks_of
 from passlens.viewer.state.messages import Dialog, Notice, Question
 from passlens.viewer.state.news import News, news_of_run, news_of_step
+from passlens.viewer.state.notes import Notes
 from passlens.viewer.state.rules import RulesReport
 from passlens.viewer.state.search import Search
 from passlens.viewer.state.shelf import Shelf
@@ -40,6 +42,7 @@ class Session(Viewpoint):
         self.shelf = Shelf()
         self.version = 0
         self.rules = RulesReport()
+        self.autosave = Autosave(debugger, writes=not is_guest)
         self._usual_switches = Switches()
         self._start(debugger)
 
@@ -47,7 +50,15 @@ class Session(Viewpoint):
         self.checks.forget()
         self.debugger.close()
         debugger.engines = self.debugger.engines
+        self.autosave.close()
+        self.autosave = Autosave(debugger, writes=not self.is_guest)
         self._start(debugger)
+
+    def start_again(self) -> None:
+        """Call this when the debugger has been given another history."""
+        self.checks.forget()
+        self.debugger.close()
+        self._start(self.debugger)
 
     def _start(self, debugger: Debugger) -> None:
         self._look_at(debugger)
@@ -61,6 +72,10 @@ class Session(Viewpoint):
         spoils = is_puzzle(debugger.path)
         self.switches = Switches(background=False) if spoils else self._usual_switches
         self.checks = Checks(debugger, self.markings, self.switches)
+        for number, step in enumerate(debugger.history.steps, start=1):
+            if check := debugger.record.checks.get(step):
+                self.checks.verdicts.record(number, step, check)
+        self.notes = Notes(debugger, self.markings)
         self.news: News | None = None
         self.notice: Notice | None = None
         self.dialog: Dialog | Question | None = None
@@ -78,7 +93,9 @@ class Session(Viewpoint):
     def has_unsaved_choices(self) -> bool:
         """Whether running the schedule again would not bring the graph back."""
         debugger = self.debugger
-        return debugger.history.last is not self.saved_at and any(s.manual for s in debugger.steps)
+        moved = debugger.history.last is not self.saved_at
+        by_hand = moved and any(s.manual for s in debugger.steps)
+        return (by_hand or bool(debugger.notes)) and self.autosave.has_unsaved_work
 
     def took(self, step: Step, *, undone: bool = False) -> None:
         """Show a step where it happened. The camera does not run ahead to the next match."""
@@ -90,12 +107,16 @@ class Session(Viewpoint):
             if stopped and (search := self.checks.bisection) and not search.finished:
                 self.checks.bisection = None
             self._tell(news_of_run(self.debugger.graph, run, stopped=stopped))
+            self.autosave.follow()
             if run.finished and run.then:
                 run.then(run)
 
     def work(self, seconds: float = SLICE_SECONDS) -> None:
         """Get on with the run and the counting. Call it again while `busy`."""
         self.version += 1
+        self.notes.follow()
+        if self.run is None:
+            self.autosave.follow()
         if self._fresh:  # the first picture comes first
             self._fresh = False
             return

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from passlens.core.debugger.trace.archive import is_trace
 from passlens.core.errors import ModelError, UsageError
 from passlens.core.formats import SUFFIXES
 from passlens.core.formats.files import atomic_write
@@ -45,9 +46,9 @@ class Shelf:
             shutil.copyfileobj(content, stream)
 
     def model_in(self, batch: str) -> Path:
-        """The file to open. The others are taken to be its weights."""
+        """The file to open. The others are taken to be its weights, or a trace's model."""
         files = sorted(self.batch(batch).glob("*"))
-        models = [path for path in files if path.suffix.lower() in SUFFIXES]
+        models = [*filter(is_trace, files)] or [p for p in files if p.suffix.lower() in SUFFIXES]
         if len(models) > 1:
             names = " and ".join(path.name for path in models[:3])
             raise ModelError(f"{names} are separate models; open one at a time")

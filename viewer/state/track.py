@@ -19,6 +19,7 @@ class Tone(StrEnum):
     GOOD = "good"
     DOUBTFUL = "doubtful"
     BAD = "bad"
+    NOTE = "note"
 
 
 @dataclass(frozen=True, slots=True)

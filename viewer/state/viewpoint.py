@@ -6,6 +6,7 @@ import bisect
 
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger import Debugger, Step
+from passlens.core.debugger.trace.passes import is_by_hand
 from passlens.core.diff.replay import Replay
 from passlens.core.graph import Kind, Value
 from passlens.core.passes import BUILT_IN
@@ -90,7 +91,7 @@ class Viewpoint:
     @property
     def listed_passes(self) -> list[Pass]:
         folded = set() if self.lists_idle_passes else self.idle_passes
-        return [each for each in self.tally.passes if each.name not in folded]
+        return [p for p in self.tally.passes if p.name not in folded and not is_by_hand(p)]
 
     @property
     def listing(self) -> list[Outcome] | None:

@@ -25,6 +25,7 @@ class Recorded(Pass):
 
     text: str
     was_built_in: bool = False
+    by_hand: bool = False
 
     @property
     def doc(self) -> str:
@@ -75,8 +76,14 @@ def spell_pipeline(pipeline: Pipeline) -> dict[str, Any]:
             ),
         }
         for each in pipeline.passes
+        if not is_by_hand(each)
     ]
     return {"passes": passes, **f.present(reordered=pipeline.reordered)}
+
+
+def is_by_hand(each: Pass) -> bool:
+    """Whether it only stands for a kind of manual edit, and so is no part of the schedule."""
+    return isinstance(each, Recorded) and each.by_hand
 
 
 def _is_built_in(each: Pass) -> bool:
@@ -92,9 +99,6 @@ def read_pipeline(
     fields = Fields(value)
     listed = fields.need("passes", f.each(_read_pass))
     recorded = {each.name: each for each in listed}
-    for name in dict.fromkeys(step.pass_name for step in steps if step.pass_name not in recorded):
-        by_hand = "An edit that was made by hand."
-        recorded[name] = Recorded(_unavailable, name, Phase.BACK, enabled=False, text=by_hand)
     if len({each.name for each in listed}) < len(listed) or len(recorded) > _MAX_PASSES:
         raise DamageError("it lists a pass twice, or too many")
     at_hand = Pipeline.build(extensions.passes, installed=extensions.installed, opset=opset)
@@ -107,9 +111,19 @@ def read_pipeline(
     on |= {each.name for each in extensions.passes if each.enabled and each.name not in recorded}
     in_order = iter(recorded)
     ordered = tuple(passes[next(in_order) if name in recorded else name] for name in passes)
-    return replace(
-        at_hand, passes=ordered, on=frozenset(on), reordered=fields.get("reordered", f.flag, False)
-    )
+    reordered = fields.get("reordered", f.flag, False)
+    return with_stand_ins(Pipeline(ordered, frozenset(on), reordered), steps)
+
+
+def with_stand_ins(pipeline: Pipeline, steps: Sequence[Step]) -> Pipeline:
+    """Every step must have a pass, or it could not be offered as a match."""
+    lacking = {step.pass_name: step.manual for step in steps if step.pass_name not in pipeline}
+    texts = {True: "A change that was made by hand.", False: "Only its steps were recorded."}
+    stand_ins = [
+        Recorded(_unavailable, name, Phase.BACK, enabled=False, text=texts[manual], by_hand=manual)
+        for name, manual in lacking.items()
+    ]
+    return replace(pipeline, passes=(*pipeline.passes, *stand_ins)) if lacking else pipeline
 
 
 def _read_pass(value: object) -> Recorded:

@@ -19,7 +19,7 @@ from passlens.core.debugger.trace.tensors import tensors_in
 from passlens.core.formats import read_model
 from passlens.core.graph import DType, Tensor
 
-_ADVICE = "say where it is with --trace-model"
+ADVICE = "say where it is with --trace-model"
 
 
 def spell_files(source: Source, tensors: Sequence[Tensor], trace: Path) -> list[dict[str, Any]]:
@@ -71,7 +71,7 @@ class ReferredModel:
         if moved is not None:
             model = moved / model.name if moved.is_dir() else moved
         self.source = Source.of(model)
-        _require(model, files[0], f"{trace} refers to the model", _ADVICE)
+        _require(model, files[0], f"{trace} refers to the model", ADVICE)
         for file in files[1:]:
             refers = f"{trace} refers to the weights"
             _require(model.parent / file.path, file, refers, "put the original there")

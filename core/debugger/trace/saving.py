@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,7 @@ from passlens.core.debugger.trace.tensors import (
 )
 from passlens.core.errors import UsageError
 from passlens.core.formats import SUFFIXES
-from passlens.core.graph import Edge, ModelInfo, Node, Tensor
+from passlens.core.graph import Delta, Edge, ModelInfo, Node, Tensor
 
 if TYPE_CHECKING:
     from passlens.core.debugger.debugger import Debugger
@@ -44,13 +45,17 @@ def check_trace_target(debugger: Debugger, path: Path) -> None:
 
 
 def starting_graph(debugger: Debugger) -> tuple[ModelInfo, list[Node], list[Edge]]:
-    graph, back = debugger.graph, debugger.changes_between(debugger.history.position, 0)
-    nodes = {node.id: node for node in (*graph, *back.added, *(n for _, n in back.changed))}
-    for node in back.removed:
+    graph, since = debugger.graph, debugger.changes_between(0, debugger.history.position)
+    new = set(since.added_edges)
+    edges = [*(edge for edge in graph.edges() if edge not in new), *since.removed_edges]
+    return since.info[0] if since.info else graph.info, nodes_before(graph, since), edges
+
+
+def nodes_before(now: Iterable[Node], since: Delta) -> list[Node]:
+    nodes = {node.id: node for node in (*now, *since.removed, *(n for n, _ in since.changed))}
+    for node in since.added:
         del nodes[node.id]
-    cut = set(back.removed_edges)
-    edges = [*(edge for edge in graph.edges() if edge not in cut), *back.added_edges]
-    return back.info[1] if back.info else graph.info, [nodes[n] for n in sorted(nodes)], edges
+    return [nodes[node] for node in sorted(nodes)]
 
 
 def save_trace(debugger: Debugger, path: Path, embed: bool | None) -> list[str]:

@@ -64,8 +64,13 @@ class TensorTable:
     """Numbers tensors as they are met, after those that the reader will already have."""
 
     def __init__(self, known: Iterable[Tensor] = ()) -> None:
-        self.tensors = list(known)
+        self.tensors = list({id(tensor): tensor for tensor in known}.values())
         self._numbers = {id(tensor): at for at, tensor in enumerate(self.tensors)}
+
+    def keep(self, count: int) -> None:
+        """Forget all but the first so many."""
+        while len(self.tensors) > count:
+            del self._numbers[id(self.tensors.pop())]
 
     def number(self, tensor: Tensor) -> int:
         if id(tensor) not in self._numbers:

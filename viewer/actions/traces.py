@@ -1,0 +1,108 @@
+"""Notes, traces, and the work that an earlier session left."""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import partial
+from pathlib import Path
+
+from passlens.core.debugger.trace.archive import SUFFIX
+from passlens.core.errors import UsageError
+from passlens.viewer.actions.action import Action, Download
+from passlens.viewer.actions.files import save_folder
+from passlens.viewer.scene.pinning import positions_on
+from passlens.viewer.state import Notice, Question, Session
+from passlens.viewer.state.shelf import file_name
+
+
+def edit_note(session: Session, _: str) -> None:
+    session.notes.start_writing()
+
+
+def end_note(session: Session, _: str) -> None:
+    session.notes.stop_writing()
+
+
+def write_note(session: Session, event: str) -> None:
+    """It comes with every key, so that there is no draft to lose."""
+    number, text, title = json.loads(event)
+    session.debugger.note(number, text, title=title)
+
+
+def trace_name(session: Session) -> str:
+    return f"{Path(session.debugger.path or 'model').stem}{SUFFIX}"
+
+
+def download_trace(session: Session, _: str) -> Download:
+    key, _notes = session.shelf.pack(trace_name(session), partial(_write, session, embed=True))
+    return Download(key)
+
+
+def save_trace(session: Session, name: str) -> None:
+    name = file_name(name.strip())
+    path = save_folder(session) / (name if name.lower().endswith(SUFFIX) else f"{name}{SUFFIX}")
+    model = session.debugger.record.source.file
+    is_temporary = model is not None and session.shelf.holds(model)
+
+    def write() -> None:
+        notes = _write(session, path, embed=is_temporary or None)
+        session.notice = Notice(f"Saved {path}", tuple(notes))
+
+    if os.path.lexists(path):
+        session.dialog = Question(f"{path.parent} already holds {path.name}.", "Replace", write)
+    else:
+        write()
+
+
+def restore(session: Session, _: str) -> None:
+    if session.autosave.offer is None:
+        raise UsageError("there is no earlier work to restore")
+
+    def proceed() -> None:
+        session.autosave.restore()
+        session.start_again()
+
+    if session.autosave.has_unsaved_work:
+        text = "The earlier work takes the place of the steps and notes that you have made since."
+        session.dialog = Question(text, "Restore anyway", proceed)
+    else:
+        proceed()
+
+
+def discard(session: Session, _: str) -> None:
+    session.autosave.discard()
+
+
+def put_off(session: Session, _: str) -> None:
+    session.autosave.offer = None
+
+
+def _write(session: Session, path: Path, *, embed: bool | None) -> list[str]:
+    debugger, scene = session.debugger, session.scene
+    is_plain = not scene.draws_tensors and session.comparison is None
+    placed = positions_on(scene.sheet) if is_plain else {}
+    debugger.record.positions = {node: at for node, at in placed.items() if node in debugger.graph}
+    notes = debugger.save_trace(path, embed=embed)
+    session.saved_at, session.dialog = debugger.history.last, None
+    session.autosave.saved()
+    return notes
+
+
+ACTIONS = (
+    Action("note", edit_note, "Note", ("Shift+N",), "Write a note on this step", waits=True),
+    Action("end-note", end_note, "Done"),
+    Action("write-note", write_note),
+    Action(
+        "download-trace",
+        download_trace,
+        "Download trace",
+        ("Shift+T",),
+        "The whole history and the model, in one file",
+        waits=True,
+    ),
+    Action("save-trace", save_trace, "Save trace", waits=True),
+    Action("restore", restore, "Restore", waits=True),
+    Action("discard-draft", discard, "Discard"),
+    Action("put-off-draft", put_off, "Decide later"),
+)
