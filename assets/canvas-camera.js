@@ -40,6 +40,7 @@
         centre[axis] = low > high ? (low + high) / 2 : clamp(centre[axis], low, high);
       }
       this.lookAt(centre, zoom);
+      this.#clearNote(extent);
       this.#clearMinimap(extent);
     }
 
@@ -89,6 +90,7 @@
     fit() {
       const { bounds } = this.sheet;
       this.#frame(middle(bounds), Math.min(this.#zoomToFit(bounds), READABLE_ZOOM * this.#scale));
+      this.#clearNote(bounds);
     }
 
     lookAt({ x, y }, zoom = this.cy.zoom()) {
@@ -156,6 +158,16 @@
       const room = (axis) => extent[`${axis}1`] * cy.zoom() + cy.pan()[axis];
       const axis = under && ["x", "y"].find((each) => under[each] + MINIMAP_GAP <= room(each));
       if (axis) cy.panBy({ x: 0, y: 0, [axis]: -under[axis] - MINIMAP_GAP });
+    }
+
+    /** Slide an extent out from under a note, as far as there is room to its right. */
+    #clearNote({ x1, x2 }) {
+      const { cy } = this;
+      const note = document.querySelector("#note.card");
+      if (!note) return;
+      const [left, right] = [x1, x2].map((x) => x * cy.zoom() + cy.pan().x);
+      const under = note.offsetLeft + note.offsetWidth + MARGIN - left;
+      cy.panBy({ x: Math.max(0, Math.min(under, cy.width() - MARGIN - right)), y: 0 });
     }
 
     /** Put a point in the middle of what the card leaves free. */

@@ -72,6 +72,12 @@ def constant_row(reader: Node, port: int, constant: Node) -> str:
     return f"port {port}: {text}" if port else text
 
 
+def attribute_rows(node: Node) -> list[str]:
+    """An ONNX Transpose shows its order, as the others do by their constant."""
+    order = node.attrs.get("perm") if node.op == "Transpose" else None
+    return [f"perm [{','.join(map(str, order))}]"] if isinstance(order, tuple | list) else []
+
+
 def constant_text(constant: Node) -> str:
     """A small constant's value, or else its shape."""
     data = constant.data

@@ -9,7 +9,13 @@ from typing import NamedTuple
 
 from passlens.core.graph import BODY, CONTROL, Delta, Edge, Graph, Kind, Node
 from passlens.core.rewrite.draft import Draft
-from passlens.viewer.scene.captions import constant_row, constant_text, shorten, shorten_name
+from passlens.viewer.scene.captions import (
+    attribute_rows,
+    constant_row,
+    constant_text,
+    shorten,
+    shorten_name,
+)
 from passlens.viewer.scene.categories import Category, category_of
 
 _TITLE_HEIGHT = 26
@@ -95,7 +101,7 @@ class Diagram:
 
     def box(self, node_id: int) -> Box:
         node = self._graph[node_id]
-        lines, links = [], []
+        lines, links = attribute_rows(node), []
         for edge in sorted(self._graph.in_edges(node_id), key=_port_order):
             if self.is_folded(edge.source):
                 lines.append(constant_row(node, edge.target_port, self._graph[edge.source]))
