@@ -141,6 +141,19 @@
     zoomOut: withCamera((camera) => camera.zoomBy(1 / ZOOM_STEP)),
     magnify: withCamera((camera, scale) => camera.magnify(scale)),
     extent: () => picture?.cy.extent(),
+    /** The nodes that touch an area of the window. */
+    nodesIn({ x1, x2, y1, y2 }) {
+      if (!picture?.sheet) return [];
+      const { cy, sheet } = picture;
+      const { left, top } = cy.container().getBoundingClientRect();
+      const x = (at) => (at - left - cy.pan().x) / cy.zoom();
+      const y = (at) => (at - top - cy.pan().y) / cy.zoom();
+      const boxes = sheet.boxesIn({ x1: x(x1), x2: x(x2), y1: y(y1), y2: y(y2) }).filter((box) => {
+        const middle = sheet.centre(box).y;
+        return middle + box.height / 2 >= y(y1) && middle - box.height / 2 <= y(y2);
+      });
+      return [...new Set(boxes.map(({ id }) => sheet.valueIn(id)?.node ?? id))];
+    },
     fit: withCamera((camera) => camera.fit()),
     centre: withCamera((camera) => {
       const { selected, current } = camera.sheet.header;

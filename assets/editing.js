@@ -10,11 +10,11 @@
 
   async function copyRule(button) {
     const source = document.getElementById("rule-text");
-    getSelection().selectAllChildren(source);
     try {
       await navigator.clipboard.writeText(source.textContent);
       button.dataset.outcome = " ✓";
     } catch {
+      getSelection().selectAllChildren(source);
       button.dataset.outcome = " with Ctrl+C"; // only secure pages may write to the clipboard
     }
   }

@@ -57,6 +57,10 @@ def load(
             graph.apply(shape_delta(graph, name, shape))
         return graph
 
+    if isinstance(model, str) and "=>" in model and "{" in model:
+        from passlens.core.formats.onnx import parse_text
+
+        model = parse_text(model.removeprefix("\ufeff"))
     path = Path(model) if isinstance(model, str | PathLike) else None
     if path and against is None and is_trace(path):
         if layout or opset or outputs or inputs:

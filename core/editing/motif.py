@@ -72,11 +72,11 @@ def motif_of(graph: Graph, selection: Sequence[Node], exact: bool) -> Motif:
         attrs = {name: v for name, v in node.attrs.items() if exact and _is_plain(name, v)}
         parts[node.id] = op(node.full_op, *inputs, role=role, attrs=attrs)
     read = {each.node for node in chosen for each in graph.inputs(node) if each}
-    *others, root = [parts[node] for node in parts if node not in read] or [None]
-    if root is None:
+    ends = [parts[node] for node in parts if node not in read]
+    if not ends:
         raise UsageError("the selected nodes form a loop, which no pattern can describe")
     origins = {part.role: graph[node] for node, part in parts.items()}
-    return Motif(tuple(parts.values()), root, tuple(filter(None, others)), origins)
+    return Motif(tuple(parts.values()), ends[-1], tuple(ends[:-1]), origins)
 
 
 def occurrences(space: Workspace, motif: Motif) -> list[Outcome]:

@@ -32,11 +32,12 @@ def signature(graph: Graph, full_op: str) -> Signature | None:
         return None
     single = onnx.defs.OpSchema.FormalParameterOption.Single
     declared = schema.attributes.items()
+    kinds = {name: int(cast(SupportsInt, each.type)) for name, each in declared}
     return Signature(
         range(schema.min_input, schema.max_input + 1),
-        {name: _SAMPLES.get(int(cast(SupportsInt, each.type))) for name, each in declared},
+        {name: _SAMPLES.get(kind) for name, kind in kinds.items()},
         required=tuple(
-            name for name, each in declared if each.required and each.type.name != "GRAPH"
+            name for name, each in declared if each.required and kinds[name] != AttributeProto.GRAPH
         ),
         optional_inputs=tuple(at for at, p in enumerate(schema.inputs) if p.option != single),
         outputs=max(schema.min_output, 1),

@@ -48,11 +48,11 @@ def _statement(part: OpPattern, origin: str) -> str:
     if part.attrs:
         pairs = (f"{quoted(name)}: {spell(value)}" for name, value in part.attrs.items())
         arguments.append(f"attrs={{{', '.join(pairs)}}}")
-    start, comment = f"{part.role} = op(", f"  # {quoted(origin)}"
-    line = f"{start}{', '.join(arguments)}){comment}"
-    if len(line) <= _WIDTH:
-        return line
-    return "\n".join([start + comment, *(f"    {argument}," for argument in arguments), ")"])
+    start, comment = f"{part.role} = op(", f"# from {quoted(origin)}"
+    lines = [f"{start}{', '.join(arguments)})"]
+    if len(lines[0]) > _WIDTH:
+        lines = [start, *(f"    {argument}," for argument in arguments), ")"]
+    return "\n".join([comment, *lines])
 
 
 def _reference(pattern: Pattern | None) -> str:

@@ -66,7 +66,7 @@ def _like(sample: object, name: str, value: Any) -> Any:
             return np.dtype(np.float32 if value == "float" else value)
         except (TypeError, ValueError, SyntaxError):
             raise EditError(f"{name} takes a type such as float16, not {shown}") from None
-    kind = type(sample)
+    kind: Any = type(sample)
     if kind not in _WANTED:
         raise EditError(f"{name} is of a kind that cannot be set by hand")
     if kind is str and isinstance(value, str):

@@ -124,7 +124,7 @@ def _operands(graph: Graph, edit: HandEdit, call: OpCall, value: Value) -> list[
         edit.tensor(find_tensor(graph, operand)) if isinstance(operand, str | Value) else None
         for operand in operands
     ]
-    types = [tensor and tensor.dtype for tensor in inputs]
+    types = [tensor.dtype if tensor else None for tensor in inputs]
     for port, operand in enumerate(operands):
         if inputs[port] is None and operand is not None:
             if not isinstance(operand, np.ndarray | np.generic):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -18,6 +19,9 @@ from passlens.viewer.cli.passes import passes
 from passlens.viewer.cli.run import run
 from passlens.viewer.cli.terminal import say
 from passlens.viewer.cli.why import why
+
+# A graph is millions of objects that stay, and by default the collector walks them again and again.
+_OBJECTS_PER_COLLECTION = 200_000
 
 _COMMANDS = {
     "open": open_page,
@@ -44,6 +48,7 @@ for _name, _command in _COMMANDS.items():
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     words = list(sys.argv[1:] if arguments is None else arguments)
     if not words or words[0] not in (*_COMMANDS, "-h", "--help"):
         words.insert(0, "open")

@@ -10,6 +10,7 @@ from passlens.viewer.actions.files import NOT_FOR_GUESTS, new_name, save_folder
 from passlens.viewer.examples import EXAMPLES
 from passlens.viewer.panels.checks import inputs_form
 from passlens.viewer.panels.controls import button, field, sends
+from passlens.viewer.panels.editing_forms import new_from_text, rule_source
 from passlens.viewer.panels.gallery import cards
 from passlens.viewer.panels.notes import trace_form
 from passlens.viewer.panels.sharing import choices
@@ -21,13 +22,15 @@ def render(session: Session) -> html.Div:
         case None:
             return html.Div([], id="dialog")
         case Dialog.OPEN:
-            title, body = "Open a model", _open()
+            title, body = "Open a model", [*_open(), *new_from_text()]
         case Dialog.SAVE:
             title, body = "Save on the server", [*_save(session), *trace_form(session)]
         case Dialog.INPUTS:
             title, body = "Inputs for checks", inputs_form(session)
         case Dialog.SHARE:
             title, body = "Share", choices(session)
+        case Dialog.RULE:
+            title, body = "A rule from the selection", rule_source(session.selection.rule)
         case Dialog.KEYS:
             title, body = "Keys", _keys()
         case Question() as question:

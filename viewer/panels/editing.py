@@ -120,7 +120,7 @@ def _outputs(graph: Graph, node: Node) -> list[Component]:
     for port in _ports(node) if node.kind is Kind.OP else ():
         if graph.info.format is not Dialect.TENSORFLOW:
             box = entry(f"Name of output {port}", node.outputs[port].name, "none")
-            rows.append(_row(f"{port} is", form(["rename-tensor", node.id, port], box)))
+            rows.append(_row(f"{port} name", form(["rename-tensor", node.id, port], box)))
         elif len(node.outputs) > 1:
             rows.append(aside(f"Output {port}"))
         if node.scope is None:

@@ -25,7 +25,8 @@ def form(arguments: Sequence[object], *parts: Component, action: str = "edit") -
 def entry(label: str, text: str = "", hint: str = "", tag: str = "input") -> html.Div:
     """A place for a text box. Dash's own scrambles fast typing."""
     data: dict[str, Any] = {"data-entry": tag, "data-label": label, "data-value": text}
-    return html.Div(**(data | {"data-placeholder": hint}))
+    data["data-placeholder"] = hint
+    return html.Div(**data)
 
 
 def submit(label: str, style: str = "") -> html.Button:

@@ -13,7 +13,7 @@ from passlens.core.graph import CONTROL, Dialect, Fact, Graph, Kind, Node, Tenso
 from passlens.core.graph.ends import model_inputs
 from passlens.core.rewrite.pattern import OpPattern, roles
 from passlens.core.rewrite.rule import Rule
-from passlens.viewer.panels import lineage
+from passlens.viewer.panels import editing, lineage
 from passlens.viewer.panels.controls import button, link, node_link, tabs
 from passlens.viewer.panels.inference import shape_editor
 from passlens.viewer.panels.tensor import numbers_of
@@ -40,6 +40,8 @@ def render(session: Session) -> html.Section:
         return _around(session, past.node, NodeTab.LINEAGE, lineage.history(debugger, past))
     if session.selected is not None:
         selected = debugger.graph[session.selected]
+        if session.node_tab is NodeTab.EDIT:
+            return _around(session, selected, NodeTab.EDIT, editing.forms(session, selected))
         if session.node_tab is NodeTab.TENSOR:
             return _around(session, selected, NodeTab.TENSOR, numbers_of(session))
         return _around(session, selected, NodeTab.DETAILS, _node(session, selected))
@@ -54,6 +56,9 @@ def _around(session: Session, node: Node, tab: NodeTab, body: list[Component]) -
     debugger = session.debugger
     present = node.id in debugger.graph
     kind = (node.version or node.kind.value) if present else "gone"
+    title, count = node.full_op, len(session.selected_nodes)
+    if tab is NodeTab.EDIT and count > 1:
+        title, kind = f"{count:,} selected", ""
     stops = node.id in debugger.breakpoints.nodes
     controls = [
         button("why"),
@@ -62,7 +67,7 @@ def _around(session: Session, node: Node, tab: NodeTab, body: list[Component]) -
     ]
     return html.Section(
         [
-            html.Div([html.H2(node.full_op), html.Small(kind, title=kind)], className="heading"),
+            html.Div([html.H2(title), html.Small(kind, title=kind)], className="heading"),
             html.Div(controls, className="controls"),
             tabs("node-tab", NodeTab if present else [NodeTab.LINEAGE], tab),
             html.Div(body, id="node-pane", className="body", role="tabpanel"),

@@ -54,3 +54,4 @@ class Focus:
     frontier: Frontier | None = None
     span: Span | None = None
     group: tuple[int, ...] = ()
+    picked: tuple[int, ...] = ()  # drawn as selected too

@@ -41,8 +41,9 @@ class Overlay:
                 self._unfold(self._now, islice(graph.out_edges(node), 1))
         if focus.preview is not None:
             self._mark_sides(focus.preview)
-        if focus.selected in sheet.placed:
-            self.classes[focus.selected].append("selected")
+        for node in dict.fromkeys((focus.selected, *focus.picked)):
+            if node is not None and node in sheet.placed:
+                self.classes[node].append("selected")
         for node, mark in focus.marks.items():
             for box in self.stand_ins(node):
                 if mark not in self.tags[box]:

@@ -12,6 +12,7 @@ class Dialog(Enum):
     SAVE = auto()
     INPUTS = auto()
     KEYS = auto()
+    RULE = auto()
     SHARE = auto()
 
 

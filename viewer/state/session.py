@@ -22,7 +22,7 @@ from passlens.viewer.state.notes import Notes
 from passlens.viewer.state.rules import RulesReport
 from passlens.viewer.state.search import Search
 from passlens.viewer.state.shelf import Shelf
-from passlens.viewer.state.tabs import PassTab
+from passlens.viewer.state.tabs import NodeTab, PassTab
 from passlens.viewer.state.track import Marking
 from passlens.viewer.state.viewpoint import Viewpoint
 from passlens.viewer.state.watch import Watch
@@ -184,7 +184,12 @@ class Session(Viewpoint):
         if self.pass_tab is PassTab.CHECK and not preview:  # the step is on show, not the next one
             current, listing = None, ()
         marks |= {node: "fault" for fault in self.tally.faults for node in fault.nodes}
-        return self.watch.over(Focus(listing, current, preview, self.selected, marks, reveal))
+        picked = tuple(self.selected_nodes)
+        if picked and self.node_tab is NodeTab.EDIT and not preview:  # the pass's panel is hidden
+            listing, at = self.occurrences or (), self.selection.at
+            current = listing[at] if listing and at is not None else None
+        focus = Focus(listing, current, preview, self.selected, marks, reveal, picked=picked)
+        return self.watch.over(focus)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

@@ -15,3 +15,4 @@ class NodeTab(StrEnum):
     DETAILS = "Details"
     TENSOR = "Tensor"
     LINEAGE = "Lineage"
+    EDIT = "Edit"

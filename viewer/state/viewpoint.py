@@ -17,6 +17,7 @@ from passlens.core.rewrite.passes import Pass
 from passlens.viewer.state.comparison import Comparison
 from passlens.viewer.state.inquiry import Inquiry
 from passlens.viewer.state.run import Run
+from passlens.viewer.state.selection import Selection
 from passlens.viewer.state.tabs import NodeTab, PassTab
 from passlens.viewer.state.tally import Tally
 
@@ -42,6 +43,7 @@ class Viewpoint:
         self.node_tab = NodeTab.DETAILS
         self.inspected: int | None = None
         """The node that the user picked, even at a point in the history that lacks it."""
+        self.selection = Selection()
         self.port = 0
         self.reveal: int | None = None
         self.run: Run | None = None
@@ -57,6 +59,20 @@ class Viewpoint:
     @selected.setter
     def selected(self, node: int | None) -> None:
         self.inspected, self.port = node, 0
+        self.selection.pick(set())
+
+    @property
+    def selected_nodes(self) -> list[int]:
+        """The inspected node, and those that were added to it."""
+        node, picked = self.selected, self.selection.picked
+        nodes = () if node is None else sorted(picked) if node in picked else [node]
+        return [each for each in nodes if each in self.debugger.graph]
+
+    @property
+    def occurrences(self) -> list[Outcome] | None:
+        """The other places where the selection occurs, while they are on show."""
+        shown = self.node_tab is NodeTab.EDIT and self.selected is not None
+        return self.selection.places(self.debugger) if shown else None
 
     @property
     def is_asking(self) -> bool:
