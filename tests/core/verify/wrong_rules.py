@@ -42,7 +42,8 @@ def squeeze_by_count(m, edit):
 @wrong(
     op("Transpose", op("Resize", op("Transpose", value("x")), role="resize")),
     """g (float[1,2,3,3] x) => (float[1,2,6,6] y) <float[4] s = {1, 2, 2, 1}> {
-        a = Transpose<perm=[0,3,2,1]>(x)  b = Resize(a, "", s)  y = Transpose<perm=[0,3,1,2]>(b) }""",
+        a = Transpose<perm=[0,3,2,1]>(x)  b = Resize(a, "", s)
+        y = Transpose<perm=[0,3,1,2]>(b) }""",
     "y",
 )
 def resize_between_any_transposes(m, edit):
