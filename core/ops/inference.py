@@ -54,5 +54,6 @@ Infer: TypeAlias = Callable[[Call], Inferred]
 @cache
 def inference_for(dialect: Dialect) -> Infer:
     """Import a dialect's `infer` on first use, since its libraries are slow to load."""
-    infer: Infer = importlib.import_module(f"passlens.core.ops.{dialect}").infer
+    module = "onnx.dispatch" if dialect is Dialect.ONNX else dialect
+    infer: Infer = importlib.import_module(f"passlens.core.ops.{module}").infer
     return infer

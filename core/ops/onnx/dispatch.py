@@ -1,0 +1,51 @@
+"""Inference for ONNX: the libraries give types and plain shapes, and we add symbolic sizes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from passlens.core.graph import NOTHING_KNOWN, Fact
+from passlens.core.ops.inference import Call, Inferred
+from passlens.core.ops.onnx.bodies import BODY_OPS
+from passlens.core.ops.onnx.library import library_facts
+from passlens.core.ops.onnx.operands import axes_of
+from passlens.core.ops.onnx.shapes import SHAPES
+from passlens.core.ops.onnx.values import with_value
+from passlens.core.ops.squeeze import infer_squeeze
+
+
+def infer(call: Call) -> Inferred:
+    op = call.node.full_op
+    if op == "Identity":
+        return Inferred((call.input(0),))
+    if op == "Squeeze":
+        return _squeeze(call)
+    if op in BODY_OPS:
+        return Inferred(tuple(BODY_OPS[op](call)))
+    if op == "Range":
+        call = replace(call, inputs=[fact and _as_scalar(fact) for fact in call.inputs])
+    facts = library_facts(call)
+    if facts is None:  # an operator that nobody knows is taken at the file's word
+        return Inferred(tuple(output.stated or NOTHING_KNOWN for output in call.node.outputs))
+    first = facts[0]
+    if op in SHAPES and (sizes := SHAPES[op](call, first.shape)) is not None:
+        facts = (Fact.of(first.dtype, sizes), *facts[1:])
+        if op == "MaxPool":  # its indices have the same shape
+            facts = tuple(replace(fact, shape=facts[0].shape) for fact in facts)
+    return Inferred((with_value(call, facts[0]), *facts[1:]))
+
+
+def _as_scalar(bound: Fact) -> Fact:
+    """onnxruntime takes a list of one number for a bound, and onnx's inference does not."""
+    if bound.shape != (1,) or bound.const is None:
+        return bound
+    return Fact.constant(bound.const.reshape(()))
+
+
+def _squeeze(call: Call) -> Inferred:
+    given = "axes" in call.node.attrs or call.optional_input(1) is not None
+    axes = axes_of(call)
+    if given and not axes:
+        # For an empty list, onnx's inference drops no axis and onnxruntime drops all that it can.
+        axes = None
+    return infer_squeeze(call.input(0), axes, call.info.layout)
