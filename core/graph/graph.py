@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import networkx as nx
 
@@ -15,6 +16,8 @@ from passlens.core.graph.node import CONTROL, Edge, Kind, ModelInfo, Node, Scope
 if TYPE_CHECKING:
     Network: TypeAlias = nx.MultiDiGraph[int]
 
+_NO_DATA: MappingProxyType[str, Any] = MappingProxyType({})
+
 
 class Graph:
     """Nodes by id, joined by edges whose networkx key is (output port, input port)."""
@@ -24,7 +27,8 @@ class Graph:
         self.revision = 0
         self.next_id = 0  # never goes back, so an id means one node for good
         self._network: Network = nx.MultiDiGraph()
-        # networkx's public views cost more than the lookups that they wrap.
+        # networkx's public views and methods cost more than the lookups that they wrap.
+        self._members = self._network._node  # type: ignore[attr-defined]
         self._after = self._network._succ  # type: ignore[attr-defined]
         self._before = self._network._pred  # type: ignore[attr-defined]
         self._nodes: dict[int, Node] = {}
@@ -32,7 +36,7 @@ class Graph:
         self._by_op: defaultdict[str, set[int]] = defaultdict(set)
         self._by_kind: dict[Kind, set[int]] = {kind: set() for kind in Kind}
         self._by_owner: defaultdict[int, set[int]] = defaultdict(set)
-        self._names: Counter[str] = Counter()
+        self._names: dict[str, int] = {}
         self._returned: Counter[Value] = Counter()
         self._levels: Levels | None = None
         self.weight_bytes = 0
@@ -95,9 +99,12 @@ class Graph:
     def in_order(self, nodes: Iterable[int]) -> list[Node]:
         return sorted(map(self._nodes.__getitem__, nodes), key=lambda node: node.place)
 
+    def places(self, nodes: Iterable[int]) -> list[tuple[int, int]]:
+        return [(self._nodes[node].order, node) for node in nodes]
+
     def name_count(self, name: str) -> int:
         """How many nodes use the name, for themselves or for a tensor."""
-        return self._names[name]
+        return self._names.get(name, 0)
 
     def inputs(self, node: int) -> Sequence[Value | None]:
         """The value on each input port. None is an optional input that is left out."""
@@ -135,7 +142,7 @@ class Graph:
 
     def has_edge(self, edge: Edge) -> bool:
         key = edge.source_port, edge.target_port
-        return self._network.has_edge(edge.source, edge.target, key)
+        return key in self._after.get(edge.source, _NO_DATA).get(edge.target, ())
 
     def enclosing(self, scope: Scope | None) -> Iterator[Scope | None]:
         """The scopes whose values can be read from `scope`, innermost first."""
@@ -149,7 +156,19 @@ class Graph:
 
     def fork(self) -> Graph:
         """An independent graph that shares the nodes and their arrays."""
-        twin = Graph(self.info, self, self.edges())
+        twin = Graph(self.info)
+        twin._members.update(self._members)
+        twin._after.update({node: {} for node in self._nodes})
+        for node, sources in self._before.items():
+            twin._before[node] = copies = {}
+            for source, keys in sources.items():
+                twin._after[source][node] = copies[source] = keys.copy()
+        twin._nodes, twin._names = self._nodes.copy(), self._names.copy()
+        twin._inputs = {node: ports.copy() for node, ports in self._inputs.items()}
+        twin._by_op.update({op: set(nodes) for op, nodes in self._by_op.items()})
+        twin._by_kind = {kind: set(nodes) for kind, nodes in self._by_kind.items()}
+        twin._by_owner.update({owner: set(nodes) for owner, nodes in self._by_owner.items()})
+        twin._returned, twin.weight_bytes = self._returned.copy(), self.weight_bytes
         twin.next_id = self.next_id
         twin.original_weight_bytes = self.original_weight_bytes
         return twin
@@ -191,10 +210,12 @@ class Graph:
         self.revision += 1
 
     def _add_node(self, node: Node) -> None:
-        self._network.add_node(node.id)
-        self._inputs[node.id] = []
+        at = node.id
+        self._members[at], self._after[at], self._before[at] = _NO_DATA, {}, {}
+        self._inputs[at] = []
         self._index(node)
-        self.next_id = max(self.next_id, node.id + 1)
+        if at >= self.next_id:
+            self.next_id = at + 1
 
     def _index(self, node: Node) -> None:
         self._nodes[node.id] = node
@@ -204,7 +225,7 @@ class Graph:
         if node.scope is not None:
             self._by_owner[node.scope.owner].add(node.id)
         for name in names_of(node):
-            self._names[name] += 1
+            self._names[name] = self._names.get(name, 0) + 1
 
     def _unindex(self, node: Node) -> None:
         self._by_op[node.full_op].remove(node.id)
@@ -217,10 +238,15 @@ class Graph:
 
     def _add_edge(self, edge: Edge) -> None:
         source, source_port, target, target_port = edge
-        self._network.add_edge(source, target, (source_port, target_port))
+        readers = self._after[source]
+        if target in readers:
+            readers[target][source_port, target_port] = _NO_DATA
+        else:
+            readers[target] = self._before[target][source] = {(source_port, target_port): _NO_DATA}
         if target_port >= 0:
             ports = self._inputs[target]
-            ports.extend([None] * (target_port + 1 - len(ports)))
+            while len(ports) <= target_port:
+                ports.append(None)
             ports[target_port] = Value(source, source_port)
             if self._nodes[target].kind is Kind.OUTPUT:
                 self._returned[edge.value] += 1
@@ -239,4 +265,8 @@ class Graph:
 
 def names_of(node: Node) -> set[str]:
     """The names that a node takes up."""
-    return {node.name, *(output.name for output in node.outputs)} - {""}
+    names = {node.name}
+    for output in node.outputs:
+        names.add(output.name)
+    names.discard("")
+    return names

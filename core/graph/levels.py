@@ -72,17 +72,23 @@ def _sort(graph: Graph) -> tuple[list[int], list[int]]:
     for node in loop_ends:
         for reader in graph.successors(node):
             waiting[reader] -= 1
-    ready = [graph[node].place for node, count in waiting.items() if not count]
-    heapq.heapify(ready)
-    order = []
-    while ready:
-        _, node = heapq.heappop(ready)
-        order.append(node)
-        for reader in () if node in loop_ends else graph.successors(node):
-            waiting[reader] -= 1
-            if not waiting[reader]:
-                heapq.heappush(ready, graph[reader].place)
-    return order, [node.id for node in graph.in_order(n for n, count in waiting.items() if count)]
+    # Files are nearly sorted, so only the nodes that come before their inputs need the heap.
+    order: list[int] = []
+    overdue: list[tuple[int, int]] = []
+    passed_over: dict[int, tuple[int, int]] = {}
+    for place in sorted(graph.places(waiting)):
+        if waiting[place[1]]:
+            passed_over[place[1]] = place
+            continue
+        overdue.append(place)
+        while overdue:
+            _, node = heapq.heappop(overdue)
+            order.append(node)
+            for reader in () if node in loop_ends else graph.successors(node):
+                waiting[reader] -= 1
+                if reader in passed_over and not waiting[reader]:
+                    heapq.heappush(overdue, passed_over.pop(reader))
+    return order, list(passed_over)
 
 
 def _cycles(graph: Graph, suspects: list[int]) -> list[list[int]]:

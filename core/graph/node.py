@@ -31,6 +31,8 @@ class Kind(Enum):
     CONSTANT = "constant"
     MISSING = "missing"  # stands for a tensor that a broken model reads but never defines
 
+    __hash__ = object.__hash__  # Enum's own is written in Python
+
 
 class Value(NamedTuple):
     """One output of a node."""
@@ -120,8 +122,12 @@ class Node:
     @property
     def label(self) -> str:
         """What messages call the node, even if it has no name."""
-        named = (output.name for output in self.outputs if output.name)
-        return self.name or next(named, f"{self.op}#{self.id}")
+        if self.name:
+            return self.name
+        for output in self.outputs:
+            if output.name:
+                return output.name
+        return f"{self.op}#{self.id}"
 
     def attr_ints(self, name: str) -> tuple[int, ...]:
         """A list attribute, which IR spells as text: "1, 2". Empty if it is not set."""
@@ -141,7 +147,7 @@ class Node:
     @property
     def closes_loop(self) -> bool:
         """Whether this node's result goes back to the top of a TensorFlow 1 loop."""
-        return self.dialect is Dialect.TENSORFLOW and self.op.endswith("NextIteration")
+        return self.op.endswith("NextIteration") and self.dialect is Dialect.TENSORFLOW
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ from passlens.core.graph import (
     Kind,
     Node,
     Shape,
+    Symbolic,
     Value,
 )
 from passlens.core.graph.dims import anonymous
@@ -131,9 +132,16 @@ class Facts:
         return bodies
 
 
+def _has_unknowns(fact: Fact) -> bool:
+    for size in (*(fact.shape or ()), *(fact.symbolic or ())):
+        if isinstance(size, Symbolic) and not size.terms:
+            return True
+    return False
+
+
 def _name_unknowns(node: int, inferred: Inferred) -> Inferred:
     """Give each unknown size its own symbol, so that its copies are known to be equal."""
-    if not any(UNKNOWN in (*(f.shape or ()), *(f.symbolic or ())) for f in inferred.outputs):
+    if not any(map(_has_unknowns, inferred.outputs)):
         return inferred
     outputs = []
     for port, fact in enumerate(inferred.outputs):

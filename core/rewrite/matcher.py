@@ -5,8 +5,9 @@ The same walk explains a failure: told to be lenient, it notes each misfit and c
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple
 
 from passlens.core.graph import Kind
@@ -40,13 +41,10 @@ class Port(NamedTuple):
         return f"port {self.number} of {self.reader.name}"
 
 
-@dataclass(frozen=True, slots=True)
-class Binding:
+class Binding(NamedTuple):
     """What each part of a pattern stands for, in the order in which they were bound."""
 
-    bound: Mapping[Hashable, tuple[OpPattern | ValuePattern, ValueView]] = field(
-        default_factory=dict
-    )
+    bound: Mapping[Hashable, tuple[OpPattern | ValuePattern, ValueView]] = MappingProxyType({})
     misfits: tuple[Misfit, ...] = ()
 
     @property
@@ -63,56 +61,58 @@ class Binding:
         return Binding(self.bound, (*self.misfits, Misfit(part, node, reason)))
 
 
-def bindings(pattern: Pattern, anchor: NodeView, given: Binding | None = None) -> Iterator[Binding]:
+_UNBOUND = Binding()
+
+
+def bindings(pattern: Pattern, anchor: NodeView, given: Binding = _UNBOUND) -> Iterable[Binding]:
     """Every way in which the pattern fits, ending on `anchor` and keeping what is `given`."""
-    return _Walk(lenient=False).fit(pattern, anchor.output, None, given or Binding())
+    return _STRICT.fit(pattern, ValueView(anchor, 0), None, given)
 
 
 def closest(pattern: Pattern, anchor: NodeView) -> Binding:
     """The best partial fit, ending on `anchor`."""
-    return next(_Walk(lenient=True).fit(pattern, anchor.output, None, Binding()))
+    return next(iter(_LenientWalk(lenient=True).fit(pattern, anchor.output, None, _UNBOUND)))
 
 
 @dataclass(frozen=True, slots=True)
 class _Walk:
+    """Most parts fit in one way or none, so those answer with a tuple and start no generator."""
+
     lenient: bool
 
     def fit(
         self, pattern: Pattern, found: ValueView, at: Port | None, state: Binding
-    ) -> Iterator[Binding]:
-        ways = self._ways(pattern, found, at, state)
-        return iter([max(ways, key=lambda way: way.score)]) if self.lenient else ways
-
-    def _ways(
-        self, pattern: Pattern, found: ValueView, at: Port | None, state: Binding
-    ) -> Iterator[Binding]:
+    ) -> Iterable[Binding]:
         node = found.producer
         if isinstance(pattern, Choice):
-            for option in pattern.options:
-                yield from self.fit(option, found, at, state)
-        elif isinstance(pattern, PortPattern):
+            return (way for each in pattern.options for way in self.fit(each, found, at, state))
+        if isinstance(pattern, PortPattern):
             if at is None or found.port == pattern.port:
-                yield from self.fit(pattern.node, found, at, state)
-            elif self.lenient:
-                reason = f"{at} reads output {found.port} of {node.name}, not output {pattern.port}"
-                yield state.with_misfit(pattern.node, node, reason)
-        elif pattern.key in state.bound:
-            yield from self._again(pattern, found, at, state)
-        elif isinstance(pattern, ValuePattern):
-            objection = pattern.objection(found)
-            if objection is None:
-                yield state.with_part(pattern, found)
-            elif self.lenient:
-                missed = state.with_misfit(pattern, node, f"{at or node.name} {objection}")
-                yield missed if found.fact.data is None else missed.with_part(pattern, found)
-        elif pattern.accepts(node):
-            objection = pattern.objection(node)
-            if objection is None:
-                yield from self._inputs(pattern, found, state)
-            elif self.lenient:
-                yield from self._inputs(pattern, found, state.with_misfit(pattern, node, objection))
-        elif self.lenient:
-            yield from self._wrong_op(pattern, found, at, state)
+                return self.fit(pattern.node, found, at, state)
+            reason = f"{at} reads output {found.port} of {node.name}, not output {pattern.port}"
+            return (state.with_misfit(pattern.node, node, reason),) if self.lenient else ()
+        if state.bound and pattern.key in state.bound:
+            return self._again(pattern, found, at, state)
+        if isinstance(pattern, ValuePattern):
+            return self._value(pattern, found, at, state)
+        if not pattern.accepts(node):
+            return self._wrong_op(pattern, found, at, state) if self.lenient else ()
+        if (objection := pattern.objection(node)) is not None:
+            if not self.lenient:
+                return ()
+            state = state.with_misfit(pattern, node, objection)
+        return self._inputs(pattern, found, state)
+
+    def _value(
+        self, part: ValuePattern, found: ValueView, at: Port | None, state: Binding
+    ) -> Iterable[Binding]:
+        objection = part.objection(found)
+        if objection is None:
+            return (state.with_part(part, found),)
+        if not self.lenient:
+            return ()
+        missed = state.with_misfit(part, found.producer, f"{at or found.producer.name} {objection}")
+        return (missed if found.fact.data is None else missed.with_part(part, found),)
 
     def _again(
         self, part: OpPattern | ValuePattern, found: ValueView, at: Port | None, state: Binding
@@ -141,12 +141,12 @@ class _Walk:
             if at is not None and behind is not None and pattern.accepts(behind.producer):
                 yield from self.fit(pattern, behind, Port(node, 0), missed)  # it stands in between
 
-    def _inputs(self, pattern: OpPattern, found: ValueView, state: Binding) -> Iterator[Binding]:
+    def _inputs(self, pattern: OpPattern, found: ValueView, state: Binding) -> Iterable[Binding]:
         state = state.with_part(pattern, found)
-        orders = [range(len(pattern.inputs)), [1, 0, *range(2, len(pattern.inputs))]]
-        for ports in orders[: 1 + pattern.either_order]:
-            wanted = [(p, port) for p, port in zip(pattern.inputs, ports, strict=False) if p]
-            yield from self._each(pattern, wanted, found.producer, state)
+        if not pattern.inputs:
+            return (state,)
+        node = found.producer
+        return (way for order in pattern.orders for way in self._each(pattern, order, node, state))
 
     def _each(
         self,
@@ -166,3 +166,13 @@ class _Walk:
         elif self.lenient:
             missed = state.with_misfit(owner, node, f"{node.name} has no input on port {port}")
             yield from self._each(owner, wanted[1:], node, missed)
+
+
+class _LenientWalk(_Walk):
+    def fit(
+        self, pattern: Pattern, found: ValueView, at: Port | None, state: Binding
+    ) -> Iterable[Binding]:
+        return (max(super().fit(pattern, found, at, state), key=lambda way: way.score),)
+
+
+_STRICT = _Walk(lenient=False)

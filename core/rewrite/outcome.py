@@ -23,6 +23,10 @@ class Verdict(StrEnum):
     ERROR = "error"
 
 
+ACTIONABLE = Verdict.MATCHES, Verdict.ERROR
+"""The verdicts that make a step."""
+
+
 @dataclass(frozen=True, slots=True)
 class Outcome:
     """`anchor` is the node that the pattern ends on, and the first of `nodes`.
@@ -44,9 +48,14 @@ class Outcome:
 class Stop(Exception):  # noqa: N818 - a rule that declines has not failed
     """Ends a rule early, with a verdict."""
 
-    def __init__(self, verdict: Verdict, reason: str) -> None:
-        super().__init__(reason)
-        self.verdict = verdict
+    # With no __init__ in Python, raising one costs half as much, and most tries end so.
+    @property
+    def verdict(self) -> Verdict:
+        verdict: Verdict = self.args[0]
+        return verdict
+
+    def __str__(self) -> str:
+        return str(self.args[1])
 
 
 def refuse(reason: str) -> NoReturn:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,7 +23,7 @@ class Role:
 
     role: str
 
-    @property
+    @cached_property
     def key(self) -> Hashable:
         return self.role or id(self)
 
@@ -44,10 +45,19 @@ class OpPattern(Role):
         names = {ANY_OP: "any operation", ANY_NODE: "any node"}
         return " or ".join(names.get(name, name) for name in self.ops)
 
+    @cached_property
+    def orders(self) -> list[list[tuple[Pattern, int]]]:
+        """Each way to pair the inputs' patterns with ports."""
+        count = len(self.inputs)
+        orders = [range(count), [1, 0, *range(2, count)]][: 1 + self.either_order]
+        pairings = (zip(self.inputs, ports, strict=False) for ports in orders)
+        return [[(part, port) for part, port in pairs if part] for pairs in pairings]
+
     def accepts(self, node: NodeView) -> bool:
-        if node.op in self.ops or ANY_NODE in self.ops:
+        record, ops = node.record, self.ops
+        if ANY_OP in ops and record.kind is Kind.OP:
             return True
-        return ANY_OP in self.ops and node.kind is Kind.OP
+        return ANY_NODE in ops or record.full_op in ops
 
     def objection(self, node: NodeView) -> str | None:
         """Say which test on its attributes a node of the right op fails."""

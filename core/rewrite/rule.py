@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Protocol, Unpack
+from functools import cached_property, partial
+from typing import Any, Unpack
 
 from passlens.core.errors import unknown_name
 from passlens.core.graph import Delta, Kind, Node
 from passlens.core.rewrite.edit import Edit
+from passlens.core.rewrite.finding import RuleFinder
 from passlens.core.rewrite.matcher import Binding, bindings
-from passlens.core.rewrite.outcome import Outcome, Verdict, no_match, refuse, verdict_of
+from passlens.core.rewrite.outcome import (
+    ACTIONABLE,
+    Outcome,
+    Stop,
+    Verdict,
+    no_match,
+    refuse,
+    verdict_of,
+)
+from passlens.core.rewrite.outline import Outline, outlines
 from passlens.core.rewrite.passes import Finder, Options, Pass, check_parameters, pass_fields
 from passlens.core.rewrite.pattern import ANY_NODE, ANY_OP, OpPattern, Pattern, roles, roots
 from passlens.core.rewrite.siblings import extensions
-from passlens.core.rewrite.tracking import Worklist
 from passlens.core.rewrite.views import GraphView, NodeView, ValueView
 from passlens.core.rewrite.workspace import Workspace
 
@@ -68,7 +77,7 @@ class Rule(Pass):
     pattern: Pattern = field(kw_only=True)
 
     def finder(self, space: Workspace) -> Finder:
-        return RuleFinder(self, space)
+        return RuleFinder(self, space, partial(self.search, space))
 
     @cached_property
     def root_ops(self) -> frozenset[str]:
@@ -81,31 +90,55 @@ class Rule(Pass):
     def _role_names(self) -> list[str]:
         return [part.role for part in roles(self.pattern) if part.role]
 
+    @cached_property
+    def _outlines(self) -> list[Outline]:
+        return outlines(self.pattern)
+
     def may_end_on(self, node: Node) -> bool:
         ops = self.root_ops
         return node.full_op in ops or ANY_NODE in ops or (ANY_OP in ops and node.kind is Kind.OP)
 
     def attempt(self, space: Workspace, anchor: int) -> Outcome:
-        """Try each way in which the pattern fits until the function accepts one."""
-        root = NodeView(space, space.graph[anchor])
+        found = self.search(space, anchor, explained=True)
+        return found or Outcome(self.name, Verdict.NO_MATCH, anchor)
+
+    def search(self, space: Workspace, anchor: int, explained: bool = False) -> Outcome | None:
+        """Try each way in which the pattern fits until the function accepts one.
+
+        Nearly every try is no match, which is None unless the rule's reason is to be `explained`.
+        """
+        graph = space.graph
+        if self._outlines:
+            for outline in self._outlines:
+                if outline.allows(graph, anchor, space.tracker.reads):
+                    break
+            else:
+                return None
+        root = NodeView(space, graph[anchor])
         best: Outcome | None = None
         try:
             for binding in bindings(self.pattern, root):
-                outcome = self._call(space, root, binding)
-                if outcome.verdict in (Verdict.MATCHES, Verdict.ERROR):
+                outcome = self._call(space, root, binding, explained)
+                if outcome is None:
+                    continue
+                if outcome.verdict in ACTIONABLE:
                     return outcome
                 if best is None or (best.verdict, outcome.verdict) == _WEAKER_THEN_STRONGER:
                     best = outcome
         except Exception as error:  # from a test in the pattern
             return self._outcome(space, root, Binding(), *verdict_of(error, self.source_file))
-        return best or Outcome(self.name, Verdict.NO_MATCH, anchor)
+        return best
 
-    def _call(self, space: Workspace, root: NodeView, binding: Binding) -> Outcome:
+    def _call(
+        self, space: Workspace, root: NodeView, binding: Binding, explained: bool
+    ) -> Outcome | None:
         edit, match = Edit(space, root), Match(root, binding, self._role_names)
         try:
             returned = self.function(match, edit)
             delta = edit.delta() or refuse(_why_unchanged(returned))
         except (Exception, SystemExit) as error:
+            if not explained and isinstance(error, Stop) and error.verdict is Verdict.NO_MATCH:
+                return None
             return self._outcome(space, root, binding, *verdict_of(error, self.source_file))
         binding = match._binding
         for role, node in match._found_later.items():
@@ -165,98 +198,3 @@ def rule(
         return Rule(pattern=pattern, **fields)
 
     return build
-
-
-class Matcher(Protocol):
-    """What it takes to look for matches node by node."""
-
-    @property
-    def root_ops(self) -> frozenset[str]: ...
-
-    def may_end_on(self, node: Node) -> bool: ...
-
-    def attempt(self, space: Workspace, anchor: int) -> Outcome: ...
-
-
-class RuleFinder(Finder):
-    """Tries each candidate once, and again only when something that the try read has changed."""
-
-    def __init__(self, rule: Matcher, space: Workspace) -> None:
-        self._rule = rule
-        self._space = space
-        graph = space.graph
-        candidates: Iterable[int]
-        if rule.root_ops.isdisjoint((ANY_OP, ANY_NODE)):
-            candidates = (node for op in rule.root_ops for node in graph.with_op(op))
-        else:
-            candidates = (node.id for node in graph if rule.may_end_on(node))
-        self._stale = Worklist(graph, candidates)
-        self._pending = Worklist(graph)
-        self._found: dict[Verdict, dict[int, Outcome]] = {
-            verdict: {} for verdict in (Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR)
-        }
-        space.listeners.append(self._update)
-
-    def first(self, settled: Container[int]) -> Outcome | None:
-        settled_everything = False
-        while True:
-            stale, pending = self._stale.first(), self._pending.first()
-            if stale is not None and (pending is None or stale <= pending):
-                self._try(stale[1])
-            elif pending is None:
-                if settled_everything:
-                    return None
-                self._space.settle()
-                settled_everything = True
-            elif pending[1] in settled:
-                self._pending.discard(pending[1])
-            elif (outcome := self.at(pending[1])).verdict in (Verdict.MATCHES, Verdict.ERROR):
-                return outcome
-
-    def outcomes(self, verdict: Verdict) -> dict[int, Outcome]:
-        while self.work(1000):
-            pass
-        return self._found[verdict]
-
-    def at(self, anchor: int) -> Outcome:
-        outcome = self._found[Verdict.MATCHES].get(anchor)
-        if outcome is not None and outcome.revision == self._space.graph.revision:
-            return outcome
-        return self._try(anchor)
-
-    def revisit(self, anchor: int) -> None:
-        self._stale.add(anchor)
-
-    def work(self, nodes: int) -> bool:
-        self._space.settle()
-        for _ in range(nodes):
-            if (stale := self._stale.first()) is None:
-                return False
-            self._try(stale[1])
-        return True
-
-    def seek(self, nodes: int) -> bool:
-        return self._pending.first() is None and self.work(nodes)
-
-    def _try(self, anchor: int) -> Outcome:
-        self._stale.discard(anchor)
-        self._forget(anchor)
-        space = self._space
-        outcome = space.tracker.track(self._stale, anchor, lambda a: self._rule.attempt(space, a))
-        if outcome.verdict in self._found:
-            self._found[outcome.verdict][anchor] = outcome
-        if outcome.verdict in (Verdict.MATCHES, Verdict.ERROR):
-            self._pending.add(anchor)
-        return outcome
-
-    def _forget(self, anchor: int) -> None:
-        self._pending.discard(anchor)
-        for outcomes in self._found.values():
-            outcomes.pop(anchor, None)
-
-    def _update(self, delta: Delta) -> None:
-        for node in delta.removed:
-            self._forget(node.id)
-        for node in (*delta.added, *(after for _, after in delta.changed)):
-            if self._rule.may_end_on(node):
-                self._stale.add(node.id)

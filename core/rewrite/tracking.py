@@ -1,19 +1,18 @@
-"""Remembers what each result was worked out from, so that a step redoes only what it affects."""
+"""Remembers what each result was worked out from, so that a step redoes only what it affects.
+
+As a key, a node's id stands for the node, its inputs and its inferred facts.
+"""
 
 from __future__ import annotations
 
 import heapq
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
 from passlens.core.graph import Graph
 
 T = TypeVar("T")
-
-
-def node_key(node: int) -> int:
-    """Stands for a node, its inputs and its inferred facts."""
-    return node
 
 
 def readers_key(node: int) -> int:
@@ -27,7 +26,9 @@ class Worklist:
     def __init__(self, graph: Graph, nodes: Iterable[int] = ()) -> None:
         self._graph = graph
         self._members = set(nodes)
-        self._heap = sorted(graph[node].place for node in self._members)
+        # Most nodes are there from the start, and a sorted stack is cheaper than a heap.
+        self._stack = sorted(graph.places(self._members), reverse=True)
+        self._heap: list[tuple[int, int]] = []
 
     def add(self, node: int) -> None:
         if node not in self._members and node in self._graph:
@@ -39,12 +40,19 @@ class Worklist:
 
     def first(self) -> tuple[int, int] | None:
         """The place of the earliest node; its second item is the node's id."""
-        while self._heap:
-            node = self._heap[0][1]
-            if node in self._members and node in self._graph:
-                return self._heap[0]
-            self._members.discard(node)
-            heapq.heappop(self._heap)
+        stack, heap, members = self._stack, self._heap, self._members
+        while members:
+            stacked = stack and not (heap and heap[0] < stack[-1])
+            place = stack[-1] if stacked else heap[0]
+            if place[1] in members and place[1] in self._graph:
+                return place
+            members.discard(place[1])
+            if stacked:
+                stack.pop()
+            else:
+                heapq.heappop(heap)
+        stack.clear()
+        heap.clear()
         return None
 
 
@@ -53,16 +61,16 @@ class Tracker:
 
     def __init__(self) -> None:
         self.reads: set[Hashable] = set()
-        self._dependents: dict[Hashable, set[tuple[Worklist, int]]] = {}
+        self._dependents: defaultdict[Hashable, set[tuple[Worklist, int]]] = defaultdict(set)
 
     def track(self, worklist: Worklist, node: int, compute: Callable[[int], T]) -> T:
-        outer, self.reads = self.reads, {node_key(node)}
+        outer, self.reads = self.reads, {node}
         try:
             return compute(node)
         finally:
-            dependent = worklist, node
+            dependent, dependents = (worklist, node), self._dependents
             for key in self.reads:
-                self._dependents.setdefault(key, set()).add(dependent)
+                dependents[key].add(dependent)
             self.reads = outer
 
     def changed(self, key: Hashable) -> None:

@@ -22,19 +22,20 @@ from passlens.core.graph import (
 )
 from passlens.core.ops.inference import Call, Inferred
 from passlens.core.rewrite.outcome import refuse
-from passlens.core.rewrite.tracking import node_key, readers_key
+from passlens.core.rewrite.tracking import readers_key
 from passlens.core.rewrite.workspace import ALL_NODES, GROWTH, Workspace
 
 
 class NodeView:
     """A node. One that an edit has only just added has outputs, but nothing is known about them."""
 
-    __slots__ = ("_space", "record")
+    __slots__ = ("_space", "id", "record")
 
     def __init__(self, space: Workspace, record: Node) -> None:
         self._space = space
         self.record = record
-        space.tracker.reads.add(node_key(record.id))
+        self.id = record.id
+        space.tracker.reads.add(record.id)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, NodeView) and self.id == other.id
@@ -44,10 +45,6 @@ class NodeView:
 
     def __repr__(self) -> str:
         return self.name
-
-    @property
-    def id(self) -> int:
-        return self.record.id
 
     @property
     def op(self) -> str:
@@ -95,13 +92,17 @@ class NodeView:
     @property
     def inputs(self) -> list[ValueView | None]:
         """None stands for an optional input that is left out."""
-        values = self._space.graph.inputs(self.id)
-        return [value and _value_view(self._space, value) for value in values]
+        space, graph = self._space, self._space.graph
+        return [
+            value and ValueView(NodeView(space, graph[value.node]), value.port)
+            for value in graph.inputs(self.id)
+        ]
 
     def optional_input(self, port: int) -> ValueView | None:
-        values = self._space.graph.inputs(self.id)
+        graph = self._space.graph
+        values = graph.inputs(self.id)
         value = values[port] if port < len(values) else None
-        return value and _value_view(self._space, value)
+        return value and ValueView(NodeView(self._space, graph[value.node]), value.port)
 
     def input(self, port: int = 0) -> ValueView:
         """Refuses if the node has no such input."""
@@ -182,9 +183,9 @@ class ValueView:
 
     @property
     def fact(self) -> Fact:
-        record = self.producer.record
-        if record.id in self.producer._space.graph:
-            return self.producer.inferred.output(self.port)
+        record, space = self.producer.record, self.producer._space
+        if record.id in space.graph:
+            return space.facts.of_node(record.id).output(self.port)
         return NOTHING_KNOWN if record.data is None else Fact.constant(record.data)
 
     @property
@@ -282,10 +283,6 @@ class GraphView:
         if ops:
             return _views(self._space, [node for op in ops for node in graph.with_op(op)])
         return [NodeView(self._space, node) for node in graph.of_kind(Kind.OP)]
-
-
-def _value_view(space: Workspace, value: Value) -> ValueView:
-    return ValueView(NodeView(space, space.graph[value.node]), value.port)
 
 
 def _views(space: Workspace, nodes: list[int]) -> list[NodeView]:

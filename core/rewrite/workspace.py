@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
+from typing import TypeAlias
 
 from passlens.core.graph import Delta, Graph
 from passlens.core.ops.facts import Facts
 from passlens.core.ops.inference import Infer
 from passlens.core.rewrite.groups import Groups
-from passlens.core.rewrite.tracking import Tracker, node_key, readers_key
+from passlens.core.rewrite.tracking import Tracker, readers_key
 
 ALL_NODES = "all nodes"
 GROWTH = "growth"
 _GROWTH_STEP = 4096
+
+Listener: TypeAlias = Callable[[Delta], None]
 
 
 class Workspace:
@@ -22,8 +27,10 @@ class Workspace:
     def __init__(self, graph: Graph, custom: Mapping[str, Infer] | None = None) -> None:
         self.graph = graph
         self.tracker = Tracker()
-        self.facts = Facts(graph, custom, lambda node: self.tracker.changed(node_key(node)))
-        self.listeners: list[Callable[[Delta], None]] = []
+        self.facts = Facts(graph, custom, self.tracker.changed)
+        self.listeners: list[Listener] = []
+        self.listeners_by_op: defaultdict[str, list[Listener]] = defaultdict(list)
+        """These hear only of the deltas that add, change or remove a node of that op."""
         self.on_trial = False
         self._groups: dict[Hashable, Groups] = {}
 
@@ -39,7 +46,7 @@ class Workspace:
         self.facts.update(delta)
         changed = self.tracker.changed
         for node in delta.touched:
-            changed(node_key(node))
+            changed(node)
         for edge in (*delta.removed_edges, *delta.added_edges):
             changed(readers_key(edge.source))
         changed(ALL_NODES)
@@ -47,10 +54,12 @@ class Workspace:
             changed(GROWTH)
         if delta.info is not None:
             for each in self.graph:
-                changed(node_key(each.id))
+                changed(each.id)
         for groups in self._groups.values():
             groups.update(delta)
-        for listener in self.listeners:
+        ops = {node.full_op for node in chain(delta.removed, delta.added, *delta.changed)}
+        concerned = {each for op in ops for each in self.listeners_by_op.get(op, ())}
+        for listener in (*concerned, *self.listeners):
             listener(delta)
 
     @contextmanager

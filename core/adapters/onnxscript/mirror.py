@@ -15,7 +15,7 @@ from passlens.core.formats.onnx.types import elem_type_of, type_of
 from passlens.core.formats.onnx.weights import WeightSink
 from passlens.core.formats.onnx.writer import node_proto
 from passlens.core.graph import NOTHING_KNOWN, Delta, Fact, Kind, Node, Scope, Tensor, Value
-from passlens.core.rewrite.tracking import node_key, readers_key
+from passlens.core.rewrite.tracking import readers_key
 from passlens.core.rewrite.workspace import Workspace
 
 
@@ -60,7 +60,7 @@ class Mirror:
     def note_read(self, node: int) -> None:
         """A rule that has got hold of a node can see its inputs too."""
         sources = (value.node for value in self._graph.inputs(node) if value)
-        self.space.tracker.reads.update(map(node_key, (node, *sources)))
+        self.space.tracker.reads.update((node, *sources))
 
     def catch_up(self) -> None:
         graph, tracker = self._graph, self.space.tracker
@@ -226,7 +226,7 @@ class MirroredValue(ir.Value):
 
     def _fact(self) -> Fact:
         space, record = self._mirror.space, self._record
-        space.tracker.reads.add(node_key(record.id))
+        space.tracker.reads.add(record.id)
         if record.kind is Kind.CONSTANT and record.data is not None:
             return Fact.of(record.data.dtype, record.data.shape)
         if self._mirror.infers:

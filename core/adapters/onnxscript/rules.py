@@ -15,10 +15,10 @@ from passlens.core.adapters.onnxscript.replacement import with_initializers
 from passlens.core.adapters.sources import written_function
 from passlens.core.graph import Dialect, Kind, Node
 from passlens.core.rewrite.explain import Explanation, ForeignRule
+from passlens.core.rewrite.finding import RuleFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder, Phase
 from passlens.core.rewrite.pattern import ANY_OP
-from passlens.core.rewrite.rule import RuleFinder
 from passlens.core.rewrite.workspace import Workspace
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -18,6 +18,20 @@ from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.ops.inference import Call, InferenceError
 
 _CONTRIB_DOMAIN = "com.microsoft"
+# No input of these is a shape, so layers that differ only in their biases share one answer.
+_BLIND_TO_VALUES = frozenset(
+    {
+        "Add",
+        "BatchNormalization",
+        "Conv",
+        "Div",
+        "Gemm",
+        "LayerNormalization",
+        "MatMul",
+        "Mul",
+        "Sub",
+    }
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +53,10 @@ def library_facts(call: Call) -> tuple[Fact, ...] | None:
         return None
     if not onnx.defs.has(node.op, call.info.opsets.get(node.domain, 1), node.domain):
         return _Query(call).ask_beyond_the_standard()
-    inputs = tuple(fact and _without_weights(fact) for fact in call.inputs)
+    lighten = _without_data if node.full_op in _BLIND_TO_VALUES else _without_weights
+    inputs = tuple([fact and lighten(fact) for fact in call.inputs])
     outputs = tuple(bool(output.name) for output in node.outputs)
-    lean = replace(call, inputs=inputs)
+    lean = Call(node, inputs, call.info)
     opsets = tuple(call.info.opsets.items())
     return _answer(
         _Question(node.full_op, tuple(node.attrs.items()), inputs, outputs, opsets, lean)
@@ -51,6 +66,10 @@ def library_facts(call: Call) -> tuple[Fact, ...] | None:
 @lru_cache(maxsize=2048)
 def _answer(question: _Question) -> tuple[Fact, ...]:
     return _Query(question.call).ask_onnx()
+
+
+def _without_data(fact: Fact) -> Fact:
+    return fact if fact.data is None else Fact(fact.dtype, fact.shape)
 
 
 def _without_weights(fact: Fact) -> Fact:
