@@ -21,10 +21,12 @@ def show_node_tab(session: Session, label: str) -> None:
 
 
 def why(session: Session, pass_name: str) -> None:
-    """Ask about the selected node, of this pass or else of the one on show."""
+    """Ask about the selected node, of this pass, the one on show, or the last to take a step."""
     session.pass_tab = PassTab.WHY
     if pass_name or session.chosen is None:
-        session.choose(pass_name or session.pass_name)
+        last = session.debugger.history.last
+        latest = last.pass_name if last and last.pass_name in session.debugger.pipeline else None
+        session.choose(pass_name or session.pass_name or latest)
     session.stay()
     if found := session.explanation:
         marks = marks_of(session.debugger.graph, found)
