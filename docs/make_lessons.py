@@ -49,8 +49,8 @@ SCRIPTS = {
             "Each branch cuts six crops, groups them by image, and merges them again. A reshape "
             "moves no element, so only the last shape matters. Press Preview, then Step.",
             "The Relu now reads the crop itself. The other branch has the same three ops, and yet "
-            "it stays. Compare the shapes on its edges, then click one of its Reshapes and press "
-            "Why not? to see if you are right.",
+            "it stays. Compare the shapes on its edges. To check your answer, choose crop-reshape "
+            "on the left, click one of the Reshapes, and press Why not?",
         ],
         {"passes": ["crop-reshape"]},
     ),
@@ -61,11 +61,12 @@ SCRIPTS = {
             "its axes.",
             "The resize is now an Interpolate on axes [1,2], the height and width. Press Step for "
             "the other one.",
-            "On axes [2,3], an Interpolate can work on channels-first data and needs no Transpose. "
-            "Press Preview, then Step.",
+            "On axes [2,3], an Interpolate can work on channels-first data and needs no "
+            "Transpose. Press Preview, then Step.",
             "Three nodes became one. The other branch has the same ops and the same shapes, and "
-            "yet it stays. Choose interpolate-transpose on the left, click that branch's "
-            "Interpolate, and press Why not? What does its first Transpose do to the picture?",
+            "yet it stays. What does its first Transpose do to the picture? Choose "
+            "interpolate-transpose on the left, click that branch's Interpolate, and press Why "
+            "not?",
         ],
         {"passes": ["normalize-interpolate", "interpolate-transpose"], "layout": "NCHW"},
     ),
@@ -87,8 +88,8 @@ SCRIPTS = {
             "constant [0,-1] says the same, since 0 copies the batch size. Press Preview, then "
             "Step.",
             "Three nodes went, and the batch size is still free. The other Reshape has the same "
-            "three above it, and yet it stays. Whose batch size do they measure? Click that "
-            "Reshape and press Why not?",
+            "three above it, and yet it stays. Whose batch size do they measure? Choose flatten "
+            "on the left, click that Reshape, and press Why not?",
         ],
         {"passes": ["flatten"]},
     ),
@@ -97,46 +98,43 @@ SCRIPTS = {
             "After a global pooling, the height and width are 1. A Squeeze of exactly those axes "
             "is a Reshape to [0,-1], which is right in either layout. Press Preview, then Step.",
             "The 0 copies the batch and the -1 takes the channels. The other Squeeze also drops "
-            "two axes of size 1, and yet it stays. What shape would [0,-1] give there? Click it "
-            "and press Why not?",
+            "two axes of size 1, and yet it stays. What shape would [0,-1] give there? Choose "
+            "squeeze on the left, click the Squeeze, and press Why not?",
         ],
         {"passes": ["squeeze"]},
     ),
     "pass-order": Script(
         [
             "flatten and lower-pack both match this Pack, and lower-pack has been moved ahead. "
-            "Press Step and watch flatten's count. The second time round, first press Restore "
-            "order under the pass list, and see how few nodes are left.",
+            "Press Step and watch flatten's count on the left.",
             "The graph grew, and flatten has lost its match. Each pass is right; the order is "
-            "not. Choose flatten, click the Reshape and press Why not? to see which step is to "
-            "blame. Then press Undo.",
+            "not. Choose flatten on the left, click the Reshape, and press Why not? Then press "
+            "Undo, Restore order and Step, agree to drop this step, and see how little is left.",
         ],
         {"passes": ["flatten", "lower-pack"], "order": ["lower-pack", "flatten"]},
     ),
     "conv-batch-norm": Script(
         [
             "A trained BatchNormalization multiplies each channel by scale / √(variance + ε) and "
-            "adds a constant. A Conv can do both itself. Here the factors are 4/√4 = 2 and "
-            "3/√1 = 3, and the weights are 1, 2 and 3, 4. Press Preview, then Step.",
+            "adds a constant. A Conv can do both itself. Here the factors are 4/√4 = 2 and 3/√1 = "
+            "3, and the weights are 1, 2 and 3, 4. Press Preview, then Step.",
             "Click the new Conv: its weights are 2, 4 and 9, 12, and it has gained a bias. The "
             "second pair stays. What would happen to the Add if that Conv's weights changed? "
-            "Click its BatchNormalization and press Why not?",
+            "Choose fuse-batch-norm on the left, click the BatchNormalization, and press Why not?",
         ],
         {"passes": ["fuse-batch-norm"]},
     ),
     "find-the-bug-1": Script(
         [
-            "An optimiser took five steps on this model, and the results changed. Press Play to "
-            "watch, and pick your suspect. Then press Bisect. The note on the last step has the "
-            "answer.",
+            "An optimiser took five steps on this model, and the results changed. Press Step or "
+            "Play to watch them, and pick your suspect.",
             "The claim: an Identity only hands its input on.",
             "The claim: a MaxPool can add the border itself.",
             "The claim: so can this one.",
             "The claim: a Conv can add the border itself.",
-            "The claim: a Conv can scale and shift its own result.\n"
-            "Made your choice? One pass was right once and wrong once. A MaxPool's own padding "
-            "never wins, but a Pad's zeros beat every negative number. A Relu gives none; a Tanh "
-            "does.",
+            "The claim: a Conv can scale and shift its own result. Have you a suspect? Press "
+            "Bisect, and read the worst elements on the right. Where did their old value come "
+            "from?",
         ],
         {
             "rules": [
@@ -150,16 +148,14 @@ SCRIPTS = {
     "find-the-bug-2": Script(
         [
             "Five steps tidied this model. Every shape is as it was, and yet the results changed. "
-            "Press Play to watch, and pick your suspect. Then press Bisect. The note on the last "
-            "step has the answer.",
+            "Press Step or Play to watch them, and pick your suspect.",
             "The claim: of two Reshapes in a row, only the last matters.",
             "The claim: multiplying by one changes nothing.",
             "The claim: two Transposes in a row are one Transpose.",
             "The claim: so are these two.",
-            "The claim: an Identity only hands its input on.\n"
-            "Made your choice? One pass composes two orders back to front. That is harmless when "
-            "they are equal, but [1,0,2] and then [0,2,1] is [1,2,0], not [2,0,1]. On a cube, no "
-            "shape gives it away.",
+            "The claim: an Identity only hands its input on. Have you a suspect? Press Bisect, "
+            "then Undo and Preview, and follow one axis through that step. What should it have "
+            "written?",
         ],
         {
             "rules": [

@@ -46,7 +46,7 @@ LESSONS = {
     for lesson in (
         Lesson("crop-reshape", "There and back", "Two reshapes that restore a crop's shape"),
         Lesson("squeeze", "A spatial squeeze", "Which axes go matters, not how many"),
-        Lesson("flatten", "A flatten in disguise", "Arithmetic on a shape becomes a constant"),
+        Lesson("flatten", "A flatten in disguise", "Shape arithmetic becomes a constant"),
         Lesson("interpolate-transpose", "Resize in place", "Change the axes, lose two transposes"),
         Lesson("sparse-reshape", "Two outputs", "A sparse reshape, and a rule that fails"),
         Lesson("pass-order", "Order matters", "One pass hides another's match"),

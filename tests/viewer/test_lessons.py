@@ -1,0 +1,154 @@
+"""The gallery: what its notes claim is true, and doing what they say works."""
+
+import pytest
+from playwright.sync_api import expect
+
+from docs.make_lessons import SCRIPTS, record
+from passlens.core.debugger import load
+from passlens.core.rewrite.outcome import Verdict
+from passlens.viewer.cli import main
+from passlens.viewer.examples import LESSONS, TOUR
+from passlens.viewer.scene.captions import attribute_rows
+from tests.viewer.driving import act, press, rest, session_on
+
+NEAR_MISSES = {
+    "crop-reshape": ("plates/split", "the crop is [6,2,8,3] but the result is [6,8,2,3]"),
+    "squeeze": ("to_column", "it squeezes axes [0,2]"),
+    "flatten": ("boxes/flat", 'the Shape reads "anchors"'),
+    "interpolate-transpose": ("depth/resize", "[0,3,2,1]"),
+    "sparse-reshape": ("words/reshape", "[3,4] and its output shape [2,6] differ"),
+    "pass-order": ("head/flat", "lower-pack"),
+    "conv-batch-norm": ("norm2", "also read by skip"),
+}
+ASKED = {"pass-order": "flatten", "conv-batch-norm": "fuse-batch-norm"}
+CULPRITS = {"find-the-bug-1": 3, "find-the-bug-2": 4}
+
+
+def meaning(debugger):
+    """The notes, the passes that are on, and the steps with each graph that they pass through."""
+    graph, pictures = debugger.graph, []
+    for position in range(len(debugger.history.steps) + 1):
+        debugger.jump(position)
+        pictures.append(
+            sorted(
+                (
+                    node.label,
+                    node.op,
+                    sorted((name, str(found)) for name, found in node.attrs.items()),
+                    node.data.array.tolist() if node.data else [],
+                    [graph[value.node].label for value in graph.inputs(node.id) if value],
+                )
+                for node in graph
+            )
+        )
+    turns = [turn.runs.name for turn in debugger.pipeline.turns]
+    return debugger.record.title, debugger.notes, turns, [*map(str, debugger.steps)], pictures
+
+
+def test_every_lesson_has_a_script_and_an_answer():
+    assert set(LESSONS) == set(SCRIPTS) == {*NEAR_MISSES, *CULPRITS}
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_the_recording_is_not_stale(name):
+    """If this fails, run docs/make_lessons.py and read the notes again."""
+    saved = load(LESSONS[name].path)
+    assert saved.history.position == 0
+    assert not any(map(saved.known_check, saved.history.steps))
+    assert meaning(saved) == meaning(record(name))
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_only_the_culprits_change_the_results(name):
+    debugger = load(LESSONS[name].path)
+    steps = enumerate(debugger.history.steps, 1)
+    failing = [number for number, step in steps if step.delta and not debugger.check(number).passed]
+    debugger.close()
+    assert failing == ([CULPRITS[name]] if name in CULPRITS else [])
+
+
+def test_the_weights_are_those_in_the_note():
+    debugger = load(LESSONS["conv-batch-norm"].path)
+    (step,) = debugger.run()
+    arrays = [node.data.array.ravel().tolist() for node in step.delta.added if node.data]
+    assert [2, 4, 9, 12] in arrays
+    assert debugger.explain("fuse-batch-norm", "norm2").verdict is Verdict.REFUSED
+
+
+def test_with_no_step_left_why_not_asks_the_last_pass():
+    session = session_on(LESSONS["squeeze"].path)
+    act(session, "step")
+    act(session, "select", session.debugger.node("to_column").id)
+    act(session, "why")
+    assert session.explanation.verdict is Verdict.REFUSED
+
+
+def test_a_puzzle_leaves_nothing_behind_for_the_next_model():
+    session = session_on()
+    act(session, "open-lesson", "find-the-bug-1")
+    assert not session.switches.background
+    act(session, "open-example", TOUR.name)
+    assert session.switches.background
+    assert session.debugger.pipeline.on == load(TOUR).pipeline.on
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [(["flaten"], 'did you mean "flatten"'), (["flatten", str(TOUR)], "not both")],
+)
+def test_a_bad_lesson_option_is_explained(words, complaint, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["--lesson", *words])
+    assert complaint in capsys.readouterr().err
+
+
+def test_the_lesson_option_opens_the_trace(monkeypatch):
+    served = []
+    monkeypatch.setattr("passlens.viewer.server.serve", lambda each, **_: served.append(each))
+    with pytest.raises(SystemExit, match="0"):
+        main(["--lesson", "squeeze"])
+    assert served[0].record.title == LESSONS["squeeze"].title
+
+
+def click(page, selector):
+    page.locator(selector).click()
+    rest(page)
+
+
+def expect_note(page, text):
+    expect(page.locator("#note")).to_contain_text(text)
+
+
+def test_a_learner_goes_through_every_lesson(visit):
+    page = visit(TOUR)
+    for name, lesson in LESSONS.items():
+        click(page, "#do-open")
+        page.locator(".gallery").get_by_text(lesson.title).click()
+        first, *later = SCRIPTS[name].notes
+        expect_note(page, first)
+        for note in later:
+            click(page, "#do-step")
+            expect_note(page, note)
+        expect(page.locator("#timeline-place")).to_have_text(f"{len(later)} of {len(later)}")
+        if name in CULPRITS:
+            expect(page.locator("#checks")).to_contain_text("0 differs")
+            press(page, "Bisect")
+            expect(page.locator("#past")).to_contain_text(f"Step {CULPRITS[name]} changes")
+            continue
+        node, reason = NEAR_MISSES[name]
+        click(page, f"[data-action=choose-pass][data-text={ASKED.get(name, name)}] >> nth=0")
+        page.locator("#search-box").fill(node)
+        page.locator("#search-box").press("Enter")
+        rest(page)
+        press(page, "Why not?")
+        expect(page.locator("#why-verdict")).to_contain_text(reason)
+        if name == "pass-order":
+            for button in ("#do-undo", "#do-restore-order", "#do-step", "[data-action=confirm]"):
+                click(page, button)
+            expect(page.locator("#status")).to_have_text("1 nodes")
+
+
+def test_the_cube_puzzle_draws_its_orders():
+    graph = load(LESSONS["find-the-bug-2"].path).graph
+    rows = {node.label: attribute_rows(node) for node in graph}
+    assert (rows["turn3"], rows["relu"]) == (["perm [1,0,2]"], [])
