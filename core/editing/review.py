@@ -10,7 +10,7 @@ from passlens.core.editing.cutting import reachable
 from passlens.core.editing.interface import as_stated
 from passlens.core.errors import EditError
 from passlens.core.graph import UNKNOWN, Delta, Dialect, Fact, Kind, Node, Shape, topological
-from passlens.core.graph.dims import product
+from passlens.core.graph.dims import name_of, product
 from passlens.core.rewrite.workspace import Workspace
 
 
@@ -92,7 +92,7 @@ def _narrows(old: Fact | None, new: Fact | None) -> bool:
     if old.shape is None or new.shape is None or old.rank != new.rank:
         return old.shape is None
     pairs = zip(old.shape, new.shape, strict=True)
-    return all(a == b or not isinstance(a, int) for a, b in pairs)
+    return all(a == b or name_of(a) is None for a, b in pairs)
 
 
 def _restated(

@@ -155,6 +155,15 @@ def test_stated_shapes_follow_an_input_and_a_later_error_is_told():
     assert run(debugger, x=np.ones((7, 3), "f4"))["y"].shape == (7, 3)
 
 
+def test_a_size_that_gets_another_name_is_no_longer_stated_by_the_old():
+    debugger = load("""
+        g (float[n] x, float[n] z) => (float[n] y, float[n] w) <float[n] a, float[n] b>
+        { a = Abs(x)  y = Neg(a)  b = Abs(z)  w = Neg(b) }""")
+    debugger.edit.set_input_shape("x", "m")
+    assert [each.name for each in debugger.to_onnx().graph.value_info] == ["b"]
+    assert run(debugger, x=X[0], z=X[:, 0])["y"].shape == (3,)
+
+
 def test_matches_follow_an_edit():
     debugger = load(TEXT)
     assert debugger.matches("remove-identity") == []
