@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -66,6 +67,6 @@ def measure(*words: str | Path) -> Usage:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (headings, ["---"] * len(headings), *rows):
+    for row in itertools.chain([headings, ["---"] * len(headings)], rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)
     print()

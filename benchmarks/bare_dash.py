@@ -1,0 +1,16 @@
+"""The least that Dash can do for a click, served as passlens is. It prints its address."""
+
+import logging
+
+from dash import Dash, Input, Output, html
+from waitress.server import create_server
+
+app = Dash(__name__, update_title=None)
+app.layout = html.Div([html.Button("Step", id="step"), html.Div(id="count")])
+app.callback(Output("count", "children"), Input("step", "n_clicks"))(lambda clicks: clicks or 0)
+
+if __name__ == "__main__":
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    server = create_server(app.server, host="127.0.0.1", port=0)
+    print(f"http://127.0.0.1:{server.effective_port}/", flush=True)
+    server.run()

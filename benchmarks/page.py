@@ -1,0 +1,100 @@
+"""The page against Netron, against Dash alone, and on a large model against a small one."""
+
+from __future__ import annotations
+
+import compileall
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.sync_api import Browser
+
+import passlens.core
+import passlens.viewer
+from benchmarks import visiting
+from benchmarks.decoder import write_decoder
+from benchmarks.measure import MEGABYTE, PASSLENS, measure, print_table
+from benchmarks.visiting import BARE_DASH, chromium, netron, visit
+
+_OPENING_TARGETS = {"minilm": 1.0, "piper": 0.2, "stack_10k": 0.3}
+_OPENINGS = 3
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    ours: float
+    other: float
+    unit: str
+    target: float
+
+    def cells(self) -> list[str]:
+        ratio = self.ours / self.other
+        sides = (
+            f"{side:,.{2 if side < 10 else 0}f} {self.unit}" for side in (self.ours, self.other)
+        )
+        met = "yes" if ratio <= self.target else "no"
+        return [self.measure, *sides, f"{ratio:.2f}", f"{self.target:g}", met]
+
+
+def run(models: Path, scratch: Path) -> None:
+    # An installed package has its bytecode, as Netron does, but a checkout may not.
+    for folder in (*passlens.core.__path__, *passlens.viewer.__path__):
+        compileall.compile_dir(folder, quiet=1)
+    headings = ["Measure", "Measured", "Against", "Ratio", "Target", "Met"]
+    print_table(headings, (row.cells() for row in _rows(models, scratch)))
+
+
+def _rows(models: Path, scratch: Path) -> Iterator[Row]:
+    with chromium() as browser:
+        yield from _opening(browser, models)
+        yield from _stepping(browser, models)
+        yield from _running(models, scratch)
+        yield _large_weights(browser, scratch)
+
+
+def _opening(browser: Browser, models: Path) -> Iterator[Row]:
+    for name, target in _OPENING_TARGETS.items():
+        model = models / f"{name}.onnx"
+        model.read_bytes()  # so that neither side waits for the disk
+        ours: list[float] = []
+        theirs: list[float] = []
+        for times, viewer in [(ours, visiting.passlens), (theirs, netron)] * _OPENINGS:
+            with visit(browser, viewer(model)) as shown:
+                times.append(shown.seconds_to_picture)
+        title = f"Start to first picture, `{name}`, against Netron"
+        yield Row(title, statistics.median(ours), statistics.median(theirs), "s", target)
+
+
+def _stepping(browser: Browser, models: Path) -> Iterator[Row]:
+    with visit(browser, BARE_DASH) as bare:
+        callback = bare.callback_ms()
+    with visit(browser, visiting.passlens()) as tour:
+        tour_pan, tour_step = tour.pan_ms(), tour.step_ms()
+    with visit(browser, visiting.passlens(models / "stack_100k.onnx")) as stack:
+        stack_pan, stack_step = stack.pan_ms(), stack.step_ms()
+    yield Row("Step to picture, `stack_100k` against the tour", stack_step, tour_step, "ms", 1.5)
+    yield Row("Step to picture, the tour against a bare callback", tour_step, callback, "ms", 2.5)
+    yield Row("Pan frame, `stack_100k` against the tour", stack_pan, tour_pan, "ms", 1.5)
+
+
+def _running(models: Path, scratch: Path) -> Iterator[Row]:
+    large, small = (
+        measure(PASSLENS, "run", models / f"{name}.onnx", "-o", scratch / "out.onnx")
+        for name in ("stack_100k", "stack_10k")
+    )
+    pair = "`stack_100k` against `stack_10k`"
+    yield Row(f"`run` time, {pair}", large.seconds, small.seconds, "s", 12)
+    peaks = large.peak_bytes / MEGABYTE, small.peak_bytes / MEGABYTE
+    yield Row(f"`run` peak memory, {pair}", *peaks, "MB", 12)
+
+
+def _large_weights(browser: Browser, scratch: Path) -> Row:
+    """The peak is the command's, up to the end of all the work that it does unasked."""
+    size = write_decoder(scratch / "decoder.onnx", layers=30, width=2048)
+    with visit(browser, visiting.passlens(scratch / "decoder.onnx")) as shown:
+        shown.page.locator("html[data-state=idle][data-checks=idle]").wait_for()
+        shown.page.wait_for_timeout(1000)
+    title = "Peak memory to open and draw a model, against its external weights"
+    return Row(title, shown.usage.peak_bytes / MEGABYTE, size / MEGABYTE, "MB", 0.15)
