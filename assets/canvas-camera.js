@@ -48,15 +48,21 @@
     carryOver(former) {
       const { sheet, cy } = this;
       const view = cy.extent();
-      const survivors = [...former.boxes.values()].filter((box) => sheet.boxes.has(box.id));
-      const selected = former.boxes.get(sheet.header.selected);
-      const anchor = selected && this.#sees(former.extentOf([selected]))
-        ? selected
+      const heirs = new Map(sheet.header.heirs);
+      const heirOf = (box) => sheet.boxes.get(heirs.get(box.id) ?? box.id);
+      const survivors = [...former.boxes.values()].filter(heirOf);
+      const [pinned, selected] = [sheet.header.pinned, sheet.header.selected].map((id) => former.boxes.get(id));
+      const inView = new Set(former.boxesIn(view));
+      const anchor = pinned && heirOf(pinned) && inView.has(pinned) ? pinned
+        : selected && this.#sees(former.extentOf([selected])) ? selected
         : former.nearest(middle(view), survivors);
       if (!anchor) return this.open();
-      const [was, is] = [former.centre(anchor), sheet.centre(sheet.boxes.get(anchor.id))];
+      const [was, is] = [former.centre(anchor), sheet.centre(heirOf(anchor))];
       cy.panBy({ x: (was.x - is.x) * cy.zoom(), y: (was.y - is.y) * cy.zoom() });
-      if (!sheet.boxesIn(cy.extent(), 0).length) this.centreOn(anchor.id);
+      if (!sheet.boxesIn(cy.extent(), 0).length) this.centreOn(heirOf(anchor).id);
+      // After a fold of everything, what is left may well fit on the screen.
+      const foldedAll = heirs.size && sheet.header.pinned === null && sheet.header.reveal === null;
+      if (foldedAll && this.#zoomToFit(sheet.bounds) >= LEAST_READABLE_ZOOM) this.fit();
     }
 
     reveal(id) {
@@ -160,14 +166,14 @@
       if (axis) cy.panBy({ x: 0, y: 0, [axis]: -under[axis] - MINIMAP_GAP });
     }
 
-    /** Slide an extent out from under a note, as far as there is room to its right. */
+    /** Slide an extent out from under a note, as far as there is room to its left. */
     #clearNote({ x1, x2 }) {
       const { cy } = this;
       const note = document.querySelector("#note.card");
       if (!note) return;
       const [left, right] = [x1, x2].map((x) => x * cy.zoom() + cy.pan().x);
-      const under = note.offsetLeft + note.offsetWidth + MARGIN - left;
-      cy.panBy({ x: Math.max(0, Math.min(under, cy.width() - MARGIN - right)), y: 0 });
+      const under = right + MARGIN - note.offsetLeft;
+      cy.panBy({ x: -Math.max(0, Math.min(under, left - MARGIN)), y: 0 });
     }
 
     /** Put a point in the middle of what the card leaves free. */

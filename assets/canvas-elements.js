@@ -39,8 +39,11 @@
       const position = { x, y: y + TITLE_HEIGHT / 2 - 0.75 };
       elements.push(node({ id: `lines ${box.id}`, label, ...size }, position, ["lines"]));
     }
-    if (sheet.tags.has(box.id)) {
-      const label = cutEnd(sheet.tags.get(box.id).map(signed).join(" · "), 32);
+    const tags = [...(sheet.tags.get(box.id) ?? [])];
+    const count = sheet.counts.get(box.id);
+    if (count) tags.push(`${count.toLocaleString("en")} match${count > 1 ? "es" : ""}`);
+    if (tags.length) {
+      const label = cutEnd(tags.map(signed).join(" · "), 32);
       const size = { width: label.length * CHARACTER_WIDTH + 10, height: 15 };
       // It keeps clear of the arrow that arrives at the middle of the top edge.
       const left = Math.max(x + 12, x + width / 2 + 8 - size.width);

@@ -1,6 +1,8 @@
 // The scene as plain data: boxes in rows, the links into each, and the overlay on top.
 (() => {
   const ROW_GAP = 44;
+  const FIRST_NEST = 2 ** 40; // as in nesting.py
+  const PORTS_PER_NODE = 2 ** 20; // as in folding.py
 
   function records(columns) {
     const names = Object.keys(columns);
@@ -26,6 +28,8 @@
     boxes = new Map();
     rows = [];
     matched = new Set();
+    /** How many matches each folded box holds. */
+    counts = new Map();
     /** For each box, the links from it that are drawn as stubs. */
     farLinks = new Map();
     bounds = { x1: 0, x2: 0, y1: 0, y2: 0 };
@@ -35,7 +39,18 @@
       return `${source}:${port}>${target}:${targetPort}`;
     }
 
-    apply({ part, matched, unmatched, overlay, ...header }) {
+    /** Whether a box is a folded scope or part of a function's body, and so no node of the graph. */
+    static isNoNode(id) {
+      return id >= FIRST_NEST;
+    }
+
+    /** The output that a link carries. A folded box's ports number those of all its nodes. */
+    carried(node, port) {
+      if (port === null || this.boxes.get(node)?.category !== "scope") return { node, port };
+      return { node: Math.floor(port / PORTS_PER_NODE), port: port % PORTS_PER_NODE };
+    }
+
+    apply({ part, matched, unmatched, counted = [], overlay, ...header }) {
       const boxes = records(part.boxes);
       for (const id of [...part.goneBoxes, ...part.boxes.id]) this.#remove(id);
       this.#updateRows(records(part.rows), part.goneRows);
@@ -49,6 +64,7 @@
       }
       for (const id of unmatched) this.matched.delete(id);
       for (const id of matched) this.matched.add(id);
+      for (const [id, count] of counted) this.counts.set(id, count);
 
       const ids = (links) =>
         new Set(links.map(([source, port, target, targetPort]) =>

@@ -5,7 +5,7 @@
   const MONO = "ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace";
   const OPS = [
     "layer", "activation", "pool", "normalization", "shape", "data", "quantization", "control",
-    "other",
+    "other", "scope",
   ];
 
   /** The colours of the theme now in force, by name. */
@@ -40,6 +40,9 @@
         "text-margin-y": "data(lift)", "text-wrap": "ellipsis", "text-max-width": "data(width)",
       }],
       ...OPS.map((name) => [`.${name}`, { ...fill(name), color: colour.title, "font-weight": 500 }]),
+      [".scope", {
+        ghost: "yes", "ghost-offset-x": 4, "ghost-offset-y": 4, "ghost-opacity": 0.35,
+      }],
       [".input", ring("outline", "solid", 1.5)],
       [".output", ring("outline", "double", 4)],
       [".constant", { ...fill("panel"), shape: "rectangle", "font-family": MONO, "font-size": 11 }],

@@ -9,6 +9,7 @@
     #minimapStale = false;
     #taps = 0;
     #jumps = 0;
+    #lastTapped = [];
 
     constructor(cy, settings) {
       this.cy = cy;
@@ -37,6 +38,10 @@
         root.classList.toggle("pointing", type === "mouseover");
         cy.container().title = (type === "mouseover" && target.data("name")) || "";
       });
+      cy.container().addEventListener("dblclick", () => {
+        const [first, second] = this.#lastTapped;
+        if (first !== null && first === second) window.passlensPage?.send("switch-box", first);
+      });
       const onWheel = (event) => {
         event.preventDefault();
         event.stopPropagation();
@@ -59,12 +64,14 @@
 
     #show(sheet, former) {
       const { camera } = this;
-      const { scene, layout, reveal, number } = sheet.header;
+      const { scene, layout, reveal, number, alone } = sheet.header;
       camera.sheet = sheet;
       if (former?.header.scene !== scene) {
         this.mount.clear();
         this.cy.resize();
         camera.open();
+      } else if (alone) {
+        if (former !== sheet) camera.open();
       } else {
         if (former.header.layout !== layout) camera.carryOver(former);
         camera.reveal(reveal);
@@ -111,10 +118,13 @@
         node = sheet.nearest(position, sheet.boxesIn(around))?.id ?? null;
         this.camera.approach(node);
       }
+      const onBox = target !== cy && target.hasClass("box");
+      this.#lastTapped = [onBox ? node : null, this.#lastTapped[0]];
       // What a preview would add is not in the graph, so there is nothing to inspect.
       if (!sheet.header.comparing && sheet.classes.get(node)?.includes("added")) return;
       const carriesData = target !== cy && target.is("edge.stroke-data, edge.stroke-loop, edge.stroke-body");
-      const value = sheet.valueIn(node) ?? { node, port: carriesData ? target.data("port") : null };
+      const value = sheet.valueIn(node) ?? sheet.carried(node, carriesData ? target.data("port") : null);
+      if (parts.Sheet.isNoNode(value.node)) return void window.passlensPage?.send("pick-box", node);
       const data = { ...value, count: ++this.#taps };
       window.dash_clientside.set_props(this.settings.tap, { data });
     }
@@ -152,7 +162,8 @@
         const middle = sheet.centre(box).y;
         return middle + box.height / 2 >= y(y1) && middle - box.height / 2 <= y(y2);
       });
-      return [...new Set(boxes.map(({ id }) => sheet.valueIn(id)?.node ?? id))];
+      return [...new Set(boxes.map(({ id }) => sheet.valueIn(id)?.node ?? id))]
+        .filter((id) => !parts.Sheet.isNoNode(id));
     },
     fit: withCamera((camera) => camera.fit()),
     centre: withCamera((camera) => {

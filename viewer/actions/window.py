@@ -28,7 +28,7 @@ def close(session: Session, _: str) -> None:
         session.comparison = None
     elif session.previewing:
         session.previewing = False
-    elif session.selected is None:
+    elif session.selected is None and session.picked_box is None:
         session.watch.leave()
     else:
         session.selected = None

@@ -13,7 +13,7 @@ from passlens.core.graph import CONTROL, Dialect, Fact, Graph, Kind, Node, Tenso
 from passlens.core.graph.ends import model_inputs
 from passlens.core.rewrite.pattern import OpPattern, roles
 from passlens.core.rewrite.rule import Rule
-from passlens.viewer.panels import editing, lineage
+from passlens.viewer.panels import editing, folding, lineage
 from passlens.viewer.panels.controls import button, link, node_link, tabs
 from passlens.viewer.panels.inference import shape_editor
 from passlens.viewer.panels.tensor import numbers_of
@@ -32,6 +32,8 @@ Row = tuple[str, str | Sequence[Component]]
 
 def render(session: Session) -> html.Section:
     debugger, node = session.debugger, session.inspected
+    if node is None and (nest := session.scene.folds.nest(session.picked_box)):
+        return folding.inspect(session, nest)
     wants_history = session.selected is None or session.node_tab is NodeTab.LINEAGE
     past = None
     if node is not None and wants_history and session.run is None:

@@ -50,4 +50,5 @@ def render_files(session: Session) -> html.Div:
 
 def render_camera(session: Session) -> html.Div:
     zoom = [button("zoom-out", "−"), button("zoom-in", "+"), button("fit"), button("centre")]
-    return html.Div([html.Div(zoom, className="group"), button("tidy")], id="camera")
+    views = [button("tidy"), button("focus", pressed=session.scene.is_close_up)]
+    return html.Div([html.Div(zoom, className="group"), *views], id="camera")

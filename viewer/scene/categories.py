@@ -20,6 +20,7 @@ class Category(StrEnum):
     CONSTANT = "constant"
     MISSING = "missing"
     TENSOR = "tensor"
+    SCOPE = "scope"
 
 
 _OPS = {

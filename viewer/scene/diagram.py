@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from passlens.core.graph import BODY, CONTROL, Delta, Edge, Graph, Kind, Node
 from passlens.core.rewrite.draft import Draft
@@ -85,6 +85,18 @@ class Diagram:
             and next(graph.out_edges(node), None) is not None
         )
 
+    def home(self, node: int) -> int:
+        """The box that a node is drawn in. In this diagram it is the node's own."""
+        return node
+
+    def everything(self) -> dict[int, Box]:
+        """All that is drawn for the graph as it stands."""
+        return self.boxes(sorted(self._graph.graph, key=lambda node: node.place))
+
+    def restyled(self) -> dict[int, Box | None]:
+        """The boxes that stand for many nodes and have changed, or gone, since the last call."""
+        return {}
+
     def tensors(self, node: Node) -> list[Box]:
         """The boxes of a node's outputs. In this diagram they are mere links."""
         return []
@@ -121,6 +133,12 @@ class Diagram:
             node.op if node.kind is Kind.OP else "",
             node.scope is not None,
         )
+
+
+class Drawing(Protocol):
+    """Makes diagrams of one sort."""
+
+    def __call__(self, graph: Graph, delta: Delta | None = None) -> Diagram: ...
 
 
 def _port_order(edge: Edge) -> tuple[bool, int, int]:

@@ -18,7 +18,7 @@ class Follower:
     def __init__(self, graph: Graph, diagram: Diagram, positions: Positions | None = None) -> None:
         self._graph = graph
         self._diagram = diagram
-        boxes = diagram.boxes(sorted(graph, key=lambda node: node.place))
+        boxes = diagram.everything()
         self.sheet: Sheet = lay_out_as(boxes, positions or {})
         self._departed: dict[int, Placed] = {}
         self._added_rows: list[tuple[int, float]] = []
@@ -58,12 +58,13 @@ class Follower:
             nodes.update(edge.source for edge in (*delta.removed_edges, *delta.added_edges))
         altered = {new.id for delta in deltas for _, new in delta.changed}
         for node in [node for node in nodes if node in graph]:
-            folded, drawn = diagram.is_folded(node), node in self.sheet.placed
+            folded, drawn = diagram.is_folded(node), diagram.home(node) in self.sheet.placed
             if folded == drawn or (folded and node in altered):
                 nodes.update(graph.successors(node))
         former = (node for d in deltas for node in (*d.removed, *(old for old, _ in d.changed)))
         tensors = (box.id for node in former for box in diagram.tensors(node))
         wanted: dict[int, Box | None] = dict.fromkeys([*sorted(nodes), *tensors])
+        wanted |= diagram.restyled()
         return wanted | diagram.boxes(graph[node] for node in sorted(nodes) if node in graph)
 
     def _bring_back(self, box: Box, position: int) -> bool:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from passlens.core.graph import Delta, Edge, Graph, Node
+from passlens.core.rewrite.outcome import Outcome
 from passlens.viewer.scene.captions import constant_text
-from passlens.viewer.scene.diagram import Diagram, Link
+from passlens.viewer.scene.diagram import Diagram, Drawing, Link
 from passlens.viewer.scene.fitting import fit_boxes
 from passlens.viewer.scene.focus import Focus
 from passlens.viewer.scene.routing import find_route
@@ -22,7 +23,7 @@ _FINDINGS = ("fault", "error", "fits", "misfit", "inferring")
 class Overlay:
     """Puts its boxes on the sheet when it is made. `lift` leaves the sheet as it was."""
 
-    def __init__(self, graph: Graph, sheet: Sheet, focus: Focus, drawing: type[Diagram]) -> None:
+    def __init__(self, graph: Graph, sheet: Sheet, focus: Focus, drawing: Drawing) -> None:
         self._graph, self._sheet, self._drawing = graph, sheet, drawing
         self._now = drawing(graph)
         self._boxes: list[int] = []
@@ -42,8 +43,8 @@ class Overlay:
         if focus.preview is not None:
             self._mark_sides(focus.preview)
         for node in dict.fromkeys((focus.selected, *focus.picked)):
-            if node is not None and node in sheet.placed:
-                self.classes[node].append("selected")
+            if node is not None and (box := self._now.home(node)) in sheet.placed:
+                self.classes[box].append("selected")
         for node, mark in focus.marks.items():
             for box in self.stand_ins(node):
                 if mark not in self.tags[box]:
@@ -57,11 +58,21 @@ class Overlay:
             self._sheet.drop_row(row)
 
     def stand_ins(self, node: int) -> list[int]:
-        """The node's own box, or for a folded constant those of its first readers."""
-        if node in self._sheet.placed:
-            return [node]
-        readers = self._graph.successors(node) if node in self._graph else ()
-        return list(islice(readers, _MAX_STAND_INS))
+        """The box that a node is drawn in, or for a folded constant those of its first readers."""
+        box = self._now.home(node)
+        return [box] if box in self._sheet.placed else self._readers(node)
+
+    def boxes_of(self, match: Outcome) -> set[int]:
+        """The boxes to outline for a match. None is the overlay's own, so they outlast it."""
+        homes = (self._now.home(node) for node in match.nodes if node not in self._boxes)
+        drawn = {box for box in homes if box in self._sheet.placed}
+        return drawn or set(self._readers(match.anchor))
+
+    def _readers(self, node: int) -> list[int]:
+        if node not in self._graph or not self._now.is_folded(node):
+            return []
+        homes = map(self._now.home, islice(self._graph.successors(node), _MAX_STAND_INS))
+        return [box for box in dict.fromkeys(homes) if box in self._sheet.placed]
 
     def _match(self, nodes: Iterable[int], roles: Iterable[tuple[str, int]]) -> None:
         graph = self._graph
@@ -70,7 +81,8 @@ class Overlay:
         members = dict.fromkeys([*(node for node in nodes if node in graph), *sorted(players)])
         edges = (edge for node in members for edge in graph.in_edges(node))
         self._unfold(self._now, (edge for edge in edges if edge.source in players))
-        drawn = [node for node in members if node in self._sheet.placed]
+        homes = dict.fromkeys(map(self._now.home, members))
+        drawn = [box for box in homes if box in self._sheet.placed]
         for box in drawn or [box for node in members for box in self.stand_ins(node)]:
             self.classes[box] += ["match", "current"]
         for role, node in roles:
@@ -81,7 +93,7 @@ class Overlay:
         sheet = self._sheet
         now, then = self._now, self._drawing(self._graph, delta)
         going, coming = ({node.id for node in nodes} for nodes in (delta.removed, delta.added))
-        joined = [then.link(edge) for edge in delta.added_edges]
+        joined = [k for k in map(then.link, delta.added_edges) if k.source != k.target]
         new = then.boxes(sorted(delta.added, key=lambda node: node.id))
         outputs = (box for _, node in delta.changed for box in then.tensors(node))
         new |= {box.id: box for box in outputs if box.id not in sheet.placed}

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from passlens.core.debugger import Debugger
 from passlens.core.graph import Delta, Value
-from passlens.viewer.scene.diagram import Diagram
+from passlens.viewer.scene.closeup import CloseUp
+from passlens.viewer.scene.diagram import Diagram, Drawing
 from passlens.viewer.scene.focus import Focus, Frontier, Span
+from passlens.viewer.scene.folding import FoldedDiagram, carried, heirs
+from passlens.viewer.scene.folds import Folds
 from passlens.viewer.scene.following import Follower
+from passlens.viewer.scene.highlights import Highlights
 from passlens.viewer.scene.labels import Label, full_label, shape_label
 from passlens.viewer.scene.merging import Merged
 from passlens.viewer.scene.overlay import Overlay
@@ -28,6 +33,12 @@ class Scene:
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
         self._identity = uuid.uuid4().hex
+        self.folds = Folds(debugger)
+        self._folds_drawn = 0
+        self._pinned: int | None = None
+        self._handover: dict[str, Any] = {}
+        self._sheet: Sheet | None = None
+        self._close_up: CloseUp | None = None
         self._follower: Follower | None = None
         self._merged: Merged | None = None
         self._overlay: Overlay | None = None
@@ -40,18 +51,20 @@ class Scene:
         self._followed = 0
         self._layouts = 0
         self._number = 0
-        self._matched: set[int] = set()
+        self._highlights = Highlights()
         self._header: dict[str, Any] = {}
 
     @property
     def sheet(self) -> Sheet:
         """What was last shown."""
-        if self._merged is not None:
-            return self._merged.sheet
-        if self._follower is None:
+        if self._sheet is None:
             self.show(Focus())
-        assert self._follower is not None
-        return self._follower.sheet
+        assert self._sheet is not None
+        return self._sheet
+
+    @property
+    def is_close_up(self) -> bool:
+        return self._close_up is not None
 
     @property
     def draws_tensors(self) -> bool:
@@ -61,10 +74,15 @@ class Scene:
         """The message that brings the browser up to date. Losing or repeating one is harmless."""
         if self._overlay is not None:
             self._overlay.lift()
-        afresh = self._catch_up() if focus.span is None else self._merge(focus.span)
-        self._layouts += afresh
-        sheet = self.sheet
-        self._overlay = overlay = Overlay(self._debugger.graph, sheet, focus, self._drawing)
+        former, followed = self._sheet, self._followed
+        sheet, drawing = self._choose_sheet(focus)
+        self._sheet, afresh = sheet, sheet is not former
+        alone = self._close_up is not None and sheet is self._close_up.sheet
+        if afresh:
+            self._layouts += 1
+            self._highlights = Highlights()
+        self._pinned = None
+        self._overlay = overlay = Overlay(self._debugger.graph, sheet, focus, drawing)
         if self._merged is not None:
             self._merged.mark(overlay, focus.group)
         self._number += 1
@@ -79,18 +97,22 @@ class Scene:
             "labelled": self._labelled,
             "watching": focus.frontier is not None,
             "comparing": focus.span is not None,
+            "alone": alone,
             "tensors": self.draws_tensors,
             "overlay": encode_overlay(overlay),
             "current": current,
             "selected": focus.selected if focus.selected in sheet.placed else None,
             "reveal": focus.reveal if focus.reveal in sheet.placed else None,
         }
-        before, self._matched = self._matched, self._boxes_matched(focus, overlay)
+        deltas = () if afresh else self._debugger.journal[followed : self._followed]
+        rewired = (edge.source for d in deltas for edge in (*d.removed_edges, *d.added_edges))
+        outlines = self._highlights.follow(
+            () if alone else focus.matches, rewired, overlay.boxes_of
+        )
         message = dict(self._header)
         if not afresh:
             message["part"] = encode_part(sheet, sheet.changed_boxes, sheet.changed_rows)
-            message["matched"] = list(self._matched - before)
-            message["unmatched"] = list(before - self._matched)
+            message |= outlines
         sheet.changed_boxes, sheet.changed_rows = set(), set()
         return message
 
@@ -98,12 +120,12 @@ class Scene:
         """The last message, as it would be for a browser that has nothing.
 
         `lastReveal` is the number and box of the last request to move the camera, which the
-        browser may have missed.
+        browser may have missed. `heirs` and `pinned` say what took whose place in a fold.
         """
         sheet = self.sheet
         part = encode_part(sheet, sheet.placed, sheet.keys)
-        matches = {"matched": list(self._matched), "unmatched": []}
-        return {**self._header, **matches, "part": part, "lastReveal": self._last_reveal}
+        rest = self._highlights.whole() | self._handover
+        return {**self._header, **rest, "part": part, "lastReveal": self._last_reveal}
 
     def pass_over(self, start: int) -> None:
         """Move nothing for the journal's deltas from `start` on, which cancel each other out."""
@@ -113,6 +135,14 @@ class Scene:
     def tidy(self) -> None:
         """Lay out afresh at the next `show`, keeping the selection where it is on screen."""
         self._untidy = True
+
+    def pin(self, box: int | None) -> None:
+        """Keep this box, or what takes its place, where it is on screen through a fold."""
+        self._pinned = box
+
+    def switch_close_up(self) -> None:
+        """Show only the current match and its neighbours, or the whole graph again."""
+        self._close_up = None if self._close_up else CloseUp(self._debugger.graph)
 
     def switch_tensors(self) -> None:
         """Draw tensors as boxes between the operations, or as links again."""
@@ -127,7 +157,7 @@ class Scene:
         def is_known(node: int) -> bool:
             return node in graph and (frontier is None or frontier.has_passed(node))
 
-        return [label(facts(value)) if is_known(value.node) else Label() for value in values]
+        return [label(facts(v)) if is_known(v.node) else Label() for v in map(carried, values)]
 
     def _follow_labels(self, frontier: Frontier | None) -> None:
         """Note the message since which the labels have stayed the same."""
@@ -136,35 +166,52 @@ class Scene:
         if sources != self._label_sources:
             self._label_sources, self._labelled = sources, self._number
 
-    def _merge(self, span: Span) -> bool:
-        """Put the span's own sheet on show, and say whether it is new."""
-        if self._merged is not None and self._merged.span is span and not self._untidy:
-            return False
+    def _choose_sheet(self, focus: Focus) -> tuple[Sheet, Drawing]:
+        if focus.span is not None:
+            self._handover = {}
+            return self._merge(focus.span), self._drawing
+        self._merged = None
+        if self._close_up and (sheet := self._close_up.follow(focus, self._drawing)):
+            return sheet, self._drawing
+        self.folds.expose(self._must_see(focus))
+        drawing: Drawing = self._drawing
+        if self.folds:
+            drawing = partial(FoldedDiagram, self.folds, self._drawing)
+        return self._catch_up(drawing), drawing
+
+    def _must_see(self, focus: Focus) -> Iterator[int]:
+        graph, node, match = self._debugger.graph, focus.reveal, focus.current
+        if delta := focus.preview:
+            yield from (each.id for each in (*delta.removed, *(old for old, _ in delta.changed)))
+        nodes = [] if node is None else [node]
+        if match and (delta or node in match.nodes):
+            nodes += match.nodes
+        yield from nodes
+        if node is not None and node in graph and Diagram(graph).is_folded(node):
+            yield next(graph.out_edges(node)).target
+
+    def _merge(self, span: Span) -> Sheet:
+        if self._merged is None or self._merged.span is not span or self._untidy:
+            self._merged = Merged(self._debugger.graph, span, self._drawing)
         if self._untidy:
             self._follower, self._untidy = None, False
-        self._merged = Merged(self._debugger.graph, span, self._drawing)
-        return True
+        return self._merged.sheet
 
-    def _catch_up(self) -> bool:
-        """Bring the sheet up to date, and say whether it is another than the last."""
-        debugger = self._debugger
-        was_merged, self._merged = self._merged is not None, None
+    def _catch_up(self, drawing: Drawing) -> Sheet:
+        """Bring the sheet of the whole graph up to date."""
+        debugger, former = self._debugger, self._sheet
         deltas, self._followed = debugger.journal[self._followed :], len(debugger.journal)
-        if self._follower is None or self._untidy or _is_long_run(deltas):
-            recorded = None if self._layouts else debugger.record.positions
-            self._follower = Follower(debugger.graph, self._drawing(debugger.graph), recorded)
-            self._untidy = False
-            return True
-        self._follower.follow(deltas, debugger.history.position)
-        return was_merged
-
-    def _boxes_matched(self, focus: Focus, overlay: Overlay) -> set[int]:
-        placed = self.sheet.placed
-        boxes: set[int] = set()
-        for match in focus.matches:
-            drawn = [node for node in match.nodes if node in placed]
-            boxes.update(drawn or overlay.stand_ins(match.anchor))
-        return boxes
+        refolded, self._folds_drawn = self.folds.version != self._folds_drawn, self.folds.version
+        if self._follower and not (self._untidy or refolded or _is_long_run(deltas)):
+            self._follower.follow(deltas, debugger.history.position)
+            return self._follower.sheet
+        recorded = None if self._layouts else debugger.record.positions
+        self._follower = Follower(debugger.graph, drawing(debugger.graph), recorded)
+        self._untidy, self._handover = False, {}
+        if refolded and former is not None:
+            found = heirs(self.folds, former, self._follower.sheet)
+            self._handover = {"heirs": list(found.items()), "pinned": self._pinned}
+        return self._follower.sheet
 
 
 def _is_long_run(deltas: Sequence[Delta]) -> bool:

@@ -188,6 +188,8 @@ class Session(Viewpoint):
         if picked and self.node_tab is NodeTab.EDIT and not preview:  # the pass's panel is hidden
             listing, at = self.occurrences or (), self.selection.at
             current = listing[at] if listing and at is not None else None
+        if not picked and (nest := self.scene.folds.nest(self.picked_box)):
+            picked = (nest.id,)
         focus = Focus(listing, current, preview, self.selected, marks, reveal, picked=picked)
         return self.watch.over(focus)
 

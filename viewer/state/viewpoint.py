@@ -44,6 +44,8 @@ class Viewpoint:
         self.inspected: int | None = None
         """The node that the user picked, even at a point in the history that lacks it."""
         self.selection = Selection()
+        self.picked_box: int | None = None
+        """The folded box that the user picked instead."""
         self.port = 0
         self.reveal: int | None = None
         self.run: Run | None = None
@@ -58,7 +60,7 @@ class Viewpoint:
 
     @selected.setter
     def selected(self, node: int | None) -> None:
-        self.inspected, self.port = node, 0
+        self.inspected, self.port, self.picked_box = node, 0, None
         self.selection.pick(set())
 
     @property

@@ -1,0 +1,185 @@
+import random
+
+import pytest
+
+from passlens.core.debugger import load
+from passlens.viewer.scene import Focus, Scene
+from passlens.viewer.scene.categories import Category
+from passlens.viewer.scene.diagram import Diagram
+from passlens.viewer.scene.folding import FoldedDiagram
+from passlens.viewer.scene.folds import Folds
+from passlens.viewer.scene.nesting import scopes_in
+from passlens.viewer.scene.tensors import TensorDiagram
+from tests.viewer.driving import act, session_on
+from tests.viewer.scene.graphs import assert_no_overlap, spots, tour
+from tests.viewer.scoped import HEADER, layers
+
+NESTED = """
+    g (float[2] x, bool c) => (float[2] y) {
+        [call] t = local.Twice(x)
+        [choice] y = If(c) <
+            then_branch = a () => (float[2] p) { [inner] i = Identity(t) p = Tanh(i) },
+            else_branch = b () => (float[2] q) { q = Neg(t) }>
+    }
+    <domain: "local", opset_import: ["" : 18]>
+    Twice (v) => (w) { u = Relu(v) w = Add(u, u) }
+"""
+
+
+def show(session):
+    return session.scene.show(session.take_focus())
+
+
+def boxes(session):
+    show(session)
+    return {each.box.name: each.box for each in session.scene.sheet.placed.values()}
+
+
+def folded(session):
+    return {n: box.lines[0] for n, box in boxes(session).items() if box.category is Category.SCOPE}
+
+
+def counts(session):
+    show(session)
+    placed = session.scene.sheet.placed
+    return {placed[box].box.name: count for box, count in session.scene.whole()["counted"]}
+
+
+@pytest.fixture
+def session(tmp_path):
+    found = session_on(layers(tmp_path, 3))
+    show(found)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("name", "scopes"),
+    [
+        ("a/b/c", ["a", "b"]),
+        ("/encoder/layer.0/Add", ["encoder", "layer.0"]),
+        ("encoder.layer.0.conv", ["encoder", "layer.0"]),
+        ("Conv.12", []),
+        ("//", []),
+    ],
+)
+def test_scopes_in_a_name(name, scopes):
+    assert scopes_in(name) == scopes
+
+
+def test_nothing_is_folded_at_first_and_each_depth_counts_nodes_and_matches(session):
+    assert folded(session) == {}
+    act(session, "depth-1")
+    assert folded(session) == {f"net/layer.{at}": "6 nodes" for at in range(3)}
+    assert counts(session) == {f"net/layer.{at}": 2 for at in range(3)}
+    act(session, "depth-2")
+    assert set(folded(session).values()) == {"3 nodes"}
+    act(session, "depth-3")
+    assert "only 2 deep" in session.notice.text
+    assert folded(session) == {}
+
+
+def test_a_box_opens_one_level_and_folds_again(session):
+    act(session, "depth-1")
+    act(session, "switch-box", boxes(session)["net/layer.1"].id)
+    inner = boxes(session)["net/layer.1/up"]
+    act(session, "pick-box", inner.id)
+    act(session, "fold-scope")
+    assert len(folded(session)) == 3
+    act(session, "fold")
+    assert "net/layer.1/up" in folded(session)
+
+
+def test_going_to_a_node_or_a_match_opens_only_what_hides_it(session):
+    act(session, "depth-1")
+    act(session, "show-node", session.debugger.node("/net/layer.2/down/Tanh").id)
+    assert set(folded(session)) == {"net/layer.0", "net/layer.1", "net/layer.2/up"}
+    act(session, "next-match")
+    assert "/net/layer.0/down/Identity" in boxes(session)
+    assert "net/layer.0/up" in folded(session)
+
+
+def test_a_step_in_an_open_scope_moves_nothing(session):
+    act(session, "depth-1")
+    act(session, "preview")
+    show(session)
+    before = spots(session.scene.sheet)
+    act(session, "step")
+    assert "part" in show(session)
+    assert spots(session.scene.sheet).items() < before.items()
+
+
+def test_bodies_fold_and_a_call_opens(tmp_path):
+    (tmp_path / "m.onnxtxt").write_text(HEADER.replace("18]", '18, "local" : 1]') + NESTED)
+    session = session_on(tmp_path / "m.onnxtxt")
+    plain = boxes(session)
+    act(session, "switch-box", plain["choice"].id)
+    assert folded(session) == {"choice/then_branch": "2 nodes", "choice/else_branch": "1 node"}
+    act(session, "switch-box", plain["call"].id)
+    opened = boxes(session)
+    assert opened["u"].title == "Relu"
+    assert [link.source for link in opened["v"].links] == [plain["x"].id]
+    act(session, "pick-box", opened["u"].id)
+    assert session.selected == plain["call"].id
+    act(session, "unfold-all")
+    assert boxes(session) == plain
+
+
+def test_scopes_that_read_each_other_draw(tmp_path):
+    (tmp_path / "m.onnxtxt").write_text(
+        HEADER + 'g (float[2] x) => (float[2] y) { ["a/1"] p = Neg(x) ["b/1"] q = Tanh(p)'
+        '["a/2"] r = Relu(q) ["b/2"] y = Abs(r) }'
+    )
+    session = session_on(tmp_path / "m.onnxtxt")
+    act(session, "depth-1")
+    a, b = (boxes(session)[name] for name in "ab")
+    assert b.id in {link.source for link in a.links}
+    assert a.id in {link.source for link in b.links}
+    assert {*a.links, *b.links} <= session.scene.sheet.routes.keys()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_folded_picture_follows_any_walk_through_the_history(seed, tmp_path):
+    chance = random.Random(seed)
+    debugger = load(layers(tmp_path, 3)) if seed == 5 else tour()
+    scene = Scene(debugger)
+    if seed % 2:
+        scene.switch_tensors()
+    for _ in range(40):
+        if chance.random() < 0.15 or not scene.folds:
+            scene.folds.fold_to(chance.choice([1, 2]))
+        chance.choice([debugger.step, debugger.step, debugger.step, debugger.undo])()
+        if chance.random() < 0.2 and (match := debugger.upcoming()):
+            scene.show(Focus(current=match, preview=debugger.preview(match)))
+            assert {box for box, _ in scene.whole()["overlay"]["classes"]} <= {*scene.sheet.placed}
+        scene.show(Focus())
+        fresh = Folds(debugger)
+        names = {nest.name for nest in scene.folds.folded}
+        fresh.folded = {nest for nest in fresh.nesting.nests.values() if nest.name in names}
+        drawing = TensorDiagram if seed % 2 else Diagram
+        wanted = FoldedDiagram(fresh, drawing, debugger.graph).everything()
+        drawn = {box: each.box for box, each in scene.sheet.placed.items()}
+        assert outline(drawn) == outline(wanted)
+        assert_no_overlap(scene.sheet)
+
+
+def outline(drawn):
+    return sorted(
+        (box.name, box.lines, sorted(drawn[link.source].name for link in box.links))
+        for box in drawn.values()
+    )
+
+
+def test_focus_mode_follows_the_match_and_gives_the_picture_back(session):
+    whole = spots(session.scene.sheet)
+    act(session, "focus")
+    assert set(boxes(session)) == {f"/net/layer.0/up/{op}" for op in ("Neg", "Identity", "Tanh")}
+    act(session, "next-match")
+    assert "/net/layer.0/down/Identity" in boxes(session)
+    act(session, "show-node", session.debugger.node("/net/layer.2/up/Tanh").id)
+    assert "/net/layer.2/up/Tanh" in boxes(session)
+    act(session, "step")
+    assert set(boxes(session)) == {f"/net/layer.0/down/{op}" for op in ("Neg", "Identity", "Tanh")}
+    act(session, "undo")
+    act(session, "focus")
+    show(session)
+    assert spots(session.scene.sheet) == whole

@@ -1,0 +1,114 @@
+"""The picture in which folded nests are single boxes, and open calls show their bodies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from passlens.core.graph import Delta, Edge, Graph, Node, Value
+from passlens.viewer.scene.calls import body_boxes, call_of, result_links
+from passlens.viewer.scene.captions import shorten_name
+from passlens.viewer.scene.categories import Category
+from passlens.viewer.scene.diagram import Box, Diagram, Link
+from passlens.viewer.scene.folds import Folds
+from passlens.viewer.scene.nesting import FIRST_NEST, Nest
+from passlens.viewer.scene.sheet import Sheet
+
+_PORTS_PER_NODE = 1 << 20
+_MAX_TITLE_CHARACTERS = 30
+
+
+def carried(value: Value) -> Value:
+    """The node's output that a link carries. A nest's ports number those of all its nodes."""
+    is_nest = value.node >= FIRST_NEST and call_of(value.node) is None
+    return Value(*divmod(value.port, _PORTS_PER_NODE)) if is_nest else value
+
+
+class FoldedDiagram(Diagram):
+    """Nodes that only the delta has are never hidden."""
+
+    def __init__(
+        self, folds: Folds, drawing: type[Diagram], graph: Graph, delta: Delta | None = None
+    ) -> None:
+        super().__init__(graph, delta)
+        self._folds, self._inner = folds, drawing(graph, delta)
+
+    def home(self, node: int) -> int:
+        return self._folds.home(node)
+
+    def everything(self) -> dict[int, Box]:
+        graph, folds = self._graph.graph, self._folds
+        opened, nests = [folds.nesting.root], {}
+        for nest in opened:
+            for child in nest.children.values():
+                if child not in folds.folded:
+                    opened.append(child)
+                elif child.size:
+                    nests[child.id] = self._nest_box(child)
+        folds.take_stale()
+        return self.boxes(graph.in_order(node for nest in opened for node in nest.nodes)) | nests
+
+    def restyled(self) -> dict[int, Box | None]:
+        stale = sorted(self._folds.take_stale(), key=lambda nest: nest.id)
+        return {nest.id: self._nest_box(nest) if nest.size else None for nest in stale}
+
+    def boxes(self, nodes: Iterable[Node]) -> dict[int, Box]:
+        return super().boxes(node for node in nodes if self.home(node.id) == node.id)
+
+    def tensors(self, node: Node) -> list[Box]:
+        if self.home(node.id) != node.id:
+            return []
+        if (body := self._folds.calls.get(node.id)) is None:
+            return self._inner.tensors(node)
+        edges = (e for e in self._graph.in_edges(node.id) if not self.is_folded(e.source))
+        arguments = {edge.target_port: self.link(edge) for edge in edges}
+        return [*self._inner.tensors(node), *body_boxes(node, body, arguments)]
+
+    def box(self, node_id: int) -> Box:
+        box = super().box(node_id)
+        if (body := self._folds.calls.get(node_id)) is None:
+            return box
+        return replace(box, links=result_links(self._graph[node_id], body))
+
+    def link(self, edge: Edge) -> Link:
+        link = self._inner.link(edge)
+        source, target = self.home(edge.source), self.home(edge.target)
+        if source != edge.source:
+            port = edge.source * _PORTS_PER_NODE + edge.source_port
+            link = link._replace(source=source, port=port if edge.carries_data else link.port)
+        if target != edge.target:
+            link = link._replace(target=target, target_port=min(edge.target_port, 0))
+        return link
+
+    def _nest_box(self, nest: Nest) -> Box:
+        """One link stands for all that come from the same box."""
+        links: dict[int, Link] = {}
+        for edge in sorted(nest.entries, key=lambda edge: (not edge.carries_data, edge)):
+            link = self.link(edge)
+            links.setdefault(link.source, link)
+        name = nest.body.name if nest.body else nest.name
+        return Box(
+            nest.id,
+            nest.name,
+            f"▸ {shorten_name(name, _MAX_TITLE_CHARACTERS)}",
+            Category.SCOPE,
+            (f"{nest.ops:,} node{'' if nest.ops == 1 else 's'}",),
+            tuple(links.values()),
+            in_body=any(each.body for each in nest.outwards()),
+        )
+
+
+def heirs(folds: Folds, former: Sheet, sheet: Sheet) -> dict[int, int]:
+    """For each box that folding took away, the one that hides it or the first that it held."""
+    first: dict[int | None, int] = {}
+    for box in sorted(sheet.placed, key=lambda box: sheet.placed[box].spot):
+        around = folds.around(box)
+        for nest in around.outwards() if around else ():
+            first.setdefault(nest.id, box)
+    found = {}
+    for box in former.placed.keys() - sheet.placed.keys():
+        cover = folds.cover(folds.around(box))
+        heir = cover.id if cover else first.get(box, call_of(box))
+        if heir in sheet.placed:
+            found[box] = heir
+    return found

@@ -1,0 +1,58 @@
+"""The boxes that hold matches, kept up at a cost that depends only on what changed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.scene.listing import Listing
+from passlens.viewer.scene.nesting import FIRST_NEST
+
+
+class Highlights:
+    """For one layout. `counts` has the number of matches that each box takes part in."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[int] = Counter()
+        self._boxes: dict[int, set[int]] = {}
+        self._matches: Sequence[Outcome] = ()
+        self._read = 0
+
+    def follow(
+        self,
+        matches: Sequence[Outcome],
+        rewired: Iterable[int],
+        boxes_of: Callable[[Outcome], set[int]],
+    ) -> dict[str, Any]:
+        """Give the part of a message that says what changed. `rewired` nodes have other readers."""
+        wanted: dict[int, Outcome | None]
+        if isinstance(matches, Listing) and matches is self._matches:
+            wanted = {node: matches.at(node) for node in (*matches.log[self._read :], *rewired)}
+        else:
+            wanted = dict.fromkeys(self._boxes)
+            wanted.update((match.anchor, match) for match in matches)
+        self._matches = matches
+        self._read = len(matches.log) if isinstance(matches, Listing) else 0
+        before: dict[int, int] = {}
+        for anchor, match in wanted.items():
+            old = self._boxes.pop(anchor, set())
+            new = self._boxes.setdefault(anchor, boxes_of(match)) if match else set()
+            for box in old ^ new:
+                before.setdefault(box, self.counts[box])
+                self.counts[box] += 1 if box in new else -1
+                if not self.counts[box]:
+                    del self.counts[box]
+        return self._since(before)
+
+    def whole(self) -> dict[str, Any]:
+        return self._since(dict.fromkeys(self.counts, 0))
+
+    def _since(self, before: dict[int, int]) -> dict[str, Any]:
+        counts = self.counts
+        return {
+            "matched": [box for box, was in before.items() if not was and box in counts],
+            "unmatched": [box for box, was in before.items() if was and box not in counts],
+            "counted": [(box, counts[box]) for box in before if box >= FIRST_NEST],
+        }

@@ -1,0 +1,149 @@
+"""The tree of name scopes and bodies that a graph's nodes lie in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from passlens.core.graph import Delta, Edge, Graph, Kind, Node, Scope
+from passlens.viewer.scene.diagram import Diagram
+
+FIRST_NEST = 1 << 40
+"""Nests take ids from here up, which no node reaches. canvas.js knows it too."""
+_MAX_NAME_DEPTH = 16
+
+
+@dataclass(eq=False, slots=True)
+class Nest:
+    """A name scope or a body. `size`, `ops` and `entries` cover all that is nested in it.
+
+    `entries` are the edges that lead into it from outside.
+    """
+
+    id: int
+    name: str
+    parent: Nest | None = None
+    body: Scope | None = None
+    children: dict[str | Scope, Nest] = field(default_factory=dict)
+    nodes: set[int] = field(default_factory=set)
+    entries: set[Edge] = field(default_factory=set)
+    size: int = 0
+    ops: int = 0
+
+    @property
+    def can_fold(self) -> bool:
+        """A box for one node, or for all that its parent holds, would only add a click."""
+        if self.parent is None or not self.size:
+            return False
+        return self.body is not None or 1 < self.ops < self.parent.ops
+
+    def outwards(self) -> Iterator[Nest]:
+        nest: Nest | None = self
+        while nest is not None:
+            yield nest
+            nest = nest.parent
+
+    def inwards(self) -> list[Nest]:
+        found = [self]
+        for nest in found:
+            found += nest.children.values()
+        return found
+
+
+class _Filed(NamedTuple):
+    nest: Nest
+    is_op: bool
+    entries: list[tuple[Nest, Edge]]
+
+
+def scopes_in(name: str) -> list[str]:
+    """A number stays with the word before it, so `layer.0.conv` lies in `layer.0`."""
+    parts = name.split("/") if "/" in name else re.split(r"\.(?!\d)", name)
+    return [part for part in parts[:-1] if part][:_MAX_NAME_DEPTH]
+
+
+class Nesting:
+    """Holds the nodes that have boxes, which leaves out the constants shown in their readers."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._diagram = graph, Diagram(graph)
+        self.root = Nest(FIRST_NEST, "")
+        self.nests = {self.root.id: self.root}
+        self._filed: dict[int, _Filed] = {}
+        self._refile([node.id for node in graph])
+
+    def nest_of(self, node: int) -> Nest | None:
+        filed = self._filed.get(node)
+        return filed.nest if filed else None
+
+    def follow(self, deltas: Sequence[Delta]) -> dict[int, Nest | None]:
+        """Catch up with the graph. Give the nodes that this concerns, with their former nests."""
+        graph = self._graph
+        nodes = {node for delta in deltas for node in delta.touched}
+        nodes.update(e.source for d in deltas for e in (*d.removed_edges, *d.added_edges))
+        for node in [node for node in nodes if node in graph]:
+            if self._place(graph[node]) is not self.nest_of(node):
+                nodes.update(graph.successors(node))
+        former = {node: self.nest_of(node) for node in nodes}
+        for node in nodes:
+            self._unfile(node)
+        self._refile([node for node in sorted(nodes) if node in graph])
+        return former
+
+    def _refile(self, nodes: Sequence[int]) -> None:
+        for node in nodes:
+            if home := self._place(self._graph[node]):
+                filed = self._filed[node] = _Filed(home, self._graph[node].kind is Kind.OP, [])
+                home.nodes.add(node)
+                for nest in home.outwards():
+                    nest.size += 1
+                    nest.ops += filed.is_op
+        for node in nodes:
+            if node in self._filed:
+                self._note_entries(node, self._filed[node])
+
+    def _note_entries(self, node: int, filed: _Filed) -> None:
+        for edge in self._graph.in_edges(node):
+            source = self.nest_of(edge.source)
+            if source is None or source is filed.nest:
+                continue
+            shared = set(source.outwards())
+            for nest in filed.nest.outwards():
+                if nest in shared:
+                    break
+                nest.entries.add(edge)
+                filed.entries.append((nest, edge))
+
+    def _unfile(self, node: int) -> None:
+        if filed := self._filed.pop(node, None):
+            filed.nest.nodes.remove(node)
+            for nest in filed.nest.outwards():
+                nest.size -= 1
+                nest.ops -= filed.is_op
+            for nest, edge in filed.entries:
+                nest.entries.discard(edge)
+
+    def _place(self, node: Node) -> Nest | None:
+        if self._diagram.is_folded(node.id):
+            return None
+        owners = [node]
+        while scope := owners[-1].scope:
+            owners.append(self._graph[scope.owner])
+        nest = self.root
+        for each in reversed(owners):
+            if each.scope is not None:
+                owner = self._graph[each.scope.owner].label
+                nest = self._child(nest, each.scope, f"{owner}/{each.scope.name}")
+            names = scopes_in(each.label) if each.kind in (Kind.OP, Kind.CONSTANT) else []
+            for depth, name in enumerate(names, 1):
+                nest = nest.children.get(name) or self._child(nest, name, "/".join(names[:depth]))
+        return nest
+
+    def _child(self, parent: Nest, key: str | Scope, name: str) -> Nest:
+        if key not in parent.children:
+            body = key if isinstance(key, Scope) else None
+            nest = parent.children[key] = Nest(FIRST_NEST + len(self.nests), name, parent, body)
+            self.nests[nest.id] = nest
+        return parent.children[key]
