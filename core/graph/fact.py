@@ -73,10 +73,10 @@ class Fact:
         return unknown, self.dtype, self.shape, self.data, self.symbolic, self.container
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Fact) and self._key() == other._key()
+        return self is other or (isinstance(other, Fact) and self._key() == other._key())
 
     def __hash__(self) -> int:
-        return hash(self._key())
+        return hash((self.shape, self.data, self.symbolic))
 
     def __str__(self) -> str:
         if self.container:

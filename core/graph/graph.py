@@ -67,6 +67,11 @@ class Graph:
         )
 
     @property
+    def ids(self) -> Collection[int]:
+        """A live view of the nodes' ids."""
+        return self._nodes.keys()
+
+    @property
     def network(self) -> Network:
         """A read-only networkx view of the node ids and edges."""
         return self._network.copy(as_view=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,11 +42,15 @@ class Edit:
     def __init__(self, space: Workspace, anchor: NodeView) -> None:
         self._space = space
         self._anchor = anchor.record
-        self._draft = Draft(space.graph)
         self._next_id = space.graph.next_id
         self._names: set[str] = set()
         self.rewired: dict[int, NodeView] = {}
         """The old nodes whose inputs were set one by one, which makes them part of the rewrite."""
+
+    @cached_property
+    def _draft(self) -> Draft:
+        """Made late, since most rules decline before they record anything."""
+        return Draft(self._space.graph)
 
     def add(
         self,

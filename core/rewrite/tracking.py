@@ -14,6 +14,8 @@ from passlens.core.graph import Graph
 
 T = TypeVar("T")
 
+_FEW_READS = 64
+
 
 def readers_key(node: int) -> int:
     """Stands for a node's readers, which change far more often than the node does."""
@@ -25,13 +27,14 @@ class Worklist:
 
     def __init__(self, graph: Graph, nodes: Iterable[int] = ()) -> None:
         self._graph = graph
+        self._ids = graph.ids
         self._members = set(nodes)
         # Most nodes are there from the start, and a sorted stack is cheaper than a heap.
         self._stack = sorted(graph.places(self._members), reverse=True)
         self._heap: list[tuple[int, int]] = []
 
     def add(self, node: int) -> None:
-        if node not in self._members and node in self._graph:
+        if node not in self._members and node in self._ids:
             self._members.add(node)
             heapq.heappush(self._heap, self._graph[node].place)
 
@@ -44,7 +47,7 @@ class Worklist:
         while members:
             stacked = stack and not (heap and heap[0] < stack[-1])
             place = stack[-1] if stacked else heap[0]
-            if place[1] in members and place[1] in self._graph:
+            if place[1] in members and place[1] in self._ids:
                 return place
             members.discard(place[1])
             if stacked:
@@ -61,7 +64,7 @@ class Tracker:
 
     def __init__(self) -> None:
         self.reads: set[Hashable] = set()
-        self._dependents: defaultdict[Hashable, set[tuple[Worklist, int]]] = defaultdict(set)
+        self._dependents: defaultdict[Hashable, list[tuple[Worklist, int]]] = defaultdict(list)
 
     def track(self, worklist: Worklist, node: int, compute: Callable[[int], T]) -> T:
         outer, self.reads = self.reads, {node}
@@ -69,8 +72,11 @@ class Tracker:
             return compute(node)
         finally:
             dependent, dependents = (worklist, node), self._dependents
+            # Repeats do no harm and are quicker to keep, except for those of a very wide node.
+            few = len(self.reads) <= _FEW_READS
             for key in self.reads:
-                dependents[key].add(dependent)
+                if few or dependent not in dependents[key][-_FEW_READS:]:
+                    dependents[key].append(dependent)
             self.reads = outer
 
     def changed(self, key: Hashable) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections import ChainMap
-from collections.abc import Sequence
+from collections import ChainMap, defaultdict
+from collections.abc import Iterator, Sequence
 
 from passlens.core.graph import Graph, Kind, Node, Value
 
@@ -16,6 +16,7 @@ class TensorNames:
         self._graph = graph
         self._names: dict[Value, str] = {}
         self._invented: set[str] = set()
+        self._numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
 
     def __getitem__(self, value: Value) -> str:
         return self._names.get(value) or self._graph[value.node].outputs[value.port].name
@@ -42,7 +43,8 @@ class TensorNames:
         """Name a node's outputs, avoiding what is visible or kept for the graph's outputs."""
         names = []
         for port, output in enumerate(node.outputs):
-            value, name = Value(node.id, port), self[Value(node.id, port)]
+            value = Value(node.id, port)
+            name = self._names.get(value) or output.name
             if value in self._names:
                 pass
             elif node.kind is Kind.INPUT:
@@ -64,7 +66,7 @@ class TensorNames:
         return any(body_input.scope in graph.enclosing(scope) for scope in scopes)
 
     def _fresh(self, name: str) -> str:
-        numbered = (f"{name}_{number}" for number in itertools.count(1))
+        numbered = (f"{name}_{number}" for number in self._numbers[name])
         free = (n for n in numbered if n not in self._invented and not self._graph.name_count(n))
         self._invented.add(chosen := next(free))
         return chosen

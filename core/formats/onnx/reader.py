@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,6 +40,7 @@ _NUMBER_CONSTANTS = {
     "value_float": np.float32,
     "value_floats": np.float32,
 }
+_NAME = attrgetter("name")
 _CONTENTS = ("node", "initializer", "sparse_initializer", "input", "output")
 
 
@@ -170,11 +172,10 @@ class _Reader:
         stated: dict[str, onnx.ValueInfoProto],
     ) -> None:
         outputs = tuple(
-            Output(name, fact_of(stated[name].type) if name in stated else None)
-            for name in proto.output
+            [Output(n, fact_of(stated[n].type) if n in stated else None) for n in proto.output[:]]
         )
         node = self._add(proto.op_type, Kind.OP, proto.name, outputs, scope)
-        inputs = list(proto.input)
+        inputs = proto.input[:]
         self._reads.append((node.id, inputs, names))
         self._define(names, node)
         usual = bool(inputs) + bool(outputs) + bool(node.name) + 1
@@ -207,7 +208,7 @@ class _Reader:
         scope: Scope | None,
         **fields: Any,
     ) -> Node:
-        if not all(isinstance(text, str) for text in (op, name, *(o.name for o in outputs))):
+        if bytes in map(type, (op, name, *map(_NAME, outputs))):  # how protobuf gives bad text
             raise ModelError(f"{self._path} is damaged: the name {name!r} is not UTF-8")
         at = len(self.nodes)
         node = Node(

@@ -42,11 +42,11 @@ class WeightSource:
         self._mapped: dict[str, memoryview] = {}
 
     def tensor(self, proto: onnx.TensorProto) -> Tensor:
-        dtype, shape = dtype_of(proto.data_type), tuple(proto.dims)
+        dtype, shape = dtype_of(proto.data_type), tuple(proto.dims[:])
         origin: onnx.TensorProto | External = proto
         problem = ""
         try:
-            if any(size < 0 for size in shape):
+            if min(shape, default=0) < 0:
                 raise ModelError(f'the constant "{proto.name}" has a negative size')
             if proto.data_location == onnx.TensorProto.EXTERNAL:
                 origin = self._external(proto)

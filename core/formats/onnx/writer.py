@@ -62,7 +62,11 @@ def to_proto(
 
 def node_proto(node: Node, opset: int, sink: WeightSink) -> onnx.NodeProto:
     """A node's op and attributes. Its inputs are those of the file, and its bodies are empty."""
-    proto = onnx.NodeProto.FromString(node.native)
+    return _fill_node(onnx.NodeProto(), node, opset, sink)
+
+
+def _fill_node(proto: onnx.NodeProto, node: Node, opset: int, sink: WeightSink) -> onnx.NodeProto:
+    proto.MergeFromString(node.native)
     proto.op_type = node.op
     if node.name or proto.name:
         proto.name = node.name
@@ -173,8 +177,8 @@ class _Writer:
             value = proto.attribute.add(name="value", type=onnx.AttributeProto.TENSOR)
             self._sink.store(node.data, value.t)
             return proto
-        graph.node.append(node_proto(node, self._graph.info.opsets.get(node.domain, 1), self._sink))
-        proto = graph.node[-1]
+        opset = self._graph.info.opsets.get(node.domain, 1)
+        proto = _fill_node(graph.node.add(), node, opset, self._sink)
         inputs = [self._names[value] if value else "" for value in self._graph.inputs(node.id)]
         if not any(proto.input[len(inputs) :]):
             inputs += proto.input[len(inputs) :]
