@@ -14,6 +14,7 @@ from dash import Dash, Input, Output, dcc, html, no_update
 from passlens.core.errors import PasslensError
 from passlens.viewer import canvas
 from passlens.viewer.actions import ACTIONS
+from passlens.viewer.bundles import BundledDash
 from passlens.viewer.examples import ASSETS
 from passlens.viewer.exchange import Exchange, Request
 from passlens.viewer.panels import PANELS, Slot
@@ -36,15 +37,11 @@ def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> Dash:
 
     `get_exchange` gives the exchange of whoever sent the request that is being served.
     """
-    app = Dash(
-        __name__,
+    app = BundledDash(
+        prefix,
         title="passlens",
         update_title=None,
         index_string=(ASSETS / "page.html").read_text(encoding="utf-8"),
-        assets_folder=str(ASSETS),
-        assets_path_ignore=["^replay$"],
-        routes_pathname_prefix="/",
-        requests_pathname_prefix=prefix,
         suppress_callback_exceptions=True,
         add_log_handler=False,
         shared_storage=None,

@@ -36,7 +36,7 @@ def test_an_upload_cannot_name_a_folder(serve):
 def test_the_page_asks_for_everything_under_a_proxys_prefix():
     with Server(load(TOUR), port=0, prefix="/proxy/1/") as server:
         _, page = fetch(server, server.path.removeprefix("/proxy/1"))
-    assert f'src="{server.path}assets/page.js' in page
+    assert f'src="{server.path}bundle.js' in page
     assert page.count('src="/') == page.count('src="/proxy/1/')
 
 
