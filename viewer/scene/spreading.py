@@ -8,6 +8,7 @@ from operator import attrgetter
 
 _ORDERING_ROUNDS = 3
 _SETTLING_ROUNDS = 1
+_X = attrgetter("x")
 
 
 @dataclass(slots=True, eq=False)
@@ -22,32 +23,36 @@ class Item:
     weight: float = 1e-9
     above: list[tuple[Item, float]] = field(default_factory=list)
     below: list[tuple[Item, float]] = field(default_factory=list)
+    left: Item | None = None
+    right: Item | None = None
 
 
 def tie(upper: Item, lower: Item, pull: float) -> None:
     upper.below.append((lower, pull))
     lower.above.append((upper, pull))
-    upper.weight = max(upper.weight, pull)
-    lower.weight = max(lower.weight, pull)
+    if pull > upper.weight:
+        upper.weight = pull
+    if pull > lower.weight:
+        lower.weight = pull
 
 
 def spread(rows: Sequence[list[Item]]) -> None:
     """Set every item's x. The order in which rows come is the first guess."""
     for row in rows:
         _pack(row)
-    _sweep(rows[::-1], "below", reorder=False)
+    upwards = rows[::-1]
+    _sweep(upwards, downwards=False, reorder=False)
     for round_ in range(_ORDERING_ROUNDS + _SETTLING_ROUNDS):
         reorder = round_ < _ORDERING_ROUNDS
-        _sweep(rows, "above", reorder=reorder)
-        _sweep(rows[::-1], "below", reorder=reorder)
+        _sweep(rows, downwards=True, reorder=reorder)
+        _sweep(upwards, downwards=False, reorder=reorder)
 
 
-def _sweep(rows: Sequence[list[Item]], side: str, *, reorder: bool) -> None:
+def _sweep(rows: Sequence[list[Item]], *, downwards: bool, reorder: bool) -> None:
     """Move each item to the barycentre of its neighbours on one side."""
-    neighbours = attrgetter(side)
     for row in rows:
         for item in row:
-            tied = neighbours(item)
+            tied = item.above if downwards else item.below
             if len(tied) == 1:
                 item.x = tied[0][0].x
             elif tied:
@@ -58,12 +63,22 @@ def _sweep(rows: Sequence[list[Item]], side: str, *, reorder: bool) -> None:
                 item.x = moment / total
         if len(row) > 1:
             if reorder:
-                row.sort(key=attrgetter("x"))
+                row.sort(key=_X)
             _pack(row)
 
 
 def _pack(row: list[Item]) -> None:
     """Part the items with the least weighted squared movement, by pooling adjacent violators."""
+    if len(row) < 2:
+        return
+    if len(row) == 2:  # most rows are this short
+        left, right = row
+        overlap = left.x + left.reach + right.reach - right.x
+        if overlap > 0:
+            share = overlap / (left.weight + right.weight)
+            left.x -= share * right.weight
+            right.x += share * left.weight
+        return
     offsets, edge = [], 0.0
     pools: list[tuple[float, float, int]] = []  # shift, weight, size
     for item in row:

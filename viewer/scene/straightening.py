@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from passlens.viewer.scene.spreading import Item
@@ -13,6 +14,7 @@ _ROUNDS = 3  # one strand's move makes room for another's
 _MAX_JOG = 160
 _FIRM = 0.5  # lanes and side links weigh less, and may bend
 _ROUNDING = 0.01
+_PULL = itemgetter(1)
 
 
 class _Strand(NamedTuple):
@@ -25,18 +27,25 @@ class _Strand(NamedTuple):
 def straighten(rows: Sequence[list[Item]]) -> None:
     strands = sorted(_strands(rows), key=lambda strand: -len(strand.items))
     _stand_upright(rows, strands)
-    lefts = {right: left for row in rows for left, right in pairwise(row)}
-    rights = {left: right for right, left in lefts.items()}
-    length = {item: len(strand.items) for strand in strands for item in strand.items}
-    for _, items in strands * _ROUNDS:
-        # A side branch belongs next to the longer strand that it hangs from.
-        ends = (*items[0].above, *items[-1].below)
-        held = [(other.x, pull) for other, pull in ends if length[other] > len(items)]
-        wish = sum(x * pull for x, pull in held) / sum(pull for _, pull in held) if held else None
-        for stretch, low, high in list(_stretches(items, lefts, rights)):
-            x = sorted(item.x for item in stretch)[len(stretch) // 2] if wish is None else wish
+    for row in rows:
+        for left, right in pairwise(row):
+            left.right, right.left = right, left
+    length = {item: len(items) for _, items in strands for item in items}
+    # A side branch belongs next to the longer strand that it hangs from.
+    hanging = [
+        (items, [tie for tie in items[0].above + items[-1].below if length[tie[0]] > len(items)])
+        for _, items in strands
+    ]
+    for items, held in hanging * _ROUNDS:
+        moment = total = 0.0
+        for other, pull in held:
+            moment += other.x * pull
+            total += pull
+        for stretch, low, high in _stretches(items):
+            x = moment / total if held else sorted(item.x for item in stretch)[len(stretch) // 2]
+            x = min(max(x, low), high)
             for item in stretch:
-                item.x = min(max(x, low), high)
+                item.x = x
 
 
 def _strands(rows: Sequence[list[Item]]) -> Iterator[_Strand]:
@@ -56,7 +65,7 @@ def _strands(rows: Sequence[list[Item]]) -> Iterator[_Strand]:
 def _strongest(tied: list[tuple[Item, float]]) -> Item | None:
     if len(tied) < 2:
         return tied[0][0] if tied else None
-    second, first = sorted(tied, key=lambda pair: pair[1])[-2:]
+    second, first = sorted(tied, key=_PULL)[-2:]
     return first[0] if first[1] > second[1] else None
 
 
@@ -82,19 +91,19 @@ def _stand_upright(rows: Sequence[list[Item]], longest_first: Sequence[_Strand])
             item.x += shift
 
 
-def _stretches(
-    items: list[Item], lefts: dict[Item, Item], rights: dict[Item, Item]
-) -> Iterator[tuple[list[Item], float, float]]:
+def _stretches(items: list[Item]) -> list[tuple[list[Item], float, float]]:
     """Cut a strand into pieces that each have room to share one x, between a low and a high."""
-    stretch: list[Item] = []
-    low, high = -math.inf, math.inf
-    for item in items:
-        left, right = lefts.get(item), rights.get(item)
+    pieces = []
+    start, low, high = 0, -math.inf, math.inf
+    for at, item in enumerate(items):
+        left, right = item.left, item.right
         own_low = left.x + left.reach + item.reach if left else -math.inf
         own_high = right.x - right.reach - item.reach if right else math.inf
         if own_low > high + _ROUNDING or own_high < low - _ROUNDING:
-            yield stretch, low, high
-            stretch, low, high = [], -math.inf, math.inf
-        stretch.append(item)
-        low, high = max(low, own_low), min(high, own_high)
-    yield stretch, low, high
+            pieces.append((items[start:at], low, high))
+            start, low, high = at, own_low, own_high
+        if own_low > low:
+            low = own_low
+        if own_high < high:
+            high = own_high
+    return [*pieces, (items[start:], low, high)]

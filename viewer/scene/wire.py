@@ -54,6 +54,6 @@ def _encode_links(routed: Iterable[tuple[Link, Route]]) -> dict[str, Any]:
         "target": [link.target for link, _ in pairs],
         "targetPort": [link.target_port for link, _ in pairs],
         "stroke": [link.stroke.value for link, _ in pairs],
-        "spots": [[tuple(spot) for spot in route.spots] for _, route in pairs],
+        "spots": [route.spots for _, route in pairs],
         "far": [int(route.far) for _, route in pairs],
     }
