@@ -30,8 +30,8 @@ def lay_out_as(boxes: Mapping[int, Box], positions: Positions) -> Sheet:
         sheet.add_row(row, heights[row])
     for box, (x, row) in positions.items():
         sheet.put(boxes[box], Spot(row, round(x)), boxes[box].width)
-    for row in sheet.rows.values():
-        _keep_apart(sheet, sorted(row.boxes, key=lambda box: positions[box]))
+    for filled in sheet.rows.values():
+        _keep_apart(sheet, sorted(filled.boxes, key=lambda box: positions[box]))
     for drawn in boxes.values():
         for link in drawn.links:
             sheet.routes[link] = find_route(sheet, link)

@@ -25,7 +25,7 @@ class Autosave:
         self._latest: Future[None] | None = None
         self._seen = self._moment()
         self._saved, self._saved_steps = self._choices(), tuple(debugger.history.steps)
-        self.offer = self._drafts and self._drafts.left_behind()
+        self.offer = self._drafts.left_behind() if self._drafts else None
 
     @property
     def has_unsaved_work(self) -> bool:

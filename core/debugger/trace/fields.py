@@ -116,6 +116,12 @@ class Fields:
     def get(self, name: str, read: Callable[[Any], T], default: T) -> T:
         return self.need(name, read) if name in self._fields else default
 
+    def listed(self, name: str, read: Callable[[Any], T]) -> tuple[T, ...]:
+        return self.need(name, each(read)) if name in self._fields else ()
+
+    def by_name(self, name: str, read: Callable[[Any], T]) -> dict[str, T]:
+        return self.need(name, named(read)) if name in self._fields else {}
+
 
 def present(**fields: object) -> dict[str, Any]:
     """An object without the fields that are empty. A number is never empty."""

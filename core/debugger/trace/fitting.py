@@ -32,6 +32,25 @@ def apply_checked(graph: Graph, delta: Delta) -> None:
             raise DamageError("its bodies are nested too deeply")
 
 
+def check_no_new_cycle(graph: Graph, applied: Delta) -> None:
+    """A model may begin with a cycle, but inference counts on no step making one.
+
+    No edge leads to a lower level, so a cycle lies within one.
+    """
+    levels = graph.levels
+    for edge in applied.added_edges:
+        level, seen, stack = levels[edge.target], {edge.source}, [edge.source]
+        if edge.target in levels.on_cycle:
+            continue
+        while stack:
+            if levels[node := stack.pop()] != level or graph[node].closes_loop:
+                continue
+            if node == edge.target:
+                raise DamageError("it makes a cycle")
+            stack += (earlier := [n for n in graph.predecessors(node) if n not in seen])
+            seen.update(earlier)
+
+
 def _check_ports(graph: Graph, delta: Delta) -> None:
     cut = set(delta.removed_edges)
     freed = {(edge.target, edge.target_port) for edge in cut}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from passlens.core.debugger.trace import fields as f
@@ -65,17 +66,17 @@ def read_delta(value: object, graph: Graph, tensors: list[Tensor]) -> Delta:
             raise DamageError(f"the graph has no node {number}")
         return graph[number]
 
-    fields, nodes = Fields(value), f.each(lambda node: _read_node(node, tensors))
+    fields, new = Fields(value), partial(_read_node, tensors=tensors)
     info = fields.get("info", _read_info, None)
     if info is not None and info.format is not graph.info.format:
         raise DamageError("it changes the model's format")
     return Delta(
-        fields.get("removed", f.each(existing), ()),
-        fields.get("added", nodes, ()),
-        tuple((existing(node.id), node) for node in fields.get("changed", nodes, ())),
+        fields.listed("removed", existing),
+        fields.listed("added", new),
+        tuple((existing(node.id), node) for node in fields.listed("changed", new)),
         fields.get("removed_edges", _read_edges, ()),
         fields.get("added_edges", _read_edges, ()),
-        info and (graph.info, info),
+        None if info is None else (graph.info, info),
     )
 
 
@@ -98,7 +99,7 @@ def _read_info(value: object) -> ModelInfo:
     info = ModelInfo(
         fields.need("format", _dialect),
         fields.need("layout", f.member(Layout)),
-        fields.get("opsets", f.named(f.integer), {}),
+        fields.by_name("opsets", f.integer),
         fields.get("native", f.binary, b""),
         fields.get("drops_uncalled_functions", f.flag, False),
     )
@@ -132,8 +133,8 @@ def _read_node(value: object, tensors: list[Tensor]) -> Node:
         fields.need("dialect", _dialect),
         fields.get("name", f.text, ""),
         fields.need("kind", _kind),
-        fields.get("attrs", f.named(lambda attr: read_value(attr, tensors)), {}),
-        fields.get("outputs", f.each(lambda output: _read_output(output, tensors)), ()),
+        fields.by_name("attrs", lambda attr: read_value(attr, tensors)),
+        fields.listed("outputs", lambda output: _read_output(output, tensors)),
         fields.get("domain", f.text, ""),
         fields.get("version", f.text, ""),
         fields.get("scope", _read_scope, None),

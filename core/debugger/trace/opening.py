@@ -34,16 +34,16 @@ def open_trace(path: Path, extensions: Extensions, moved: Path | None = None) ->
             referred.source if referred else Source(Path(model.get("name", f.text, "")).name),
             _read_options(options),
             document.get("title", f.text, ""),
-            positions=dict(document.get("positions", f.each(_read_position), ())),
+            positions=dict(document.listed("positions", _read_position)),
         )
         record.notes.put(None, document.get("note", f.text, "") or None)
         steps = read_steps(document.need("steps", f.items), graph, tensors, record)
         opset = record.options.opset
         pipeline = document.need("pipeline", lambda p: read_pipeline(p, steps, extensions, opset))
         position = document.need("position", lambda at: f.integer(at, 0, len(steps)))
-        refusals = document.get("refusals", f.each(lambda r: read_refusal(r, len(steps))), ())
-        feeds = options.get("feeds", f.named(f.entry(tensors)), {})
-        dims = options.get("dims", f.named(f.natural), {})
+        refusals = document.listed("refusals", lambda r: read_refusal(r, len(steps)))
+        feeds = options.by_name("feeds", f.entry(tensors))
+        dims = options.by_name("dims", f.natural)
     graph.revision = int(bool(record.options.layout or record.options.inputs))
     debugger = Debugger(graph, pipeline, path, extensions)
     debugger.record = record
@@ -78,9 +78,9 @@ def _read_options(fields: Fields) -> LoadOptions:
     return LoadOptions(
         fields.get("layout", f.text, None),
         fields.get("opset", lambda opset: f.integer(opset, 1, 1000), None),
-        fields.get("outputs", f.each(f.text), ()),
-        fields.get("inputs", f.named(f.each(f.integer)), {}),
-        fields.get("rules", f.each(f.text), ()),
+        fields.listed("outputs", f.text),
+        fields.by_name("inputs", f.each(f.integer)),
+        fields.listed("rules", f.text),
     )
 
 

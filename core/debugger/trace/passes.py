@@ -132,7 +132,7 @@ def _read_pass(value: object) -> Recorded:
         _unavailable,
         fields.need("name", f.text),
         fields.need("phase", f.member(Phase)),
-        formats=fields.get("formats", f.each(f.member(Dialect)), ()),
+        formats=fields.listed("formats", f.member(Dialect)),
         enabled=fields.get("on", f.flag, False),
         clean_up=fields.get("clean_up", f.flag, False),
         tolerance=fields.get("tolerance", f.real, 0.0),

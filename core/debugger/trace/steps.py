@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from passlens.core.debugger.history import Cursor, Status, Step
 from passlens.core.debugger.trace import fields as f
 from passlens.core.debugger.trace.fields import DamageError, Fields
-from passlens.core.debugger.trace.fitting import apply_checked
+from passlens.core.debugger.trace.fitting import apply_checked, check_no_new_cycle
 from passlens.core.debugger.trace.graphs import read_delta, read_id, spell_delta
 from passlens.core.debugger.trace.tensors import TensorTable
 from passlens.core.debugger.trace.values import read_value, spell_value
@@ -39,13 +39,15 @@ def read_step(value: object, graph: Graph, tensors: list[Tensor]) -> Step:
     fields = Fields(value)
     delta = fields.get("delta", lambda delta: read_delta(delta, graph, tensors), Delta())
     anchor = fields.get("anchor", read_id, -1)
-    nodes = fields.get("nodes", f.each(read_id), ())
-    roles = fields.get("roles", f.named(read_id), {})
-    names = fields.get("names", f.each(f.text), ())
+    nodes = fields.listed("nodes", read_id)
+    roles = fields.by_name("roles", read_id)
+    names = fields.listed("names", f.text)
     status = fields.need("status", f.member(Status))
     if status is Status.REFUSED or bool(delta) != (status is Status.APPLIED):
         raise DamageError("its status does not agree with its delta")
+    graph.levels  # noqa: B018 - found before the step, so that its cycles are not taken as given
     apply_checked(graph, delta)
+    check_no_new_cycle(graph, delta)
     return Step(
         fields.need("pass", f.text),
         status,
@@ -84,8 +86,8 @@ def read_refusal(value: object, steps: int) -> tuple[int, Step]:
         fields.need("pass", f.text),
         Status.REFUSED,
         fields.need("anchor", lambda anchor: f.integer(anchor, -1)),
-        fields.get("nodes", f.each(read_id), ()),
-        fields.get("names", f.each(f.text), ()),
+        fields.listed("nodes", read_id),
+        fields.listed("names", f.text),
         reason=fields.get("reason", f.text, ""),
     )
     return fields.need("position", lambda position: f.integer(position, 0, steps)), refusal
@@ -134,8 +136,8 @@ def read_check(value: object) -> Check:
         found.get("before", f.text, ""),
         found.get("after", f.text, ""),
         found.need("size", f.natural),
-        found.get("worst", f.each(element), ()),
-        found.get("histogram", f.each(_read_bar), ()),
+        found.listed("worst", element),
+        found.listed("histogram", _read_bar),
         found.get("structural", f.flag, False),
         found.get("zeros_moved", f.flag, False),
     )

@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from passlens.core.debugger import load
+from passlens.core.debugger.trace.archive import TraceError
+from passlens.core.debugger.trace.autosave import DRAFTS_KEPT, Drafts, Work, drafts_folder
+from passlens.viewer.examples import TOUR
+from tests.viewer.own_rules import with_rule
+
+
+def restored(model):
+    debugger = load(model)
+    drafts = Drafts(debugger)
+    drafts.restore(drafts.left_behind(), debugger)
+    return debugger
+
+
+def test_each_save_adds_only_the_new_steps_and_branches_are_followed():
+    debugger = load(TOUR)
+    drafts, seen = Drafts(debugger), {}
+    for position in (0, 2, 4, 3, 1, 0):
+        debugger.jump(position)
+        debugger.set_layout("NHWC" if debugger.graph.info.layout == "NCHW" else "NCHW")
+        debugger.step()
+        debugger.note(position + 1, f"after {position}")
+        drafts.write(Work.of(debugger))
+        for batch in drafts_folder().glob("*/*.steps"):
+            assert seen.setdefault(batch, batch.stat().st_mtime_ns) == batch.stat().st_mtime_ns
+        again = restored(TOUR)
+        assert again.history.steps == debugger.history.steps
+        assert (again.graph, again.notes) == (debugger.graph, debugger.notes)
+    assert len(list(drafts_folder().glob("*/*.steps"))) == 1
+
+
+def test_a_draft_is_for_the_same_content_wherever_it_lies(tmp_path):
+    debugger, _ = with_rule(tmp_path, 1.0)
+    drafts = Drafts(debugger)
+    debugger.apply(debugger.upcoming())
+    drafts.write(Work.of(debugger))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["m.onnxtxt", "mine.py"]
+    model = debugger.path.rename(tmp_path / "moved.onnxtxt")
+    assert "Mul" not in restored(model).graph.op_counts()
+    model.write_text(model.read_text().replace("{1.0}", "{2.0}"))
+    assert Drafts(load(model)).left_behind() is None
+
+
+def test_a_draft_with_other_numbering_changes_nothing():
+    debugger = load(TOUR)
+    debugger.step()
+    Drafts(debugger).write(Work.of(debugger))
+    (head,) = drafts_folder().glob("*/head.json")
+    head.write_text(json.dumps(json.loads(head.read_text()) | {"numbering": "other"}))
+    drafts, steps = Drafts(debugger), list(debugger.steps)
+    with pytest.raises(TraceError, match="another version"):
+        drafts.restore(drafts.left_behind(), debugger)
+    assert debugger.steps == steps
+
+
+def test_only_so_many_are_kept(tmp_path):
+    debugger, _ = with_rule(tmp_path, 1.0)
+    for _ in range(DRAFTS_KEPT + 3):
+        Drafts(debugger).write(Work.of(debugger))
+    assert len(list(drafts_folder().iterdir())) == DRAFTS_KEPT

@@ -1,0 +1,36 @@
+"""These files stand for users' traces. Never write them anew: every release must open them."""
+
+from pathlib import Path
+
+import pytest
+
+from passlens.core.debugger import load
+
+TOUR_STEPS = (
+    "normalize-interpolate interpolate-transpose flatten sparse-reshape squeeze crop-reshape"
+)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "suffix", "passes", "counts", "boxes"),
+    [
+        ("onnx", ".onnx", "remove-identity times-one", [4, 3, 2, 2], 4),
+        ("tensorflow", ".pb", TOUR_STEPS, [58, 58, 56, 53, 52, 52, 50, 50], 57),
+        ("openvino", ".xml", "interpolate-transpose", [5, 3, 3], 5),
+    ],
+)
+def test_it_opens_whole(tmp_path, dialect, suffix, passes, counts, boxes):
+    debugger = load(Path(__file__).with_name("format1") / f"{dialect}.passlens")
+    steps, record = list(debugger.history.steps), debugger.record
+    assert [step.pass_name for step in steps] == [*passes.split(), "set-layout"]
+    assert (debugger.history.position, steps[-1].manual) == (len(steps) - 1, True)
+    assert debugger.notes == {0: "The start.", 1: "The first step: naïve ≠ 速い"}
+    assert (record.title, len(record.positions)) == (f"Format 1, {dialect}", boxes)
+    assert {debugger.known_check(step).verdict for step in steps} == {"exact"}
+    debugger.reset()
+    assert [debugger.graph.op_count, *(debugger.step().op_count for _ in steps)] == counts
+    assert (debugger.steps, debugger.faults()) == (steps, [])
+    assert debugger.check_whole().passed
+    debugger.close()
+    debugger.save(tmp_path / f"out{suffix}")
+    assert load(tmp_path / f"out{suffix}").faults() == []
