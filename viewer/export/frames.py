@@ -74,7 +74,7 @@ class Film:
         }
 
     def _shoot_point(self, last: Step | None, coming: Step | None) -> None:
-        graph, match = self._debugger.graph, coming and _match_of(coming)
+        graph, match = self._debugger.graph, _match_of(coming) if coming else None
         changed: Iterable[int]
         if last is None:
             focus, changed = Focus(current=match), [node.id for node in graph]

@@ -11,7 +11,6 @@ from playwright.sync_api import expect
 
 import passlens
 from passlens.core.graph import Value
-from passlens.viewer.cli import main
 from passlens.viewer.examples import TOUR
 from passlens.viewer.export.frames import Film
 from passlens.viewer.scene.captions import shape_text
@@ -114,7 +113,7 @@ def test_a_traces_notes_and_verdicts_are_shown_and_all_names_stay_text(replay, t
     expect(page.locator(".note")).to_have_text(note)
     expect(page.locator("#past")).to_contain_text("Check: exact")
     assert '<b>出力</b> & "more"' in page.evaluate(NAMES, ".output")
-    assert page.locator("i, b").count() == 0
+    assert page.locator("i, b").count().status == 0
 
 
 def test_weights_add_nothing_to_the_file(tmp_path):
@@ -153,21 +152,18 @@ def test_exporting_leaves_a_debugger_as_it_is(tmp_path):
     assert (debugger.history.steps, debugger.journal) == ([], [])
 
 
-def command(*words):
-    with pytest.raises(SystemExit) as ending:
-        main(["export", *map(str, words)])
-    return ending.value.code
-
-
-def test_the_command_draws_a_step_or_a_point(tmp_path):
+def test_the_command_draws_a_step_or_a_point(command, tmp_path):
     def texts(*options):
-        assert command(AWKWARD, "-o", tmp_path / "a.svg", *options) == 0
+        assert command("export", AWKWARD, "-o", tmp_path / "a.svg", *options).status == 0
         return {each.text for each in parse(tmp_path / "a.svg").iter()}
 
     assert {"Before", "After", "− Identity"} <= texts("--step", 1)
     assert {"Identity", '<b>出力</b> & "more"'} <= texts("--at", 0)
     assert "Identity" not in texts()
-    assert command(TOUR, "-o", tmp_path / "a.PNG", "--step", 3, "--theme", "dark") == 0
+    assert (
+        command("export", TOUR, "-o", tmp_path / "a.PNG", "--step", 3, "--theme", "dark").status
+        == 0
+    )
     assert (tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
 
 
@@ -183,8 +179,9 @@ def test_the_command_draws_a_step_or_a_point(tmp_path):
         ("nowhere/a.html", "there is no folder"),
     ],
 )
-def test_a_bad_request_is_a_short_error(words, message, tmp_path, monkeypatch, capsys):
+def test_a_bad_request_is_a_short_error(words, message, tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
-    assert command(TOUR, "-o", *words.split()) == 2
-    assert message in capsys.readouterr().err
+    result = command("export", TOUR, "-o", *words.split())
+    assert result.status == 2
+    assert message in result.err
     assert list(tmp_path.iterdir()) == []

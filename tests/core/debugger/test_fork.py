@@ -1,0 +1,18 @@
+from passlens.core.debugger import load
+from passlens.viewer.examples import TOUR
+
+
+def test_a_fork_starts_where_the_original_is_and_then_goes_its_own_way():
+    original = load(TOUR)
+    original.skip(original.upcoming())
+    original.step()
+    original.note(2, "shared so far")
+    report, twin = original.report(), original.fork()
+    assert (twin.report(), twin.notes) == (report, {2: "shared so far"})
+    twin.note(2, "the twin's")
+    twin.breakpoints.passes.add("squeeze")
+    twin.reset()
+    twin.run()
+    assert (original.report(), original.notes) == (report, {2: "shared so far"})
+    assert original.breakpoints.passes == set()
+    assert original.history.settled[original.steps[0].pass_name] == {original.steps[0].anchor}
