@@ -13,6 +13,7 @@ the current match). Colours come from the `--canvas-*` variables in canvas.css, 
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
@@ -25,6 +26,8 @@ from passlens.viewer.scene import Scene
 
 MESSAGE = "canvas-message"
 TAP = "canvas-tap"
+_SLICE_SECONDS = 0.02  # a shape far down a huge model takes seconds, and clicks must get through
+_PAUSE_SECONDS = 0.002
 
 
 def component() -> html.Div:
@@ -62,7 +65,13 @@ def register(app: Dash, held_scene: Callable[[], AbstractContextManager[Scene]])
         except (TypeError, ValueError):
             flask.abort(400, "send a list of [node, port] pairs")
         with held_scene() as scene:
-            return _json(scene.labels(values))
+            inferring = scene.inferring(values)
+        while True:
+            with held_scene() as scene:
+                deadline = time.monotonic() + _SLICE_SECONDS
+                if not any(time.monotonic() > deadline for _ in inferring):
+                    return _json(scene.labels(values))
+            time.sleep(_PAUSE_SECONDS)
 
     app.server.add_url_rule(f"{routes}scene", view_func=whole_scene)
     app.server.add_url_rule(f"{routes}shapes", view_func=shapes, methods=["POST"])

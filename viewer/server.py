@@ -30,6 +30,8 @@ from passlens.viewer.state.rules import RulesWatcher
 
 DEFAULT_PORT = 8471
 LOOPBACK = "127.0.0.1"
+_QUICKLY_LAID_OUT = 30_000
+"""Up to this many nodes are laid out while the browser loads. With more, the frame comes first."""
 _EVERY_ADDRESS = ("", "0.0.0.0", "::")
 _LARGEST_UPLOAD = 64 << 30
 _LARGEST_GUEST_UPLOAD = 1 << 30
@@ -132,6 +134,9 @@ def serve(
         Server(debugger, host=host, port=port, prefix=prefix, limits=limits) as server,
     ):
         announce(server, host, open_browser=open_browser)
+        if host is None and len(debugger.graph) <= _QUICKLY_LAID_OUT:
+            with server.session.lock, server.session.reporting():
+                server.session.scene.sheet  # noqa: B018
         server.wait()
 
 

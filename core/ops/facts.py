@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from passlens.core.errors import one_line
@@ -55,6 +55,18 @@ class Facts:
         if self._queue:
             self.settle(self._graph.levels[node])
         return self._known.get(node) or self._infer_with_ancestors(node)
+
+    def lacking(self, nodes: Iterable[int]) -> list[int]:
+        """What has yet to be inferred for these nodes, sources first, to be done piecemeal."""
+        graph, known = self._graph, self._known
+        waiting = [node for node in nodes if node in graph and node not in known]
+        found = set(waiting)
+        while waiting:
+            for source in graph.predecessors(waiting.pop()):
+                if source not in known and source not in found:
+                    found.add(source)
+                    waiting.append(source)
+        return sorted(found, key=graph.levels.__getitem__)
 
     def update(self, delta: Delta) -> None:
         """Take note of a delta that the graph has just applied."""

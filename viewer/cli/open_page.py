@@ -1,5 +1,6 @@
 """`passlens [MODEL]`"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,9 @@ from typer import Argument, Option
 
 from passlens.core.errors import UsageError
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
+
+_TURN_SECONDS = 0.0005
+"""A request waits this long for a busy thread each time that it reads or writes."""
 
 
 @takes_model_options
@@ -32,16 +36,20 @@ def open_page(
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the URL.")] = False,
 ) -> None:
     """Open a model or a folder of snapshots in the browser. The word `open` may be left out."""
-    from passlens.viewer.classroom import Limits
     from passlens.viewer.examples import TOUR, lesson_named
-    from passlens.viewer.server import serve
 
     if lesson is not None:
         if model is not None:
             raise UsageError("give a model or --lesson, not both")
         model = lesson_named(lesson).path
+    debugger = options.load(model or TOUR, against)  # first, so that a bad file fails at once
+
+    from passlens.viewer.classroom import Limits
+    from passlens.viewer.server import serve
+
+    sys.setswitchinterval(_TURN_SECONDS)
     serve(
-        options.load(model or TOUR, against),
+        debugger,
         host=host,
         port=port,
         prefix=prefix,

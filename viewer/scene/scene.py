@@ -149,6 +149,14 @@ class Scene:
         self._drawing = Diagram if self.draws_tensors else TensorDiagram
         self.tidy()
 
+    def inferring(self, values: Iterable[Value]) -> Iterator[None]:
+        """Infer a node at a time what `labels` will need. The graph may change in between."""
+        debugger = self._debugger
+        for node in debugger.facts.lacking(carried(value).node for value in values):
+            if node in debugger.graph:
+                debugger.facts.of_node(node)
+            yield
+
     def labels(self, values: Iterable[Value]) -> list[Label]:
         """What to write for these values. Nothing else in a scene waits for inference."""
         graph, facts, frontier = self._debugger.graph, self._debugger.facts, self._frontier
