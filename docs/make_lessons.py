@@ -49,8 +49,8 @@ SCRIPTS = {
             "Each branch cuts six crops, groups them by image, and merges them again. A reshape "
             "moves no element, so only the last shape matters. Press Preview, then Step.",
             "The Relu now reads the crop itself. The other branch has the same three ops, and yet "
-            "it stays. Compare the shapes on its edges. To check your answer, choose crop-reshape "
-            "on the left, click one of the Reshapes, and press Why not?",
+            "it stays. Compare the shapes on its edges. To check your answer, click one of the "
+            "Reshapes and press Why not?",
         ],
         {"passes": ["crop-reshape"]},
     ),
@@ -64,9 +64,8 @@ SCRIPTS = {
             "On axes [2,3], an Interpolate can work on channels-first data and needs no "
             "Transpose. Press Preview, then Step.",
             "Three nodes became one. The other branch has the same ops and the same shapes, and "
-            "yet it stays. What does its first Transpose do to the picture? Choose "
-            "interpolate-transpose on the left, click that branch's Interpolate, and press Why "
-            "not?",
+            "yet it stays. What does its first Transpose do to the picture? Click that branch's "
+            "Interpolate and press Why not?",
         ],
         {"passes": ["normalize-interpolate", "interpolate-transpose"], "layout": "NCHW"},
     ),
@@ -75,8 +74,8 @@ SCRIPTS = {
             "A SparseReshape has two outputs: indices and a shape. If the shape stays the same, "
             "it does nothing. For 12 elements, [3,-1] means [3,4]. Press Preview, then Step.",
             "Both outputs were rewired to the matching inputs. The other SparseReshape also has a "
-            "-1. Work out what it stands for, then click the node and press Why not? After that, "
-            "press Step.",
+            "-1. What does it stand for? Click the node and press Why not? After that, press "
+            "Step.",
             "This rule does not refuse: it fails, as a converter with no SparseReshape must. An "
             "error is a step too. It marks its node and leaves the graph as it was.",
         ],
@@ -88,8 +87,8 @@ SCRIPTS = {
             "constant [0,-1] says the same, since 0 copies the batch size. Press Preview, then "
             "Step.",
             "Three nodes went, and the batch size is still free. The other Reshape has the same "
-            "three above it, and yet it stays. Whose batch size do they measure? Choose flatten "
-            "on the left, click that Reshape, and press Why not?",
+            "three above it, and yet it stays. Whose batch size do they measure? Click that "
+            "Reshape and press Why not?",
         ],
         {"passes": ["flatten"]},
     ),
@@ -98,8 +97,8 @@ SCRIPTS = {
             "After a global pooling, the height and width are 1. A Squeeze of exactly those axes "
             "is a Reshape to [0,-1], which is right in either layout. Press Preview, then Step.",
             "The 0 copies the batch and the -1 takes the channels. The other Squeeze also drops "
-            "two axes of size 1, and yet it stays. What shape would [0,-1] give there? Choose "
-            "squeeze on the left, click the Squeeze, and press Why not?",
+            "two axes of size 1, and yet it stays. What shape would [0,-1] give there? Click the "
+            "Squeeze and press Why not?",
         ],
         {"passes": ["squeeze"]},
     ),
@@ -120,7 +119,7 @@ SCRIPTS = {
             "3, and the weights are 1, 2 and 3, 4. Press Preview, then Step.",
             "Click the new Conv: its weights are 2, 4 and 9, 12, and it has gained a bias. The "
             "second pair stays. What would happen to the Add if that Conv's weights changed? "
-            "Choose fuse-batch-norm on the left, click the BatchNormalization, and press Why not?",
+            "Click the BatchNormalization and press Why not?",
         ],
         {"passes": ["fuse-batch-norm"]},
     ),
@@ -130,7 +129,7 @@ SCRIPTS = {
             "Play to watch them, and pick your suspect.",
             "The claim: an Identity only hands its input on.",
             "The claim: a MaxPool can add the border itself.",
-            "The claim: so can this one.",
+            "The claim, again: a MaxPool can add the border itself.",
             "The claim: a Conv can add the border itself.",
             "The claim: a Conv can scale and shift its own result. Have you a suspect? Press "
             "Bisect, and read the worst elements on the right. Where did their old value come "
@@ -152,7 +151,7 @@ SCRIPTS = {
             "The claim: of two Reshapes in a row, only the last matters.",
             "The claim: multiplying by one changes nothing.",
             "The claim: two Transposes in a row are one Transpose.",
-            "The claim: so are these two.",
+            "The claim, again: two Transposes in a row are one Transpose.",
             "The claim: an Identity only hands its input on. Have you a suspect? Press Bisect, "
             "then Undo and Preview, and follow one axis through that step. What should it have "
             "written?",

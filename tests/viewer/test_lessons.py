@@ -20,7 +20,6 @@ NEAR_MISSES = {
     "pass-order": ("head/flat", "lower-pack"),
     "conv-batch-norm": ("norm2", "also read by skip"),
 }
-ASKED = {"pass-order": "flatten", "conv-batch-norm": "fuse-batch-norm"}
 CULPRITS = {"find-the-bug-1": 3, "find-the-bug-2": 4}
 
 
@@ -124,6 +123,9 @@ def test_a_learner_goes_through_every_lesson(visit):
     for name, lesson in LESSONS.items():
         click(page, "#do-open")
         page.locator(".gallery").get_by_text(lesson.title).click()
+        rest(page)
+        if name == "conv-batch-norm":  # the lesson before it ends with a history of one's own
+            press(page, "Open anyway")
         first, *later = SCRIPTS[name].notes
         expect_note(page, first)
         for note in later:
@@ -136,7 +138,8 @@ def test_a_learner_goes_through_every_lesson(visit):
             expect(page.locator("#past")).to_contain_text(f"Step {CULPRITS[name]} changes")
             continue
         node, reason = NEAR_MISSES[name]
-        click(page, f"[data-action=choose-pass][data-text={ASKED.get(name, name)}] >> nth=0")
+        if name == "pass-order":
+            click(page, "#pass-list [data-action=choose-pass][data-text=flatten]")
         page.locator("#search-box").fill(node)
         page.locator("#search-box").press("Enter")
         rest(page)
