@@ -113,7 +113,7 @@ def test_a_traces_notes_and_verdicts_are_shown_and_all_names_stay_text(replay, t
     expect(page.locator(".note")).to_have_text(note)
     expect(page.locator("#past")).to_contain_text("Check: exact")
     assert '<b>出力</b> & "more"' in page.evaluate(NAMES, ".output")
-    assert page.locator("i, b").count().status == 0
+    assert page.locator("i, b").count() == 0
 
 
 def test_weights_add_nothing_to_the_file(tmp_path):
