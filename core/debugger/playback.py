@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from passlens.core.debugger.history import Cursor, Status, Step
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.stepper import Stepper
+from passlens.core.rewrite.finding import RuleFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Pass
 
@@ -55,6 +56,9 @@ class Playback(Stepper):
         if all(each.anchor != offer.anchor for each in found):
             return [offer, *found]
         return [offer if each.anchor == offer.anchor else each for each in found]
+
+    def rule_finder(self, pass_name: str) -> RuleFinder | None:
+        return None if self._offer(pass_name) else super().rule_finder(pass_name)
 
     def count(self, pass_name: str, verdict: Verdict = Verdict.MATCHES) -> int:
         offer = self._offer(pass_name)

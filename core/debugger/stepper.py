@@ -16,6 +16,7 @@ from passlens.core.errors import UsageError
 from passlens.core.graph import Delta, Graph, Kind
 from passlens.core.ops.facts import Facts
 from passlens.core.rewrite import GraphView
+from passlens.core.rewrite.finding import RuleFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder, Pass
 from passlens.core.rewrite.workspace import Workspace
@@ -73,6 +74,11 @@ class Stepper:
             {} if idle or self.obstacle(pass_name) else self._finder(pass_name).outcomes(verdict)
         )
         return sorted(found.values(), key=lambda outcome: self.graph[outcome.anchor].place)
+
+    def rule_finder(self, pass_name: str) -> RuleFinder | None:
+        """The finder that `outcomes` reads, if it is one that logs its changes."""
+        finder = None if self.obstacle(pass_name) else self._finder(pass_name)
+        return finder if isinstance(finder, RuleFinder) else None
 
     def count(self, pass_name: str, verdict: Verdict = Verdict.MATCHES) -> int:
         """Like `len(outcomes(...))`, but it costs only what the last steps touched.

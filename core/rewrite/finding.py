@@ -53,6 +53,8 @@ class RuleFinder(Finder):
             verdict: {} for verdict in (Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR)
         }
         self._filed: dict[int, Verdict] = {}
+        self.log: list[int] = []
+        """The anchor of each outcome that comes or goes, for views to follow."""
 
     def first(self, settled: Container[int]) -> Outcome | None:
         settled_everything = False
@@ -104,6 +106,7 @@ class RuleFinder(Finder):
         if outcome is not None and outcome.verdict in self._found:
             self._found[outcome.verdict][anchor] = outcome
             self._filed[anchor] = outcome.verdict
+            self.log.append(anchor)
             if outcome.verdict in ACTIONABLE:
                 self._pending.add(anchor)
         return outcome
@@ -111,6 +114,7 @@ class RuleFinder(Finder):
     def _forget(self, anchor: int) -> None:
         self._pending.discard(anchor)
         del self._found[self._filed.pop(anchor)][anchor]
+        self.log.append(anchor)
 
     def _update(self, delta: Delta) -> None:
         for node in delta.removed:
