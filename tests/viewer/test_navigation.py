@@ -60,3 +60,15 @@ def test_focus_mode_follows_the_keys(visit, tmp_path):
     wait_for_boxes(page, ".current[name *= 'layer.0/down']", 1)
     page.keyboard.press("Shift+M")
     wait_for_boxes(page, "[op]", 24)
+
+
+def test_hits_turn_pages_and_op_counts_are_a_click_away(visit, tmp_path):
+    page = visit(layers(tmp_path, 10))
+    page.locator("#search-box").fill("net")
+    page.get_by_role("link", name="Page 5", exact=True).click()
+    expect(page.locator("#hits .pager small")).to_have_text("49–60 of 60")
+    page.get_by_role("button", name="Run all").click()
+    rest(page)
+    page.get_by_role("button", name="Ops", exact=True).click()
+    first = page.locator("#op-counts tbody tr").nth(1)
+    expect(first.locator("th, td")).to_have_text(["Identity", "", "20", "0", "−20"])

@@ -100,8 +100,10 @@ def test_fast_clicks_in_two_tabs_are_each_taken_once(serve, visit, tmp_path):
 def test_a_long_list_is_shown_a_page_at_a_time(visit, tmp_path):
     page = visit(identities(tmp_path / "m.onnxtxt", 500))
     expect(page.locator("#match-at")).to_have_text("1 of 500")
-    assert page.locator("#match-list [role=option]").count() < 30
-    page.get_by_text("480 more…").click()
+    expect(page.locator("#match-list [role=option]")).to_have_count(1)
+    page.get_by_text("500 ×").click()
+    expect(page.locator("#match-list [role=option]")).to_have_count(21)
+    page.get_by_role("link", name="Page 2", exact=True).click()
     expect(page.locator("#match-at")).to_have_text("21 of 500")
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
-from passlens.core.rewrite.outcome import Outcome
 from passlens.viewer.actions.action import Action
 from passlens.viewer.actions.comparing import choose_change
 from passlens.viewer.actions.timeline import jump
+from passlens.viewer.scene.listing import Listing
 from passlens.viewer.state import Session
 from passlens.viewer.state.search import Search
 from passlens.viewer.state.tabs import NodeTab
@@ -96,7 +96,7 @@ def tidy(session: Session, _: str) -> None:
     session.scene.tidy()
 
 
-def _listing(session: Session) -> list[Outcome] | None:
+def _listing(session: Session) -> Listing | None:
     if session.chosen is None:
         session.tally.find_upcoming()
     if session.pass_name:

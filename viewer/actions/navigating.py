@@ -8,7 +8,7 @@ from passlens.core.errors import UsageError
 from passlens.viewer.actions.action import Action
 from passlens.viewer.actions.browsing import select
 from passlens.viewer.scene.calls import call_of
-from passlens.viewer.state import Notice, Session
+from passlens.viewer.state import Dialog, Notice, Session
 
 DEPTHS = (1, 2, 3, 4)
 
@@ -64,6 +64,29 @@ def switch_focus(session: Session, _: str) -> None:
     session.reveal = current.anchor if current else session.selected
 
 
+def switch_group(session: Session, index: str) -> None:
+    """Open or close the row of the match with this index, or else of the current one."""
+    listing, current = session.listing, session.current
+    grouping = session.tally.grouping(current.pass_name) if current else None
+    if not (listing and current and grouping):
+        return
+    own = listing[session.index or 0]
+    match = listing[min(int(index), len(listing) - 1)] if index else own
+    group = grouping.group_of(match)
+    session.open_group = None if session.open_group == group.likeness else group.likeness
+    if session.open_group and group is not grouping.group_of(own):
+        session.go_to(match)
+
+
+def turn_page(session: Session, text: str) -> None:
+    start, _, name = text.partition(" ")
+    session.pages[name] = int(start)
+
+
+def switch_op_counts(session: Session, _: str) -> None:
+    session.dialog = None if session.dialog is Dialog.OP_COUNTS else Dialog.OP_COUNTS
+
+
 def _subject(session: Session) -> int:
     if nest := session.scene.folds.nest(session.picked_box):
         return nest.id
@@ -93,6 +116,9 @@ ACTIONS = (
     *(Action(f"depth-{n}", partial(fold_to, n), f"Fold to depth {n}", (str(n),)) for n in DEPTHS),
     Action("unfold-all", partial(fold_to, None), "Unfold all", ("5",)),
     Action("focus", switch_focus, "Focus", ("Shift+M",), "Show only the match and its neighbours"),
+    Action("switch-group", switch_group, "Alike", ("Shift+L",), "List the matches like this one"),
+    Action("op-counts", switch_op_counts, "Ops", ("#",), "Chart the op counts before and after"),
+    Action("turn-page", turn_page),
     Action("pick-box", pick_box),
     Action("switch-box", switch_box),
 )

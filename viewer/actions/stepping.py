@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from passlens.core.debugger import Debugger, Status, Step
@@ -50,10 +50,11 @@ def apply(session: Session, _: str) -> None:
 def skip(session: Session, _: str) -> None:
     if not (match := _current(session)):
         return
-    debugger, listing, at = session.debugger, session.listing or [], session.index or 0
+    debugger, at = session.debugger, session.index or 0
+    listing: Sequence[Outcome] = session.listing or ()
     if not debugger.is_settled(match):
         session.took(debugger.skip(match))
-    later = (*listing[at + 1 :], *listing[:at]) if session.chosen else ()
+    later = (listing[(at + by) % len(listing)] for by in range(1, len(listing)) if session.chosen)
     if following := next((m for m in later if not debugger.is_settled(m)), None):
         session.go_to(following)
 

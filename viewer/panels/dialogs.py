@@ -13,6 +13,7 @@ from passlens.viewer.panels.controls import button, field, sends
 from passlens.viewer.panels.editing_forms import new_from_text, rule_source
 from passlens.viewer.panels.gallery import cards
 from passlens.viewer.panels.notes import trace_form
+from passlens.viewer.panels.op_counts import chart
 from passlens.viewer.panels.sharing import choices
 from passlens.viewer.state import Dialog, Question, Session
 
@@ -31,6 +32,8 @@ def render(session: Session) -> html.Div:
             title, body = "Share", choices(session)
         case Dialog.RULE:
             title, body = "A rule from the selection", rule_source(session.selection.rule)
+        case Dialog.OP_COUNTS:
+            title, body = "Op counts", chart(session)
         case Dialog.KEYS:
             title, body = "Keys", _keys()
         case Question() as question:

@@ -1,7 +1,6 @@
 """The selected node, or else the model."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import Any
 
 from dash import html
@@ -9,13 +8,14 @@ from dash.development.base_component import Component
 
 from passlens.core.debugger import Debugger
 from passlens.core.errors import PasslensError, one_line
-from passlens.core.graph import CONTROL, Dialect, Fact, Graph, Kind, Node, Tensor, Value
+from passlens.core.graph import CONTROL, Dialect, Fact, Kind, Node, Tensor, Value
 from passlens.core.graph.ends import model_inputs
 from passlens.core.rewrite.pattern import OpPattern, roles
 from passlens.core.rewrite.rule import Rule
 from passlens.viewer.panels import editing, folding, lineage
 from passlens.viewer.panels.controls import button, link, node_link, tabs
 from passlens.viewer.panels.inference import shape_editor
+from passlens.viewer.panels.paging import paged
 from passlens.viewer.panels.tensor import numbers_of
 from passlens.viewer.state import Session
 from passlens.viewer.state.statistics import array_text
@@ -135,17 +135,20 @@ def _node(session: Session, node: Node) -> list[Component]:
     inputs = [(str(at), _input(debugger, v)) for at, v in enumerate(sources[:_MOST_ROWS])]
     ports = range(0 if node.kind is Kind.OUTPUT else len(node.outputs))
     outputs = [
-        (str(at), _output(graph, node, at, inferred.output(at))) for at in ports[:_MOST_ROWS]
+        (str(at), _output(session, node, at, inferred.output(at))) for at in ports[:_MOST_ROWS]
     ]
-    followers = (edge.target for edge in graph.out_edges(node.id) if edge.target_port == CONTROL)
-    order = {"after": graph.control_inputs(node.id), "before": list(followers)}
+    followers = session.inquiry.readers(Value(node.id, CONTROL))
+    order = {"after": graph.control_inputs(node.id), "before": followers}
     return [
         *parts,
         *_table("Inference", inferred.notes),
         *_table("Attributes", [(name, _attribute(value)) for name, value in node.attrs.items()]),
         *_table("Inputs", inputs, len(sources)),
         *_table("Outputs", outputs, len(ports)),
-        *_table("Control edges", [(k, _links(graph, v)) for k, v in order.items() if v]),
+        *_table(
+            "Control edges",
+            [(k, _links(session, f"{k} {node.id}", v)) for k, v in order.items() if v],
+        ),
         *([html.H3("Value"), html.Pre(_values(node.data))] if node.data is not None else []),
     ]
 
@@ -158,23 +161,22 @@ def _input(debugger: Debugger, value: Value | None) -> list[Component]:
     return [node_link(source), *port, html.Code(_fact(debugger.facts(value)))]
 
 
-def _output(graph: Graph, node: Node, port: int, fact: Fact) -> list[Component]:
+def _output(session: Session, node: Node, port: int, fact: Fact) -> list[Component]:
     name = node.tensor_name(port)
-    readers = dict.fromkeys(edge.target for edge in graph.readers(Value(node.id, port)))
+    readers = _links(
+        session, f"readers {node.id} {port}", session.inquiry.readers(Value(node.id, port))
+    )
     return [
         *([html.Span(name)] if name != node.label else []),
         html.Code(_fact(fact) if node.data is None else str(fact)),
         link("Show its numbers", "show-tensor", f"{node.id} {port}"),
-        html.Div(_links(graph, readers) or html.Small("not read"), className="readers"),
+        html.Div(readers or html.Small("not read"), className="readers"),
     ]
 
 
-def _links(graph: Graph, nodes: Iterable[int]) -> list[Component]:
-    rest = iter(nodes)
-    links: list[Component] = [node_link(graph[node]) for node in islice(rest, _MOST_READERS)]
-    if more := sum(1 for _ in rest):
-        links.append(html.Small(f"and {more:,} more"))
-    return links
+def _links(session: Session, name: str, nodes: Sequence[int]) -> list[Component]:
+    shown, pager = paged(session, name, len(nodes), _MOST_READERS)
+    return [*(node_link(session.debugger.graph[nodes[at]]) for at in shown), *pager]
 
 
 def _fact(fact: Fact) -> str:

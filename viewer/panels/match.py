@@ -3,14 +3,12 @@
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.rewrite.outcome import Outcome, Verdict
-from passlens.viewer.panels import check, comparison, rule, why
-from passlens.viewer.panels.controls import aside, button, link, node_link, sends, tabs, window
+from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.panels import check, comparison, match_list, rule, why
+from passlens.viewer.panels.controls import aside, button, link, node_link, tabs
 from passlens.viewer.state import Session
 from passlens.viewer.state.news import effect_of
 from passlens.viewer.state.tabs import PassTab
-
-_ROWS = 20
 
 
 def render(session: Session) -> html.Section:
@@ -48,18 +46,20 @@ def render(session: Session) -> html.Section:
 
 
 def _matches(session: Session, name: str) -> list[Component]:
-    current, listing, index = session.current, session.listing or [], session.index
+    current, listing, index = session.current, session.listing, session.index
+    count = len(listing or ())
+    rows = match_list.rows(session, name, listing, index or 0) if listing else []
     body = [
         html.P(session.debugger.pipeline[name].summary, id="match-summary"),
         html.Div(_current(session, current) if current else _none(session, name), id="match-roles"),
-        html.Div(_rows(session, listing, index or 0), id="match-list", role="listbox"),
+        html.Div(rows, id="match-list", role="listbox"),
     ]
     controls = [
         button("apply", disabled=current is None or current.delta is None),
         button("skip", disabled=current is None or session.debugger.is_settled(current)),
-        html.Span("" if index is None else f"{index + 1} of {len(listing)}", id="match-at"),
-        button("previous-match", "‹", "quiet", disabled=len(listing) < 2),
-        button("next-match", "›", "quiet", disabled=len(listing) < 2),
+        html.Span("" if index is None else f"{index + 1} of {count}", id="match-at"),
+        button("previous-match", "‹", "quiet", disabled=count < 2),
+        button("next-match", "›", "quiet", disabled=count < 2),
     ]
     return [html.Div(controls, className="controls"), html.Div(body, className="body")]
 
@@ -85,24 +85,3 @@ def _current(session: Session, match: Outcome) -> list[Component]:
     if match.delta is None:
         return [html.P(f"Error: {match.reason}", className="problem"), html.Dl(cells)]
     return [html.Dl([*cells, html.Dt("effect"), html.Dd(html.Strong(effect_of(match.delta)))])]
-
-
-def _rows(session: Session, listing: list[Outcome], index: int) -> list[Component]:
-    def row(text: str | list[Component], at: int, look: str = "row") -> html.Div:
-        events = sends("choose-match", at, selected=at == index)
-        return html.Div(text, className=look, role="option", tabIndex=0, **events)
-
-    shown = window(len(listing), index, _ROWS)
-    rows: list[Component] = []
-    if shown.start:
-        rows.append(row(f"{shown.start:,} earlier…", shown.start - 1, "row aside"))
-    for at in shown:
-        match = listing[at]
-        skipped = " · skipped" if session.debugger.is_settled(match) else ""
-        if session.tally.failed[match.pass_name, match.anchor]:
-            skipped = " · run stopped here"
-        state = " · error" if match.verdict is Verdict.ERROR else skipped
-        rows.append(row([html.Small(f"{at + 1}{state}"), html.Span(match.names[0])], at))
-    if later := len(listing) - shown.stop:
-        rows.append(row(f"{later:,} more…", shown.stop, "row aside"))
-    return rows

@@ -1,8 +1,10 @@
 """The search box and its hits."""
 
 from dash import html
+from dash.development.base_component import Component
 
 from passlens.viewer.panels.controls import field, sends, window
+from passlens.viewer.panels.paging import pager
 from passlens.viewer.state import Session
 from passlens.viewer.state.news import counted
 from passlens.viewer.state.search import Search
@@ -16,7 +18,7 @@ def render(session: Session) -> html.Div:
     return html.Div([box, html.Div(hits, id="hits", role="listbox")], id="search", role="search")
 
 
-def _hits(search: Search) -> list[html.Div]:
+def _hits(search: Search) -> list[Component]:
     shown = window(len(search.hits), search.at, _ROWS)
     rows = [
         html.Div(
@@ -30,7 +32,8 @@ def _hits(search: Search) -> list[html.Div]:
     if not rows:
         return [html.Div(f'No name or op holds "{search.text}".', className="aside")]
     total = counted(len(search.hits), "hit")
-    return [*rows, html.Div(f"{search.at + 1} of {total} · ↑ ↓ Enter", className="aside")]
+    links = pager(len(search.hits), shown, _ROWS, "walk-hits", lambda start: start - search.at)
+    return [*rows, *links, html.Div(f"{search.at + 1} of {total} · ↑ ↓ Enter", className="aside")]
 
 
 def _kind(search: Search, at: int) -> str:

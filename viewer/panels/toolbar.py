@@ -50,5 +50,9 @@ def render_files(session: Session) -> html.Div:
 
 def render_camera(session: Session) -> html.Div:
     zoom = [button("zoom-out", "−"), button("zoom-in", "+"), button("fit"), button("centre")]
-    views = [button("tidy"), button("focus", pressed=session.scene.is_close_up)]
+    views = [
+        button("tidy"),
+        button("focus", pressed=session.scene.is_close_up),
+        button("op-counts"),
+    ]
     return html.Div([html.Div(zoom, className="group"), *views], id="camera")

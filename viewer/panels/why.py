@@ -6,6 +6,7 @@ from dash.development.base_component import Component
 from passlens.core.rewrite.explain import Explanation, Fit
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.panels.controls import aside, link, sends, step_link
+from passlens.viewer.panels.paging import paged
 from passlens.viewer.panels.pattern import diagram
 from passlens.viewer.state import Session
 
@@ -48,9 +49,9 @@ def misses(session: Session, name: str) -> list[Component]:
     rows: list[Component] = []
     if found.refusals:
         rows.append(html.H3(f"Refused ({len(found.refusals):,})"))
-        rows += [_row(r.anchor, r.names[0], "", r.reason) for r in found.refusals[:_MOST_REFUSALS]]
-        if len(found.refusals) > _MOST_REFUSALS:
-            rows.append(aside(f"and {len(found.refusals) - _MOST_REFUSALS:,} more"))
+        shown, links = paged(session, f"refusals {name}", len(found.refusals), _MOST_REFUSALS)
+        page = found.refusals[shown.start : shown.stop]
+        rows += [*(_row(r.anchor, r.names[0], "", r.reason) for r in page), *links]
     if found.nearest:
         graph = session.debugger.graph
         rows.append(html.H3("Nearest misses"))

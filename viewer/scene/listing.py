@@ -39,6 +39,10 @@ class Listing(Sequence[Outcome]):
         found = self._found.get(anchor)
         return found[1] if found else None
 
+    def index_of(self, place: Place) -> int:
+        """Of the first match at or after a place."""
+        return bisect_left(self.places, place)
+
     def put(self, place: Place, match: Outcome) -> None:
         if self.at(match.anchor) is match:
             return
@@ -49,5 +53,5 @@ class Listing(Sequence[Outcome]):
 
     def drop(self, anchor: int) -> None:
         if found := self._found.pop(anchor, None):
-            del self.places[bisect_left(self.places, found[0])]
+            del self.places[self.index_of(found[0])]
             self.log.append(anchor)

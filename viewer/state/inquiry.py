@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from passlens.core.debugger import Debugger, Lineage
 from passlens.core.errors import UsageError
-from passlens.core.graph import Graph, Kind
+from passlens.core.graph import Graph, Kind, Value
 from passlens.core.rewrite.explain import Explanation, Fit
 from passlens.core.rewrite.outcome import Outcome, Verdict
 
@@ -24,6 +24,7 @@ class Inquiry:
         self._explanations: dict[tuple[str, int], Explanation] = {}
         self._lineages: dict[int, Lineage | None] = {}
         self._misses: dict[str, Misses] = {}
+        self._readers: dict[Value, list[int]] = {}
 
     def explain(self, pass_name: str, node: int) -> Explanation:
         self._drop_stale()
@@ -48,11 +49,18 @@ class Inquiry:
             self._misses[pass_name] = Misses(refusals, self._debugger.near_misses(pass_name))
         return self._misses[pass_name]
 
+    def readers(self, value: Value) -> list[int]:
+        self._drop_stale()
+        if value not in self._readers:
+            edges = self._debugger.graph.out_edges(value.node)
+            self._readers[value] = list(dict.fromkeys(e.target for e in edges if e.value == value))
+        return self._readers[value]
+
     def _drop_stale(self) -> None:
         moment = self._debugger.history.last, self._debugger.pipeline, self._debugger.facts
         if list(map(id, moment)) != list(map(id, self._moment)):
             self._moment = moment
-            self._explanations, self._lineages, self._misses = {}, {}, {}
+            self._explanations, self._lineages, self._misses, self._readers = {}, {}, {}, {}
 
 
 def marks_of(graph: Graph, why: Explanation) -> dict[int, str]:

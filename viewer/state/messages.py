@@ -12,6 +12,7 @@ class Dialog(Enum):
     SAVE = auto()
     INPUTS = auto()
     KEYS = auto()
+    OP_COUNTS = auto()
     RULE = auto()
     SHARE = auto()
 

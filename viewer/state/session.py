@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from passlens.core.debugger import Debugger, Step
 from passlens.core.errors import PasslensError, one_line
-from passlens.core.rewrite.outcome import Verdict
+from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.examples import is_puzzle
 from passlens.viewer.scene import Focus, Scene
 from passlens.viewer.state.autosave import Autosave
@@ -87,7 +87,8 @@ class Session(Viewpoint):
 
     @property
     def busy(self) -> bool:
-        return self.run is not None or self.tally.pending or self.watch.playing
+        tally = self.tally
+        return self.run is not None or tally.pending or tally.is_grouping or self.watch.playing
 
     @property
     def has_unsaved_choices(self) -> bool:
@@ -163,7 +164,8 @@ class Session(Viewpoint):
 
     def take_focus(self) -> Focus:
         """What to draw over the graph. A request to move the camera is given out only once."""
-        current, listing = self.current, self.listing or ()
+        current = self.current
+        listing: Sequence[Outcome] = self.listing or ()
         reveal, self.reveal = self.reveal, None
         if comparison := self.comparison:
             group = (
@@ -180,7 +182,9 @@ class Session(Viewpoint):
             marks[current.anchor] = "error"
         if not preview and (why := self.explanation):
             marks = marks_of(self.debugger.graph, why)
-            current = next((match for match in listing if match.anchor == why.anchor), None)
+            current = (
+                found.at(why.anchor) if (found := self.listing) and why.anchor is not None else None
+            )
         if self.pass_tab is PassTab.CHECK and not preview:  # the step is on show, not the next one
             current, listing = None, ()
         marks |= {node: "fault" for fault in self.tally.faults for node in fault.nodes}

@@ -7,9 +7,14 @@ from collections import Counter, deque
 from dataclasses import dataclass, replace
 
 from passlens.core.debugger import Debugger, Status, Step
+from passlens.core.debugger.trace.passes import is_by_hand
 from passlens.core.rewrite.outcome import Outcome, Verdict
+from passlens.viewer.scene.listing import Listing
+from passlens.viewer.state.finds import Finds
+from passlens.viewer.state.grouping import Grouping
 
 _NODES_PER_SLICE = 32
+_MOST_UNGROUPED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +44,19 @@ class Tally:
         self.upcoming: Outcome | None = None
         self.knows_upcoming = False
         self._steps: list[Step] = []
-        self._listings: dict[str, list[Outcome]] = {}
+        self._finds: dict[str, Finds] = {}
+        self._listed: set[str] = set()
+        self._unsorted: Grouping | None = None
         self._take_pipeline()
 
     @property
     def pending(self) -> bool:
         return bool(self._waiting)
+
+    @property
+    def is_grouping(self) -> bool:
+        """Whether the matches on show are still being sorted into groups."""
+        return self._unsorted is not None and self._unsorted.pending
 
     def follow_history(self) -> None:
         """Notice the steps that were taken or undone since the last call, and a new pipeline."""
@@ -57,12 +69,14 @@ class Tally:
             len(seen) > history.position or seen[-1] is not history.steps[len(seen) - 1]
         ):
             step = seen.pop()
+            self._regroup_after(step)
             self.rounds[step.cursor.round] -= 1
             self.applied[step.pass_name] -= step.status is Status.APPLIED
             if step.status is Status.ERROR:
                 self.failed[step.pass_name, step.anchor] -= 1
         for step in history.steps[len(seen) : history.position]:
             seen.append(step)
+            self._regroup_after(step)
             self.rounds[step.cursor.round] += 1
             self.lively.add(step.pass_name)
             self.applied[step.pass_name] += step.status is Status.APPLIED
@@ -88,6 +102,8 @@ class Tally:
             count = self.counts[name] = self._count(name)
             if count.matches or count.errors or not self._waiting:
                 self.find_upcoming()
+        while self._unsorted and self._unsorted.pending and time.monotonic() < deadline:
+            self._unsorted.advance(_NODES_PER_SLICE)
 
     def finish(self, pass_name: str) -> None:
         """Count this pass now, however long it takes."""
@@ -101,17 +117,29 @@ class Tally:
             self.upcoming, self.knows_upcoming = self._debugger.upcoming(), True
         return self.upcoming
 
-    def listing(self, pass_name: str) -> list[Outcome] | None:
+    def listing(self, pass_name: str) -> Listing | None:
         """A pass's matches and errors in file order, or None while they are being looked for."""
         if pass_name in self._waiting:
             return None
-        if pass_name not in self._listings:
-            found = self._debugger.matches(pass_name)
-            if errors := self._debugger.outcomes(pass_name, Verdict.ERROR):
-                graph = self._debugger.graph
-                found = sorted(found + errors, key=lambda outcome: graph[outcome.anchor].place)
-            self._listings[pass_name] = found
-        return self._listings[pass_name]
+        if pass_name not in self._finds:
+            self._finds[pass_name] = Finds(self._debugger, pass_name)
+        if pass_name not in self._listed:
+            self._finds[pass_name].refresh()
+            self._listed.add(pass_name)
+        return self._finds[pass_name].listing
+
+    def grouping(self, pass_name: str) -> Grouping | None:
+        """None if the matches are few, or until `advance` has sorted them all."""
+        if len(self.listing(pass_name) or ()) <= _MOST_UNGROUPED:
+            return None
+        grouping = self._unsorted = self._finds[pass_name].grouping
+        grouping.advance(_NODES_PER_SLICE)
+        return None if grouping.pending else grouping
+
+    def _regroup_after(self, step: Step) -> None:
+        """A change by hand may alter shapes far from itself, where no rule looks again."""
+        if step.pass_name not in self._pipeline or is_by_hand(self._pipeline[step.pass_name]):
+            self._finds.clear()
 
     def _take_pipeline(self) -> None:
         self._pipeline = pipeline = self._debugger.pipeline
@@ -123,7 +151,8 @@ class Tally:
 
     def _start_again(self) -> None:
         self._waiting = deque(each.name for each in self.passes)
-        self._listings.clear()
+        self._listed.clear()
+        self._unsorted = None
         self.upcoming, self.knows_upcoming = None, False
 
     def _count(self, name: str) -> Count:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import bisect
+from collections.abc import Hashable
 
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger import Debugger, Step
@@ -14,6 +14,7 @@ from passlens.core.passes.infer import infer
 from passlens.core.rewrite.explain import Explanation
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Pass
+from passlens.viewer.scene.listing import Listing
 from passlens.viewer.state.comparison import Comparison
 from passlens.viewer.state.inquiry import Inquiry
 from passlens.viewer.state.run import Run
@@ -39,6 +40,10 @@ class Viewpoint:
         """The undone step that autoplay previews, whether or not a pass would take it now."""
         self.comparison: Comparison | None = None
         self.lists_idle_passes = False
+        self.open_group: Hashable = None
+        """The likeness of the matches whose shared row is open."""
+        self.pages: dict[str, int] = {}
+        """Where each long list has been turned to."""
         self.pass_tab = PassTab.MATCHES
         self.node_tab = NodeTab.DETAILS
         self.inspected: int | None = None
@@ -112,7 +117,7 @@ class Viewpoint:
         return [p for p in self.tally.passes if p.name not in folded and not is_by_hand(p)]
 
     @property
-    def listing(self) -> list[Outcome] | None:
+    def listing(self) -> Listing | None:
         return self.tally.listing(self.pass_name) if self.pass_name else None
 
     @property
@@ -121,7 +126,7 @@ class Viewpoint:
         if self.chosen is None:
             return self.tally.upcoming
         listing = self.listing
-        return listing[self._index_at(self._place, listing)] if listing else None
+        return listing[listing.index_of(self._place) % len(listing)] if listing else None
 
     @property
     def index(self) -> int | None:
@@ -129,7 +134,7 @@ class Viewpoint:
         current, listing = self.current, self.listing
         if current is None or not listing:
             return None
-        return self._index_at(self.debugger.graph[current.anchor].place, listing)
+        return listing.index_of(self.debugger.graph[current.anchor].place) % len(listing)
 
     @property
     def previewed(self) -> Outcome | None:
@@ -177,8 +182,3 @@ class Viewpoint:
     def stay(self) -> None:
         """Keep the camera where the user put it, even if a first match turns up later."""
         self._seeking = False
-
-    def _index_at(self, place: tuple[int, int], listing: list[Outcome]) -> int:
-        graph = self.debugger.graph
-        at = bisect.bisect_left(listing, place, key=lambda match: graph[match.anchor].place)
-        return at % len(listing)
