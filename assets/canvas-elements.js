@@ -39,11 +39,15 @@
       const position = { x, y: y + TITLE_HEIGHT / 2 - 0.75 };
       elements.push(node({ id: `lines ${box.id}`, label, ...size }, position, ["lines"]));
     }
-    const tags = [...(sheet.tags.get(box.id) ?? [])];
     const count = sheet.counts.get(box.id);
-    if (count) tags.push(`${count.toLocaleString("en")} match${count > 1 ? "es" : ""}`);
-    if (tags.length) {
-      const label = cutEnd(tags.map(signed).join(" · "), 32);
+    if (count) {
+      const label = `${count.toLocaleString("en")} match${count > 1 ? "es" : ""}`;
+      const size = { width: label.length * CHARACTER_WIDTH + 10, height: 14 };
+      const position = { x: x + (width - size.width) / 2 - 4, y: y + TITLE_HEIGHT / 2 - 1 };
+      elements.push(node({ id: `count ${box.id}`, label, ...size }, position, ["tag"]));
+    }
+    if (sheet.tags.has(box.id)) {
+      const label = cutEnd(sheet.tags.get(box.id).map(signed).join(" · "), 32);
       const size = { width: label.length * CHARACTER_WIDTH + 10, height: 15 };
       // It keeps clear of the arrow that arrives at the middle of the top edge.
       const left = Math.max(x + 12, x + width / 2 + 8 - size.width);

@@ -24,6 +24,16 @@ def carried(value: Value) -> Value:
     return Value(*divmod(value.port, _PORTS_PER_NODE)) if is_nest else value
 
 
+class NestBox(Box):
+    """It leaves room for the count of matches, which the browser writes beside that of nodes."""
+
+    __slots__ = ()
+
+    @property
+    def width(self) -> int:
+        return max(super().width, 2 * round(6.1 * len(self.lines[0]) + 20))
+
+
 class FoldedDiagram(Diagram):
     """Nodes that only the delta has are never hidden."""
 
@@ -86,8 +96,8 @@ class FoldedDiagram(Diagram):
         for edge in sorted(nest.entries, key=lambda edge: (not edge.carries_data, edge)):
             link = self.link(edge)
             links.setdefault(link.source, link)
-        name = nest.body.name if nest.body else nest.name
-        return Box(
+        name = nest.body.name if nest.body else "/".join(nest.name.split("/")[-2:])
+        return NestBox(
             nest.id,
             nest.name,
             f"▸ {shorten_name(name, _MAX_TITLE_CHARACTERS)}",
