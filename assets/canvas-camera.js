@@ -11,6 +11,7 @@
   const RESULT_ROOM = 110; // below a box, for the shape or the tensor that comes out of it
 
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+  const note = () => document.querySelector("#note.card");
   const middle = ({ x1, x2, y1, y2 }) => ({ x: (x1 + x2) / 2, y: (y1 + y2) / 2 });
 
   (window.passlensCanvas ??= {}).Camera = class {
@@ -95,7 +96,9 @@
 
     fit() {
       const { bounds } = this.sheet;
-      this.#frame(middle(bounds), Math.min(this.#zoomToFit(bounds), READABLE_ZOOM * this.#scale));
+      const besideNote = ((note()?.offsetLeft ?? Infinity) - MARGIN) / (bounds.x2 - bounds.x1);
+      const most = clamp(besideNote / this.#scale, LEAST_READABLE_ZOOM, READABLE_ZOOM) * this.#scale;
+      this.#frame(middle(bounds), Math.min(this.#zoomToFit(bounds), most));
       this.#clearNote(bounds);
     }
 
@@ -169,11 +172,10 @@
     /** Slide an extent out from under a note, as far as there is room to its left. */
     #clearNote({ x1, x2 }) {
       const { cy } = this;
-      const note = document.querySelector("#note.card");
-      if (!note) return;
+      if (!note()) return;
       const [left, right] = [x1, x2].map((x) => x * cy.zoom() + cy.pan().x);
-      const under = right + MARGIN - note.offsetLeft;
-      cy.panBy({ x: -Math.max(0, Math.min(under, left - MARGIN)), y: 0 });
+      const under = right + MARGIN - note().offsetLeft;
+      cy.panBy({ x: -Math.max(0, Math.min(under, left - MARGIN / 2)), y: 0 });
     }
 
     /** Put a point in the middle of what the card leaves free. */
