@@ -28,6 +28,10 @@ def walk_passes(by: int, session: Session, _: str) -> None:
     session.choose(names[at % len(names)])
 
 
+def count_all(session: Session, _: str) -> None:
+    session.tally.count_all()
+
+
 def switch_idle_passes(session: Session, _: str) -> None:
     session.lists_idle_passes = not session.lists_idle_passes
 
@@ -110,6 +114,7 @@ ACTIONS = (
     Action("next-pass", partial(walk_passes, 1), "Next pass", ("Shift+J",)),
     Action("previous-pass", partial(walk_passes, -1), "Previous pass", ("Shift+K",)),
     Action("idle-passes", switch_idle_passes, "Idle passes", ("z",), "List them or fold them away"),
+    Action("count-all", count_all),
     Action("follow", follow_schedule, "What is next", ("n",), "Go to what Step will apply"),
     Action("find", None, "Search", ("/",), "Find a node by name or op"),
     Action("tidy", tidy, "Tidy", ("t",), "Lay the graph out afresh"),

@@ -86,6 +86,9 @@ def _end(session: Session) -> list[Component]:
 def _future(session: Session) -> list[Component]:
     upcoming = session.tally.upcoming
     if not session.tally.knows_upcoming:
+        if session.tally.waits_to_be_asked:
+            why = "This reads the weights, which are large"
+            return [link("Find all matches", "count-all"), html.Small(why, title=why)]
         return [html.Span("Looking for matches…")]
     if upcoming is None:
         return _end(session)

@@ -69,8 +69,8 @@ class Session(Viewpoint):
         """The names last seen, since finding a removed node takes a walk through the history."""
         self.markings: list[Marking] = []
         """Append to this to mark a step on the timeline."""
-        spoils = is_puzzle(debugger.path)
-        self.switches = Switches(background=False) if spoils else self._usual_switches
+        on_request = is_puzzle(debugger.path) or self.tally.waits_to_be_asked
+        self.switches = Switches(background=False) if on_request else self._usual_switches
         self.checks = Checks(debugger, self.markings, self.switches)
         for number, step in enumerate(debugger.history.steps, start=1):
             if check := debugger.record.checks.get(step):
@@ -125,8 +125,8 @@ class Session(Viewpoint):
             self._advance_run(seconds)
             self.tally.follow_history()
             if self.run is None:
-                if self.chosen:
-                    self.tally.hurry(self.chosen)
+                if self.pass_name:
+                    self.tally.hurry(self.pass_name)
                 self.tally.advance(seconds)
                 self.watch.advance(seconds)
         with self.reporting():

@@ -14,6 +14,7 @@ from passlens.viewer.state.finds import Finds
 from passlens.viewer.state.grouping import Grouping
 
 _NODES_PER_SLICE = 32
+_HEAVY_BYTES = 1 << 30
 _MOST_UNGROUPED = 5
 
 
@@ -43,6 +44,8 @@ class Tally:
         self.faults = debugger.faults()
         self.upcoming: Outcome | None = None
         self.knows_upcoming = False
+        self.waits_to_be_asked = debugger.graph.weight_bytes > _HEAVY_BYTES
+        """Matching reads weights, so with very many only the pass on show is counted."""
         self._steps: list[Step] = []
         self._finds: dict[str, Finds] = {}
         self._listed: set[str] = set()
@@ -88,9 +91,17 @@ class Tally:
 
     def hurry(self, pass_name: str) -> None:
         """Count this pass before the others."""
-        if pass_name in self._waiting:
+        if pass_name in self._put_off:
+            self._put_off.remove(pass_name)
+            self._waiting.appendleft(pass_name)
+        elif pass_name in self._waiting:
             self._waiting.remove(pass_name)
             self._waiting.appendleft(pass_name)
+
+    def count_all(self) -> None:
+        """Stop waiting to be asked."""
+        self.waits_to_be_asked = False
+        self._start_again()
 
     def advance(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -107,6 +118,7 @@ class Tally:
 
     def finish(self, pass_name: str) -> None:
         """Count this pass now, however long it takes."""
+        self.hurry(pass_name)
         if pass_name in self._waiting:
             self.counts[pass_name] = self._count(pass_name)
             self._waiting.remove(pass_name)
@@ -119,7 +131,7 @@ class Tally:
 
     def listing(self, pass_name: str) -> Listing | None:
         """A pass's matches and errors in file order, or None while they are being looked for."""
-        if pass_name in self._waiting:
+        if pass_name in self._waiting or pass_name in self._put_off:
             return None
         if pass_name not in self._finds:
             self._finds[pass_name] = Finds(self._debugger, pass_name)
@@ -151,6 +163,9 @@ class Tally:
 
     def _start_again(self) -> None:
         self._waiting = deque(each.name for each in self.passes)
+        self._put_off: set[str] = set()
+        if self.waits_to_be_asked:
+            self._put_off, self._waiting, self.counts = set(self._waiting), deque(), {}
         self._listed.clear()
         self._unsorted = None
         self.upcoming, self.knows_upcoming = None, False
