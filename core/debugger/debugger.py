@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.hindsight import with_hindsight
 from passlens.core.debugger.history import Status, Step
-from passlens.core.debugger.interface import layout_delta, shape_delta
+from passlens.core.debugger.interface import layout_delta
 from passlens.core.debugger.lineage import Lineage, lineage, removed_nodes
 from passlens.core.debugger.lookup import find_node, search_nodes
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.playback import Playback
-from passlens.core.debugger.record import ByStep, Record, Source
+from passlens.core.debugger.record import Record, Source
 from passlens.core.debugger.reloading import Reload, reload_rules
 from passlens.core.editing.editor import Editor
 from passlens.core.editing.motif import Motif, motif_of, occurrences
@@ -25,7 +25,6 @@ from passlens.core.errors import UsageError
 from passlens.core.formats import write_model
 from passlens.core.graph import (
     Array,
-    Delta,
     Dialect,
     Fault,
     Graph,
@@ -80,8 +79,6 @@ class Debugger(Playback):
         twin._recording, twin._recorded_with = self._recording, self._recorded_with
         twin.settings, twin.engines = self.settings, self.engines
         twin._ops_before, twin._changed_on_loading = self._ops_before, self._changed_on_loading
-        twin._recording, twin._recorded_with = self._recording, self._recorded_with
-        twin.record = replace(self.record, notes=self.record.notes.copy(), checks=ByStep())
         for step in self.history.steps:
             twin.record.checks.put(step, self.known_check(step))
         return twin
@@ -164,11 +161,10 @@ class Debugger(Playback):
 
     def set_layout(self, layout: str) -> Step:
         """Say whether the graph is NCHW or NHWC. This is a step, so it can be undone."""
-        return self._edit_by_hand("set-layout", layout_delta(self.graph, layout))
-
-    def set_input_shape(self, name: str, shape: Sequence[int]) -> Step:
-        """Fix an input's shape, where -1 leaves a size free. This is a step too."""
-        return self._edit_by_hand("set-input-shape", shape_delta(self.graph, name, shape))
+        if not (delta := layout_delta(self.graph, layout)):
+            raise UsageError(f"the layout is {self.graph.info.layout} already")
+        outcome = Outcome("set-layout", Verdict.MATCHES, -1, delta=delta)
+        return self._take(outcome, self.cursor, manual=True)
 
     def check(self, change: int | Outcome) -> Check:
         """Run the region of a step, by number, or of a match, before and after, and compare."""
@@ -314,11 +310,3 @@ class Debugger(Playback):
         if gone := [node.label for node in found if node.id not in self.graph]:
             raise UsageError(f"{gone[0]} is no longer in the graph")
         return motif_of(self.graph, found, exact)
-
-    def _edit_by_hand(self, name: str, delta: Delta) -> Step:
-        if not delta:
-            raise UsageError("that would change nothing")
-        nodes = tuple(after for _, after in delta.changed)
-        ids, names = tuple(node.id for node in nodes), tuple(node.label for node in nodes)
-        outcome = Outcome(name, Verdict.MATCHES, next(iter(ids), -1), ids, names, delta=delta)
-        return self._take(outcome, self.cursor, manual=True)

@@ -51,7 +51,7 @@ def set_input_shape(session: Session, text: str) -> None:
         raise UsageError(f'give "{name}" a shape such as 1x3x224x224, or [] for a scalar')
     sizes = parse_shape(typed)
     if shape_delta(debugger.graph, name, sizes):
-        session.took(debugger.set_input_shape(name, sizes))
+        session.took(debugger.edit.set_input_shape(name, sizes))
         session.reveal = None  # the shapes to look at are those on screen
 
 

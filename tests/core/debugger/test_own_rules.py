@@ -50,7 +50,7 @@ def test_a_reload_keeps_the_steps_that_come_out_the_same(rules):
 def test_a_reload_replays_to_the_same_place_with_the_new_rule(rules):
     debugger = opened(rules())
     debugger.step()
-    debugger.set_input_shape("x", [5, 2])
+    debugger.edit.set_input_shape("x", [5, 2])
     debugger.run()
     rules(body=ADD.replace("Add", "Sum"))
     assert debugger.reload().redone == 1

@@ -134,7 +134,7 @@ def test_weights_add_nothing_to_the_file(tmp_path):
 def test_the_shapes_at_each_point_are_those_that_inference_gives():
     debugger = passlens.load(TOUR)
     debugger.run()
-    debugger.set_input_shape("image", [2, 3, 16, 16])
+    debugger.edit.set_input_shape("image", [2, 3, 16, 16])
     film, labels = Film(debugger.fork()), {}
     list(film.shooting())
     for position, frame in enumerate(film.plain["frames"][::2]):
