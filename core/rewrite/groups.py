@@ -8,6 +8,8 @@ from collections.abc import Callable, Hashable
 from passlens.core.graph import Delta, Graph
 from passlens.core.rewrite.tracking import Tracker, Worklist
 
+_MEMBER = "member"
+
 
 class Groups:
     """Keeps the nodes with an equal key together, in file order. A key of None joins no group."""
@@ -39,8 +41,10 @@ class Groups:
             self._unfile(node)
             if key is not None:
                 self._filed[node] = key, place
-                bisect.insort(self._members.setdefault(key, []), place)
-                self._tracker.changed((self, key))
+                members = self._members.setdefault(key, [])
+                bisect.insort(members, place)
+                if members[-1] != place:  # a member matters only to those after it
+                    self._tracker.changed((self, key))
 
     def earlier(self, node: int) -> int | None:
         """The first node of the group that `node` could be replaced by."""
@@ -50,13 +54,14 @@ class Groups:
         key = self._filed[node][0] if node in self._filed else self._key(node)
         if key is None:
             return None
-        self._tracker.reads.add((self, key))
+        self._tracker.reads.update(((self, key), (self, _MEMBER, node)))
         visible = set(graph.enclosing(graph[node].scope))
         for place in self._members.get(key, ()):
             if place >= own:
                 break
             other = place[1]
             if graph[other].scope in visible and not graph.levels.reaches(node, other):
+                self._tracker.reads.add((self, _MEMBER, other))
                 return other
         return None
 
@@ -67,4 +72,4 @@ class Groups:
             del members[bisect.bisect_left(members, place)]
             if not members:
                 del self._members[key]
-            self._tracker.changed((self, key))
+            self._tracker.changed((self, _MEMBER, node))

@@ -1,0 +1,60 @@
+"""Work grows in step with the model. It is counted in calls, so the machine's speed is no part."""
+
+import subprocess
+import sys
+
+import pytest
+
+import passlens
+from tests.core.extremes import SHAPES, WRITERS
+
+
+def open_run_save(path):
+    debugger = passlens.load(path, outputs=["y"])
+    assert debugger.faults() == []
+    assert all(step.status == "applied" for step in debugger.run())
+    debugger.save(path.with_stem("saved"))
+    return debugger
+
+
+def cost(path):
+    """How many calls it takes, and how deep they nest."""
+    calls = depth = deepest = 0
+
+    def count(frame, event, argument):
+        nonlocal calls, depth, deepest
+        if event == "call":
+            calls, depth = calls + 1, depth + 1
+            deepest = max(deepest, depth)
+        elif event == "return":
+            depth -= 1
+
+    sys.setprofile(count)
+    try:
+        open_run_save(path)
+    finally:
+        sys.setprofile(None)
+    return calls, deepest
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_four_times_the_nodes_take_four_times_the_work(shape, suffix, tmp_path):
+    path, costs = tmp_path / f"model{suffix}", []
+    WRITERS[suffix](SHAPES[shape](3), path)
+    open_run_save(path)  # imports are no part of the count
+    for size in (50, 200):
+        WRITERS[suffix](SHAPES[shape](size), path)
+        costs.append(cost(path))
+    (few, shallow), (many, deep) = costs
+    assert many < 4.2 * few
+    assert deep <= shallow + 5
+    assert passlens.load(path.with_stem("saved")).faults() == []
+
+
+def test_the_debugger_imports_no_format_library():
+    code = "import sys, passlens.core.debugger; print(*sys.modules)"
+    child = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    loaded = set(child.stdout.split())
+    assert "passlens.core.passes.onnx" in loaded
+    assert loaded.isdisjoint({"onnx", "onnxruntime", "tensorboard", "google.protobuf"})
