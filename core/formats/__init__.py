@@ -10,6 +10,7 @@ from typing import Protocol, TypeAlias, cast
 from passlens.core.errors import ModelError
 from passlens.core.formats.foreign import reject_foreign
 from passlens.core.graph import Dialect, Fact, Graph, Value
+from passlens.core.limits import require_small_file
 
 FactLookup: TypeAlias = Callable[[Value], Fact]
 
@@ -21,6 +22,7 @@ SUFFIXES = {
     ".pbtxt": Dialect.TENSORFLOW,
     ".xml": Dialect.OPENVINO,
 }
+_BINARY = (".onnx", ".pb")
 
 
 class Format(Protocol):
@@ -39,6 +41,7 @@ def read_model(path: Path, outputs: Sequence[str] = ()) -> Graph:
         dialect = SUFFIXES.get(path.suffix.lower())
         if dialect is None:
             raise ModelError(f"{path} is not a model that passlens reads: {', '.join(SUFFIXES)}")
+        require_small_file(path, text=path.suffix.lower() not in _BINARY)
         return _format(dialect).read(path, outputs)
     except OSError as error:
         raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from error

@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from passlens.core.errors import ModelError
+from passlens.core.errors import ModelError, one_line
+from passlens.core.limits import MAX_EXPANDED_BYTES, MAX_RANK
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
@@ -23,10 +24,11 @@ class Tensor:
     """An immutable array. Text has the dtype `object` and holds bytes.
 
     `origin` is the reader's own record of the data, which lets its writer copy it untouched.
-    `problem` says why the data cannot be loaded, if it cannot.
+    `problem` says why the data cannot be loaded, if it cannot. A `compact` tensor is stored as
+    fewer values than its shape holds; a huge one is never loaded, though nothing is wrong with it.
     """
 
-    __slots__ = ("_array", "_digest", "_load", "dtype", "origin", "problem", "shape")
+    __slots__ = ("_array", "_digest", "_load", "_withheld", "dtype", "origin", "problem", "shape")
 
     def __init__(
         self,
@@ -35,11 +37,14 @@ class Tensor:
         load: Callable[[], Array],
         origin: object = None,
         problem: str = "",
+        *,
+        compact: bool = False,
     ) -> None:
         self.dtype = dtype
         self.shape = shape
         self.origin = origin
         self.problem = problem
+        self._withheld = len(shape) > MAX_RANK or (compact and self.nbytes > MAX_EXPANDED_BYTES)
         self._load = load
         self._array: Array | None = None
         self._digest: bytes | None = None
@@ -60,8 +65,8 @@ class Tensor:
 
     @property
     def readable(self) -> bool:
-        """False if the data is missing, or of a type that numpy cannot hold."""
-        return self.dtype is not None and not self.problem
+        """False if the data is missing, too large to expand, or more than numpy can hold."""
+        return self.dtype is not None and not self.problem and not self._withheld
 
     @property
     def array(self) -> Array:
@@ -70,6 +75,8 @@ class Tensor:
             return self._array
         if self.problem:
             raise ModelError(self.problem)
+        if self._withheld:
+            raise ModelError(f"the constant {one_line(self, 80)} is too large to expand")
         array = self._load().view()
         array.flags.writeable = False
         if array.size <= _KEPT_ELEMENTS:

@@ -17,6 +17,7 @@ from passlens.core.formats.onnx.reader import from_proto
 from passlens.core.formats.onnx.weights import WeightSink
 from passlens.core.formats.onnx.writer import to_proto
 from passlens.core.graph import Graph
+from passlens.core.limits import MAX_BODY_DEPTH, require_shallow_text
 
 __all__ = ["from_proto", "parse_text", "read", "to_proto", "write"]
 
@@ -32,17 +33,21 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
     except UnicodeDecodeError as error:
         raise ModelError(f"{path} is not ONNX text: it is not UTF-8") from error
     except DecodeError as error:
-        raise ModelError(f"{path} is cut off, or is not an ONNX model") from error
+        deep = f", or nests bodies more than {MAX_BODY_DEPTH} deep" * ("Depth" in str(error))
+        raise ModelError(f"{path} is cut off, or is not an ONNX model{deep}") from error
     return from_proto(model, path, outputs)
 
 
 def parse_text(text: str, source: str = "the text") -> onnx.ModelProto:
+    require_shallow_text(source, text)
     try:
         model = onnx.parser.parse_model(text)
     except Exception as error:  # numbers out of range escape the parser as C++ errors
         detail = error.args[0] if error.args else error
         detail = detail.decode(errors="replace") if isinstance(detail, bytes) else detail
-        raise ModelError(f"{source} is not valid ONNX text: {one_line(detail)}") from error
+        # The parser quotes the whole line, which may be megabytes of weights, before the cause.
+        cause = " ".join(one_line(line, 120) for line in str(detail).splitlines())
+        raise ModelError(f"{source} is not valid ONNX text: {one_line(cause)}") from error
     if not model.ir_version:  # the header is optional
         if not model.opset_import:
             model.opset_import.add(domain="", version=_DEFAULT_OPSET)

@@ -13,6 +13,7 @@ import numpy as np
 import onnx
 from google.protobuf.message import Message
 
+from passlens.core import limits
 from passlens.core.errors import ModelError, unknown_name
 from passlens.core.formats.onnx.attributes import BODY_TYPES, bodies_of, decode
 from passlens.core.formats.onnx.types import dtype_of, fact_of
@@ -102,6 +103,10 @@ class _Reader:
     ) -> onnx.GraphProto:
         """Add a graph's nodes, and return the rest of it."""
         names = outer.new_child()
+        coming = len(graph.node) + len(graph.initializer) + len(graph.input) + len(graph.output)
+        limits.require_within(self._path, len(self.nodes) + coming, limits.MAX_NODES, "nodes")
+        depth = len(outer.maps) - 1
+        limits.require_within(self._path, depth, limits.MAX_BODY_DEPTH, "levels of nested bodies")
         stated = {value.name: value for value in (*graph.output, *graph.value_info)}
         rest = _copy_without(graph, _CONTENTS)
         weights = {proto.name: proto for proto in graph.initializer}
@@ -195,7 +200,8 @@ class _Reader:
                 rest.attribute.append(_copy_without(attribute, ["t"]) if large else attribute)
         domain, native = _domain(proto.domain), rest.SerializeToString()
         node = replace(node, attrs=attrs, domain=domain, native=native)
-        if node.full_op == "Constant" and len(outputs) == 1 and (data := _constant(attrs)):
+        is_source = not inputs and len(outputs) == 1
+        if node.full_op == "Constant" and is_source and (data := _constant(attrs)):
             node = replace(node, kind=Kind.CONSTANT, data=data)
         self.nodes[node.id] = node
 

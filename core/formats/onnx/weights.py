@@ -59,7 +59,7 @@ class WeightSource:
         location = fields.get("location", "")
         data = self._map(location)
         offset, length = fields.get("offset", "0"), fields.get("length", "")
-        if not (offset + length).isdecimal() or not offset:
+        if not all(map(_is_count, (offset, length or "0"))):
             raise ModelError(f'the weights of "{proto.name}" have no valid offset and length')
         end = int(offset) + int(length) if length else len(data)
         if max(end, int(offset)) > len(data):
@@ -81,6 +81,10 @@ class WeightSource:
                 mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
             self._mapped[location] = memoryview(mapping)
         return self._mapped[location]
+
+
+def _is_count(text: str | bytes) -> bool:
+    return isinstance(text, str) and text.isdecimal() and len(text) < 20
 
 
 def held_tensor(origin: onnx.TensorProto | External) -> Tensor:

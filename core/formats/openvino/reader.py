@@ -31,13 +31,6 @@ _KINDS = {"Parameter": Kind.INPUT, "Const": Kind.CONSTANT, "Result": Kind.OUTPUT
 
 
 def read(path: Path, outputs: Sequence[str]) -> Graph:
-    try:
-        return _read(path, outputs)
-    except RecursionError as error:
-        raise ModelError(f"{path} nests its elements too deeply to be IR") from error
-
-
-def _read(path: Path, outputs: Sequence[str]) -> Graph:
     net = parse_net(path)
     layers = net.findall("layers/layer")
     sources, missing = _sources(path, net, layers)

@@ -36,9 +36,14 @@ def element_type(dtype: DType) -> str:
     return _ELEMENT_TYPES[dtype]
 
 
+def is_count(text: str) -> bool:
+    """Whether it is a whole number that fits in 63 bits."""
+    return text.isdecimal() and len(text) <= 19 and int(text) < 2**63
+
+
 def parse_dim(text: str) -> Dim:
     """A range such as `1..8` is as unknown as `?` and `-1`."""
-    return int(text) if text.strip().isdecimal() else UNKNOWN
+    return int(text) if is_count(text.strip()) else UNKNOWN
 
 
 def parse_shape(text: str) -> Shape | None:

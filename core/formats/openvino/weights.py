@@ -13,7 +13,7 @@ import numpy as np
 
 from passlens.core.errors import ModelError
 from passlens.core.formats.foreign import is_lfs_pointer
-from passlens.core.formats.openvino.spelling import DTYPES, element_type, parse_shape
+from passlens.core.formats.openvino.spelling import DTYPES, element_type, is_count, parse_shape
 from passlens.core.graph import Array, DType, Tensor
 
 BODY_CONSTANTS = "body constants"
@@ -47,7 +47,7 @@ class WeightsFile:
         stated = parse_shape(data.get("shape", ""))
         shape = None if stated is None else stated.static
         offset, size = data.get("offset", "").strip(), data.get("size", "").strip()
-        if shape is None or not (offset.isdecimal() and size.isdecimal()):
+        if shape is None or not (is_count(offset) and is_count(size)):
             problem = f"the constant {owner} lacks a valid shape, offset or size"
             return Tensor(dtype, shape or (), lambda: np.empty(0), problem=problem)
         stored = Stored(self, int(offset), int(size), kind)

@@ -10,6 +10,7 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import graph_pb2
 
+from passlens.core import limits
 from passlens.core.errors import ModelError, one_line
 
 
@@ -21,12 +22,14 @@ def parse_graph_def(path: Path) -> Any:
     graph_def = graph_pb2.GraphDef()
     try:
         if is_text(path):
-            text_format.Parse(path.read_text(encoding="utf-8-sig"), graph_def)
+            text = path.read_text(encoding="utf-8-sig")
+            limits.require_shallow_text(path, text)
+            text_format.Parse(text, graph_def)
         else:
             graph_def.ParseFromString(path.read_bytes())
     except UnicodeDecodeError as error:
         raise ModelError(f"{path} is not UTF-8 text; a binary GraphDef must end in .pb") from error
-    except (text_format.ParseError, RecursionError) as error:
+    except text_format.ParseError as error:
         # The parser quotes the whole line, which may be megabytes of weights, before the cause.
         cause = one_line(re.sub(r" : '.*': ", ": ", str(error)), 160)
         raise ModelError(f"{path} is cut off or is not a text GraphDef: {cause}") from error
@@ -34,6 +37,7 @@ def parse_graph_def(path: Path) -> Any:
         raise ModelError(f"{path} is cut off or is not a TensorFlow GraphDef") from error
     if not graph_def.node:
         raise ModelError(f"{path} is not a TensorFlow GraphDef, or holds no nodes")
+    limits.require_within(path, len(graph_def.node), limits.MAX_NODES, "nodes")
     for position, node in enumerate(graph_def.node, 1):
         if not (node.name and node.op):
             lacking = f'"{node.name}" has no op' if node.name else f"{position} has no name"

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from passlens.core import limits
 from passlens.core.errors import ModelError, UsageError, unknown_name
 from passlens.core.formats.tensorflow.attributes import decode_attribute, decode_shape
 from passlens.core.formats.tensorflow.parsing import parse_graph_def
@@ -36,7 +37,9 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
     protos = list(graph_def.node)
     wiring = _Wiring(path, protos, graph_def.library)
     edges = [edge for at, proto in enumerate(protos) for edge in wiring.in_edges(at, proto)]
+    limits.require_within(path, sum(wiring.counts), limits.MAX_TENSORS, "tensors")
     fetched = list(dict.fromkeys(map(wiring.fetch, outputs))) or list(wiring.unread(edges))
+    limits.require_within(path, len(protos) + len(fetched), limits.MAX_NODES, "nodes")
     version, layout = graph_def.versions.producer, _layout(protos)
     nodes = [_node(at, proto, wiring.counts[at], version) for at, proto in enumerate(protos)]
     for name, at in wiring.missing.items():

@@ -47,16 +47,23 @@ def decode_tensor(proto: Any, owner: str) -> Tensor:
     """Wrap a TensorProto without touching its values. `owner` names the node for messages."""
     shape = tuple(dim.size for dim in proto.tensor_shape.dim)
     dtype = DTYPES.get(proto.dtype)
-    problem = ""
+    problem, compact = "", False
     if proto.tensor_shape.unknown_rank or min(shape, default=0) < 0:
         problem, shape = f"the constant in {owner} has no definite shape", ()
     elif dtype is not None and dtype.kind != "O":
         stored, needed = len(proto.tensor_content), math.prod(shape) * dtype.itemsize
         if stored not in (0, needed):
             problem = f"the constant in {owner} holds {stored} bytes, but its shape needs {needed}"
+        compact = not stored
     elif proto.tensor_content:
         dtype = None  # packed strings, which are kept as they are
-    return Tensor(dtype, shape, lambda: _values(proto, shape, owner), proto, problem)
+    else:
+        compact = True
+    if compact and dtype is not None:
+        compact = len(getattr(proto, _TYPES[proto.dtype][1])) < math.prod(shape)
+    return Tensor(
+        dtype, shape, lambda: _values(proto, shape, owner), proto, problem, compact=compact
+    )
 
 
 def encode_tensor(tensor: Tensor) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from passlens.core.graph import NOTHING_KNOWN, Fact
 from passlens.core.ops.inference import Call, Inferred
+from passlens.core.ops.onnx.arity import arity_error
 from passlens.core.ops.onnx.bodies import BODY_OPS
 from passlens.core.ops.onnx.library import library_facts
 from passlens.core.ops.onnx.operands import axes_of
@@ -15,6 +16,8 @@ from passlens.core.ops.squeeze import infer_squeeze
 
 
 def infer(call: Call) -> Inferred:
+    if error := arity_error(call):  # not raised, since it is wrong even in a branch never taken
+        return Inferred(error=error)
     op = call.node.full_op
     if op == "Identity":
         return Inferred((call.input(0),))

@@ -1,0 +1,41 @@
+"""How large and how deep a model may be. Each limit is far above real use; see docs/limits.md."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from passlens.core.errors import ModelError
+
+MAX_FILE_BYTES = 2**31 - 1  # protobuf's own limit; external weights do not count
+MAX_TEXT_BYTES = 512 << 20
+MAX_NODES = 2_000_000
+MAX_TENSORS = 4_000_000
+MAX_BODY_DEPTH = 30  # protobuf reads 100 messages deep, and a body takes three
+MAX_NESTING = 100
+MAX_RANK = 64  # numpy's own limit
+MAX_EXPANDED_BYTES = 64 << 20
+
+# The closing quote is optional, or else a file of unclosed strings would take quadratic time.
+_STRING_OR_COMMENT = re.compile(rb"""(?s)"(?:[^"\\]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|#[^\n]*""")
+_OPENING, _CLOSING = b"([{<", b")]}>"
+_OTHER_BYTES = bytes(byte for byte in range(256) if byte not in _OPENING + _CLOSING)
+
+
+def require_within(source: object, count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise ModelError(f"{source} has more than {limit:,} {what}, the most that passlens reads")
+
+
+def require_small_file(path: Path, *, text: bool) -> None:
+    limit, what = (MAX_TEXT_BYTES, "bytes of text") if text else (MAX_FILE_BYTES, "bytes")
+    require_within(path, path.stat().st_size, limit, what)
+
+
+def require_shallow_text(source: object, text: str) -> None:
+    """The text parsers recurse at each bracket."""
+    code = _STRING_OR_COMMENT.sub(b"", text.encode(errors="replace")).replace(b"=>", b"")
+    brackets = np.frombuffer(code.translate(None, _OTHER_BYTES), np.uint8)
+    steps = np.where(np.isin(brackets, list(_OPENING)), np.int8(1), np.int8(-1))
+    deepest = int(steps.cumsum(dtype=np.int32).max(initial=0))
+    require_within(source, deepest, MAX_NESTING, "levels of nested brackets")
