@@ -62,7 +62,8 @@ class Excerpt:
             shown = node in self._passing or node in self._changed
             attributes = islice(_attributes(graph[node]), _MAX_ATTRIBUTES) if shown else ()
             links = tuple(link for link in box.links if link.source in whole)
-            boxes[node] = replace(box, links=links, lines=(*box.lines, *attributes))
+            unsaid = (line for line in attributes if line not in box.lines)
+            boxes[node] = replace(box, links=links, lines=(*box.lines, *unsaid))
         labels = {k: _label(k, boxes, facts) for box in boxes.values() for k in box.links}
         states = {node: ["added" if after else "removed"] for node in self._passing}
         return Figure(
