@@ -7,6 +7,7 @@ from dash import html
 from passlens.core.graph import Kind
 from passlens.viewer.actions.navigating import DEPTHS
 from passlens.viewer.panels.controls import button, sends
+from passlens.viewer.scene.calls import function_of
 from passlens.viewer.scene.nesting import Nest
 from passlens.viewer.state import Session
 from passlens.viewer.state.news import counted
@@ -24,6 +25,10 @@ def render(session: Session) -> html.Div:
     choices = [html.Span("Depth"), *depths, button("unfold-all", "All", label="Unfold all")]
     nothing = session.selected is None and folds.nest(session.picked_box) is None
     parts = [html.Div(choices, className="group"), button("fold-scope", disabled=nothing)]
+    graph, node = session.debugger.graph, session.selected
+    if node is not None and (graph.owned_by(node) or function_of(graph, graph[node])):
+        hint = "Fold or unfold the selected node's body (g)"
+        parts.append(html.Button("Body", title=hint, **sends("fold")))
     return html.Div(parts, id="folding")
 
 

@@ -76,7 +76,8 @@ def _group(
     ops = list(Counter(graph[node].op for node in reversed(match.nodes) if node in graph))
     named = ", ".join(ops[:_MOST_OPS]) + (", …" if len(ops) > _MOST_OPS else "")
     fact = session.debugger.facts.of_node(match.anchor).output(0)
-    detail = "error" if match.verdict is Verdict.ERROR else shape_text(fact)
+    shape = f"[{shape_text(fact)}]" if fact.shape else shape_text(fact)
+    detail = "error" if match.verdict is Verdict.ERROR else shape
     return html.Div(
         [
             html.Strong(f"{'▾' if is_open else '▸'} {len(group.places):,} ×"),

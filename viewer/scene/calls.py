@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from passlens.core.graph import BODY, Dialect, Graph, Kind, Node
 from passlens.viewer.scene.captions import shorten
 from passlens.viewer.scene.diagram import Box, Diagram, Link, Stroke
+
+if TYPE_CHECKING:
+    from onnx import FunctionProto
 
 _FIRST_BOX = 1 << 48
 _BOXES_PER_CALL = 1 << 22
@@ -17,17 +21,22 @@ def call_of(box: int) -> int | None:
     return (box - _FIRST_BOX) // _BOXES_PER_CALL if box >= _FIRST_BOX else None
 
 
-def function_body(graph: Graph, call: Node) -> Graph | None:
+def function_of(graph: Graph, call: Node) -> FunctionProto | None:
     if call.dialect is not Dialect.ONNX or call.kind is not Kind.OP:
         return None
-    import onnx
+    from onnx import NodeProto
 
     from passlens.core.formats.onnx.functions import functions_in
+
+    key = call.domain, call.op, NodeProto.FromString(call.native).overload
+    return functions_in(graph.info.native).get(key)
+
+
+def function_body(graph: Graph, call: Node) -> Graph | None:
+    if (found := function_of(graph, call)) is None:
+        return None
     from passlens.core.formats.onnx.reader import from_nodes
 
-    key = call.domain, call.op, onnx.NodeProto.FromString(call.native).overload
-    if (found := functions_in(graph.info.native).get(key)) is None:
-        return None
     return from_nodes(found.node, found.input, found.output, graph.info.opsets)
 
 

@@ -77,7 +77,7 @@ class FoldedDiagram(Diagram):
     def box(self, node_id: int) -> Box:
         box = super().box(node_id)
         if (body := self._folds.calls.get(node_id)) is None:
-            return box
+            return replace(box, links=tuple(dict.fromkeys(box.links)))
         return replace(box, links=result_links(self._graph[node_id], body))
 
     def link(self, edge: Edge) -> Link:

@@ -12,11 +12,12 @@ from passlens.viewer.scene.nesting import FIRST_NEST
 
 
 class Highlights:
-    """For one layout. `counts` has the number of matches that each box takes part in."""
+    """For one layout. A match outlines all its boxes, but counts only in the first."""
 
     def __init__(self) -> None:
-        self.counts: Counter[int] = Counter()
-        self._boxes: dict[int, set[int]] = {}
+        self._outlined: Counter[int] = Counter()
+        self._held: Counter[int] = Counter()
+        self._boxes: dict[int, list[int]] = {}
         self._matches: Sequence[Outcome] = ()
         self._read = 0
 
@@ -24,7 +25,7 @@ class Highlights:
         self,
         matches: Sequence[Outcome],
         rewired: Iterable[int],
-        boxes_of: Callable[[Outcome], set[int]],
+        boxes_of: Callable[[Outcome], list[int]],
     ) -> dict[str, Any]:
         """Give the part of a message that says what changed. `rewired` nodes have other readers."""
         wanted: dict[int, Outcome | None]
@@ -37,22 +38,22 @@ class Highlights:
         self._read = len(matches.log) if isinstance(matches, Listing) else 0
         before: dict[int, int] = {}
         for anchor, match in wanted.items():
-            old = self._boxes.pop(anchor, set())
-            new = self._boxes.setdefault(anchor, boxes_of(match)) if match else set()
-            for box in old ^ new:
-                before.setdefault(box, self.counts[box])
-                self.counts[box] += 1 if box in new else -1
-                if not self.counts[box]:
-                    del self.counts[box]
+            old = self._boxes.pop(anchor, [])
+            new = self._boxes.setdefault(anchor, boxes_of(match)) if match else []
+            for boxes, by in ((old, -1), (new, 1)):
+                for at, box in enumerate(boxes):
+                    before.setdefault(box, self._outlined[box])
+                    self._outlined[box] += by
+                    self._held[box] += by * (at == 0)
         return self._since(before)
 
     def whole(self) -> dict[str, Any]:
-        return self._since(dict.fromkeys(self.counts, 0))
+        return self._since(dict.fromkeys(+self._outlined, 0))
 
     def _since(self, before: dict[int, int]) -> dict[str, Any]:
-        counts = self.counts
+        now = self._outlined
         return {
-            "matched": [box for box, was in before.items() if not was and box in counts],
-            "unmatched": [box for box, was in before.items() if was and box not in counts],
-            "counted": [(box, counts[box]) for box in before if box >= FIRST_NEST],
+            "matched": [box for box, was in before.items() if now[box] and not was],
+            "unmatched": [box for box, was in before.items() if was and not now[box]],
+            "counted": [(box, self._held[box]) for box in before if box >= FIRST_NEST],
         }

@@ -62,11 +62,11 @@ class Overlay:
         box = self._now.home(node)
         return [box] if box in self._sheet.placed else self._readers(node)
 
-    def boxes_of(self, match: Outcome) -> set[int]:
+    def boxes_of(self, match: Outcome) -> list[int]:
         """The boxes to outline for a match. None is the overlay's own, so they outlast it."""
         homes = (self._now.home(node) for node in match.nodes if node not in self._boxes)
-        drawn = {box for box in homes if box in self._sheet.placed}
-        return drawn or set(self._readers(match.anchor))
+        drawn = [box for box in dict.fromkeys(homes) if box in self._sheet.placed]
+        return drawn or self._readers(match.anchor)
 
     def _readers(self, node: int) -> list[int]:
         if node not in self._graph or not self._now.is_folded(node):

@@ -175,8 +175,9 @@ class Scene:
             self._label_sources, self._labelled = sources, self._number
 
     def _choose_sheet(self, focus: Focus) -> tuple[Sheet, Drawing]:
-        if focus.span is not None:
+        if focus.span is not None or self._close_up:
             self._handover = {}
+        if focus.span is not None:
             return self._merge(focus.span), self._drawing
         self._merged = None
         if self._close_up and (sheet := self._close_up.follow(focus, self._drawing)):

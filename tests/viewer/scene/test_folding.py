@@ -3,6 +3,7 @@ import random
 import pytest
 
 from passlens.core.debugger import load
+from passlens.viewer.export import graph_svg
 from passlens.viewer.scene import Focus, Scene
 from passlens.viewer.scene.categories import Category
 from passlens.viewer.scene.diagram import Diagram
@@ -16,13 +17,13 @@ from tests.viewer.scoped import HEADER, layers
 
 NESTED = """
     g (float[2] x, bool c) => (float[2] y) {
-        [call] t = local.Twice(x)
+        [call] t = local.Twice<slope = 0.5>(x)
         [choice] y = If(c) <
             then_branch = a () => (float[2] p) { [inner] i = Identity(t) p = Tanh(i) },
             else_branch = b () => (float[2] q) { q = Neg(t) }>
     }
     <domain: "local", opset_import: ["" : 18]>
-    Twice (v) => (w) { u = Relu(v) w = Add(u, u) }
+    Twice <slope> (v) => (w) { u = LeakyRelu<alpha: float = @slope>(v) w = Add(u, u) }
 """
 
 
@@ -116,10 +117,12 @@ def test_bodies_fold_and_a_call_opens(tmp_path):
     assert folded(session) == {"choice/then_branch": "2 nodes", "choice/else_branch": "1 node"}
     act(session, "switch-box", plain["call"].id)
     opened = boxes(session)
-    assert opened["u"].title == "Relu"
+    assert opened["u"].title == "LeakyRelu"
     assert [link.source for link in opened["v"].links] == [plain["x"].id]
     act(session, "pick-box", opened["u"].id)
     assert session.selected == plain["call"].id
+    show(session)
+    assert "▸ then_branch" in graph_svg(session.scene)
     act(session, "unfold-all")
     assert boxes(session) == plain
 
