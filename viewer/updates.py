@@ -10,6 +10,12 @@ Tree: TypeAlias = Any
 """Components as the JSON that Dash sends."""
 Updates: TypeAlias = dict[str, dict[str, Any]]
 """New properties, by component id."""
+_BOOKKEEPING = {
+    "_prop_names",
+    "_valid_wildcard_attributes",
+    "available_properties",
+    "available_wildcard_properties",
+}
 
 
 def plain(content: object) -> Tree:
@@ -17,10 +23,11 @@ def plain(content: object) -> Tree:
         return [plain(child) for child in content]
     if not isinstance(content, Component):
         return content
-    tree = content.to_plotly_json()  # type: ignore[no-untyped-call]
-    if "children" in tree["props"]:
-        tree["props"]["children"] = plain(tree["props"]["children"])
-    return tree
+    # `to_plotly_json` gives the same, but tries every property that the component could have.
+    props = {name: value for name, value in vars(content).items() if name not in _BOOKKEEPING}
+    if "children" in props:
+        props["children"] = plain(props["children"])
+    return {"props": props, "type": content._type, "namespace": content._namespace}
 
 
 def updates(before: list[Tree] | None, after: list[Tree]) -> Updates:

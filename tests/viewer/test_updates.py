@@ -1,6 +1,11 @@
-from dash import html
+import json
 
+from dash import html
+from plotly.io.json import to_json_plotly
+
+from passlens.viewer.panels import PANELS
 from passlens.viewer.updates import plain, updates
+from tests.viewer.driving import session_on
 
 
 def panel(count="1", note="a", **props):
@@ -18,3 +23,9 @@ def test_a_property_that_goes_is_cleared():
 
 def test_a_tab_that_has_nothing_gets_everything():
     assert updates(None, panel()) == {"panel": panel()[0]["props"]}
+
+
+def test_plain_components_are_what_dash_would_send():
+    session = session_on()
+    panels = [panel.render(session) for panel in PANELS]
+    assert json.loads(json.dumps(plain(panels))) == json.loads(to_json_plotly(panels))
