@@ -19,6 +19,7 @@ from benchmarks.visiting import BARE_DASH, chromium, netron, visit
 
 _OPENING_TARGETS = {"minilm": 1.0, "piper": 0.2, "stack_10k": 0.3}
 _OPENINGS = 3
+_TOUR_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,16 @@ def _opening(browser: Browser, models: Path) -> Iterator[Row]:
 
 
 def _stepping(browser: Browser, models: Path) -> Iterator[Row]:
-    with visit(browser, BARE_DASH) as bare:
-        callback = bare.callback_ms()
-    with visit(browser, visiting.passlens()) as tour:
-        tour_pan, tour_step = tour.pan_ms(), tour.step_ms()
+    callbacks, steps, pans = [], [], []
+    for _ in range(_OPENINGS):
+        with visit(browser, BARE_DASH) as bare:
+            callbacks += bare.callbacks_ms(_TOUR_STEPS)
+        with visit(browser, visiting.passlens()) as tour:
+            pans.append(tour.pan_ms())
+            steps += tour.steps_ms(_TOUR_STEPS)
+    callback, tour_step, tour_pan = map(statistics.median, (callbacks, steps, pans))
     with visit(browser, visiting.passlens(models / "stack_100k.onnx")) as stack:
-        stack_pan, stack_step = stack.pan_ms(), stack.step_ms()
+        stack_pan, stack_step = stack.pan_ms(), statistics.median(stack.steps_ms(len(steps)))
     yield Row("Step to picture, `stack_100k` against the tour", stack_step, tour_step, "ms", 1.5)
     yield Row("Step to picture, the tour against a bare callback", tour_step, callback, "ms", 2.5)
     yield Row("Pan frame, `stack_100k` against the tour", stack_pan, tour_pan, "ms", 1.5)

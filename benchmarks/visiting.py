@@ -22,8 +22,7 @@ from benchmarks.measure import PASSLENS, Usage, watching
 _STOPWATCH = Path(__file__).with_name("stopwatch.js")
 _PATIENCE_MS = 300_000
 _BETWEEN_CLICKS_MS = 300
-_CLICKS = 11
-_SWEEPS = 5
+_SWEEPS = 3
 
 
 @dataclass(frozen=True)
@@ -61,18 +60,18 @@ class Visit:
     def rest(self) -> None:
         self.page.locator("html[data-state=idle]").wait_for()
 
-    def step_ms(self) -> float:
-        """The median of the first steps, each taken once the matches have been counted."""
+    def steps_ms(self, count: int) -> list[float]:
+        """The first steps, each taken once the matches have been counted."""
         times = []
-        for number in range(1, _CLICKS + 1):
+        for number in range(1, count + 1):
             self.rest()
             times.append(self._click_ms(".canvas", {"attributeFilter": ["data-message"]}))
             self.page.wait_for_function(f"/step={number}\\b/.test(location.hash)")
-        return statistics.median(times)
+        return times
 
-    def callback_ms(self) -> float:
+    def callbacks_ms(self, count: int) -> list[float]:
         changes = {"childList": True, "characterData": True, "subtree": True}
-        return statistics.median(self._click_ms("#count", changes) for _ in range(_CLICKS))
+        return [self._click_ms("#count", changes) for _ in range(count)]
 
     def pan_ms(self) -> float:
         self.rest()
