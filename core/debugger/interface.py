@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from passlens.core.editing.review import review
 from passlens.core.errors import UsageError
 from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Delta, Graph, Layout, Shape
 from passlens.core.graph.ends import find_input
+from passlens.core.rewrite.workspace import Workspace
 
 
 def layout_delta(graph: Graph, layout: str) -> Delta:
@@ -38,3 +40,15 @@ def shape_delta(graph: Graph, name: str, sizes: Sequence[int]) -> Delta:
     output = replace(node.outputs[0], stated=replace(stated, shape=shape))
     changed = replace(node, outputs=(output, *node.outputs[1:]))
     return Delta(changed=((node, changed),) if changed != node else ())
+
+
+def with_stated_shapes(graph: Graph, delta: Delta) -> Delta:
+    """A size in place of another also makes the shapes that the file states below it stale."""
+    stated = ((old.outputs[0].stated, new.outputs[0].stated) for old, new in delta.changed)
+    contradicts = any(
+        isinstance(was, int) and was != size
+        for old, new in stated
+        if old and new
+        for was, size in zip(old.shape or (), new.shape or (), strict=False)
+    )
+    return review(Workspace(graph.fork()), delta).delta if contradicts else delta

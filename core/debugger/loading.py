@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from passlens.core.debugger.debugger import Debugger
 from passlens.core.debugger.extensions import Extensions, RuleSource
-from passlens.core.debugger.interface import layout_delta, shape_delta
+from passlens.core.debugger.interface import layout_delta, shape_delta, with_stated_shapes
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.record import LoadOptions
 from passlens.core.debugger.snapshots import leading_through, read_snapshots, snapshot_files
@@ -54,7 +54,7 @@ def load(
         if layout is not None:
             graph.apply(layout_delta(graph, layout))
         for name, shape in (inputs or {}).items():
-            graph.apply(shape_delta(graph, name, shape))
+            graph.apply(with_stated_shapes(graph, shape_delta(graph, name, shape)))
         return graph
 
     if isinstance(model, str) and "=>" in model and "{" in model:

@@ -63,7 +63,13 @@ def _reshape(call: Call, base: Shape | None) -> Sizes:
     target = _listed(call, 1)
     if target is None:
         return None
-    return reshaped(call.input(0).shape, target, bool(call.node.attrs.get("allowzero")))
+    source = call.input(0).shape
+    sizes = reshaped(source, target, bool(call.node.attrs.get("allowzero")))
+    if source is not None and source.static is not None and Shape(sizes).static is not None:
+        counts = product(source), product(sizes)
+        if counts[0] != counts[1] and counts[0] != 0:
+            raise InferenceError(f"{source} cannot be reshaped to {Shape(target)}")
+    return sizes
 
 
 def _flatten(call: Call, base: Shape | None) -> Sizes:
