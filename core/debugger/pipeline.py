@@ -79,6 +79,8 @@ class Pipeline:
 
     def position(self, name: str) -> int:
         if name not in self._positions:
+            if isinstance(name, Pass):
+                raise UsageError(f'give the pass by its name, "{name.name}"')
             raise unknown_name("pass", name, self._positions)
         return self._positions[name]
 

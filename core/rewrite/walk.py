@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Never, Unpack
@@ -16,6 +16,22 @@ from passlens.core.rewrite.passes import Finder, Options, Pass, check_parameters
 from passlens.core.rewrite.plan import PlanFinder
 from passlens.core.rewrite.views import GraphView, NodeView
 from passlens.core.rewrite.workspace import Workspace
+
+
+class _Block:
+    """Stands for an edit until its `with` block is entered, and says so if it is used as one."""
+
+    def __init__(self, block: AbstractContextManager[Edit]) -> None:
+        self._block = block
+
+    def __enter__(self) -> Edit:
+        return self._block.__enter__()
+
+    def __exit__(self, *raised: Any) -> bool | None:
+        return self._block.__exit__(*raised)
+
+    def __getattr__(self, name: str) -> Never:
+        raise AttributeError(f"write `with graph.edit(node) as edit:`, and edit.{name} inside it")
 
 
 class Walk(GraphView):
@@ -44,9 +60,12 @@ class Walk(GraphView):
                 self._visited = graph[node.id]
                 yield NodeView(self._space, self._visited)
 
-    @contextmanager
-    def edit(self, anchor: NodeView) -> Iterator[Edit]:
+    def edit(self, anchor: NodeView) -> AbstractContextManager[Edit]:
         """One step, at this node. A refusal in the block drops the edit, and the walk goes on."""
+        return _Block(self._editing(anchor))
+
+    @contextmanager
+    def _editing(self, anchor: NodeView) -> Iterator[Edit]:
         if anchor.id not in self._space.graph:
             raise EditError(f"{anchor.name} was removed by an earlier edit")
         if len(self._outcomes) >= self._limit:
