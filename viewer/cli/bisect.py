@@ -7,7 +7,12 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from passlens.viewer.cli.checking import ReproducerOption, prepare_checks, write_reproducer
-from passlens.viewer.cli.options import ModelOptions, takes_model_options
+from passlens.viewer.cli.options import (
+    ModelOptions,
+    NoBrowserOption,
+    PortOption,
+    takes_model_options,
+)
 from passlens.viewer.cli.run import refuse_faults
 from passlens.viewer.cli.terminal import counting, print_table, say
 
@@ -19,6 +24,8 @@ def bisect(
     as_json: Annotated[bool, Option("--json", help="Print the answer as JSON.")] = False,
     reproducer: ReproducerOption = None,
     show: Annotated[bool, Option("--open", help="Open the page on that step.")] = False,
+    port: PortOption = None,
+    no_browser: NoBrowserOption = False,
 ) -> None:
     """Find the first rewrite that changes the model's results."""
     from passlens.core.debugger import Status
@@ -47,5 +54,5 @@ def bisect(
         from passlens.viewer.server import LOOPBACK, serve
 
         debugger.jump(found.number)
-        serve(debugger, host=LOOPBACK, port=None, open_browser=True)
+        serve(debugger, host=LOOPBACK, port=port, open_browser=not no_browser)
     raise Exit(1 if found.differs or errors else 0)

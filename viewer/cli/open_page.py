@@ -7,7 +7,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from passlens.core.errors import UsageError
-from passlens.viewer.cli.options import ModelOptions, takes_model_options
+from passlens.viewer.cli.options import (
+    ModelOptions,
+    NoBrowserOption,
+    PortOption,
+    takes_model_options,
+)
 
 _TURN_SECONDS = 0.0005
 """A request waits this long for a busy thread each time that it reads or writes."""
@@ -23,7 +28,7 @@ def open_page(
     lesson: Annotated[
         str | None, Option(metavar="NAME", help="Open a built-in lesson, such as flatten.")
     ] = None,
-    port: Annotated[int | None, Option(min=0, max=65535, help="The port to serve on.")] = None,
+    port: PortOption = None,
     host: Annotated[
         str | None, Option(help="Serve a class on this address: each visitor gets a history.")
     ] = None,
@@ -33,7 +38,7 @@ def open_page(
     prefix: Annotated[
         str | None, Option(metavar="/proxy/{port}/", help="The path that a proxy puts before ours.")
     ] = None,
-    no_browser: Annotated[bool, Option("--no-browser", help="Only print the URL.")] = False,
+    no_browser: NoBrowserOption = False,
 ) -> None:
     """Open a model or a folder of snapshots in the browser. The word `open` may be left out."""
     from passlens.viewer.examples import TOUR, lesson_named

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from passlens.core.debugger.extensions import RuleSource
     from passlens.core.debugger.pipeline import Pipeline
 
+PortOption = Annotated[int | None, Option(min=0, max=65535, help="The port to serve on.")]
+NoBrowserOption = Annotated[bool, Option("--no-browser", help="Only print the URL.")]
+
 
 @dataclass(frozen=True)
 class ModelOptions:
