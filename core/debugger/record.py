@@ -33,11 +33,6 @@ class ByStep(Generic[T]):
         else:
             self._held[id(step)] = step, thing
 
-    def copy(self) -> ByStep[T]:
-        twin: ByStep[T] = ByStep()
-        twin._held = dict(self._held)
-        return twin
-
     def hand_on(self, old: Sequence[Step], new: Sequence[Step]) -> None:
         """A step that was taken afresh, by the same pass at the same node, inherits."""
         kept = set(map(id, new))
