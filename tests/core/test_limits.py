@@ -8,7 +8,7 @@ from passlens.core import limits
 from passlens.core.errors import ModelError
 from passlens.core.formats import read_model
 from tests.core.extremes import SHAPES, WRITERS
-from tests.onnx_models import debugger_from_text
+from tests.onnx_models import debugger_from_text, model_from_text
 
 
 def nested_ifs(depth):
@@ -118,6 +118,22 @@ def test_a_huge_constant_of_few_values_is_never_expanded(values, tmp_path):
 def test_a_standard_node_with_the_wrong_number_of_ports_is_an_error(nodes, error):
     debugger = debugger_from_text(f"g (float[4] x) => (float[4] y) {{ {nodes} }}")
     assert [(step.pass_name, step.reason) for step in debugger.run()] == [("infer", f"y: {error}")]
+
+
+@pytest.mark.parametrize("shape", ["4", "100000,100000"])
+def test_an_onnx_constant_with_too_few_values_is_a_fault(shape):
+    text = f"g (float[1] x) => (float[] y) <float[{shape}] w = {{1, 2}}> {{ y = Mul(x, w) }}"
+    (fault,) = debugger_from_text(text).faults()
+    assert fault.message.startswith('the constant "w" has a shape of')
+
+
+@pytest.mark.parametrize("location", [b"\xff\xff", b"a\n"])
+def test_weights_at_a_garbled_location_are_a_fault(location, tmp_path):
+    text = 'g (float[1] x) => (float[1] y) <float[1] w = ["location": "@@"]> { y = Mul(x, w) }'
+    path = tmp_path / "a.onnx"
+    path.write_bytes(model_from_text(text).SerializeToString().replace(b"@@", location))
+    (fault,) = passlens.load(path).faults()
+    assert fault.message == 'the weights of "w" have no valid location'
 
 
 def test_the_manual_states_each_limit():

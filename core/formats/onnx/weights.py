@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import mmap
 import os
 from collections.abc import Iterator
@@ -50,6 +51,8 @@ class WeightSource:
                 raise ModelError(f'the constant "{proto.name}" has a negative size')
             if proto.data_location == onnx.TensorProto.EXTERNAL:
                 origin = self._external(proto)
+            elif dtype is not None and dtype.kind in "biuf":
+                _check_count(proto, math.prod(shape), dtype.itemsize)
         except ModelError as error:
             problem = str(error)
         return Tensor(dtype, shape, lambda: _array(origin), origin, problem)
@@ -57,6 +60,8 @@ class WeightSource:
     def _external(self, proto: onnx.TensorProto) -> External:
         fields = {entry.key: entry.value for entry in proto.external_data}
         location = fields.get("location", "")
+        if not isinstance(location, str) or not location.isprintable() or not location:
+            raise ModelError(f'the weights of "{proto.name}" have no valid location')
         data = self._map(location)
         offset, length = fields.get("offset", "0"), fields.get("length", "")
         if not all(map(_is_count, (offset, length or "0"))):
@@ -83,6 +88,17 @@ class WeightSource:
         return self._mapped[location]
 
 
+def _check_count(proto: onnx.TensorProto, needed: int, itemsize: int) -> None:
+    """Large raw data is checked only when it is loaded, since measuring it would copy it."""
+    if not proto.HasField("raw_data"):
+        held = len(getattr(proto, onnx.helper.tensor_dtype_to_field(proto.data_type)))
+    else:
+        held = len(proto.raw_data) // itemsize if needed * itemsize < _PAGE else needed
+    if held and held != needed:
+        name = f'the constant "{proto.name}"'
+        raise ModelError(f"{name} has a shape of {needed:,} values, but holds {held:,}")
+
+
 def _is_count(text: str | bytes) -> bool:
     return isinstance(text, str) and text.isdecimal() and len(text) < 20
 
@@ -106,7 +122,9 @@ def _array(origin: onnx.TensorProto | External) -> Array:
             _inline(origin, proto)
         return numpy_helper.to_array(proto)
     except (ValueError, TypeError, KeyError) as error:
-        raise ModelError(f'the constant "{proto.name}" is damaged: {one_line(error)}') from error
+        raise ModelError(
+            f'the constant "{proto.name}" is damaged: {one_line(error, 80)}'
+        ) from error
 
 
 def _inline(origin: External, into: onnx.TensorProto) -> None:

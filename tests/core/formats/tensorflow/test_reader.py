@@ -43,7 +43,8 @@ def test_constant_values(tmp_path, dtype, values, expected):
 
 def test_one_value_with_a_huge_shape_is_not_expanded(tmp_path):
     graph = open_text(tmp_path, const("c", "DT_FLOAT", (10**6, 10**6), "float_val: 2"))
-    assert named(graph, "c").data.array[-1, -1] == 2
+    data = named(graph, "c").data
+    assert (data.shape, data.readable, data.problem) == ((10**6, 10**6), False, "")
 
 
 def test_attributes_become_plain_values(tmp_path):
