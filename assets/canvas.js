@@ -132,14 +132,17 @@
 
   let picture = null;
   const early = []; // messages wait here, in order, until Cytoscape is ready
+  let settings = null;
 
-  parts.receive = function (message, settings) {
+  /** A message may come twice. The first time that Dash hands one over, it adds the settings. */
+  parts.receive = function (message, given) {
+    settings = given ?? settings;
     if (message) early.push(message);
-    if (!early.length) return;
+    if (!early.length || !settings) return;
     const container = document.getElementById("graph");
     if (!picture || picture.cy.container() !== container) {
       const cy = parts.adoptCytoscape(container);
-      if (!cy) return void setTimeout(parts.receive, 20, null, settings);
+      if (!cy) return void setTimeout(parts.receive, 20);
       picture = new Picture(cy, settings);
     }
     for (const each of early.splice(0)) picture.feed.receive(each);

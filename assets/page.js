@@ -4,6 +4,7 @@ window.passlensPage = (() => {
   const IDLE_POLL_MS = 2000; // to follow what another tab does
   const WATCHING_POLL_MS = 400; // to show a saved file of rules
   const SLOW_MS = 400;
+  const LONGEST_FRAME_MS = 500;
   const LATEST_ONLY = ["search", "stay"];
   const root = document.documentElement;
 
@@ -44,9 +45,22 @@ window.passlensPage = (() => {
   function resolved(callback, result) {
     if (!callback.output.includes("reply.data")) return;
     const reply = result.data?.reply?.data;
-    if (reply) take(reply);
-    // Let Dash hand this reply's message to the canvas before asking for another.
-    setTimeout(() => carryOn(reply));
+    const message = result.data?.["canvas-message"]?.data;
+    const finish = () => {
+      if (reply) take(reply);
+      setTimeout(() => carryOn(reply));
+    };
+    if (!message) return finish();
+    // Dash would draw the panels first, and they take longer than the picture.
+    passlensCanvas.receive(message);
+    afterPainting().then(finish);
+  }
+
+  function afterPainting() {
+    return new Promise((resolve) => {
+      requestAnimationFrame(() => setTimeout(resolve));
+      setTimeout(resolve, document.hidden ? 0 : LONGEST_FRAME_MS); // a hidden tab paints nothing
+    });
   }
 
   function take(reply) {
