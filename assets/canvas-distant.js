@@ -2,6 +2,7 @@
 (() => {
   const parts = (window.passlensCanvas ??= {});
   const MAX_ROWS_PER_PIXEL = 2;
+  const MOST_CELLS_ACROSS = 2 ** 20;
   const LEAST_SCALE_FOR_LINKS = 0.02;
 
   /** Clear a canvas, sized for the screen, and give a context that draws in CSS pixels. */
@@ -59,7 +60,17 @@
       painted.add(cell);
       Object.assign(context, { strokeStyle: colour[name], lineWidth: 1.5 }).strokeRect(...edges);
     };
-    for (const id of sheet.matched) frame(id, "match", 0.5);
+    // Thousands of matches share a few cells, so most are passed over before any real work.
+    const matchedCells = new Set();
+    for (const id of sheet.matched) {
+      const box = sheet.boxes.get(id);
+      const down = ((sheet.row(box.row).y - area.y1) * scaleY) >> 1;
+      const across = ((box.x - area.x1) * scaleX) >> 1;
+      const cell = down * MOST_CELLS_ACROSS + across;
+      if (matchedCells.has(cell)) continue;
+      matchedCells.add(cell);
+      frame(id, "match", 0.5);
+    }
     for (const [id, classes] of sheet.classes) {
       const has = (...names) => names.some((name) => classes.includes(name));
       if (has("selected")) frame(id, "selected", 3);
