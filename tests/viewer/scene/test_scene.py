@@ -143,7 +143,7 @@ def test_a_selected_constant_lies_above_its_reader_even_in_the_top_row():
     before = picture(scene)
     message = scene.show(Focus(selected=constant.id))
     assert scene.sheet.placed[constant.id].spot.row == -1
-    assert message["overlay"]["links"]["spots"] == [[]]
+    assert message["overlay"]["links"]["spots"] == [()]
     scene.show(Focus())
     assert picture(scene) == before
 
