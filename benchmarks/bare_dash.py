@@ -1,6 +1,7 @@
 """The least that Dash can do for a click, served as passlens is. It prints its address."""
 
 import logging
+import socket
 
 from dash import Dash, Input, Output, html
 from waitress.server import create_server
@@ -11,6 +12,7 @@ app.callback(Output("count", "children"), Input("step", "n_clicks"))(lambda clic
 
 if __name__ == "__main__":
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    server = create_server(app.server, host="127.0.0.1", port=0)
-    print(f"http://127.0.0.1:{server.effective_port}/", flush=True)
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = create_server(app.server, sockets=[listener])
+    print(f"http://127.0.0.1:{listener.getsockname()[1]}/", flush=True)
     server.run()

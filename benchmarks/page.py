@@ -61,9 +61,10 @@ def _opening(browser: Browser, models: Path) -> Iterator[Row]:
         model.read_bytes()  # so that neither side waits for the disk
         ours: list[float] = []
         theirs: list[float] = []
-        for times, viewer in [(ours, visiting.passlens), (theirs, netron)] * _OPENINGS:
-            with visit(browser, viewer(model)) as shown:
-                times.append(shown.seconds_to_picture)
+        for _ in range(_OPENINGS):
+            for times, viewer in ((ours, visiting.passlens(model)), (theirs, netron(model))):
+                with visit(browser, viewer) as shown:
+                    times.append(shown.seconds_to_picture)
         title = f"Start to first picture, `{name}`, against Netron"
         yield Row(title, statistics.median(ours), statistics.median(theirs), "s", target)
 

@@ -32,7 +32,7 @@ class BundledDash(Dash):
 
     def interpolate_index(self, *given: Any, **parts: Any) -> str:
         parts["scripts"] = _UNUSED_SCRIPTS.sub("", parts["scripts"])
-        return str(super().interpolate_index(*given, **parts))
+        return str(super().interpolate_index(*given, **parts))  # type: ignore[no-untyped-call]
 
 
 def _bundle(kind: str) -> flask.Response:
