@@ -43,7 +43,8 @@ def bisect(
     whole = verifier.whole(steps, len(steps))
     if whole.verdict is not Agreement.DIFFERS:
         passed = sum(check.passed for check in checks.values())
-        summary = f"no step changes the results: {passed} of {len(checks)} were checked"
+        steps_meant = "step" if passed == len(checks) else "step that could be checked"
+        summary = f"no {steps_meant} changes the results: {passed} of {len(checks)} were checked"
         return Bisection(None, None, whole, f"{summary}; the whole model: {whole}")
     good, bad, at_good, at_bad = 0, len(steps), 0.0, whole
     while bad - good > 1:

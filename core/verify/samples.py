@@ -22,6 +22,8 @@ from passlens.core.verify.indices import valid_indices
 
 MAX_INPUT_ELEMENTS = 1 << 28
 BUDGET = 512 << 20
+_PEAK = 7.3
+"""Past the bounds of Relu6 and HardSwish, which a small tensor would seldom reach by chance."""
 
 
 @dataclass(frozen=True)
@@ -106,13 +108,19 @@ class Generator:
         if dtype.kind == "b" and np.prod(shape) == 1:  # a switch is tried both ways
             return np.full(shape, self.seed % 2 == 0)
         if "mask" in name.lower() and not is_float(dtype):
-            return np.ones(shape, dtype)
+            return self._mask(shape).astype(dtype)
         if is_float(dtype):
             return self._floats(rng, shape).astype(dtype)
         low, high = {Integers.SIGNED: (-4, 9), Integers.BITS: (0, 2), Integers.ONES: (1, 2)}[
             Integers.BITS if dtype.kind == "b" else self.recipe.integers
         ]
         return np.asarray(rng.integers(low * (dtype.kind == "i"), high, shape)).astype(dtype)
+
+    def _mask(self, shape: list[int]) -> Array:
+        mask = np.ones(shape)
+        if self.seed and self.recipe.integers is Integers.SIGNED and mask.size and shape[-1:] > [1]:
+            mask.reshape(-1)[-1] = 0  # one padded token shows a mask that is dropped
+        return mask
 
     def _floats(self, rng: np.random.Generator, shape: list[int]) -> Array:
         values = np.asarray(rng.standard_normal(shape, np.float32) * (1 + 2 * self.seed))
@@ -121,6 +129,8 @@ class Generator:
             values -= 2 * self.seed
             values[rng.random(shape) < 0.1] = 0
             values.reshape(-1)[0] = 0
+        if self.seed and values.size > 2:
+            values.reshape(-1)[-1] = _PEAK
         if self.seed and len(shape) > 1 and values.size > shape[-1]:
             values.reshape(-1, shape[-1])[0] = 0  # a whole row, for what is divided by a norm
         return values

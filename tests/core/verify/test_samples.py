@@ -1,0 +1,38 @@
+import pytest
+
+from passlens import load, op, rule
+
+
+@rule(op(["Clip", "Mul"]))
+def forgetful(m, edit):
+    edit.replace(m.root, "Relu" if m.root.op == "Clip" else "Identity", m.root.input())
+
+
+@rule(op("SequenceInsert"))
+def only_new(m, edit):
+    edit.replace(m.root, "SequenceConstruct", m.root.input(1))
+
+
+def bisected(text, wrong):
+    debugger = load(text, rules=[wrong])
+    found = debugger.bisect()
+    debugger.close()
+    return found
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "g (float[4] x) => (float[4] y) <float a={0}, float b={6}> { y = Clip(x, a, b) }",
+        """g (float[N,S] x, int64[N,S] attention_mask) => (float[N,S] y)
+        { kept = Cast<to=1>(attention_mask) y = Mul(x, kept) }""",
+    ],
+    ids=["upper bound", "mask"],
+)
+def test_samples_show_what_a_rule_forgot(text):
+    assert bisected(text, forgetful).number == 1
+
+
+def test_bisect_does_not_vouch_for_steps_that_it_could_not_run():
+    text = "g (seq(float[3]) s, float[3] x) => (seq(float[3]) y) { y = SequenceInsert(s, x) }"
+    assert bisected(text, only_new).summary.startswith("no step that could be checked changes")
