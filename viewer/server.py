@@ -11,6 +11,7 @@ import socket
 import sys
 import threading
 import webbrowser
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 from urllib.parse import quote, unquote
@@ -20,9 +21,7 @@ from waitress.server import create_server
 
 from passlens.core.debugger import Debugger
 from passlens.core.errors import UsageError
-from passlens.viewer.app import build_app, render
 from passlens.viewer.classroom import Classroom, Limits
-from passlens.viewer.door import admit_visitors, behind, visitors_exchange
 from passlens.viewer.exchange import Exchange
 from passlens.viewer.notebook import hub_prefix
 from passlens.viewer.state import Session
@@ -46,6 +45,8 @@ class Server:
 
     `prefix` is the path that a proxy puts before ours, such as `/proxy/{port}/`. Under JupyterHub
     it defaults to that of jupyter-server-proxy.
+
+    `on_listening` is called once the address is known, so a browser can start while Dash loads.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class Server:
         port: int | None = None,
         prefix: str | None = None,
         limits: Limits | None = None,
+        on_listening: Callable[[Server], None] = lambda server: None,
     ) -> None:
         prefix = hub_prefix() if prefix is None else prefix
         if "://" in prefix:
@@ -69,15 +71,21 @@ class Server:
         token = secrets.token_urlsafe(16)
         self.path = f"{quote(self.prefix, safe='/@')}/{token}/"
         self.url = f"http://{self.address}:{self.port}{self.path}"
+        self.limits = None if host is None else limits or Limits()
+        on_listening(self)
+
+        from passlens.viewer.app import build_app, render
+        from passlens.viewer.door import admit_visitors, behind, visitors_exchange
+
         self.audience: Exchange | Classroom
         rules: Session | Classroom
-        if host is None:
+        if self.limits is None:
             rules = self.session = Session(debugger)
             exchange = self.audience = Exchange(self.session, render)
             app = build_app(lambda: exchange, self.path).server
         else:
             seat = partial(Exchange, render=render)
-            rules = self.audience = Classroom(debugger, seat, limits or Limits())
+            rules = self.audience = Classroom(debugger, seat, self.limits)
             app = build_app(partial(visitors_exchange, rules), self.path).server
             admit_visitors(app, rules)
         # Waitress warns whenever a request has to wait, which a page load always causes.
@@ -129,11 +137,13 @@ def serve(
     limits: Limits | None = None,
 ) -> None:
     """Print the page's address and serve it until Ctrl-C."""
+    tell = partial(announce, host=host, open_browser=open_browser)
     with (
         contextlib.suppress(KeyboardInterrupt),
-        Server(debugger, host=host, port=port, prefix=prefix, limits=limits) as server,
+        Server(
+            debugger, host=host, port=port, prefix=prefix, limits=limits, on_listening=tell
+        ) as server,
     ):
-        announce(server, host, open_browser=open_browser)
         if host is None and len(debugger.graph) <= _QUICKLY_LAID_OUT:
             with server.session.lock, server.session.reporting():
                 server.session.scene.sheet  # noqa: B018
@@ -142,8 +152,8 @@ def serve(
 
 def announce(server: Server, host: str | None, *, open_browser: bool) -> None:
     print(server.url, flush=True)
-    if isinstance(server.audience, Classroom):
-        print(server.audience.limits, file=sys.stderr, flush=True)
+    if server.limits is not None:
+        print(server.limits, file=sys.stderr, flush=True)
     if server.prefix:
         print(f"Through the proxy, open {server.path}", flush=True)
     elif not _has_display():

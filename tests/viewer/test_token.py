@@ -6,7 +6,7 @@ import re
 import pytest
 
 from passlens.core.debugger import load
-from passlens.viewer import server as server_module
+from passlens.viewer import app as app_module
 from passlens.viewer.examples import TOUR
 from passlens.viewer.server import Server
 
@@ -15,14 +15,14 @@ REFUSAL = b"Open the full address that passlens printed.\n"
 
 @pytest.mark.parametrize("options", [{}, {"host": "127.0.0.1"}, {"prefix": "/proxy/1/"}])
 def test_no_route_is_reached_without_the_token(monkeypatch, options):
-    built, reached, build = [], [], server_module.build_app
+    built, reached, build = [], [], app_module.build_app
 
     def build_watched(*given):
         built.append(build(*given))
         built[0].server.before_request_funcs[None].insert(0, lambda: reached.append(True))
         return built[0]
 
-    monkeypatch.setattr(server_module, "build_app", build_watched)
+    monkeypatch.setattr(app_module, "build_app", build_watched)
     with Server(load(TOUR), port=0, **options) as server:
         link = http.client.HTTPConnection("127.0.0.1", server.port)
         token = server.path.split("/")[-2]
