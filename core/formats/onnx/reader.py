@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -198,12 +197,23 @@ class _Reader:
                 attrs[attribute.name] = decode(attribute, self._weights.tensor)
                 large = attribute.HasField("t")
                 rest.attribute.append(_copy_without(attribute, ["t"]) if large else attribute)
-        domain, native = _domain(proto.domain), rest.SerializeToString()
-        node = replace(node, attrs=attrs, domain=domain, native=native)
-        is_source = not inputs and len(outputs) == 1
-        if node.full_op == "Constant" and is_source and (data := _constant(attrs)):
-            node = replace(node, kind=Kind.CONSTANT, data=data)
-        self.nodes[node.id] = node
+        domain = _domain(proto.domain)
+        is_constant = node.op == "Constant" and not domain and not inputs and len(outputs) == 1
+        data = _constant(attrs) if is_constant else None
+        self.nodes[node.id] = Node(
+            node.id,
+            node.op,
+            Dialect.ONNX,
+            node.name,
+            Kind.OP if data is None else Kind.CONSTANT,
+            attrs,
+            outputs,
+            domain,
+            scope=scope,
+            order=node.order,
+            data=data,
+            native=rest.SerializeToString(),
+        )
 
     def _add(
         self,
