@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from dash.development.base_component import Component
-
 Tree: TypeAlias = Any
 """Components as the JSON that Dash sends."""
 Updates: TypeAlias = dict[str, dict[str, Any]]
@@ -18,10 +16,10 @@ _BOOKKEEPING = {
 }
 
 
-def plain(content: object) -> Tree:
+def plain(content: Any) -> Tree:
     if isinstance(content, list | tuple):
         return [plain(child) for child in content]
-    if not isinstance(content, Component):
+    if not hasattr(content, "_namespace"):  # a component has one, and Dash is slow to import
         return content
     # `to_plotly_json` gives the same, but tries every property that the component could have.
     props = {name: value for name, value in vars(content).items() if name not in _BOOKKEEPING}
