@@ -99,7 +99,7 @@ def _running(models: Path, scratch: Path) -> Iterator[Row]:
 def _large_weights(browser: Browser, scratch: Path) -> Row:
     """The peak is the command's, up to the end of all the work that it does unasked."""
     size = write_decoder(scratch / "decoder.onnx", layers=30, width=2048)
-    with visit(browser, visiting.passlens(scratch / "decoder.onnx")) as shown:
+    with visit(browser, visiting.passlens(scratch / "decoder.onnx"), weighed=True) as shown:
         shown.page.locator("html[data-state=idle][data-checks=idle]").wait_for()
         shown.page.wait_for_timeout(1000)
     title = "Peak memory to open and draw a model, against its external weights"

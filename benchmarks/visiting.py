@@ -99,8 +99,11 @@ def chromium() -> Iterator[Browser]:
 
 
 @contextlib.contextmanager
-def visit(browser: Browser, viewer: Viewer) -> Iterator[Visit]:
-    """Start the command with an empty tab at the ready, which has nothing in its cache."""
+def visit(browser: Browser, viewer: Viewer, *, weighed: bool = False) -> Iterator[Visit]:
+    """Start the command with an empty tab at the ready, which has nothing in its cache.
+
+    Memory is sampled only if it is `weighed`, since sampling would slow what is being timed.
+    """
     with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
         context.set_default_timeout(_PATIENCE_MS)
         report = f"stopwatch.reportPicture(() => {viewer.is_drawn});"
@@ -110,7 +113,10 @@ def visit(browser: Browser, viewer: Viewer) -> Iterator[Visit]:
         page = context.new_page()
         page.wait_for_timeout(500)
         start = time.time()
-        with _serving(viewer) as process, watching(process.pid) as usage:
+        with (
+            _serving(viewer) as process,
+            watching(process.pid) if weighed else contextlib.nullcontext(Usage()) as usage,
+        ):
             with page.expect_console_message(lambda line: line.text.startswith("painted ")) as said:
                 page.goto(_address(process), wait_until="commit")
             yield Visit(page, int(said.value.text.split()[1]) / 1000 - start, usage)
