@@ -22,6 +22,8 @@ from passlens.core.verify.indices import valid_indices
 
 MAX_INPUT_ELEMENTS = 1 << 28
 BUDGET = 512 << 20
+_FEW = 8
+"""With fewer elements, the second sample cannot spare any for special values."""
 _PEAK = 7.3
 """Past the bounds of Relu6 and HardSwish, which a small tensor would seldom reach by chance."""
 
@@ -127,9 +129,10 @@ class Generator:
         if values.size > 1:
             # The second sample is mostly negative, as a window of negatives shows a wrong padding.
             values -= 2 * self.seed
-            values[rng.random(shape) < 0.1] = 0
-            values.reshape(-1)[0] = 0
-        if self.seed and values.size > 2:
+            if not self.seed or values.size >= _FEW:
+                values[rng.random(shape) < 0.1] = 0
+                values.reshape(-1)[0] = 0
+        if self.seed and values.size >= _FEW:
             values.reshape(-1)[-1] = _PEAK
         if self.seed and len(shape) > 1 and values.size > shape[-1]:
             values.reshape(-1, shape[-1])[0] = 0  # a whole row, for what is divided by a norm

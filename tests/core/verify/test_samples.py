@@ -23,11 +23,12 @@ def bisected(text, wrong):
 @pytest.mark.parametrize(
     "text",
     [
-        "g (float[4] x) => (float[4] y) <float a={0}, float b={6}> { y = Clip(x, a, b) }",
+        "g (float[8] x) => (float[8] y) <float a={0}, float b={6}> { y = Clip(x, a, b) }",
         """g (float[N,S] x, int64[N,S] attention_mask) => (float[N,S] y)
         { kept = Cast<to=1>(attention_mask) y = Mul(x, kept) }""",
+        "g (float[1,3] x) => (float[1,3] y) <float[3] k={2,1,1}> { y = Mul(x, k) }",
     ],
-    ids=["upper bound", "mask"],
+    ids=["upper bound", "mask", "first element"],
 )
 def test_samples_show_what_a_rule_forgot(text):
     assert bisected(text, forgetful).number == 1
