@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from passlens.core.errors import EditError, PasslensError, UsageError, unknown_name
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
-from passlens.viewer.cli.run import refuse_faults
+from passlens.viewer.cli.run import check_output, refuse_faults
 from passlens.viewer.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -52,12 +52,8 @@ def edit(
     overwrite: Annotated[bool, Option("--overwrite", help="Allow OUT to be the input.")] = False,
 ) -> None:
     """Edit a model by hand, and write the result."""
-    from passlens.core.formats import check_target
-
     debugger = options.load(model)
-    check_target(debugger.graph.info.format, output)
-    if debugger.is_input(output) and not overwrite:
-        raise UsageError(f"{output} is the input; choose another name, or add --overwrite")
+    check_output(debugger, output, overwrite)
     before, known = debugger.graph.op_count, debugger.edit.problems()
     for text in edits:
         try:

@@ -41,12 +41,9 @@ def run(
     """Run the passes and write the rewritten model."""
     from passlens.core.debugger import Status
     from passlens.core.debugger.trace.saving import check_trace_target
-    from passlens.core.formats import check_target
 
     debugger = options.load(model)
-    check_target(debugger.graph.info.format, output)
-    if debugger.is_input(output) and not overwrite:
-        raise UsageError(f"{output} is the input; choose another name, or add --overwrite")
+    check_output(debugger, output, overwrite)
     if report is not None and (debugger.is_input(report) or report.resolve() == output.resolve()):
         raise UsageError(f"--report {report} would overwrite a model")
     if trace is not None:
@@ -78,6 +75,14 @@ def run(
         say(f"note: {note}")
     say(f"wrote {output}: {debugger.graph.op_count:,} nodes, from {before:,}")
     raise Exit(1 if findings else 0)
+
+
+def check_output(debugger: Debugger, output: Path, overwrite: bool) -> None:
+    from passlens.core.formats import check_target
+
+    check_target(debugger.graph.info.format, output)
+    if debugger.is_input(output) and not overwrite:
+        raise UsageError(f"{output} is the input; choose another name, or add --overwrite")
 
 
 def refuse_faults(debugger: Debugger, model: Path) -> None:
