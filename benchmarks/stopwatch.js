@@ -4,9 +4,8 @@ window.stopwatch = (() => {
   const painted = () =>
     new Promise((resolve) =>
       requestAnimationFrame((began) => {
-        const { port1, port2 } = new MessageChannel();
-        port1.onmessage = () => resolve(began);
-        port2.postMessage(null);
+        // It goes ahead of whatever the page has left to do after this frame.
+        scheduler.postTask(() => resolve(began), { priority: "user-blocking" });
       }));
 
   /** It answers on the console, since Netron lets no script be evaluated. */
