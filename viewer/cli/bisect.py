@@ -51,8 +51,8 @@ def bisect(
     if found.number is not None and reproducer is not None:
         write_reproducer(debugger, found.number, reproducer)
     if found.number is not None and show:
-        from passlens.viewer.server import LOOPBACK, serve
+        from passlens.viewer.server import serve
 
         debugger.jump(found.number)
-        serve(debugger, host=LOOPBACK, port=port, open_browser=not no_browser)
+        serve(debugger, host=None, port=port, open_browser=not no_browser)
     raise Exit(1 if found.differs or errors else 0)

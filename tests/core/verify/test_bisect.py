@@ -139,3 +139,13 @@ def test_feeds_that_do_not_suit_the_model(feeds, message, faulty, command):
     np.savez("f.npz", **feeds)
     done = command("bisect", "m.onnx", "--feeds", "f.npz")
     assert (done.status, message in done.err) == (2, True)
+
+
+def test_the_command_opens_one_persons_page_on_the_bad_step(faulty, command, monkeypatch):
+    served = []
+    monkeypatch.setattr(
+        "passlens.viewer.server.serve",
+        lambda debugger, **options: served.append((debugger.steps[-1].pass_name, options)),
+    )
+    command("bisect", *faulty, "--open", "--port", "0", "--no-browser")
+    assert served == [("pad-into-maxpool", {"host": None, "port": 0, "open_browser": False})]
