@@ -60,8 +60,10 @@ def test_an_installed_copy_opens_the_tour_with_its_styles(source, tmp_path):
             url = next(found[0] for line in server.stdout if (found := re.search(r"http\S+", line)))
             page = urllib.request.urlopen(url).read().decode()
             sheets = re.findall(r'href="([^"]+\.css[^"]*)"', page)
-            assert len(sheets) == len(list((ROOT / "assets").rglob("*.css"))) > 0
-            assert all(b"{" in urllib.request.urlopen(urljoin(url, s)).read() for s in sheets)
+            served = b"".join(urllib.request.urlopen(urljoin(url, s)).read() for s in sheets)
+            styles = [path.read_bytes() for path in (ROOT / "assets").glob("*.css")]
+            assert styles
+            assert all(style in served for style in styles)
             assert b"tour" in urllib.request.urlopen(urljoin(url, "_dash-layout")).read()
         finally:
             server.terminate()
