@@ -134,7 +134,7 @@ class Debugger(Playback):
         """The places where most of a pass's pattern fits, nearest first."""
         if self.obstacle(pass_name):
             return []
-        return near_misses(self.pipeline[pass_name], self._space, limit)
+        return near_misses(self.pipeline[pass_name], self._finder(pass_name), self._space, limit)
 
     def inferring(self) -> Iterator[tuple[Node, Inferred]]:
         """Each input and operation with what is inferred about it, in the order of inference."""

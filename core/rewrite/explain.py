@@ -118,12 +118,14 @@ def explain(each: Pass, finder: Finder, space: Workspace, node: int) -> Explanat
     return Explanation(each.name, Verdict.NO_MATCH, nothing, (node,), (label,))
 
 
-def near_misses(each: Pass, space: Workspace, limit: int) -> list[Explanation]:
+def near_misses(each: Pass, finder: Finder, space: Workspace, limit: int) -> list[Explanation]:
     """The places where most of the pattern fits, nearest first."""
     if not isinstance(each, Rule | ForeignRule):
         return []
     graph = space.graph
-    candidates = islice((n.id for n in graph if each.may_end_on(n)), _MOST_CANDIDATES)
+    matched = {node for match in finder.outcomes(Verdict.MATCHES).values() for node in match.nodes}
+    unmatched = (node.id for node in graph if each.may_end_on(node) and node.id not in matched)
+    candidates = islice(unmatched, _MOST_CANDIDATES)
     if isinstance(each, ForeignRule):
         tries = (each.explain_at(space, node.id) for node in graph.in_order(candidates))
         misses = (miss for miss in tries if miss.verdict is Verdict.NO_MATCH)

@@ -64,6 +64,12 @@ def test_near_misses_come_nearest_first():
     ]
 
 
+def test_a_node_of_a_match_is_no_near_miss():
+    debugger = load(TOUR)
+    misses = debugger.near_misses("crop-reshape")
+    assert [debugger.graph[miss.anchor].name for miss in misses] == [FLATTEN]
+
+
 def test_the_command_answers_for_the_turn_of_the_pass(command):
     words = "why", TOUR, "--pass", "interpolate-transpose", "--node", "fpn/upsample/to_nhwc"
     answer = json.loads(command(*words, "--json").out)
