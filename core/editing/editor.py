@@ -9,16 +9,10 @@ from typing import Any, Generic, TypeVar
 from passlens.core.editing import contents, cutting, interface, renaming, wiring
 from passlens.core.editing.literals import OpCall, parse_call, parse_sizes
 from passlens.core.editing.review import Review, problem, review
-from passlens.core.editing.targets import (
-    NodeRef,
-    TensorRef,
-    ends_reading,
-    find_tensor,
-    model_ends,
-)
+from passlens.core.editing.targets import NodeRef, TensorRef, ends_reading, find_tensor
 from passlens.core.errors import EditError
 from passlens.core.graph import Delta, Kind, Node, topological
-from passlens.core.graph.ends import find_input
+from passlens.core.graph.ends import find_input, model_ends
 from passlens.core.rewrite.outcome import Outcome, Stop, Verdict
 from passlens.core.rewrite.workspace import Workspace
 

@@ -24,6 +24,7 @@ from passlens.core.graph import (
     Value,
 )
 from passlens.core.graph.dims import name_of, symbol
+from passlens.core.graph.ends import model_ends
 from passlens.core.rewrite.workspace import Workspace
 
 _INPUT_OP = {
@@ -106,7 +107,7 @@ def _free_name(space: Workspace, value: Value) -> str:
     name = graph.tensor_name(value)
     if graph.name_count(name) < 2:
         return name
-    ends = (end for end in graph.of_kind(Kind.OUTPUT) if end.name == name and end.scope is None)
+    ends = (end for end in model_ends(graph) if end.name == name)
     if all(value in graph.inputs(end.id) for end in ends):
         return name
     name = name.replace(":", "_")

@@ -27,10 +27,6 @@ def find_tensor(graph: Graph, tensor: TensorRef) -> Value:
     return value
 
 
-def model_ends(graph: Graph) -> list[Node]:
-    return [node for node in graph.of_kind(Kind.OUTPUT) if node.scope is None]
-
-
 def ends_reading(graph: Graph, value: Value) -> list[Node]:
     readers = graph.in_order(edge.target for edge in graph.readers(value))
     return [node for node in readers if node.kind is Kind.OUTPUT and node.scope is None]

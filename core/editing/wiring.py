@@ -10,9 +10,10 @@ import numpy as np
 from passlens.core.editing.catalogue import SAME_TYPES, attribute_value, signature_of
 from passlens.core.editing.hand import HandEdit
 from passlens.core.editing.literals import OpCall, array_of
-from passlens.core.editing.targets import find_tensor, model_ends
+from passlens.core.editing.targets import find_tensor
 from passlens.core.errors import EditError
 from passlens.core.graph import CONTROL, Delta, Dialect, DType, Fact, Graph, Kind, Node, Value
+from passlens.core.graph.ends import model_ends
 from passlens.core.rewrite import ValueView
 from passlens.core.rewrite.workspace import Workspace
 

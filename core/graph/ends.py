@@ -17,6 +17,10 @@ def find_input(graph: Graph, name: str) -> Node:
     raise unknown_name("input", name, (node.label for node in inputs))
 
 
+def model_ends(graph: Graph) -> list[Node]:
+    return [node for node in graph.of_kind(Kind.OUTPUT) if node.scope is None]
+
+
 def model_outputs(graph: Graph) -> dict[str, Value]:
-    ends = (node for node in graph.of_kind(Kind.OUTPUT) if node.scope is None)
+    ends = model_ends(graph)
     return {end.name: value for end in ends for value in graph.inputs(end.id) if value}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from passlens.core.graph import Delta, Fact, Graph, Kind, Value
+from passlens.core.graph.ends import model_ends
 from passlens.core.ops.facts import Facts
 from passlens.core.verify.check import Check, dtypes_in, judge
 from passlens.core.verify.compare import Agreement, allowance, nudge
@@ -77,7 +78,7 @@ class LocalChecker:
 
     def _run(self, side: Cutout, inputs: Mapping[Value, Results]) -> list[Results]:
         graph = side.graph
-        ends = (end for end in graph.of_kind(Kind.OUTPUT) if end.scope is None)
+        ends = model_ends(graph)
         wanted = [value for end in ends for value in graph.inputs(end.id) if value]
         given = {Value(node): inputs[value] for node, value in side.inputs.items()}
         return self.evaluator.compute(graph, wanted, given.get, SAMPLES)

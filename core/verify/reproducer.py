@@ -10,7 +10,8 @@ import numpy as np
 from passlens.core.errors import UsageError
 from passlens.core.formats import SUFFIXES, write_model
 from passlens.core.formats.files import atomic_write
-from passlens.core.graph import Array, Edge, Fact, Graph, Kind, Node, Output, Value
+from passlens.core.graph import Array, Edge, Fact, Graph, Node, Output, Value
+from passlens.core.graph.ends import model_ends
 from passlens.core.ops.facts import Facts
 from passlens.core.verify.cutout import Cutout
 from passlens.core.verify.engines import Failure
@@ -72,7 +73,7 @@ def _standalone(side: Cutout, inputs: dict[Value, Node]) -> Graph:
     graph = side.graph
     ids = {value: graph.next_id + at for at, value in enumerate(sorted(inputs))}
     nodes = [replace(inputs[value], id=at) for value, at in ids.items()]
-    ends = [end.id for end in graph.of_kind(Kind.OUTPUT) if end.scope is None]
+    ends = [end.id for end in model_ends(graph)]
     for node in graph:
         if node.id in ends:
             name = f"result_{ends.index(node.id)}"

@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 from passlens.core.debugger import Debugger
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import CONTROL, Dialect, Fact, Kind, Node, Tensor, Value
-from passlens.core.graph.ends import model_inputs
+from passlens.core.graph.ends import model_ends, model_inputs
 from passlens.core.rewrite.pattern import OpPattern, roles
 from passlens.core.rewrite.rule import Rule
 from passlens.viewer.panels import editing, folding, lineage
@@ -109,7 +109,7 @@ def _model(session: Session) -> list[Component]:
         return [(str(at), end(node)) for at, node in enumerate(nodes[:_MOST_ROWS])]
 
     inputs = model_inputs(graph)
-    outputs = [node for node in graph.of_kind(Kind.OUTPUT) if node.scope is None]
+    outputs = model_ends(graph)
     opsets = [(domain or "ai.onnx", str(version)) for domain, version in graph.info.opsets.items()]
     return [
         html.P("Click a node to inspect it.", className="aside"),

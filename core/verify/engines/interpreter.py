@@ -10,6 +10,7 @@ import numpy as np
 
 from passlens.core.errors import ModelError, one_line
 from passlens.core.graph import Array, Dialect, Graph, Kind, Node, Value, topological
+from passlens.core.graph.ends import model_ends
 from passlens.core.ops.child import CrashError
 from passlens.core.ops.openvino import kernels as openvino
 from passlens.core.ops.tensorflow import kernels as tensorflow
@@ -69,7 +70,7 @@ class Interpreter:
                         live.pop(value, None)
             elif node.kind is not Kind.OUTPUT and uses[Value(node.id)]:
                 live[Value(node.id)] = source_data(node, feed)
-        ends = (node for node in graph.of_kind(Kind.OUTPUT) if node.scope is None)
+        ends = model_ends(graph)
         return [live[value] for node in ends for value in graph.inputs(node.id) if value]
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from passlens.core.errors import one_line
 from passlens.core.graph import Graph, Kind, Value
+from passlens.core.graph.ends import model_ends
 from passlens.core.ops.onnx.isolated import IsolatedRuntime
 from passlens.core.verify.engines.interpreter import source_data
 from passlens.core.verify.engines.onnx_model import Functions, RunnableModel, name_of
@@ -30,7 +31,7 @@ class OnnxEngine:
     def run(self, graph: Graph, feeds: Sequence[Mapping[int, Data]]) -> list[list[Data] | Failure]:
         if self._functions.native != graph.info.native:
             self._functions = Functions(graph.info.native)
-        ends = [node for node in graph.of_kind(Kind.OUTPUT) if node.scope is None]
+        ends = model_ends(graph)
         wanted = [value for node in ends for value in graph.inputs(node.id) if value]
         computed = list(dict.fromkeys(value for value in wanted if _is_computed(graph, value)))
         rows: Sequence[list[Data] | str] = [[] for _ in feeds]
