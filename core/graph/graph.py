@@ -39,6 +39,8 @@ class Graph:
         self._names: dict[str, int] = {}
         self._returned: Counter[Value] = Counter()
         self._levels: Levels | None = None
+        self._unshared: set[int | tuple[int, int]] | None = None
+        """The nodes, and pairs of them, whose edges were copied since the last fork, if any."""
         self.weight_bytes = 0
         for node in nodes:
             self._add_node(node)
@@ -160,16 +162,14 @@ class Graph:
         return self._nodes[value.node].tensor_name(value.port)
 
     def fork(self) -> Graph:
-        """An independent graph that shares the nodes and their arrays."""
+        """An independent graph. It shares the nodes, and their edges until those change."""
         twin = Graph(self.info)
         twin._members.update(self._members)
-        twin._after.update({node: {} for node in self._nodes})
-        for node, sources in self._before.items():
-            twin._before[node] = copies = {}
-            for source, keys in sources.items():
-                twin._after[source][node] = copies[source] = keys.copy()
-        twin._nodes, twin._names = self._nodes.copy(), self._names.copy()
-        twin._inputs = {node: ports.copy() for node, ports in self._inputs.items()}
+        twin._after.update(self._after)
+        twin._before.update(self._before)
+        twin._inputs, twin._nodes = self._inputs.copy(), self._nodes.copy()
+        twin._names = self._names.copy()
+        self._unshared, twin._unshared = set(), set()
         twin._by_op.update({op: set(nodes) for op, nodes in self._by_op.items()})
         twin._by_kind = {kind: set(nodes) for kind, nodes in self._by_kind.items()}
         twin._by_owner.update({owner: set(nodes) for owner, nodes in self._by_owner.items()})
@@ -196,6 +196,7 @@ class Graph:
     def apply(self, delta: Delta) -> None:
         """Make a change that was built against the graph as it now stands."""
         for edge in delta.removed_edges:
+            self._unshare(edge)
             self._remove_edge(edge)
         for node in delta.removed:
             self._unindex(node)
@@ -207,12 +208,25 @@ class Graph:
         for node in delta.added:
             self._add_node(node)
         for edge in delta.added_edges:
+            self._unshare(edge)
             self._add_edge(edge)
         if delta.info is not None:
             self.info = delta.info[1]
         if self._levels is not None:
             self._levels.update(delta)
         self.revision += 1
+
+    def _unshare(self, edge: Edge) -> None:
+        """Copy the tables that hold an edge, since a fork may be reading them."""
+        own, (source, _, target, _) = self._unshared, edge
+        if own is None or (source, target) in own:
+            return
+        for node in {source, target} - own:
+            for table in (self._after, self._before, self._inputs):
+                table[node] = table[node].copy()
+        if ports := self._after[source].get(target):
+            self._after[source][target] = self._before[target][source] = ports.copy()
+        own.update((source, target, (source, target)))
 
     def _add_node(self, node: Node) -> None:
         at = node.id

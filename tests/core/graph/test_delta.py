@@ -49,6 +49,37 @@ def test_a_composition_does_what_its_parts_do_and_no_more(seed, length):
     assert Delta.composed(map(Delta.composed, (deltas[:cut], deltas[cut:]))) == whole
 
 
+def everything_about(graph):
+    return {
+        node: (
+            graph[node],
+            [*graph.inputs(node)],
+            {*graph.in_edges(node)},
+            {*graph.out_edges(node)},
+        )
+        for node in graph.ids
+    }
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers())
+def test_forks_of_forks_never_see_each_others_changes(seed):
+    rng = random.Random(seed)
+    nodes = [Node(at, "A", Dialect.ONNX) for at in range(4)]
+    edges = [Edge(at - 1, 0, at, port) for at in range(1, 4) for port in range(3)]
+    pairs = [[Graph(ModelInfo(Dialect.ONNX), nodes, edges) for _ in range(2)]]
+    for _ in range(40):
+        forked, never_forked = rng.choice(pairs)
+        if rng.random() < 0.2:
+            rebuilt = Graph(forked.info, never_forked, never_forked.edges())
+            pairs.append([forked.fork(), rebuilt])
+        else:
+            delta = random_delta(forked, rng)
+            forked.apply(delta)
+            never_forked.apply(delta)
+        assert all(everything_about(one) == everything_about(other) for one, other in pairs)
+
+
 def test_changes_between_lead_from_any_point_to_any_other():
     debugger = load(TOUR)
     graphs = [debugger.graph.fork(), *(debugger.graph.fork() for _ in debugger.running())]
