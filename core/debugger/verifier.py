@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -53,6 +53,10 @@ class Verifier:
 
     def close(self) -> None:
         self._evaluator.engines.close()
+
+    def give_way(self, wait: Callable[[], None] | None) -> None:
+        """Have `wait` called between the pieces of a long computation."""
+        self._evaluator.give_way = wait
 
     def known(self, change: Step | Outcome) -> Check | None:
         """The result for a step or a match, if it has been checked."""

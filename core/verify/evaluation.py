@@ -54,6 +54,8 @@ class Evaluator:
 
     engines: Engines
     kernels: Mapping[str, Kernel]
+    give_way: Callable[[], None] | None = None
+    """Called before each piece of a computation, which it can hold up."""
 
     def compute(
         self,
@@ -89,6 +91,8 @@ class _Job:
         order = self._plan(wanted, given)
         at, length = 0, _PIECE_NODES if self._keep is None else 16
         while at < len(order):
+            if self._evaluator.give_way:
+                self._evaluator.give_way()
             piece = self._next_piece(order[at : at + length])
             produced = self._run_piece(piece)
             at += len(piece)

@@ -14,6 +14,7 @@ from passlens.viewer.state.session import Session
 _PAUSE_SECONDS = 0.002  # locks are not fair, so a waiting request needs a gap to get in
 _BUSY_PAUSE_SECONDS = 0.01
 _LONGEST_REST_SECONDS = 0.2
+_LULL_SECONDS = 1.0
 
 
 class Checker:
@@ -23,6 +24,11 @@ class Checker:
         self._session = session
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
+        self._lull_begins = 0.0
+
+    def hold_back(self) -> None:
+        """The user is at work, so a long job that nobody waits for should not slow the page."""
+        self._lull_begins = time.monotonic() + _LULL_SECONDS
 
     def wake(self) -> None:
         """Call this with the session's lock held, and only after the first picture."""
@@ -58,13 +64,21 @@ class Checker:
             if checks.is_huge:  # Python runs one thread at a time, so leave the page its share
                 pause += min(time.monotonic() - started, _LONGEST_REST_SECONDS)
 
+    def _wait_for_lull(self) -> None:
+        while (left := self._lull_begins - time.monotonic()) > 0 and not self._closed.wait(left):
+            pass
+
     def _run(self, errand: Errand[Any], checks: Checks, era: int) -> None:
         session, result, problem = self._session, None, ""
+        gives_way = checks.is_huge and not checks.has_run and not errand.awaited
+        if gives_way:
+            self._wait_for_lull()
         try:
             with session.lock:
                 if checks.era != era:
                     return
                 verifier = checks.debugger.verifier
+            verifier.give_way(self._wait_for_lull if gives_way else None)
             result = errand.work(verifier)
         except PasslensError as error:
             problem = str(error)
@@ -75,6 +89,7 @@ class Checker:
         with session.lock, session.reporting():
             session.version += 1
             if checks.era == era:
+                checks.has_run = True
                 errand.result, errand.problem, errand.finished = result, problem, True
                 if errand.then is not None:
                     errand.then(errand)

@@ -29,6 +29,7 @@ class Errand(Generic[T]):
     work: Callable[[Verifier], T]
     then: Callable[[Errand[T]], None] | None = None
     about: object = None
+    awaited: bool = True
     result: T | None = None
     problem: str = ""
     finished: bool = False
@@ -54,6 +55,8 @@ class Checks:
         self.verdicts = Verdicts(debugger.history, markings)
         self.is_huge = len(debugger.graph) > _HUGE_GRAPH
         self.era = 0
+        self.has_run = False
+        """The first check runs the whole model. Later ones use the tensors that it recorded."""
         self.match: Errand[Check] | None = None
         self.tensor: Errand[Statistics] | None = None
         self.whole: Errand[Check] | None = None
@@ -111,11 +114,16 @@ class Checks:
         def record(errand: Errand[Check]) -> None:
             self.verdicts.record(number, step, errand.result or unchecked(errand.problem))
 
-        return Errand(lambda verifier: verifier.check(steps, number - 1, step), record)
+        return Errand(
+            lambda verifier: verifier.check(steps, number - 1, step),
+            record,
+            awaited=self.holds_up_run,
+        )
 
     def forget(self) -> None:
         """Call this when the debugger has replaced its verifier."""
         self.era += 1
+        self.has_run = False
         self.match = self.tensor = self.whole = self.bisection = None
         self.verdicts.forget()
 
