@@ -2,9 +2,14 @@
 (() => {
   const parts = (window.passlensCanvas ??= {});
 
+  parts.posting = (data) =>
+    ({ method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(data) });
+
   /** Null if the server has gone. The picture stays, and the next message tries again. */
-  parts.fetchJson = (url, options) =>
-    fetch(url, options).then((response) => (response.ok ? response.json() : null)).catch(() => null);
+  parts.fetchJson = (route, data) =>
+    fetch(route, data && parts.posting(data))
+      .then((response) => (response.ok ? response.json() : null))
+      .catch(() => null);
 
   parts.Feed = class {
     sheet = null;
@@ -12,8 +17,7 @@
     #busy = false;
 
     /** `onChange` gets the sheet and the former sheet, which is the same one after a mere update. */
-    constructor(url, onChange) {
-      this.url = url;
+    constructor(onChange) {
       this.onChange = onChange;
     }
 
@@ -32,12 +36,13 @@
       const have = this.sheet?.header;
       const ahead = message.scene === have?.scene ? message.number - have.number : Infinity;
       if (ahead <= 0) return;
-      if (ahead === 1 && message.part) {
+      const isWhole = "lastReveal" in message;
+      if (ahead === 1 && message.part && !isWhole) {
         this.sheet.apply(message);
         this.onChange(this.sheet, this.sheet);
         return;
       }
-      const whole = await parts.fetchJson(this.url);
+      const whole = isWhole ? message : await parts.fetchJson("canvas/scene");
       if (!whole) return;
       const former = this.sheet;
       this.sheet = new parts.Sheet();

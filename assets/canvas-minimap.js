@@ -50,7 +50,7 @@
     /** After the camera has moved. */
     frame(view, colour) {
       const { clientWidth, clientHeight } = this.canvas;
-      if (!this.#picture.width || !this.#picture.height) return;
+      if (!this.#area || !this.#picture.width || !this.#picture.height) return;
       const context = parts.blankContext(this.canvas);
       context.drawImage(this.#picture, 0, 0, clientWidth, clientHeight);
       const span = (axis, pixels) => {

@@ -4,8 +4,7 @@
   #scene = null;
   #fetching = false;
 
-  constructor(url, onArrival) {
-    this.url = url;
+  constructor(onArrival) {
     this.onArrival = onArrival;
   }
 
@@ -48,11 +47,7 @@
   async #fetch(values, labelled) {
     const known = this.#known;
     this.#fetching = true;
-    const labels = await window.passlensCanvas.fetchJson(this.url, {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify([...values.values()]),
-    });
+    const labels = await window.passlensCanvas.fetchJson("canvas/shapes", [...values.values()]);
     this.#fetching = false;
     if (!labels) return;
     [...values.keys()].forEach((key, at) => {

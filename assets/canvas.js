@@ -1,25 +1,24 @@
-// Joins the parts of the picture to each other, to Dash and to the user.
+// Joins the parts of the picture to each other and to the user.
 (() => {
   const parts = (window.passlensCanvas ??= {});
   const ZOOM_STEP = 1.3;
   const TAP_RADIUS = 8;
+  const READY_POLL_MS = 10;
 
   class Picture {
     #frameAsked = false;
     #minimapStale = false;
-    #taps = 0;
     #jumps = 0;
     #lastTapped = [];
 
-    constructor(cy, settings) {
+    constructor(cy) {
       this.cy = cy;
-      this.settings = settings;
       this.root = cy.container().closest(".canvas");
       this.camera = new parts.Camera(cy, this.root.querySelector(".canvas-minimap"));
-      const shapes = new parts.Shapes(`${settings.routes}shapes`, () => this.mount.refresh(this.sheet));
+      const shapes = new parts.Shapes(() => this.mount.refresh(this.sheet));
       this.mount = new parts.Mount(cy, shapes);
       this.minimap = new parts.Minimap(this.root.querySelector(".canvas-minimap"), this.camera);
-      this.feed = new parts.Feed(`${settings.routes}scene`, (...sheets) => this.#show(...sheets));
+      this.feed = new parts.Feed((...sheets) => this.#show(...sheets));
       this.#applyTheme();
       this.#listen();
     }
@@ -98,12 +97,17 @@
       const distant = this.root.querySelector(".canvas-distant");
       distant.hidden = !this.mount.distant;
       if (this.mount.distant) parts.paintDistant(distant, sheet, view, colour);
-      if (this.#minimapStale) this.minimap.repaint(sheet, colour);
+      if (this.#minimapStale) setTimeout(() => this.#repaintMinimap()); // the picture comes first
       this.#minimapStale = false;
       this.minimap.frame(view, colour);
       const { x1, x2, y1, y2 } = sheet.bounds;
       const whole = view.x1 <= x1 && x2 <= view.x2 && view.y1 <= y1 && y2 <= view.y2;
       this.root.classList.toggle("whole", whole);
+    }
+
+    #repaintMinimap() {
+      this.minimap.repaint(this.sheet, this.colour);
+      this.minimap.frame(this.cy.extent(), this.colour);
     }
 
     #tap({ target, position }) {
@@ -125,27 +129,25 @@
       const carriesData = target !== cy && target.is("edge.stroke-data, edge.stroke-loop, edge.stroke-body");
       const value = sheet.valueIn(node) ?? sheet.carried(node, carriesData ? target.data("port") : null);
       if (parts.Sheet.isNoNode(value.node)) return void window.passlensPage?.send("pick-box", node);
-      const data = { ...value, count: ++this.#taps };
-      window.dash_clientside.set_props(this.settings.tap, { data });
+      document.dispatchEvent(new CustomEvent("passlens:tap", { detail: value }));
     }
   }
 
   let picture = null;
-  const early = []; // messages wait here, in order, until Cytoscape is ready
-  let settings = null;
+  let adopted = null;
 
-  /** A message may come twice. The first time that Dash hands one over, it adds the settings. */
-  parts.receive = function (message, given) {
-    settings = given ?? settings;
-    if (message) early.push(message);
-    if (!early.length || !settings) return;
-    const container = document.getElementById("graph");
-    if (!picture || picture.cy.container() !== container) {
-      const cy = parts.adoptCytoscape(container);
-      if (!cy) return void setTimeout(parts.receive, 20);
-      picture = new Picture(cy, settings);
+  async function adopt() {
+    for (;;) {
+      const cy = parts.adoptCytoscape(document.getElementById("graph"));
+      if (cy) return void (picture = new Picture(cy));
+      await new Promise((resolve) => setTimeout(resolve, READY_POLL_MS));
     }
-    for (const each of early.splice(0)) picture.feed.receive(each);
+  }
+
+  /** Messages wait, in order, until Cytoscape is ready. */
+  parts.receive = async function (message) {
+    await (adopted ??= adopt());
+    picture.feed.receive(message);
   };
 
   const withCamera = (action) => (given) => void (picture?.sheet && action(picture.camera, given));

@@ -6,14 +6,15 @@ window.passlensPage = (() => {
   const SLOW_MS = 400;
   const LONGEST_FRAME_MS = 500;
   const LATEST_ONLY = ["search", "stay"];
+  const OFFLINE = "passlens does not answer. If it was restarted, open the new address that it printed.";
   const root = document.documentElement;
 
   let queue = []; // [number, action, text], kept until a reply counts them as handled
   let numbered = 0;
   let sent = 0;
   let shown = 0;
-  let requests = 0;
-  let inFlight = true; // Dash sends the first request itself
+  let tab = null;
+  let inFlight = false;
   let pollTimer, slowTimer;
 
   function send(action, text = "") {
@@ -25,35 +26,58 @@ window.passlensPage = (() => {
     return numbered;
   }
 
-  function tapped({ node, port }) {
+  function tapped({ detail: { node, port } }) {
     if (Number.isInteger(port)) send("show-tensor", `${node} ${port}`);
     else send("select", node ?? "");
   }
 
-  function flush() {
-    if (inFlight) return;
+  async function start() {
+    const response = await fetch("start");
+    const text = await response.text();
+    if (!response.ok) return banner(text);
+    const dashPage = new DOMParser().parseFromString(text, "text/html");
+    document.body.append(dashPage.getElementById("_dash-config"));
+    new DashRenderer({
+      // This comes before the layout is drawn, so Python gets on with the picture meanwhile.
+      layout_post(layout) {
+        tab ??= layout.props["data-tab"];
+        flush();
+      },
+    });
+  }
+
+  async function flush() {
+    if (inFlight || !tab) return;
     inFlight = true;
     sent = numbered;
     clearTimeout(pollTimer);
     if (queue.length) slowTimer = setTimeout(() => root.classList.add("slow"), SLOW_MS);
-    const { tab } = document.querySelector(".page").dataset;
-    // Dash ignores data that equals the last, so each request is numbered too.
-    const data = { tab, shown, events: [...queue], number: ++requests };
-    dash_clientside.set_props("request", { data });
+    let reply, painted;
+    try {
+      for await (const part of exchange({ tab, shown, events: queue })) {
+        if (part.picture) painted = passlensCanvas.receive(part.picture).then(afterPainting);
+        else reply = part;
+      }
+    } catch {} // carryOn says that nothing answers, and the events are sent again
+    await painted; // the panels take longer to draw than the picture, so they come second
+    if (reply) take(reply);
+    setTimeout(() => carryOn(reply));
   }
 
-  function resolved(callback, result) {
-    if (!callback.output.includes("reply.data")) return;
-    const reply = result.data?.reply?.data;
-    const message = result.data?.["canvas-message"]?.data;
-    const finish = () => {
-      if (reply) take(reply);
-      setTimeout(() => carryOn(reply));
-    };
-    if (!message) return finish();
-    // Dash would draw the panels first, and they take longer than the picture.
-    passlensCanvas.receive(message);
-    afterPainting().then(finish);
+  /** Gives each line of the answer as soon as it is whole. */
+  async function* exchange(request) {
+    const response = await fetch("events", passlensCanvas.posting(request));
+    if (!response.ok) return;
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    let begun = "";
+    for (let chunk; !(chunk = await reader.read()).done; ) {
+      const [first, ...later] = chunk.value.split("\n");
+      begun += first;
+      for (const next of later) {
+        yield JSON.parse(begun);
+        begun = next;
+      }
+    }
   }
 
   function afterPainting() {
@@ -79,7 +103,7 @@ window.passlensPage = (() => {
     root.classList.remove("slow");
     if (!reply) {
       root.dataset.state = "offline";
-      banner("passlens does not answer. If it was restarted, open the new address that it printed.");
+      banner(OFFLINE);
       pollTimer = setTimeout(flush, IDLE_POLL_MS);
       return;
     }
@@ -106,7 +130,9 @@ window.passlensPage = (() => {
     element.dataset.offline = text && root.dataset.state === "offline" ? "yes" : "";
   }
 
+  document.addEventListener("passlens:tap", tapped);
   document.addEventListener("visibilitychange", poll);
   window.addEventListener("focus", poll);
-  return { send, tapped, resolved, banner };
+  start().catch(() => banner(OFFLINE));
+  return { send, banner };
 })();

@@ -41,7 +41,7 @@
   }
 
   document.addEventListener("passlens:reply", ({ detail: reply }) => {
-    if (reply.timeline) chart.take(JSON.parse(reply.timeline));
+    if (reply.timeline) chart.take(reply.timeline);
     if (asked && reply.handled >= asked.event && !reply.running) {
       const carryOn = wanted !== asked.position && chart.position === asked.position;
       asked = null;

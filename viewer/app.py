@@ -1,20 +1,20 @@
-"""The Dash application: the page's frame, its one callback, and the routes for files."""
+"""The Dash application: the page's frame, the route for events, and those for files."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Any
 
+import dash.dash
 import flask
-from dash import Dash, Input, Output, dcc, html, no_update
+from dash import Dash, html
+from plotly.io.json import to_json_plotly
 
 from passlens.core.errors import PasslensError
 from passlens.viewer import canvas
 from passlens.viewer.actions import ACTIONS
-from passlens.viewer.bundles import BundledDash
 from passlens.viewer.examples import ASSETS
 from passlens.viewer.exchange import Exchange, Request
 from passlens.viewer.panels import PANELS, Slot
@@ -24,12 +24,9 @@ from passlens.viewer.state import Session
 from passlens.viewer.state.shelf import Shelf
 from passlens.viewer.updates import Tree, plain
 
-_REQUEST = "request"
-_REPLY = "reply"
-
 
 def render(session: Session) -> list[Tree]:
-    return [plain(panel.render(session)) for panel in PANELS]
+    return [plain(panel.draw(session)) for panel in PANELS]
 
 
 def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> Dash:
@@ -37,17 +34,8 @@ def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> Dash:
 
     `get_exchange` gives the exchange of whoever sent the request that is being served.
     """
-    app = BundledDash(
-        prefix,
-        title="passlens",
-        update_title=None,
-        index_string=(ASSETS / "page.html").read_text(encoding="utf-8"),
-        suppress_callback_exceptions=True,
-        add_log_handler=False,
-        shared_storage=None,
-        enable_mcp=False,
-    )
-    app.renderer = "new DashRenderer({callback_resolved: passlensPage.resolved});"
+    app = _empty_app(prefix)
+    app.server.add_url_rule("/start", view_func=app.index)  # page.js takes Dash's settings from it
 
     def layout() -> html.Div:
         # Dash also looks at the layout on its first request, which may be from nobody yet.
@@ -61,34 +49,47 @@ def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> Dash:
             yield session.scene
 
     app.layout = layout
-    canvas.register(app, held_scene)
+    canvas.add_canvas_routes(app.server, held_scene)
     _add_file_routes(app.server, lambda: get_exchange().session.shelf)
     add_picture_routes(app.server, lambda: get_exchange().session)
-
-    @app.callback(Output(_REPLY, "data"), Output(canvas.MESSAGE, "data"), Input(_REQUEST, "data"))
-    def answer(request: dict[str, Any]) -> tuple[object, object]:
-        reply, message = get_exchange().answer(Request.of(request))
-        return asdict(reply), no_update if message is None else message
-
-    app.clientside_callback(  # type: ignore[no-untyped-call]
-        "(tap) => { passlensPage.tapped(tap); }",
-        Input(canvas.TAP, "data"),
-        prevent_initial_call=True,
-    )
+    _add_event_route(app.server, get_exchange)
     return app
+
+
+def _empty_app(prefix: str) -> Dash:
+    # Dash looks up its caller even when it is given a name, and resolves the path of every loaded
+    # module to do so, which takes as long as laying out a small model.
+    names = vars(dash.dash)
+    look_up, names["get_caller_name"] = names["get_caller_name"], lambda: __name__
+    try:
+        return Dash(
+            __name__,
+            assets_folder=str(ASSETS),
+            include_assets_files=False,
+            routes_pathname_prefix="/",
+            requests_pathname_prefix=prefix,
+            title="passlens",
+            update_title=None,
+            suppress_callback_exceptions=True,
+            add_log_handler=False,
+            shared_storage=None,
+            enable_mcp=False,
+        )
+    finally:
+        names["get_caller_name"] = look_up
 
 
 def _frame(exchange: Exchange) -> html.Div:
     with exchange.session.lock:
-        rendered = [panel.render(exchange.session) for panel in PANELS]
-    first = exchange.greet(plain(rendered))
+        rendered = [panel.draw(exchange.session) for panel in PANELS]
+    tab = exchange.greet(plain(rendered))
 
     def slot(wanted: Slot) -> list[Any]:
         return [part for panel, part in zip(PANELS, rendered, strict=True) if panel.slot is wanted]
 
     stage = html.Div([canvas.component(), *slot(Slot.OVER_GRAPH)], className="stage")
     keys = {key: action.name for action in ACTIONS.values() for key in action.keys}
-    data: dict[str, Any] = {"data-keys": json.dumps(keys), "data-tab": first.tab}
+    data: dict[str, Any] = {"data-keys": json.dumps(keys), "data-tab": tab}
     return html.Div(
         [
             html.Header(slot(Slot.TOP), className="top"),
@@ -99,8 +100,6 @@ def _frame(exchange: Exchange) -> html.Div:
             ),
             html.Footer(slot(Slot.BOTTOM), className="bottom"),
             *slot(Slot.OVER_PAGE),
-            dcc.Store(id=_REQUEST, data=asdict(first)),
-            dcc.Store(id=_REPLY),
         ],
         className="page",
         **data,
@@ -115,6 +114,18 @@ def _divider(name: str) -> html.Div:
         "aria-orientation": "horizontal" if name == "upper" else "vertical",
     }
     return html.Div(role="separator", tabIndex=0, disable_n_clicks=True, **data)
+
+
+def _add_event_route(server: flask.Flask, get_exchange: Callable[[], Exchange]) -> None:
+    # As a callback, this would wait longer in Dash's scheduler than a step takes.
+    @server.post("/events")
+    def answer() -> flask.Response:
+        try:
+            request = Request.of(flask.request.get_json())
+        except (KeyError, TypeError):
+            flask.abort(400, "send the tab, the last reply shown and a list of events")
+        lines = (f"{to_json_plotly(vars(part))}\n" for part in get_exchange().answer(request))
+        return flask.Response(lines, mimetype="application/x-ndjson")
 
 
 def _add_file_routes(server: flask.Flask, get_shelf: Callable[[], Shelf]) -> None:

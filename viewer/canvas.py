@@ -1,9 +1,9 @@
-"""The Cytoscape component, and the routes and stores through which it follows a scene.
+"""The Cytoscape component, and the routes through which it follows a scene.
 
-Put `component()` in a parent that has a size, and call `register` once. Send each result of
-`Scene.show` to `Output(MESSAGE, "data")`, on page load too. Listen on `Input(TAP, "data")`:
-its `node` is the node clicked, the producer of the edge or tensor clicked, or None.
-For an edge or a tensor, `port` is the producer's output.
+Put `component()` in a parent that has a size, and call `add_canvas_routes` once. Hand each result
+of `Scene.show` to `passlensCanvas.receive`, on page load too. A click raises the event
+`passlens:tap`. In its detail, `node` is the node clicked, the producer of the edge or tensor
+clicked, or null. For an edge or a tensor, `port` is the producer's output.
 
 Scripts can call `passlens.zoomIn()`, `zoomOut()`, `fit()` and `centre()` (on the selection, else
 the current match). Colours come from the `--canvas-*` variables in canvas.css, which follow
@@ -19,13 +19,11 @@ from contextlib import AbstractContextManager
 
 import dash_cytoscape
 import flask
-from dash import Dash, Input, dcc, html
+from dash import html
 
 from passlens.core.graph import Value
 from passlens.viewer.scene import Scene
 
-MESSAGE = "canvas-message"
-TAP = "canvas-tap"
 _SLICE_SECONDS = 0.02  # a shape far down a huge model takes seconds, and clicks must get through
 _PAUSE_SECONDS = 0.002
 
@@ -48,17 +46,20 @@ def component() -> html.Div:
         html.Canvas(className="canvas-distant"),
         html.Canvas(className="canvas-minimap", title="The whole graph: click or drag to move"),
     ]
-    return html.Div([*layers, dcc.Store(id=MESSAGE), dcc.Store(id=TAP)], className="canvas")
+    return html.Div(layers, className="canvas")
 
 
-def register(app: Dash, held_scene: Callable[[], AbstractContextManager[Scene]]) -> None:
-    """Add the scene's routes and callback. `held_scene` gives the scene with its lock held."""
-    routes = f"{app.config.routes_pathname_prefix}canvas/"
+def add_canvas_routes(
+    server: flask.Flask, held_scene: Callable[[], AbstractContextManager[Scene]]
+) -> None:
+    """`held_scene` gives the scene with its lock held."""
 
+    @server.get("/canvas/scene")
     def whole_scene() -> flask.Response:
         with held_scene() as scene:
             return _json(scene.whole())
 
+    @server.post("/canvas/shapes")
     def shapes() -> flask.Response:
         try:
             values = [Value(int(node), abs(int(port))) for node, port in flask.request.get_json()]
@@ -72,14 +73,6 @@ def register(app: Dash, held_scene: Callable[[], AbstractContextManager[Scene]])
                 if not any(time.monotonic() > deadline for _ in inferring):
                     return _json(scene.labels(values))
             time.sleep(_PAUSE_SECONDS)
-
-    app.server.add_url_rule(f"{routes}scene", view_func=whole_scene)
-    app.server.add_url_rule(f"{routes}shapes", view_func=shapes, methods=["POST"])
-    settings = json.dumps({"routes": f"{app.config.requests_pathname_prefix}canvas/", "tap": TAP})
-    app.clientside_callback(  # type: ignore[no-untyped-call]
-        f"(message) => {{ window.passlensCanvas.receive(message, {settings}); }}",
-        Input(MESSAGE, "data"),
-    )
 
 
 def _json(data: object) -> flask.Response:

@@ -12,7 +12,6 @@ from typing import TypeAlias
 
 from passlens.core.debugger import Debugger
 from passlens.core.errors import PasslensError
-from passlens.core.verify.engines.shared import SharedEngines
 from passlens.viewer.exchange import Exchange
 from passlens.viewer.state import Notice, Session
 from passlens.viewer.state.news import counted
@@ -61,6 +60,8 @@ class Classroom:
         limits: Limits,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
+        from passlens.core.verify.engines.shared import SharedEngines
+
         self.limits = limits
         self._seat, self._clock = seat, clock
         self._engines = SharedEngines()

@@ -1,4 +1,4 @@
-"""What every request passes first: the secret path, and in a class the visitor's cookie."""
+"""What every request passes first: the secret path."""
 
 from __future__ import annotations
 
@@ -7,12 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-import flask
-
-from passlens.viewer.classroom import Classroom, TurnedAwayError
-from passlens.viewer.exchange import Exchange
-
-_COOKIE = "passlens-visitor"
 _HEADERS = [
     ("Referrer-Policy", "no-referrer"),
     ("X-Content-Type-Options", "nosniff"),
@@ -40,26 +34,3 @@ def behind(prefix: str, token: str, app: WSGIApplication) -> WSGIApplication:
         return app({**environ, "SCRIPT_NAME": f"/{token}", "PATH_INFO": f"/{rest}"}, respond)
 
     return guarded
-
-
-def visitors_exchange(classroom: Classroom) -> Exchange:
-    return classroom.exchange(flask.request.cookies.get(_COOKIE))
-
-
-def admit_visitors(server: flask.Flask, classroom: Classroom) -> None:
-    @server.after_request
-    def give_cookie(response: flask.Response) -> flask.Response:
-        if flask.request.path != "/":
-            return response
-        try:
-            name = classroom.admit(flask.request.cookies.get(_COOKIE))
-        except TurnedAwayError as error:
-            return turn_away(error)
-        # With no path, it belongs to the page's own folder, whatever a proxy has put before it.
-        response.set_cookie(_COOKIE, name, path=None, httponly=True, samesite="Lax")
-        response.headers["Cache-Control"] = "no-store"
-        return response
-
-    @server.errorhandler(TurnedAwayError)
-    def turn_away(error: TurnedAwayError) -> flask.Response:
-        return flask.Response(f"{error}\n", 503, mimetype="text/plain")

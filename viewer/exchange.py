@@ -6,9 +6,8 @@ it as handled. So no click is lost or taken twice, however fast they come or rep
 
 from __future__ import annotations
 
-import json
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -43,11 +42,11 @@ class Request:
         return cls(data["tab"], data["shown"], [Event(*event) for event in data["events"]])
 
 
-@dataclass(slots=True)
+@dataclass
 class Reply:
     """While `busy` or `checking`, the tab should soon ask again.
 
-    `timeline` is JSON already, since Dash is slow to copy and encode a long history.
+    `timeline` is what the tab lacks of the history.
     """
 
     tab: str
@@ -56,10 +55,17 @@ class Reply:
     busy: bool = False
     running: bool = False
     checking: bool = False
-    timeline: str = ""
+    timeline: dict[str, Any] | None = None
     link: str = ""
     updates: Updates = field(default_factory=dict)
     downloads: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Picture:
+    """A message for the canvas."""
+
+    picture: dict[str, Any]
 
 
 @dataclass(slots=True)
@@ -67,6 +73,7 @@ class _Tab:
     panels: list[Tree] | None = None
     track: Track = field(default_factory=Track)
     version: int = -1
+    pictured: int = -1
     serial: int = 0
     handled: int = 0
     awaited: list[str] = field(default_factory=list)
@@ -83,48 +90,63 @@ class Exchange:
         self._checker = Checker(session)
         self._tabs: dict[str, _Tab] = {}
 
-    def greet(self, panels: list[Tree]) -> Request:
-        """Take note of a new tab that shows these panels, and give its first request."""
+    def greet(self, panels: list[Tree]) -> str:
+        """Take note of a new tab that shows these panels, and give it a name."""
         name = secrets.token_hex(8)
         with self.session.lock:
             self._tab(name).panels = panels
-        return Request(name)
+        return name
 
-    def answer(self, request: Request) -> tuple[Reply, object | None]:
-        """Give the reply, and the message for the canvas if there is one."""
+    def answer(self, request: Request) -> Iterator[Picture | Reply]:
+        """The reply comes last, so that a tab can paint while its panels are being rendered."""
         session = self.session
+        if request.events:
+            self._checker.hold_back()
         with session.lock:
             tab = self._tab(request.tab)
             if request.shown == tab.serial:
                 tab.downloads = []
             else:
-                tab.panels, tab.version, tab.track = None, -1, Track()
+                tab.panels, tab.version, tab.pictured, tab.track = None, -1, -1, Track()
             if tab.serial == 0:
                 session.work()
             self._handle(tab, [event for event in request.events if event.number > tab.handled])
-            changes: Updates = {}
-            message = None
-            if tab.version != session.version:
-                panels = self._render(session)
-                # The picture waits for the end of a run, which would only blur it.
-                if session.run is None or tab.serial == 0:
-                    message = session.scene.show(session.take_focus())
-                changes = updates(tab.panels, panels)
-                tab.panels, tab.version = panels, session.version
-            tab.serial += 1
-            if tab.serial > 1:  # by now the first picture is on its way
-                self._worker.wake()
-                self._checker.wake()
-            reply = Reply(request.tab, tab.serial, tab.handled, session.busy, updates=changes)
-            reply.running = session.run is not None
-            reply.link = str(Link.to(session))
-            reply.checking = session.checks.pending
-            if news := tab.track.update(session.debugger, session.markings):
-                reply.timeline = json.dumps(news, separators=(",", ":"))
-            tab.downloads += filter(session.shelf.download, tab.awaited)
-            tab.awaited = [key for key in tab.awaited if key not in tab.downloads]
-            reply.downloads += tab.downloads
-            return reply, message
+            pictures = self._pictures(tab)
+            serial = tab.serial = tab.serial + 1
+        yield from pictures
+        with session.lock:
+            if tab.serial != serial:  # the tab gave up on this request, and has asked again
+                return
+            pictures, reply = self._pictures(tab), self._reply(request.tab, tab)
+        yield from pictures
+        yield reply
+
+    def _pictures(self, tab: _Tab) -> list[Picture]:
+        """There is none if the tab is up to date, or until the end of a run, which would only blur it."""
+        session, is_first = self.session, tab.serial == 0
+        if tab.pictured == session.version or (session.run and not is_first):
+            return []
+        message = session.scene.show(session.take_focus())
+        tab.pictured = session.version
+        return [Picture(session.scene.whole() if is_first else message)]
+
+    def _reply(self, name: str, tab: _Tab) -> Reply:
+        session = self.session
+        reply = Reply(name, tab.serial, tab.handled, session.busy, session.run is not None)
+        if tab.version != session.version:
+            panels = self._render(session)
+            reply.updates = updates(tab.panels, panels)
+            tab.panels, tab.version = panels, session.version
+        if tab.serial > 1:  # by now the first picture has been painted
+            self._worker.wake()
+            self._checker.wake()
+        reply.link = str(Link.to(session))
+        reply.checking = session.checks.pending
+        reply.timeline = tab.track.update(session.debugger, session.markings)
+        tab.downloads += filter(session.shelf.download, tab.awaited)
+        tab.awaited = [key for key in tab.awaited if key not in tab.downloads]
+        reply.downloads += tab.downloads
+        return reply
 
     def close(self) -> None:
         self._worker.close()

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 from urllib.parse import quote, unquote
+from wsgiref.types import WSGIApplication
 
 from waitress import wasyncore
 from waitress.server import create_server
@@ -22,8 +23,10 @@ from waitress.server import create_server
 from passlens.core.debugger import Debugger
 from passlens.core.errors import UsageError
 from passlens.viewer.classroom import Classroom, Limits
+from passlens.viewer.door import behind
 from passlens.viewer.exchange import Exchange
 from passlens.viewer.notebook import hub_prefix
+from passlens.viewer.shell import Shell
 from passlens.viewer.state import Session
 from passlens.viewer.state.rules import RulesWatcher
 
@@ -46,7 +49,7 @@ class Server:
     `prefix` is the path that a proxy puts before ours, such as `/proxy/{port}/`. Under JupyterHub
     it defaults to that of jupyter-server-proxy.
 
-    `on_listening` is called once the address is known, so a browser can start while Dash loads.
+    `on_listening` is called once the address is known, so a browser can load as Dash does.
     """
 
     def __init__(
@@ -72,10 +75,12 @@ class Server:
         self.path = f"{quote(self.prefix, safe='/@')}/{token}/"
         self.url = f"http://{self.address}:{self.port}{self.path}"
         self.limits = None if host is None else limits or Limits()
+        shell = Shell()
+        self._start_serving(listener, behind(self.prefix, token, shell))
         on_listening(self)
 
+        from passlens.viewer.admission import admit_visitors, visitors_exchange
         from passlens.viewer.app import build_app, render
-        from passlens.viewer.door import admit_visitors, behind, visitors_exchange
 
         self.audience: Exchange | Classroom
         rules: Session | Classroom
@@ -88,23 +93,26 @@ class Server:
             rules = self.audience = Classroom(debugger, seat, self.limits)
             app = build_app(partial(visitors_exchange, rules), self.path).server
             admit_visitors(app, rules)
+        shell.open(app)
+        self._watcher = RulesWatcher(
+            debugger.extensions.files, rules.reload_rules, rules.lose_rules
+        )
+
+    def _start_serving(self, listener: socket.socket, app: WSGIApplication) -> None:
         # Waitress warns whenever a request has to wait, which a page load always causes.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._channels: dict[int, Any] = {}
         self._waitress: Any = create_server(
-            behind(self.prefix, token, app),
+            app,
             self._channels,
             sockets=[listener],
             threads=8,
             connection_limit=_MOST_CONNECTIONS,
             asyncore_use_poll=True,
-            max_request_body_size=_LARGEST_UPLOAD if host is None else _LARGEST_GUEST_UPLOAD,
+            max_request_body_size=_LARGEST_GUEST_UPLOAD if self.limits else _LARGEST_UPLOAD,
         )
         self._thread = threading.Thread(target=self._waitress.run, name="passlens", daemon=True)
         self._thread.start()
-        self._watcher = RulesWatcher(
-            debugger.extensions.files, rules.reload_rules, rules.lose_rules
-        )
 
     def __repr__(self) -> str:
         return f"<passlens on port {self.port}; stop() ends it>"

@@ -1,41 +1,66 @@
-"""Sends the page's scripts as one file and its styles as another, so that it loads quickly."""
+"""Serves the empty page and its scripts without Dash, so a browser loads them as Dash imports."""
 
 from __future__ import annotations
 
-import re
-from typing import Any
-
-import flask
-from dash import Dash
+import threading
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from passlens.viewer.examples import ASSETS
 
-_TYPES = {"js": "text/javascript", "css": "text/css"}
-_UNUSED_SCRIPTS = re.compile(r'<script src="[^"]*/dash/(deps/polyfill|dash_table/)[^"]*"></script>')
+REACT = ("dash/deps/react@18.3.1.min.js", "dash/deps/react-dom@18.3.1.min.js")
+CYTOSCAPE = "dash_cytoscape/dash_cytoscape.min.js"
+LIBRARIES = (
+    *REACT,
+    "dash/dash-renderer/build/react-shim.min.js",
+    "dash/deps/prop-types@15.8.1.min.js",
+    CYTOSCAPE,
+    "dash/dash-renderer/build/dash_renderer.min.js",
+    "dash/html/dash_html_components.min.js",
+)
+"""What Dash would send, less its polyfills and the components that the page does not use."""
+_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 
 
-class BundledDash(Dash):
-    """It leaves out Dash's table, and its polyfills for browsers that could not run the page."""
+class Shell:
+    """Every other request waits until `open` has been given the application."""
 
-    def __init__(self, prefix: str, **options: Any) -> None:
-        super().__init__(
-            __name__,
-            assets_folder=str(ASSETS),
-            include_assets_files=False,
-            external_scripts=[f"{prefix}bundle.js"],
-            external_stylesheets=[f"{prefix}bundle.css"],
-            routes_pathname_prefix="/",
-            requests_pathname_prefix=prefix,
-            **options,
-        )
-        self.server.add_url_rule("/bundle.<any(js, css):kind>", view_func=_bundle)
+    def __init__(self) -> None:
+        self._opened = threading.Event()
 
-    def interpolate_index(self, *given: Any, **parts: Any) -> str:
-        parts["scripts"] = _UNUSED_SCRIPTS.sub("", parts["scripts"])
-        return str(super().interpolate_index(*given, **parts))  # type: ignore[no-untyped-call]
+    def open(self, app: WSGIApplication) -> None:
+        self._app = app
+        self._opened.set()
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        route = environ["PATH_INFO"]
+        if not (files := _files_at(route)):
+            self._opened.wait()
+            return self._app(environ, start_response)
+        body = b"\n".join(file.read_bytes() for file in files)
+        # The address is new for each start, so a library cannot go stale under it.
+        keeping = "private, max-age=86400" if route == "/libraries.js" else "no-store"
+        kind = f"{_TYPES[files[0].suffix]}; charset=utf-8"
+        start_response("200 OK", [("Content-Type", kind), ("Cache-Control", keeping)])
+        return [body]
 
 
-def _bundle(kind: str) -> flask.Response:
-    files = sorted(ASSETS.glob(f"*.{kind}"))
-    text = "\n".join(file.read_text(encoding="utf-8") for file in files)
-    return flask.Response(text, mimetype=_TYPES[kind])
+def library_file(name: str) -> Path:
+    """Find a file such as `dash/deps/react.js` without importing its package."""
+    package, _, within = name.partition("/")
+    spec = find_spec(package)
+    assert spec is not None
+    return Path(str(spec.origin)).parent / within
+
+
+def _files_at(route: str) -> list[Path]:
+    match route:
+        case "/":
+            return [ASSETS / "page.html"]
+        case "/libraries.js":
+            return [library_file(name) for name in LIBRARIES]
+        case "/bundle.js" | "/bundle.css":
+            return sorted(ASSETS.glob(f"*{Path(route).suffix}"))
+    return []

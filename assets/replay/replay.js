@@ -17,10 +17,9 @@
   let scene, timer;
   let shown = 0;
 
-  passlensCanvas.fetchJson = async (route, request) =>
-    route === "scene" ? scene
-      : JSON.parse(request.body).map((value) => [reel.labels.get(value.join(":")) ?? "", []]);
-  window.dash_clientside = { set_props: (_, { data }) => show({ selected: data.node }, null) };
+  passlensCanvas.fetchJson = async (route, values) =>
+    route === "canvas/scene" ? scene : values.map((value) => [reel.labels.get(value.join(":")) ?? "", []]);
+  document.addEventListener("passlens:tap", ({ detail }) => show({ selected: detail.node }, null));
 
   /** `reveal` is the box to bring on screen: null for none, or by default the frame's own. */
   function show(changes, reveal) {
@@ -31,7 +30,7 @@
     const box = reel.boxes.get(state.selected);
     const header = { scene: "replay", number: ++shown, labelled: shown };
     scene = { ...reel.whole(box?.id ?? null), ...header, ...(reveal !== undefined && { reveal }) };
-    passlensCanvas.receive(header, { routes: "", tap: "" });
+    passlensCanvas.receive(header);
     panels.show({ ...state, box });
     byId("problem").textContent = "";
     const place = new URLSearchParams({ step: state.position, ...(box && { node: box.name }) });

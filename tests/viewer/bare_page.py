@@ -1,12 +1,13 @@
 """A page that holds nothing but the picture, driven from the test's own thread."""
 
+import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from dash import Dash, Input, html
+from dash import Dash, html
 from playwright.sync_api import Browser, Page
 from werkzeug.serving import make_server
 
@@ -23,7 +24,6 @@ class BarePage:
         self.page = page
         self.scene: Scene | None = None
         self.lock = threading.Lock()
-        self.taps: list[int | None] = []
         self.problems: list[str] = []
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("console", self._note)
@@ -37,15 +37,9 @@ class BarePage:
         app = Dash(
             assets_folder=str(Path(passlens.assets.__file__).parent),
             assets_ignore="^(?!canvas)",
-            url_base_pathname="/prefix/",
         )
         app.layout = html.Div(canvas.component(), style={"position": "fixed", "inset": 0})
-        canvas.register(app, self._held_scene)
-
-        @app.callback(Input(canvas.TAP, "data"), prevent_initial_call=True)
-        def note_tap(data: dict[str, Any]) -> None:
-            self.taps.append(data["node"])
-
+        canvas.add_canvas_routes(app.server, self._held_scene)
         return app
 
     def open(self, debugger: Debugger, focus: Focus | None = None) -> None:
@@ -58,8 +52,20 @@ class BarePage:
             return self.scene.show(focus or Focus())
 
     def send(self, message: dict[str, Any]) -> None:
-        script = "([id, data]) => dash_clientside.set_props(id, {data})"
-        self.page.evaluate(script, [canvas.MESSAGE, message])
+        self.page.evaluate(
+            "(text) => passlensCanvas.receive(JSON.parse(text))", json.dumps(message)
+        )
+
+    def tap(self, x: float, y: float) -> int | None:
+        """Click, and give the node that the picture reports."""
+        self.page.evaluate(
+            """() => void (window.tapped = new Promise((resolve) => {
+                document.addEventListener("passlens:tap", ({ detail }) => resolve(detail.node));
+                setTimeout(resolve, 10_000, "no tap");
+            }))"""
+        )
+        self.page.mouse.click(x, y)
+        return self.page.evaluate("tapped")
 
     @contextmanager
     def _held_scene(self) -> Iterator[Scene]:
@@ -91,7 +97,7 @@ def bare_page(browser: Browser) -> Iterator[BarePage]:
         server = make_server("127.0.0.1", 0, bare.app().server, threaded=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            page.goto(f"http://127.0.0.1:{server.port}/prefix/")
+            page.goto(f"http://127.0.0.1:{server.port}/")
             page.wait_for_selector("#graph canvas")
             yield bare
         finally:

@@ -27,7 +27,6 @@ def shared_page(browser):
 
 @pytest.fixture
 def bare(shared_page):
-    shared_page.taps.clear()
     shared_page.problems.clear()
     yield shared_page
     assert shared_page.problems == []
@@ -39,9 +38,7 @@ def in_view(bare, node):
 
 
 def click(bare, point):
-    with bare.page.expect_response(lambda response: "_dash-update-component" in response.url):
-        bare.page.mouse.click(point["x"], point["y"])
-    return bare.taps[-1]
+    return bare.tap(point["x"], point["y"])
 
 
 def test_it_opens_readably_on_the_current_match(bare):

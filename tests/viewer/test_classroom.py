@@ -25,7 +25,7 @@ class Visitor:
     def __init__(self, server):
         self._url, self._shown, self._number = server.url, 0, 0
         self._opener = build_opener(ProxyHandler({}), HTTPCookieProcessor())
-        self.fetch("")
+        self.fetch("start")
         self.fetch("_dash-layout")
 
     def fetch(self, route, data=None, method=None):
@@ -43,16 +43,8 @@ class Visitor:
                 return reply
 
     def _ask(self, events):
-        outputs = [{"id": name, "property": "data"} for name in ("reply", "canvas-message")]
-        value = {"tab": "tab", "shown": self._shown, "events": events}
-        body = {
-            "output": "..reply.data...canvas-message.data..",
-            "outputs": outputs,
-            "inputs": [{"id": "request", "property": "data", "value": value}],
-            "changedPropIds": ["request.data"],
-        }
-        answer = json.loads(self.fetch("_dash-update-component", json.dumps(body).encode()))
-        reply = answer["response"]["reply"]["data"]
+        body = json.dumps({"tab": "tab", "shown": self._shown, "events": events})
+        reply = json.loads(self.fetch("events", body.encode()).splitlines()[-1])
         self._shown = reply["serial"]
         return reply
 

@@ -101,7 +101,7 @@ def test_under_jupyterhub_the_frame_goes_through_the_proxy(cell, browser, proxy)
         step_in_frame(page)
     cell("server.stop()")
     own = f"{proxy.url}/user/ada/proxy/{proxy.target}/"
-    assert any(url.endswith("canvas/scene") for url, _ in asked)
+    assert any(url.endswith("/events") for url, _ in asked)
     assert all(ok and url.startswith(own) for url, ok in asked if "favicon" not in url)
 
 

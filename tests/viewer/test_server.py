@@ -1,4 +1,6 @@
 import http.client
+import json
+import re
 import socket
 
 import pytest
@@ -36,8 +38,11 @@ def test_an_upload_cannot_name_a_folder(serve):
 def test_the_page_asks_for_everything_under_a_proxys_prefix():
     with Server(load(TOUR), port=0, prefix="/proxy/1/") as server:
         _, page = fetch(server, server.path.removeprefix("/proxy/1"))
-    assert f'src="{server.path}bundle.js' in page
-    assert page.count('src="/') == page.count('src="/proxy/1/')
+        _, start = fetch(server, f"{server.path}start")
+    assert 'src="bundle.js"' in page
+    assert '="/' not in page
+    settings = json.loads(re.search('id="_dash-config"[^>]*>(.*?)</script>', start)[1])
+    assert settings["requests_pathname_prefix"] == server.path
 
 
 def test_a_busy_port_is_an_error_only_if_it_was_asked_for(monkeypatch):

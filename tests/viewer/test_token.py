@@ -27,17 +27,18 @@ def test_no_route_is_reached_without_the_token(monkeypatch, options):
         link = http.client.HTTPConnection("127.0.0.1", server.port)
         token = server.path.split("/")[-2]
         rules = list(built[0].server.url_map.iter_rules())
-        assert {"/upload", "/canvas/scene", "/_dash-update-component"} <= set(map(str, rules))
-        for rule in rules:
-            route = re.sub("<[^>]*>", "js", rule.rule)
+        assert {"/upload", "/canvas/scene", "/events"} <= set(map(str, rules))
+        methods = {re.sub("<[^>]*>", "js", rule.rule): rule.methods - {"HEAD"} for rule in rules}
+        methods |= {route: {"GET"} for route in ("/libraries.js", "/bundle.js", "/bundle.css")}
+        for route, allowed in methods.items():
             for start in ("", f"/{token[:-1]}", f"/{token}x", f"/x/{token}", "/proxy/1"):
-                for method in rule.methods - {"HEAD"}:
+                for method in allowed:
                     link.request(method, start + route)
                     response = link.getresponse()
                     assert (response.status, response.read()) == (404, REFUSAL)
                     assert response.getheader("Set-Cookie") is None
         assert not reached
-        link.request("GET", f"{server.path}bundle.js")
-        assert b"passlensPage" in link.getresponse().read()
+        link.request("GET", f"{server.path}start")
+        assert b"_dash-config" in link.getresponse().read()
         assert reached
         link.close()

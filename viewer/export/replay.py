@@ -5,24 +5,19 @@ from __future__ import annotations
 import base64
 import gzip
 import json
-from importlib.resources import files
 from string import Template
 
 from passlens.viewer.examples import ASSETS
 from passlens.viewer.export.frames import Film
 from passlens.viewer.export.markup import plain
+from passlens.viewer.shell import CYTOSCAPE, REACT, library_file
 
-# Cytoscape comes only inside its Dash component, which needs React.
-_LIBRARIES = (
-    ("dash", "deps/react@18.3.1.min.js"),
-    ("dash", "deps/react-dom@18.3.1.min.js"),
-    ("dash_cytoscape", "dash_cytoscape.min.js"),
-)
 _OWN = ASSETS / "replay"
 
 
 def replay_html(film: Film) -> str:
-    libraries = [files(package) / name for package, name in _LIBRARIES]
+    # Cytoscape comes only inside its Dash component, which needs React.
+    libraries = map(library_file, (*REACT, CYTOSCAPE))
     scripts = [*libraries, *sorted(ASSETS.glob("canvas*.js")), *sorted(_OWN.glob("*.js"))]
     styles = [ASSETS / "page.css", ASSETS / "canvas.css", _OWN / "replay.css"]
     packed = gzip.compress(json.dumps(film.plain, separators=(",", ":")).encode(), 6, mtime=0)

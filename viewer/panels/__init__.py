@@ -47,6 +47,12 @@ class Panel:
     slot: Slot
     render: Callable[[Session], Component]
 
+    def draw(self, session: Session) -> Component:
+        root = self.render(session)
+        # Otherwise Dash counts every click inside it, and draws it again before ours is sent.
+        root.disable_n_clicks = True  # type: ignore[attr-defined]
+        return root
+
 
 PANELS = (
     Panel(Slot.TOP, toolbar.render_model),
