@@ -122,7 +122,7 @@ class Exchange:
         yield reply
 
     def _pictures(self, tab: _Tab) -> list[Picture]:
-        """There is none if the tab is up to date, or until the end of a run, which would only blur it."""
+        """Empty if the tab is up to date, and until the end of a run, which would only blur it."""
         session, is_first = self.session, tab.serial == 0
         if tab.pictured == session.version or (session.run and not is_first):
             return []

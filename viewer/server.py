@@ -32,8 +32,6 @@ from passlens.viewer.state.rules import RulesWatcher
 
 DEFAULT_PORT = 8471
 LOOPBACK = "127.0.0.1"
-_QUICKLY_LAID_OUT = 30_000
-"""Up to this many nodes are laid out while the browser loads. With more, the frame comes first."""
 _EVERY_ADDRESS = ("", "0.0.0.0", "::")
 _LARGEST_UPLOAD = 64 << 30
 _LARGEST_GUEST_UPLOAD = 1 << 30
@@ -143,6 +141,7 @@ def serve(
     open_browser: bool,
     prefix: str | None = None,
     limits: Limits | None = None,
+    on_ready: Callable[[], None] = lambda: None,
 ) -> None:
     """Print the page's address and serve it until Ctrl-C."""
     tell = partial(announce, host=host, open_browser=open_browser)
@@ -152,9 +151,7 @@ def serve(
             debugger, host=host, port=port, prefix=prefix, limits=limits, on_listening=tell
         ) as server,
     ):
-        if host is None and len(debugger.graph) <= _QUICKLY_LAID_OUT:
-            with server.session.lock, server.session.reporting():
-                server.session.scene.sheet  # noqa: B018
+        on_ready()
         server.wait()
 
 

@@ -1,5 +1,6 @@
 """`passlens [MODEL]`"""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -47,17 +48,29 @@ def open_page(
         if model is not None:
             raise UsageError("give a model or --lesson, not both")
         model = lesson_named(lesson).path
-    debugger = options.load(model or TOUR, against)  # first, so that a bad file fails at once
+    gc.disable()  # what starting makes will stay, so a collection would only delay the picture
+    try:
+        debugger = options.load(model or TOUR, against)  # first, so a bad file fails at once
 
-    from passlens.viewer.classroom import Limits
-    from passlens.viewer.server import serve
+        from passlens.viewer.classroom import Limits
+        from passlens.viewer.server import serve
 
-    sys.setswitchinterval(_TURN_SECONDS)
-    serve(
-        debugger,
-        host=host,
-        port=port,
-        prefix=prefix,
-        limits=Limits(visitors),
-        open_browser=not no_browser,
-    )
+        sys.setswitchinterval(_TURN_SECONDS)
+        serve(
+            debugger,
+            host=host,
+            port=port,
+            prefix=prefix,
+            limits=Limits(visitors),
+            open_browser=not no_browser,
+            on_ready=_resume_collecting,
+        )
+    finally:
+        gc.enable()
+
+
+def _resume_collecting() -> None:
+    """Count all that exists as old, or the next collection would walk it."""
+    gc.freeze()
+    gc.unfreeze()
+    gc.enable()
