@@ -2,7 +2,7 @@ import numpy as np
 
 from passlens.core.graph import Array
 from passlens.core.passes.onnx.cleaning.bypassing import bypass
-from passlens.core.passes.onnx.cleaning.downstream import MOVERS, sensitive_reader
+from passlens.core.passes.onnx.downstream import MOVERS, sensitive_reader
 from passlens.core.rewrite import (
     Edit,
     Match,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from passlens.core.graph import Array, Fact, Kind
-from passlens.core.passes.onnx.cleaning.downstream import MOVERS
+from passlens.core.passes.onnx.downstream import MOVERS
 from passlens.core.rewrite import NodeView, require
 
 _MAX_ANCESTORS = 64

@@ -1,5 +1,6 @@
 import numpy as np
 
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.arithmetic import (
     affine_of,
     channel_shape,
@@ -38,6 +39,7 @@ def affine_into_norm(m: Match, edit: Edit) -> None:
         require_fixed_statistics(norm)
     require(len(norm.outputs) == 1, f"{norm.name} also gives its statistics")
     require_private(m.step, norm)
+    require_rounding_is_harmless(m.root.output)
     own, broadcast = _parameter_shapes(norm)
     effect = affine_of(m.step, m.constant, broadcast)
     inputs, dtype = norm.inputs, float_type(norm.input(1))

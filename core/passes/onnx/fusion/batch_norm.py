@@ -1,5 +1,6 @@
 import numpy as np
 
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.arithmetic import Affine
 from passlens.core.passes.onnx.fusion.checks import require_opset, require_private
 from passlens.core.passes.onnx.fusion.layer import Layer, any_layer
@@ -25,6 +26,7 @@ def fuse_batch_norm(m: Match, edit: Edit) -> None:
     require_opset(m, 7)
     require_fixed_statistics(m.norm)
     require_private(m.norm, m.layer)
+    require_rounding_is_harmless(m.root.output)
     layer = Layer.of(m.layer)
     require(layer.channel_axis == 1, f"the channels of {m.layer.name} are not known to be axis 1")
     parameters = [m.norm.input(port) for port in range(1, 5)]

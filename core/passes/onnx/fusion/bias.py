@@ -1,3 +1,4 @@
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.arithmetic import shifted
 from passlens.core.passes.onnx.fusion.checks import require_opset, require_private
 from passlens.core.passes.onnx.fusion.layer import Layer
@@ -22,5 +23,6 @@ def fuse_bias(m: Match, edit: Edit) -> None:
     """
     require_opset(m, 7)
     require_private(m.shift, m.layer)
+    require_rounding_is_harmless(m.root.output)
     layer = Layer.of(m.layer)
     layer.absorb(edit, m.shift, layer.after(m.shift, m.offset))

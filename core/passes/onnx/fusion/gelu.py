@@ -1,5 +1,6 @@
 import math
 
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.arithmetic import scalar_factor, scaled
 from passlens.core.passes.onnx.fusion.checks import (
     SINGLE_OR_HALF,
@@ -57,6 +58,7 @@ def fuse_gelu(m: Match, edit: Edit) -> None:
     require(factor == 0.5, f"{m.scale.name} scales by {factor:g}, not by 1/2")
     require_opset(m, 20, "Gelu")
     require_private(m.root, m.curve, m.add, m.product, m.scale, *argument.nodes)
+    require_rounding_is_harmless(m.root.output)
     for number, node in enumerate(argument.nodes, start=1):
         m.bind(f"argument_{number}", node)
     edit.replace(m.root, "Gelu", m.x, approximate="tanh" if m.curve.op == "Tanh" else None)

@@ -1,3 +1,4 @@
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.arithmetic import scalar_factor, scaled
 from passlens.core.passes.onnx.fusion.checks import (
     SINGLE_OR_HALF,
@@ -41,6 +42,7 @@ def fuse_hard_sigmoid(m: Match, edit: Edit) -> None:
     require_opset(m, 7)
     dtype = float_type(m.x, SINGLE_OR_HALF)
     require_private(m.scale, m.add, m.clip)
+    require_rounding_is_harmless(m.root.output)
     scalar(m.three, m.x)
     factor = scalar_factor(m.scale, m.factor, m.x)
     require(is_close(factor, 1 / 6, dtype), f"{m.scale.name} scales by {factor:g}, not by 1/6")

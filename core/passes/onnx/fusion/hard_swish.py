@@ -1,5 +1,6 @@
 import numpy as np
 
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.arithmetic import scalar_factor, scaled
 from passlens.core.passes.onnx.fusion.checks import (
     SINGLE_OR_HALF,
@@ -51,6 +52,7 @@ def fuse_hard_swish(m: Match, edit: Edit) -> None:
     require_opset(m, 7)
     dtype = float_type(m.x, SINGLE_OR_HALF)
     require_private(m.root, m.add, m.clip, m.gate, m.product, m.scale)
+    require_rounding_is_harmless(m.root.output)
     rest = 1.0
     if m.gate is None:
         scalar(m.three, m.x)

@@ -3,6 +3,7 @@ import math
 import numpy as np
 
 from passlens.core.ops.onnx.operands import axes_of
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.arithmetic import spread
 from passlens.core.passes.onnx.fusion.checks import (
     SINGLE_OR_HALF,
@@ -95,6 +96,7 @@ def fuse_layer_norm(m: Match, edit: Edit) -> None:
         shared = all(m.gain.output in term.inputs for term in (m.x_term, m.mean_term))
         require(shared, "the input and its mean are scaled differently")
     require_private(m.root, *(m[role] for role in _PARTS))
+    require_rounding_is_harmless(m.root.output)
     for number in filter(None, (m.two, m.one)):
         scalar(number, m.x)
     epsilon = scalar(m.epsilon, m.x)

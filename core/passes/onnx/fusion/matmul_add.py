@@ -1,3 +1,4 @@
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.checks import (
     float_type,
     require_opset,
@@ -40,6 +41,7 @@ def matmul_add_to_gemm(m: Match, edit: Edit) -> None:
     float_type(product.output)
     require_unquantised(product)
     require_private(m.add, product)
+    require_rounding_is_harmless(m.root.output)
     require(bias != product.output, "the product is added to itself")
     full = known(product.output.shape, "the shape of the product is not known")
     shape = known(bias.shape, f'the shape of "{bias.name}" is not known')

@@ -1,7 +1,7 @@
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.arithmetic import scaled
 from passlens.core.passes.onnx.fusion.checks import require_opset, require_private
 from passlens.core.passes.onnx.fusion.layer import Layer, any_layer
-from passlens.core.passes.onnx.merging.arithmetic import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, rule
 
 EXAMPLE = """

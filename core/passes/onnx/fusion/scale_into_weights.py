@@ -1,10 +1,10 @@
 import numpy as np
 
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.arithmetic import scaled, shifted
 from passlens.core.passes.onnx.fusion.checks import float_type, require_opset, require_private
 from passlens.core.passes.onnx.fusion.layer import Layer, any_layer
 from passlens.core.passes.onnx.fusion.weights import exact, rounded
-from passlens.core.passes.onnx.merging.arithmetic import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, ValueView, either, known, require, rule, value
 
 EXAMPLE = """

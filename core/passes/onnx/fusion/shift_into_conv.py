@@ -1,5 +1,6 @@
 import numpy as np
 
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.fusion.arithmetic import Affine, shifted
 from passlens.core.passes.onnx.fusion.checks import require_opset, require_private
 from passlens.core.passes.onnx.fusion.layer import Layer
@@ -29,6 +30,7 @@ def shift_into_conv(m: Match, edit: Edit) -> None:
     pads = any(m.conv.attr_ints("pads")) or (same and layer.view[3] > 1)
     require(not pads, f"{m.conv.name} pads with zeros, which are not shifted")
     require_private(m.conv, m.shift)
+    require_rounding_is_harmless(m.root.output)
     effect = layer.before(m.shift, m.offset, m.x)
     shift = known(effect.shift, f"{m.shift.name} shifts nothing")
     require(

@@ -5,26 +5,16 @@ import math
 import numpy as np
 
 from passlens.core.graph import Array
-from passlens.core.passes.onnx.cleaning.downstream import MOVERS, sensitive_reader
 from passlens.core.passes.onnx.merging.chains import require_only_reader
 from passlens.core.rewrite import (
     Match,
-    NodeView,
-    ValueView,
     const,
     either,
     op,
-    refuse,
     require,
     value,
 )
 from passlens.core.rewrite.pattern import Pattern
-
-_STEPPED = frozenset(
-    {"Ceil", "Floor", "Mod", "Range", "Round", "Sign"}
-    | {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
-)
-_CONTINUOUS = MOVERS | {"Abs", "Add", "Clip", "Div", "Max", "Min", "Mul", "Neg", "Relu", "Sub"}
 
 
 def two_in_a_row(commutative: str, inverse: str) -> Pattern:
@@ -51,18 +41,3 @@ def constants(m: Match) -> tuple[Array, Array]:
     size = math.prod(np.broadcast_shapes(a.shape, b.shape))
     require(size <= a.size + b.size, f"one constant for both would hold {size:,} values")
     return a.array, b.array
-
-
-def require_rounding_is_harmless(result: ValueView) -> None:
-    """Refuse if a change in the last bit could move a nearby node's result by a whole step."""
-    reader = sensitive_reader(result, _has_steps, _CONTINUOUS)
-    if reader is not None:
-        refuse(f"merging changes the last bit, which can tip {reader.name} the other way")
-
-
-def _has_steps(reader: NodeView, tensor: ValueView) -> bool:
-    if reader.op == "Cast":
-        return reader.output.dtype is None or reader.output.dtype.kind in "biuO"
-    if reader.op in ("Resize", "Upsample"):
-        return reader.input(0) != tensor  # a scale decides the size of the result
-    return reader.op in _STEPPED

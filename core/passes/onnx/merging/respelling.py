@@ -3,8 +3,7 @@
 import numpy as np
 
 from passlens.core.graph import Dim, Shape
-from passlens.core.graph.dims import product
-from passlens.core.passes.onnx.merging.targets import is_positive
+from passlens.core.graph.dims import is_positive, product
 from passlens.core.rewrite import Edit, NodeView, ValueView, refuse
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 
 from passlens.core.graph import Array
+from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
 from passlens.core.passes.onnx.merging.arithmetic import (
     constants,
-    require_rounding_is_harmless,
     two_in_a_row,
 )
 from passlens.core.rewrite import Edit, Match, require, rule

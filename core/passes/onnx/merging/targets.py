@@ -1,11 +1,8 @@
 """What a Reshape's target means when sizes may be 0."""
 
 from passlens.core.graph import Dim
+from passlens.core.graph.dims import is_positive
 from passlens.core.rewrite import NodeView, ValueView
-
-
-def is_positive(size: Dim) -> bool:
-    return isinstance(size, int) and size > 0
 
 
 def target_fits(reshape: NodeView, source: ValueView) -> bool:

@@ -2,20 +2,21 @@
 
 import pytest
 
+from passlens.core.passes.onnx.fusion import FUSION
 from tests.core.passes.onnx.fusion.models import graph, number, weights
 from tests.onnx_models import assert_refused
 
 
+ONLY_MOVE_DATA = {"pad-into-conv", "pad-into-pool", "transpose-into-gemm"}
+
+
 @pytest.mark.parametrize(
-    ("rule", "nodes"),
-    [
-        ("fuse-scale", "a = MatMul(x, w) b = Mul(a, tenth) y = Floor(b)"),
-        ("scale-into-weights", "a = Mul(x, tenth) b = MatMul(a, w) y = Floor(b)"),
-    ],
+    "rule", [rule for rule in FUSION if rule.name not in ONLY_MOVE_DATA], ids=lambda rule: rule.name
 )
-def test_a_scale_stays_before_rounding(rule, nodes):
-    text = graph("float[N,2] x", 2, [weights("w", 2, 2), number("tenth", 0.1)], nodes)
-    assert_refused(rule, text, "last bit")
+def test_no_arithmetic_is_fused_just_before_rounding(rule):
+    head, _, last = rule.example.rpartition("y = ")
+    text = f"{head}unrounded = {last.replace('}', 'y = Floor(unrounded) }')}"
+    assert_refused(rule.name, text, "last bit")
 
 
 @pytest.mark.parametrize(
