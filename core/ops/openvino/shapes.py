@@ -7,18 +7,15 @@ from collections.abc import Sequence
 from passlens.core.graph import UNKNOWN, Dim, Fact, Shape, Tensor
 from passlens.core.graph.dims import exact_div, product
 from passlens.core.ops.inference import Call, Infer, InferenceError, Inferred
+from passlens.core.ops.openvino.attributes import flag
 from passlens.core.ops.squeeze import infer_squeeze
-
-
-def _is_set(call: Call, flag: str) -> bool:
-    return str(call.node.attrs.get(flag)).lower() in ("true", "1")
 
 
 def _reshape(call: Call) -> Inferred:
     source, target = call.input(0), call.input(1).ints
     if target is None:
         return Inferred((Fact(source.dtype),))
-    copies = _is_set(call, "special_zero")
+    copies = flag(call.node, "special_zero")
     copied = [axis for axis, size in enumerate(target) if copies and size == 0]
     if source.shape is None:
         sizes = (UNKNOWN if size < 0 or at in copied else size for at, size in enumerate(target))
@@ -55,7 +52,7 @@ def _squeeze(call: Call) -> Inferred:
     if axes and shape and call.node.version == "opset15":
         # This version leaves an axis alone if its size is not 1.
         named = {axis: shape[axis] for axis in axes if -len(shape) <= axis < len(shape)}
-        if _is_set(call, "allow_axis_skip") and Shape(named.values()).static is None:
+        if flag(call.node, "allow_axis_skip") and Shape(named.values()).static is None:
             note = "note", "allow_axis_skip is set, so the rank depends on sizes that are unknown"
             return Inferred((Fact(source.dtype),), (note,))
         kept = {axis for axis, size in named.items() if isinstance(size, int) and size != 1}

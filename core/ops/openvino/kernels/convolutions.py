@@ -9,12 +9,8 @@ from typing import Any
 import numpy as np
 
 from passlens.core.graph import Array, Node
-from passlens.core.ops.openvino.kernels.attributes import flag, word
-from passlens.core.ops.tensorflow.kernels.signature import Function
-
-
-def _wide(x: Array) -> Array:
-    return x.astype(np.int64 if x.dtype.kind in "iu" else np.float64)
+from passlens.core.ops.openvino.attributes import flag, word
+from passlens.core.ops.tensorflow.kernels.signature import Function, wide
 
 
 def _margins(node: Node, axis: int, size: int, span: int, stride: int) -> tuple[int, int]:
@@ -33,32 +29,32 @@ def _convolve_groups(node: Node, x: Array, weights: Array) -> Array:
     strides, dilations = node.attr_ints("strides"), node.attr_ints("dilations")
     spans = [(size - 1) * step + 1 for size, step in zip(window, dilations, strict=True)]
     geometry = enumerate(zip(x.shape[2:], spans, strides, strict=True))
-    image = np.pad(_wide(x), [(0, 0), (0, 0), *(_margins(node, at, *g) for at, g in geometry)])
+    image = np.pad(wide(x), [(0, 0), (0, 0), *(_margins(node, at, *g) for at, g in geometry)])
     views: Any = np.lib.stride_tricks.sliding_window_view
     windows = views(image, spans, range(2, x.ndim))
     windows = windows[:, :, *(slice(None, None, step) for step in (*strides, *dilations))]
     sizes = windows.shape[2 : x.ndim]
-    count, wide = int(np.prod(sizes)), _wide(weights)
+    count, taps = int(np.prod(sizes)), wide(weights)
     total = np.zeros((len(x), groups, filters, count), image.dtype)
     for offset in np.ndindex(*window):
-        total += wide[..., *offset] @ windows[..., *offset].reshape(len(x), groups, channels, count)
+        total += taps[..., *offset] @ windows[..., *offset].reshape(len(x), groups, channels, count)
     return total.reshape(len(x), groups * filters, *sizes).astype(x.dtype)
 
 
 def _multiply(node: Node, a: Array, b: Array) -> Any:
     left = a.mT if flag(node, "transpose_a") and a.ndim > 1 else a
     right = b.mT if flag(node, "transpose_b") and b.ndim > 1 else b
-    return (_wide(left) @ _wide(right)).astype(a.dtype)
+    return (wide(left) @ wide(right)).astype(a.dtype)
 
 
 def _reduce(function: Callable[..., Any], node: Node, x: Array, axes: Array) -> Any:
     named = tuple({range(x.ndim)[axis] for axis in axes.reshape(-1).tolist()})
-    return function(_wide(x), named, keepdims=flag(node, "keep_dims")).astype(x.dtype)
+    return function(wide(x), named, keepdims=flag(node, "keep_dims")).astype(x.dtype)
 
 
 def _softmax(node: Node, x: Array) -> Any:
     axis = int(node.attrs.get("axis", 1))
-    powers = np.exp(_wide(x) - x.max(axis, keepdims=True, initial=-np.inf))
+    powers = np.exp(wide(x) - x.max(axis, keepdims=True, initial=-np.inf))
     return (powers / powers.sum(axis, keepdims=True)).astype(x.dtype)
 
 

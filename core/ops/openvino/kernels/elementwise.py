@@ -11,7 +11,7 @@ import numpy as np
 
 from passlens.core.formats.openvino.spelling import DTYPES
 from passlens.core.graph import Array, Node
-from passlens.core.ops.openvino.kernels.attributes import flag, word
+from passlens.core.ops.openvino.attributes import flag, word
 from passlens.core.ops.tensorflow.kernels.signature import Function, UnsettledError
 
 _erf = np.vectorize(math.erf, otypes=[float])

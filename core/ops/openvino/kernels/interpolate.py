@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from passlens.core.graph import Array, Node
-from passlens.core.ops.openvino.kernels.attributes import flag, word
+from passlens.core.ops.openvino.attributes import flag, word
 from passlens.core.ops.tensorflow.kernels.signature import Function, UnsettledError
 
 _EPSILON = np.float32(1e-6)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from passlens.core.graph import Array, Node
-from passlens.core.ops.openvino.kernels.attributes import flag, word
+from passlens.core.ops.openvino.attributes import flag, word
 from passlens.core.ops.tensorflow.kernels.signature import Function, ignoring_node
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from passlens.core.graph import Array, Node
 from passlens.core.ops.tensorflow.kernels.layout import channels_last, own_layout
-from passlens.core.ops.tensorflow.kernels.signature import Function, UnsettledError
+from passlens.core.ops.tensorflow.kernels.signature import Function, UnsettledError, wide
 from passlens.core.ops.tensorflow.windows import Slide, slides, to_channels_last
 
 
@@ -44,17 +44,13 @@ def _positions(moves: Sequence[Slide], shape: Sequence[int], window: Sequence[in
     return cast(list[int], list(map(Slide.positions, moves, shape, window)))
 
 
-def _wide(x: Array) -> Array:
-    return x.astype(np.int64 if x.dtype.kind in "iu" else np.float64)
-
-
 def _convolve(node: Node, x: Array, weights: Array) -> Array:
-    image, moves = _wide(channels_last(node, x)), slides(node, x.ndim)[1:-1]
+    image, moves = wide(channels_last(node, x)), slides(node, x.ndim)[1:-1]
     batch, *sizes, channels = image.shape
     *window, group_channels, filters = weights.shape
     groups = channels // group_channels
     image = image.reshape(batch, *sizes, groups, group_channels)
-    grouped = _wide(weights).reshape(*window, group_channels, groups, filters // groups)
+    grouped = wide(weights).reshape(*window, group_channels, groups, filters // groups)
     positions = _positions(moves, sizes, window)
     total = np.zeros((batch, *positions, groups, filters // groups), image.dtype)
     for offset, outputs, inputs in _taps(moves, sizes, window):
@@ -68,7 +64,7 @@ def _convolve_depthwise(node: Node, x: Array, weights: Array) -> Array:
 
 
 def _convolve_transposed(node: Node, shape: Array, weights: Array, x: Array) -> Array:
-    image, moves = _wide(channels_last(node, x)), slides(node, x.ndim)[1:-1]
+    image, moves = wide(channels_last(node, x)), slides(node, x.ndim)[1:-1]
     *window, channels, _ = weights.shape
     sizes = shape.tolist()
     if len(sizes) == x.ndim:
@@ -77,7 +73,7 @@ def _convolve_transposed(node: Node, shape: Array, weights: Array, x: Array) -> 
         raise ValueError("the filter does not turn the output's shape into the input's")
     total = np.zeros((len(image), *sizes, channels), image.dtype)
     for offset, outputs, inputs in _taps(moves, sizes, window):
-        total[:, *inputs] += image[:, *outputs] @ _wide(weights[offset]).T
+        total[:, *inputs] += image[:, *outputs] @ wide(weights[offset]).T
     return own_layout(node, total.astype(x.dtype))
 
 
@@ -110,7 +106,7 @@ def _average_pool(node: Node, x: Array) -> Array:
     shape, taps = _pool_windows(node, image)
     total, count = np.zeros(shape), np.zeros(shape)
     for _, outputs, inputs in taps:
-        total[outputs] += _wide(image[inputs])
+        total[outputs] += wide(image[inputs])
         count[outputs] += 1
     return own_layout(node, (total / count).astype(x.dtype))
 

@@ -17,6 +17,11 @@ def ignoring_node(function: Callable[..., Any]) -> Function:
     return lambda node, *arrays: function(*arrays)
 
 
+def wide(x: Array) -> Array:
+    """The array in the widest type of its kind, in which sums are taken."""
+    return x.astype(np.int64 if x.dtype.kind in "iu" else np.float64)
+
+
 class UnsettledError(NotImplementedError, ValueError):
     """The node may well be right, but the kernel cannot say what it gives."""
 
