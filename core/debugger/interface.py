@@ -1,6 +1,5 @@
 """Changes to how a model is fed: its layout and the shapes of its inputs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,14 +15,6 @@ def layout_delta(graph: Graph, layout: str) -> Delta:
         raise UsageError(f'the layout must be NCHW or NHWC, not "{layout}"')
     info = replace(graph.info, layout=Layout(layout.upper()))
     return Delta(info=None if info == graph.info else (graph.info, info))
-
-
-def parse_shape(text: str) -> list[int]:
-    """Read a shape as people type it: 1x3x224x224 or [?, 3]. A free size becomes -1."""
-    sizes = [size for size in re.split(r"[xX×,\s]+", text.strip(" []()")) if size]
-    if not all(re.fullmatch(r"[0-9]{1,18}|-1|\?", size) for size in sizes):
-        raise UsageError(f'a shape is written like 1x3x224x224 or ?,3, not "{text}"')
-    return [-1 if size == "?" else int(size) for size in sizes]
 
 
 def shape_delta(graph: Graph, name: str, sizes: Sequence[int]) -> Delta:

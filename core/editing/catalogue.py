@@ -19,7 +19,8 @@ from passlens.core.errors import EditError, unknown_name
 from passlens.core.graph import Dialect, Graph, Kind, Node
 
 _TYPE = np.dtype(np.float32)
-_NUMBERS = re.compile(r"\s*-?[\d.]+(e[-+]?\d+)?(\s*,\s*-?[\d.]+(e[-+]?\d+)?)*\s*")
+_NUMBER = r"\s*-?(inf|(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?)\s*"
+_NUMBERS = re.compile(f"{_NUMBER}(,{_NUMBER})*")
 
 
 def _each(ops: str, inputs: int, version: str = "", **attrs: Any) -> dict[str, Signature]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from passlens.core.editing import contents, cutting, interface, renaming, wiring
-from passlens.core.editing.literals import OpCall, parse_call, parse_sizes
+from passlens.core.editing.literals import OpCall, parse_call, parse_sizes, quoted
 from passlens.core.editing.review import Review, problem, review
 from passlens.core.editing.targets import NodeRef, TensorRef, ends_reading, find_tensor
 from passlens.core.errors import EditError
@@ -56,7 +56,8 @@ class Editor(Generic[Step]):
         where `...` stands. `op` may hold all of this as text: "Clip(0, 6)".
         """
         space, typed = self._space, parse_call(op)
-        call = OpCall(typed.op, typed.operands + operands, typed.attrs | attrs)
+        written = {name: quoted(v) if isinstance(v, str) else v for name, v in typed.attrs.items()}
+        call = OpCall(typed.op, typed.operands + operands, written | attrs)
         value = find_tensor(space.graph, tensor)
         only = None if reader is None else self._end_or_node(reader)
         source = space.graph[value.node]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from passlens.core.errors import EditError, one_line
+from passlens.core.errors import EditError, UsageError, one_line
 from passlens.core.graph import Array, DType
 
 _WORDS = {"true": True, "false": False, "inf": math.inf, "nan": math.nan}
@@ -50,13 +50,18 @@ def parse_call(text: str) -> OpCall:
 
 def parse_sizes(text: str) -> list[int | str]:
     """A shape such as 1x3x224x224 or [batch, ?, 3]. A size with no name becomes -1."""
-    inner = text.strip(" []()")
-    separator = r"[,×\s]+" if re.search(r"[,×]", inner) else r"\s+|(?<=[\d?])x|x(?=[\d?])"
-    sizes = [size for size in re.split(separator, inner) if size]
-    spelled = all(re.fullmatch(r"[0-9]{1,18}|-1|\?|[^\W\d][\w.]*", size) for size in sizes)
-    if not spelled or not text.strip():
+    if not text.strip() or (sizes := _sizes(text)) is None:
         raise EditError(f'a shape is written like 1x3x224x224, [batch,?,3] or [], not "{text}"')
-    return [-1 if s in ("?", "-1") else int(s) if s.isdecimal() else s for s in sizes]
+    return sizes
+
+
+def parse_shape(text: str) -> list[int]:
+    """Like `parse_sizes`, where no size may have a name."""
+    sizes = _sizes(re.sub("[xX]", ",", text))
+    numbers = [size for size in sizes or () if isinstance(size, int)]
+    if numbers != sizes:
+        raise UsageError(f'a shape is written like 1x3x224x224 or ?,3, not "{text}"')
+    return numbers
 
 
 def array_of(values: object, dtype: DType | None) -> Array:
@@ -99,6 +104,15 @@ def quoted(text: str) -> str:
     """A Python string literal, on one line."""
     literal = repr(text)
     return literal if '"' in text else f'"{literal[1:-1]}"'
+
+
+def _sizes(text: str) -> list[int | str] | None:
+    inner = text.strip(" []()")
+    separator = r"[,×\s]+" if re.search(r"[,×]", inner) else r"\s+|(?<=[\d?])[xX]|x(?=[\d?])"
+    sizes = [size for size in re.split(separator, inner) if size]
+    if not all(re.fullmatch(r"[0-9]{1,18}|-1|\?|[^\W\d][\w.]*", size) for size in sizes):
+        return None
+    return [-1 if s in ("?", "-1") else int(s) if s.isdecimal() else s for s in sizes]
 
 
 def _literal(tree: ast.expr) -> Any:

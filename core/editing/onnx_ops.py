@@ -17,7 +17,7 @@ from passlens.core.graph import DType, Graph, Tensor
 _SAMPLES: Mapping[int, object] = {
     AttributeProto.INT: 0,
     AttributeProto.FLOAT: 0.0,
-    AttributeProto.STRING: "",
+    AttributeProto.STRING: "text",
     AttributeProto.INTS: (0,),
     AttributeProto.FLOATS: (0.0,),
     AttributeProto.STRINGS: ("",),

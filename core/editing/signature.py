@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ from passlens.core.errors import EditError, one_line
 from passlens.core.graph import Node, Tensor, Value
 
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_NO_WORD = re.compile(r"(?i)true|false|[-+.\s\[(]*\d[-+.,\de\s\])]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +49,7 @@ class Signature:
             raise EditError(f'{op}{self.where} has no attribute "{name}"; it has {names or "none"}')
         sample = self.attrs[name]
         if isinstance(value, str) and isinstance(sample, str):
-            quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-            return str(parse_value(value)) if quoted else value
+            return _text(sample, name, value)
         value = parse_value(value) if isinstance(value, str) else value
         if isinstance(sample, Tensor):
             return Tensor.of(array_of(value, None))
@@ -57,6 +58,15 @@ class Signature:
             return _like(sample, name, value)
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(_like(sample[0] if sample else 0, name, item) for item in items)
+
+
+def _text(sample: str, name: str, typed: str) -> str:
+    if len(typed) > 1 and typed[0] == typed[-1] and typed[0] in "\"'":
+        return str(parse_value(typed))
+    # IR spells an empty list, or a shape, as text too, and those do take numbers.
+    if sample[:1].isalpha() and _NO_WORD.fullmatch(typed):
+        raise EditError(f"{name} takes text, not {one_line(typed, 60)}; quote it if it is text")
+    return typed
 
 
 def _like(sample: object, name: str, value: Any) -> Any:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from passlens.core.debugger.interface import parse_shape, shape_delta
+from passlens.core.debugger.interface import shape_delta
+from passlens.core.editing.literals import parse_shape
 from passlens.core.errors import UsageError
 from passlens.viewer.actions.action import Action
 from passlens.viewer.state import Session

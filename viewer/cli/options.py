@@ -138,7 +138,7 @@ def _dimension(text: str) -> tuple[str, int]:
 
 
 def _input_shape(text: str) -> tuple[str, list[int]]:
-    from passlens.core.debugger.interface import parse_shape
+    from passlens.core.editing.literals import parse_shape
 
     name, _, shape = text.rpartition("=")
     if not name:

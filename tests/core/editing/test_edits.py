@@ -4,6 +4,7 @@ import onnxruntime
 import pytest
 
 from passlens import PasslensError, load
+from passlens.core.editing.literals import parse_shape, parse_sizes
 
 TEXT = """
 g (float[2,3] x) => (float[2,3] y)
@@ -186,3 +187,33 @@ def test_a_constant_node_and_a_body_are_edited():
         debugger.edit.mark_output("q")
     debugger.edit.cut("choice")
     np.testing.assert_array_equal(run(debugger, a=X, c=np.array(True))["y"], X * 3 + 1)
+
+
+RESIZE = """g (float[1,1,2,2] x) => (float[1,1,4,4] y) <float[4] by = {1, 1, 2, 2}>
+{ y = Resize(x, , by) }"""
+
+
+@pytest.mark.parametrize("typed", [1, "1", "0.5", "true", "[1, 2]"])
+def test_a_text_attribute_takes_no_number(typed):
+    with pytest.raises(PasslensError, match="mode takes text, not"):
+        load(RESIZE).edit.set_attribute("y", "mode", typed)
+
+
+@pytest.mark.parametrize(("typed", "held"), [("cubic", "cubic"), ('"1"', "1"), ("i,j", "i,j")])
+def test_a_text_attribute_takes_words_and_whatever_is_quoted(typed, held):
+    debugger = load(RESIZE)
+    debugger.edit.set_attribute("y", "mode", typed)
+    assert debugger.node("y").attrs["mode"] == held
+    step = debugger.edit.insert("x", f"Resize(None, [1, 1, 1, 1], mode={held!r})")
+    assert [node.attrs["mode"] for node in step.delta.added if node.op == "Resize"] == [held]
+
+
+@pytest.mark.parametrize("typed", ["4x3", "4X3", "4\N{MULTIPLICATION SIGN}3", "[4, 3]", "4 3"])
+def test_a_shape_is_typed_alike_for_an_edit_and_for_an_option(typed):
+    assert parse_sizes(typed) == parse_shape(typed) == [4, 3]
+
+
+def test_an_option_takes_no_named_size():
+    assert parse_sizes("batch,?,3") == ["batch", -1, 3]
+    with pytest.raises(PasslensError, match="a shape is written like"):
+        parse_shape("batch,?,3")
