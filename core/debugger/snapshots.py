@@ -60,6 +60,7 @@ def leading_through(
             raise unknown_name("pass", name, versions)
     for version in versions.values():
         check_formats(graph, version)
+        graph.may_have_cycles |= bool(version.levels.cycles)
     chosen = (name for name in versions if name not in skip and (only is None or name in only))
     passes = replay({name: versions[name] for name in chosen})
     return Pipeline(tuple(passes), frozenset(each.name for each in passes))

@@ -26,6 +26,8 @@ class Graph:
         self.info = info
         self.revision = 0
         self.next_id = 0  # never goes back, so an id means one node for good
+        self.may_have_cycles = False
+        """Edits make none, so a change is searched for one only in a model known to be broken."""
         self._network: Network = nx.MultiDiGraph()
         # networkx's public views and methods cost more than the lookups that they wrap.
         self._members = self._network._node  # type: ignore[attr-defined]
@@ -174,7 +176,8 @@ class Graph:
         twin._by_kind = {kind: set(nodes) for kind, nodes in self._by_kind.items()}
         twin._by_owner.update({owner: set(nodes) for owner, nodes in self._by_owner.items()})
         twin._returned, twin.weight_bytes = self._returned.copy(), self.weight_bytes
-        twin.next_id = self.next_id
+        twin.next_id, twin.revision = self.next_id, self.revision
+        twin.may_have_cycles = self.may_have_cycles
         twin.original_weight_bytes = self.original_weight_bytes
         return twin
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import heapq
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import networkx as nx
 
 from passlens.core.graph.delta import Delta
+from passlens.core.graph.node import Edge
 
 if TYPE_CHECKING:
     from passlens.core.graph.graph import Graph
@@ -24,8 +26,8 @@ class Levels:
         order, stuck = _sort(graph)
         self._level = {node: level for level, node in enumerate(order)}
         self._level.update(dict.fromkeys(stuck, len(order)))
-        self.cycles = _cycles(graph, stuck)
-        self.on_cycle = frozenset(node for cycle in self.cycles for node in cycle)
+        self._find_cycles(stuck)
+        graph.may_have_cycles |= bool(self.cycles)
 
     def __getitem__(self, node: int) -> int:
         return self._level[node]
@@ -45,8 +47,10 @@ class Levels:
                 level[target] = level[source]
                 for reader in graph.successors(target):
                     heapq.heappush(raised, (-level[target], target, reader))
-        if self.cycles and not self.on_cycle.isdisjoint(delta.touched):
-            self.cycles = _cycles(graph, [node for node in self.on_cycle if node in graph])
+        if graph.may_have_cycles:
+            suspects = self._level_with(delta.added_edges)
+            if suspects or not self.on_cycle.isdisjoint(delta.touched):
+                self._find_cycles(suspects.union(node for node in self.on_cycle if node in graph))
 
     def reaches(self, source: int, target: int) -> bool:
         """Whether `target` depends on `source`."""
@@ -57,6 +61,22 @@ class Levels:
                     seen.add(node)
                     stack.append(node)
         return source in seen
+
+    def _level_with(self, edges: Iterable[Edge]) -> set[int]:
+        """The nodes that may be on a cycle through these edges. A cycle lies within one level."""
+        level = self._level
+        found = {edge.source for edge in edges if level[edge.source] == level[edge.target]}
+        stack = list(found)
+        while stack:
+            for source in self._graph.predecessors(node := stack.pop()):
+                if source not in found and level[source] == level[node]:
+                    found.add(source)
+                    stack.append(source)
+        return found
+
+    def _find_cycles(self, suspects: Iterable[int]) -> None:
+        self.cycles = _cycles(self._graph, suspects)
+        self.on_cycle = frozenset(node for cycle in self.cycles for node in cycle)
 
 
 def topological(graph: Graph) -> list[int]:
@@ -91,7 +111,7 @@ def _sort(graph: Graph) -> tuple[list[int], list[int]]:
     return order, list(passed_over)
 
 
-def _cycles(graph: Graph, suspects: list[int]) -> list[list[int]]:
+def _cycles(graph: Graph, suspects: Iterable[int]) -> list[list[int]]:
     tangle: nx.DiGraph[int] = nx.DiGraph()
     for node in suspects:
         if not graph[node].closes_loop:

@@ -1,3 +1,4 @@
+from passlens import model_pass, op, rule
 from passlens.core.debugger import load
 from passlens.viewer.examples import TOUR
 
@@ -16,3 +17,21 @@ def test_a_fork_starts_where_the_original_is_and_then_goes_its_own_way():
     assert (original.report(), original.notes) == (report, {2: "shared so far"})
     assert original.breakpoints.passes == set()
     assert original.history.settled[original.steps[0].pass_name] == {original.steps[0].anchor}
+
+
+def test_a_tool_is_given_corrected_shapes_in_a_fork_too():
+    seen = []
+
+    @model_pass()
+    def look(model):
+        seen.append(model.graph.output[0].type.tensor_type.shape.dim[0].dim_value)
+        return model
+
+    @rule(op("Relu"))
+    def double(m, edit):
+        edit.replace(m.root, "Concat", m.root.input(), m.root.input(), axis=0)
+
+    original = load("g (float[2] x) => (float[2] y) { y = Relu(x) }", rules=[look, double])
+    original.apply(original.upcoming("double"))
+    original.fork().matches("look")
+    assert seen == [4]
