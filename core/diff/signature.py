@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Hashable, Mapping
 from functools import cache
 
+from google.protobuf.message import Message
+
 from passlens.core.formats.openvino.parsing import thaw
+from passlens.core.formats.openvino.weights import Stored
 from passlens.core.graph import Dialect, Kind, Node, Opaque, Tensor
 
 _NOTES = ("_output_shapes", "_class")  # TensorFlow's record of shapes and of other nodes' names
@@ -37,12 +41,22 @@ def _interface(node: Node) -> Hashable:
 
 def _key(value: object) -> Hashable:
     if isinstance(value, Tensor):
-        return value.dtype, value.shape, value.digest if value.readable else b""
+        return value.dtype, value.shape, value.digest if value.readable else _stored(value)
     if isinstance(value, Opaque):
         return value.data
     if isinstance(value, tuple):
         return tuple(map(_key, value))
     return repr(value)  # so that NaN equals itself, and -0.0 is not 0.0
+
+
+def _stored(tensor: Tensor) -> Hashable:
+    """What the file holds for a constant that numpy cannot hold, or that is too large to expand."""
+    origin = tensor.origin
+    if isinstance(origin, Stored) and not tensor.problem:
+        return origin.element_type, hashlib.sha256(origin.content).digest()
+    if isinstance(origin, Message) and not tensor.problem:
+        return hashlib.sha256(origin.SerializeToString(deterministic=True)).digest()
+    return None
 
 
 @cache
