@@ -74,14 +74,14 @@ class Stored:
 
 
 class WeightsPlan:
-    """Gives each constant its place in a new .bin. Those that shared a place still do.
+    """Gives each constant its place in a new .bin. Those with the same bytes share one.
 
     With `verbatim`, the new file is a copy of the one that every constant came from.
     """
 
     def __init__(self, verbatim: WeightsFile | None) -> None:
         self._verbatim = verbatim
-        self._offsets: dict[object, int] = {}
+        self._offsets: dict[memoryview | bytes, int] = {}
         self._chunks: list[memoryview | bytes] = [verbatim.content] if verbatim else []
         self._end = 0
 
@@ -90,25 +90,24 @@ class WeightsPlan:
         if tensor.problem:
             raise ModelError(tensor.problem)
         origin = tensor.origin
-        key: object
         content: memoryview | bytes
         if isinstance(origin, Stored):
             kind, content = origin.element_type, origin.content
-            key = origin.file, origin.offset, origin.size
         else:
             kind, content = element_type(tensor.array.dtype), _pack(tensor.array)
-            key = content
         if self._verbatim and isinstance(origin, Stored):
-            self._offsets[key] = origin.offset
-        elif key not in self._offsets:
+            offset = origin.offset
+        elif content in self._offsets:
+            offset = self._offsets[content]
+        else:
             padding = -self._end % _WIDEST_ELEMENT
-            self._offsets[key] = self._end + padding
+            offset = self._offsets[content] = self._end + padding
             self._chunks += [bytes(padding), content]
             self._end += padding + len(content)
         return {
             "element_type": kind,
             "shape": ", ".join(map(str, tensor.shape)),
-            "offset": str(self._offsets[key]),
+            "offset": str(offset),
             "size": str(len(content)),
         }
 

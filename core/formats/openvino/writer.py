@@ -19,6 +19,7 @@ from passlens.core.formats.openvino.layers import (
 )
 from passlens.core.formats.openvino.parsing import freeze, thaw
 from passlens.core.formats.openvino.results import result_names, tensor_names
+from passlens.core.formats.openvino.spelling import parse_names, spell_names
 from passlens.core.formats.openvino.weights import BODY_CONSTANTS, Stored, WeightsFile, WeightsPlan
 from passlens.core.graph import Dialect, Graph, Kind, Node, Tensor, Value, topological
 
@@ -70,6 +71,7 @@ def _net(graph: Graph, facts: FactLookup | None, weights: WeightsPlan) -> Elemen
         inputs[node.id], ports = set_ports(layer, node, len(graph.inputs(node.id)))
         outputs.update((Value(node.id, index), port) for index, port in enumerate(ports))
     _name_tensors(graph, outputs)
+    _name_results(graph, layers, outputs)
     if facts is not None:
         for value, port in outputs.items():
             describe_port(port, facts(value))
@@ -123,6 +125,19 @@ def _name_tensors(graph: Graph, ports: dict[Value, Element]) -> None:
         own = tensor_names(node.outputs[value.port])
         kept = [n for n in own if n in wanted or n not in claimed or node.kind is Kind.INPUT]
         name_port(port, list(dict.fromkeys([*kept, *wanted])))
+
+
+def _name_results(graph: Graph, layers: dict[int, Element], ports: dict[Value, Element]) -> None:
+    """A Result goes by its tensor's first name, unless it lists names of its own."""
+    for result in graph.of_kind(Kind.OUTPUT):
+        for value in filter(None, graph.inputs(result.id)):
+            names = result_names(result, graph[value.node], value.port)
+            if value not in ports or result.name not in names:
+                continue
+            layer = layers[result.id]
+            stated = parse_names(layer.get("output_names") or ports[value].get("names", ""))
+            if stated[:1] != [result.name]:
+                layer.set("output_names", spell_names(dict.fromkeys([result.name, *names])))
 
 
 def _set_edges(holder: Element, edges: list[tuple[str, ...]]) -> None:

@@ -1,7 +1,7 @@
 import pytest
 
 from passlens import Kind, PasslensError, load
-from passlens.core.graph.ends import model_inputs, model_outputs
+from passlens.core.graph.ends import model_ends, model_inputs, model_outputs
 from passlens.viewer.examples import TOUR
 
 MODELS = {"tensorflow": TOUR, "openvino": TOUR.with_name("resize.xml")}
@@ -67,3 +67,27 @@ def test_wrong_edits_are_refused(debugger):
         with pytest.raises(PasslensError, match=reason):
             change()
     assert debugger.steps == []
+
+
+def test_an_output_keeps_a_name_that_is_not_its_tensors_first(tmp_path):
+    debugger = load(MODELS["openvino"])
+    ((name, value),) = model_outputs(debugger.graph).items()
+    debugger.edit.insert(name, "Relu")
+    debugger.edit.keep_up_to(value)
+    debugger.edit.mark_output(debugger.graph.inputs(value.node)[0], "probe")
+    assert list(model_outputs(reopened(debugger, tmp_path).graph)) == [f"{name}_1", "probe"]
+
+
+def test_two_outputs_on_one_tensor_keep_their_own_names(tmp_path):
+    debugger = load(MODELS["openvino"])
+    name, value = next(iter(model_outputs(debugger.graph).items()))
+    debugger.edit.mark_output(transpose_of(debugger).id, "probe")
+    debugger.edit.reconnect(model_ends(debugger.graph)[-1].id, 0, value)
+    assert list(model_outputs(reopened(debugger, tmp_path).graph)) == [name, "probe"]
+
+
+def test_an_ir_attribute_that_is_a_word_takes_no_number():
+    debugger = load(MODELS["openvino"])
+    (resize,) = debugger.graph.with_op("Interpolate")
+    with pytest.raises(PasslensError, match="mode takes text, not 1"):
+        debugger.edit.set_attribute(resize, "mode", "1")

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import canonicalize, parse
 
 import pytest
 
+from passlens import diff, load
 from passlens.core.debugger.interface import shape_delta
 from passlens.core.errors import ModelError, UsageError
 from passlens.core.formats import read_model, write_model
@@ -145,3 +146,23 @@ def test_an_unreadable_file_is_explained(model, old, new, message):
     replace_text(model, old, new)
     with pytest.raises(ModelError, match=message):
         read_model(model)
+
+
+def test_shared_weights_are_still_shared_after_a_trip_through_a_trace(model):
+    trace, out = model.with_name("trip.passlens"), model.with_name("out.xml")
+    load(model).save_trace(trace)
+    load(trace).save(out)
+    again = read_model(out)
+    shared = named(again, "If_3").attrs[BODY_CONSTANTS][0], named(again, "Constant_21").data
+    assert shared[0].origin.offset == shared[1].origin.offset
+    assert not diff(model, out)
+
+
+def test_a_diff_sees_weights_of_a_type_that_numpy_lacks(model):
+    other = model.with_name("other.xml")
+    shutil.copy(model, other)
+    (bits,) = (n.data for n in read_model(model) if n.data and n.data.origin.element_type == "u1")
+    weights = bytearray(model.with_suffix(".bin").read_bytes())
+    weights[bits.origin.offset] ^= 0x80
+    other.with_suffix(".bin").write_bytes(weights)
+    assert len(diff(model, other).changed) == 1
