@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import zipfile
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,9 +47,7 @@ def write_reproducer(trial: Trial, title: str, folder: Path) -> list[Path]:
         for name, side in (("before", region.before), ("after", region.after)):
             graph = _standalone(side, inputs)
             write_model(graph, folder / f"{name}{suffix}", Facts(graph))
-        with atomic_write(folder / "inputs.npz") as stream:
-            named = {inputs[value].name: _storable(array) for value, array in arrays.items()}
-            np.savez(stream, allow_pickle=False, **named)
+        _write_npz(folder / "inputs.npz", {inputs[v].name: array for v, array in arrays.items()})
         with atomic_write(folder / "README.txt") as stream:
             outputs = "".join(f"result_{at} is {name}\n" for at, name in enumerate(region.names))
             stream.write(f"{title}\n{trial.check}\n\n{outputs}".encode())
@@ -61,8 +61,13 @@ def check_folder(folder: Path) -> None:
         raise UsageError(f"{folder} is in use; a reproducer needs a new or empty folder")
 
 
-def _storable(array: Array) -> Array:
-    return array.astype(bytes) if array.dtype == object else array
+def _write_npz(path: Path, arrays: Mapping[str, Array]) -> None:
+    """`numpy.savez` takes the names as keywords, so it cannot store one called "file"."""
+    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                plain = array.astype(bytes) if array.dtype == object else array
+                np.save(member, plain, allow_pickle=False)
 
 
 def _typed(node: Node, fact: Fact) -> Node:

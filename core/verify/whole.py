@@ -33,7 +33,11 @@ class Baseline:
     ) -> None:
         self._graph = graph
         self._evaluator = evaluator
-        self._inputs = {graph[value.node].label: results for value, results in inputs.items()}
+        self._inputs = {
+            node.label: inputs[Value(node.id)]
+            for node in model_inputs(graph)
+            if Value(node.id) in inputs
+        }
         self._names = list(model_outputs(graph))
         self._outputs = self._run(graph, self._inputs) if outputs is None else outputs
 
