@@ -16,7 +16,7 @@ from typing import Any, Unpack
 
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.errors import ModelError, PasslensError, UsageError
-from passlens.core.formats import SUFFIXES, FactLookup, read_model, write_model
+from passlens.core.formats import USUAL_SUFFIX, FactLookup, read_model, write_model
 from passlens.core.graph import Dialect, Graph, Kind
 from passlens.core.rewrite.passes import Options, Phase, pass_fields
 
@@ -74,7 +74,7 @@ class _Program:
 
     def transform(self, graph: Graph, facts: FactLookup | None) -> Graph:
         dialect = graph.info.format
-        suffix = next(suffix for suffix, owner in SUFFIXES.items() if owner is dialect)
+        suffix = USUAL_SUFFIX[dialect]
         # A GraphDef does not say what its outputs are.
         ends = graph.of_kind(Kind.OUTPUT) if dialect is Dialect.TENSORFLOW else []
         with TemporaryDirectory(prefix="passlens-", ignore_cleanup_errors=True) as folder:

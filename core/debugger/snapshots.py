@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING
 
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.errors import ModelError, UsageError, unknown_name
-from passlens.core.formats import SUFFIXES, write_model
-from passlens.core.graph import Dialect, Graph
+from passlens.core.formats import SUFFIXES, USUAL_SUFFIX, write_model
+from passlens.core.graph import Graph
 
 if TYPE_CHECKING:
     from passlens.core.debugger.loading import ModelSource
 
-_SUFFIX = {Dialect.ONNX: ".onnx", Dialect.TENSORFLOW: ".pb", Dialect.OPENVINO: ".xml"}
 _OTHER_KINDS = ("saved_model.pb", "saved_model.pbtxt", "checkpoint")
 
 
@@ -78,7 +77,7 @@ def snapshot(model: ModelSource, name: str, folder: str | PathLike[str] = "snaps
     numbers = (re.match(r"\d+", path.name) for path in folder.iterdir())
     number = max((int(found[0]) + 1 for found in numbers if found), default=0)
     plain = re.sub(r"[^\w.-]+", "-", name)
-    path = folder / f"{number:03}-{plain}{_SUFFIX[graph.info.format]}"
+    path = folder / f"{number:03}-{plain}{USUAL_SUFFIX[graph.info.format]}"
     write_model(graph, path)
     return path
 

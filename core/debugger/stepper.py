@@ -13,7 +13,7 @@ from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.stopping import Breakpoints, RunawayGuard
 from passlens.core.debugger.tool_runs import ToolRuns
 from passlens.core.errors import UsageError
-from passlens.core.graph import Delta, Graph, Kind
+from passlens.core.graph import Delta, Graph
 from passlens.core.ops.facts import Facts
 from passlens.core.rewrite import GraphView
 from passlens.core.rewrite.finding import RuleFinder
@@ -295,7 +295,6 @@ class Stepper:
     ) -> Step:
         delta = Delta() if skip or outcome.delta is None else outcome.delta
         status = Status.SKIPPED if skip else Status.APPLIED if delta else Status.ERROR
-        added, removed = (sum(n.kind is Kind.OP for n in ns) for ns in (delta.added, delta.removed))
         step = Step(
             outcome.pass_name,
             status,
@@ -306,7 +305,7 @@ class Stepper:
             outcome.reason,
             delta,
             cursor,
-            self.graph.op_count + added - removed,
+            self.graph.op_count + delta.ops_gained,
             manual,
         )
         self.history.append(step)

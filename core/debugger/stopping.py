@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from passlens.core.debugger.history import Step
-from passlens.core.graph import Graph, Kind
+from passlens.core.graph import Graph
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.rewrite.passes import Pass
 
@@ -57,8 +57,8 @@ class RunawayGuard:
         changed = [node.id for node, _ in delta.changed]
         worked_on = (*step.nodes, *changed, *(node.id for node in delta.removed))
         generation = max((self._generation[node] for node in worked_on), default=0)
-        added, removed = (sum(n.kind is Kind.OP for n in ns) for ns in (delta.added, delta.removed))
-        grows = added > removed or (added == removed and len(delta.added) >= len(delta.removed))
+        gained = delta.ops_gained
+        grows = gained > 0 or (gained == 0 and len(delta.added) >= len(delta.removed))
         generation += grows
         for node in (step.anchor, *changed, *(node.id for node in delta.added)):
             self._generation[node] = generation

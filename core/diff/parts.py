@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from passlens.core.diff.pairing import Pairing
 from passlens.core.diff.rewiring import Rewiring, path_to_counterweight, rewirings
-from passlens.core.graph import CONTROL, Dialect, Edge, Fact, Kind, Value
+from passlens.core.graph import CONTROL, Dialect, Edge, Kind, Value
 from passlens.core.ops.facts import Facts
 
 WHOLE = -3
@@ -149,14 +149,14 @@ class Parts:
             if named and self._old.tensor_name(was) != self._new.tensor_name(now):
                 return False
             # Inference is slow, so it is left out where a name vouches for the tensor.
-            if (permuted or not named) and not _alike(self._facts[0](was), self._facts[1](now)):
+            if (permuted or not named) and self._facts[0](was).contradicts(self._facts[1](now)):
                 return False
         return True
 
     def _stated_alike(self, was: Value, now: Value) -> bool:
         old = self._old.graph[was.node].outputs[was.port].stated
         new = self._new.graph[now.node].outputs[now.port].stated
-        return old is None or new is None or _alike(old, new)
+        return old is None or new is None or not old.contradicts(new)
 
     @cached_property
     def _facts(self) -> tuple[Facts, Facts]:
@@ -187,14 +187,3 @@ def is_reordered(pairing: Pairing) -> bool:
         return False  # they are only ever used by name
     kept = [pairing.new_of[end.id] for end in pairing.old.ends(None) if end.id in pairing.new_of]
     return kept != [end.id for end in pairing.new.ends(None)]
-
-
-def _alike(old: Fact, new: Fact) -> bool:
-    if old.dtype is not None and new.dtype is not None and old.dtype != new.dtype:
-        return False
-    if old.shape is None or new.shape is None:
-        return True
-    return len(old.shape) == len(new.shape) and not any(
-        isinstance(a, int) and isinstance(b, int) and a != b
-        for a, b in zip(old.shape, new.shape, strict=True)
-    )

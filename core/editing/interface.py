@@ -24,14 +24,8 @@ from passlens.core.graph import (
     Value,
 )
 from passlens.core.graph.dims import name_of, symbol
-from passlens.core.graph.ends import model_ends
+from passlens.core.graph.ends import INPUT_OP, OUTPUT_OP, model_ends
 from passlens.core.rewrite.workspace import Workspace
-
-_INPUT_OP = {
-    Dialect.ONNX: "Input",
-    Dialect.TENSORFLOW: "Placeholder",
-    Dialect.OPENVINO: "Parameter",
-}
 
 
 def set_input_shape(space: Workspace, node: Node, sizes: Sequence[int | str]) -> Delta:
@@ -75,16 +69,15 @@ def new_output(space: Workspace, value: Value, at: int, name: str = "") -> Node:
         raise EditError(f"{graph.tensor_name(value)} is inside a body, which alone can read it")
     name = name or _free_name(space, value)
     stated = _type_of(space, value, "output") if dialect is Dialect.ONNX else None
-    op = "Result" if dialect is Dialect.OPENVINO else "Output"
     outputs = (end_naming(dialect, name, Output(stated=stated)),)
-    return Node(at, op, dialect, name, Kind.OUTPUT, outputs=outputs, order=at)
+    return Node(at, OUTPUT_OP[dialect], dialect, name, Kind.OUTPUT, outputs=outputs, order=at)
 
 
 def new_input(space: Workspace, value: Value, at: int) -> Node:
     """An input that stands for a tensor, and has its name."""
     dialect, name = space.graph.info.format, _free_name(space, value)
     stated = _type_of(space, value, "input")
-    node = Node(at, _INPUT_OP[dialect], dialect, name, Kind.INPUT, order=at)
+    node = Node(at, INPUT_OP[dialect], dialect, name, Kind.INPUT, order=at)
     if dialect is Dialect.TENSORFLOW:
         name, attrs = name.replace(":", "_"), {"dtype": stated.dtype}
         return replace(node, name=name, attrs=attrs, outputs=(Output("", stated),))

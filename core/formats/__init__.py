@@ -22,6 +22,7 @@ SUFFIXES = {
     ".pbtxt": Dialect.TENSORFLOW,
     ".xml": Dialect.OPENVINO,
 }
+USUAL_SUFFIX = {dialect: suffix for suffix, dialect in reversed(SUFFIXES.items())}
 _BINARY = (".onnx", ".pb")
 
 

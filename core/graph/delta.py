@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from passlens.core.graph.node import Edge, ModelInfo, Node
+from passlens.core.graph.node import Edge, Kind, ModelInfo, Node
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +82,12 @@ class Delta:
     def __bool__(self) -> bool:
         edges = self.removed_edges or self.added_edges
         return bool(self.removed or self.added or self.changed or edges or self.info)
+
+    @property
+    def ops_gained(self) -> int:
+        """How many more operations come than go."""
+        come, go = (sum(n.kind is Kind.OP for n in nodes) for nodes in (self.added, self.removed))
+        return come - go
 
     @property
     def touched(self) -> set[int]:

@@ -2,7 +2,14 @@
 
 from passlens.core.errors import unknown_name
 from passlens.core.graph.graph import Graph
-from passlens.core.graph.node import Kind, Node, Value
+from passlens.core.graph.node import Dialect, Kind, Node, Value
+
+INPUT_OP = {
+    Dialect.ONNX: "Input",
+    Dialect.TENSORFLOW: "Placeholder",
+    Dialect.OPENVINO: "Parameter",
+}
+OUTPUT_OP = {Dialect.ONNX: "Output", Dialect.TENSORFLOW: "Output", Dialect.OPENVINO: "Result"}
 
 
 def model_inputs(graph: Graph) -> list[Node]:

@@ -67,6 +67,17 @@ class Fact:
         array = self.data.array
         return tuple(array.reshape(-1).tolist()) if array.dtype.kind in "iu" else None
 
+    def contradicts(self, other: Fact) -> bool:
+        """Whether the types, the ranks or two sizes that are numbers differ."""
+        if self.dtype is not None and other.dtype is not None and self.dtype != other.dtype:
+            return True
+        if self.shape is None or other.shape is None:
+            return False
+        return len(self.shape) != len(other.shape) or any(
+            isinstance(a, int) and isinstance(b, int) and a != b
+            for a, b in zip(self.shape, other.shape, strict=True)
+        )
+
     def _key(self) -> tuple[object, ...]:
         # numpy reads None as float64, so dtypes are not compared directly.
         unknown = self.dtype is None

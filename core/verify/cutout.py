@@ -6,13 +6,7 @@ from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import dataclass, replace
 
 from passlens.core.graph import CONTROL, Dialect, Edge, Fact, Graph, Kind, Node, Output, Value
-
-_INPUT_OP = {
-    Dialect.ONNX: "Input",
-    Dialect.TENSORFLOW: "Placeholder",
-    Dialect.OPENVINO: "Parameter",
-}
-_OUTPUT_OP = {Dialect.ONNX: "Output", Dialect.TENSORFLOW: "Output", Dialect.OPENVINO: "Result"}
+from passlens.core.graph.ends import INPUT_OP, OUTPUT_OP
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +56,7 @@ def cut_out(
             name = name.replace(":", "_")
         sources[value] = Value(at)
         typed = (Output("" if dialect is Dialect.TENSORFLOW else name, fact(value)),)
-        records.append(Node(at, _INPUT_OP[dialect], dialect, name, Kind.INPUT, outputs=typed))
+        records.append(Node(at, INPUT_OP[dialect], dialect, name, Kind.INPUT, outputs=typed))
     for node in members:
         for edge in graph.in_edges(node):
             if edge.carries_data:
@@ -77,7 +71,7 @@ def cut_out(
         taken.add(name)
         named = (Output(name),)
         records.append(
-            Node(at, _OUTPUT_OP[dialect], dialect, name, Kind.OUTPUT, outputs=named, order=at)
+            Node(at, OUTPUT_OP[dialect], dialect, name, Kind.OUTPUT, outputs=named, order=at)
         )
         edges.append(Edge(*sources.get(value, value), at, 0))
     return Cutout(Graph(graph.info, records, edges), {s.node: v for v, s in sources.items()})

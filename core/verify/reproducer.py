@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from passlens.core.errors import UsageError
-from passlens.core.formats import SUFFIXES, write_model
+from passlens.core.formats import USUAL_SUFFIX, write_model
 from passlens.core.formats.files import atomic_write
 from passlens.core.graph import Array, Edge, Fact, Graph, Node, Output, Value
 from passlens.core.graph.ends import model_ends
@@ -39,14 +39,11 @@ def write_reproducer(trial: Trial, title: str, folder: Path) -> list[Path]:
         for side in (region.after, region.before)
         for node, value in side.inputs.items()
     }
-    suffix = next(
-        s for s, dialect in SUFFIXES.items() if dialect is region.before.graph.info.format
-    )
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, side in (("before", region.before), ("after", region.after)):
             graph = _standalone(side, inputs)
-            write_model(graph, folder / f"{name}{suffix}", Facts(graph))
+            write_model(graph, folder / f"{name}{USUAL_SUFFIX[graph.info.format]}", Facts(graph))
         _write_npz(folder / "inputs.npz", {inputs[v].name: array for v, array in arrays.items()})
         with atomic_write(folder / "README.txt") as stream:
             outputs = "".join(f"result_{at} is {name}\n" for at, name in enumerate(region.names))

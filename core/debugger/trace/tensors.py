@@ -15,6 +15,7 @@ from passlens.core.debugger.trace import stored
 from passlens.core.debugger.trace.archive import DataSink, TraceError
 from passlens.core.debugger.trace.fields import DamageError, Fields
 from passlens.core.graph import DType, Node, Tensor
+from passlens.core.limits import MAX_RANK
 
 _NUMPY = """bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64
     complex64 complex128"""
@@ -27,7 +28,6 @@ _DTYPES: dict[str, DType] = {
     **{name: np.dtype(getattr(ml_dtypes, name)) for name in _NARROW.split()},
 }
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
-_MAX_RANK = 64
 
 Lookup = Callable[[DType, tuple[int, ...], str], Tensor]
 """Finds a constant of the model that a trace refers to, by its type, shape and SHA-256."""
@@ -109,7 +109,7 @@ class TensorReader:
         encoding = fields.need("encoding", f.text)
         dtype: DType | None = fields.get("dtype", read_dtype, None)
         shape = fields.need("shape", f.each(f.integer if encoding == "missing" else f.natural))
-        if len(shape) > _MAX_RANK or math.prod(size or 1 for size in shape) > f.LARGEST // 16:
+        if len(shape) > MAX_RANK or math.prod(size or 1 for size in shape) > f.LARGEST // 16:
             raise DamageError("a tensor's shape is too large")
         if encoding == "missing":
             problem = fields.need("problem", f.text) or "the constant has no values"

@@ -15,6 +15,7 @@ from google.protobuf.message import Message
 from passlens.core import limits
 from passlens.core.errors import ModelError, unknown_name
 from passlens.core.formats.onnx.attributes import BODY_TYPES, bodies_of, decode
+from passlens.core.formats.onnx.functions import domain_of
 from passlens.core.formats.onnx.types import dtype_of, fact_of
 from passlens.core.formats.onnx.weights import WeightSink, WeightSource
 from passlens.core.graph import (
@@ -61,7 +62,7 @@ def from_proto(
             reader.embed_weights(function.node)
     except UnicodeDecodeError as error:
         raise ModelError(f"{path} is damaged: {error.object[:60]!r} is not UTF-8") from error
-    opsets = {_domain(entry.domain): entry.version for entry in model.opset_import} or {"": 1}
+    opsets = {domain_of(entry): entry.version for entry in model.opset_import} or {"": 1}
     info = ModelInfo(Dialect.ONNX, opsets=opsets, native=rest.SerializeToString())
     return Graph(info, reader.nodes, reader.edges)
 
@@ -197,7 +198,7 @@ class _Reader:
                 attrs[attribute.name] = decode(attribute, self._weights.tensor)
                 large = attribute.HasField("t")
                 rest.attribute.append(_copy_without(attribute, ["t"]) if large else attribute)
-        domain = _domain(proto.domain)
+        domain = domain_of(proto)
         is_constant = node.op == "Constant" and not domain and not inputs and len(outputs) == 1
         data = _constant(attrs) if is_constant else None
         self.nodes[node.id] = Node(
@@ -253,10 +254,6 @@ def _constant(attrs: dict[str, Any]) -> Tensor | None:
 
 def _typed(value: onnx.ValueInfoProto) -> Output:
     return Output(value.name, fact_of(value.type), value.SerializeToString())
-
-
-def _domain(name: str) -> str:
-    return "" if name == "ai.onnx" else name
 
 
 def _copy_without(message: M, fields: Collection[str]) -> M:

@@ -50,14 +50,3 @@ def type_of(fact: Fact, name_size: Callable[[Dim], str | None] = name_of) -> onn
     sizes = [size if isinstance(size, int) else name_size(size) for size in fact.shape or ()]
     shape = None if fact.shape is None else sizes
     return onnx.helper.make_tensor_type_proto(elem_type_of(fact.dtype), shape)
-
-
-def contradicts(stated: Fact, inferred: Fact) -> bool:
-    if stated.dtype is not None and inferred.dtype is not None and stated.dtype != inferred.dtype:
-        return True
-    if stated.shape is None or inferred.shape is None:
-        return False
-    return len(stated.shape) != len(inferred.shape) or any(
-        isinstance(a, int) and isinstance(b, int) and a != b
-        for a, b in zip(stated.shape, inferred.shape, strict=True)
-    )

@@ -16,7 +16,7 @@ from passlens.core.formats.onnx.attributes import (
 )
 from passlens.core.formats.onnx.functions import domain_of, drop_uncalled
 from passlens.core.formats.onnx.naming import TensorNames
-from passlens.core.formats.onnx.types import contradicts, fact_of, type_of
+from passlens.core.formats.onnx.types import fact_of, type_of
 from passlens.core.formats.onnx.weights import WeightSink, fits_in_one_file
 from passlens.core.graph import (
     NOTHING_KNOWN,
@@ -135,7 +135,7 @@ class _Writer:
                 for v in proto.value_info
                 if v.name in values
                 and self._stated(values[v.name]) in (None, fact_of(v.type))
-                and not contradicts(fact_of(v.type), self._facts(values[v.name]))
+                and not fact_of(v.type).contradicts(self._facts(values[v.name]))
             ]
             proto.ClearField("value_info")
             proto.value_info.extend(true)
@@ -199,7 +199,7 @@ class _Writer:
             inferred = self._facts(Value(node.id))
             # onnx's checker takes an untyped output for a second type of the weight that it names.
             needs_type = node.scope is None or inferred.data is not None
-            if contradicts(fact, inferred) or (fact == NOTHING_KNOWN and needs_type):
+            if fact.contradicts(inferred) or (fact == NOTHING_KNOWN and needs_type):
                 fact = inferred
         if fact != fact_of(declared.type):
             declared.type.CopyFrom(type_of(fact))

@@ -25,7 +25,7 @@ from passlens.core.formats.tensorflow.reader import placeholder_fact
 from passlens.core.formats.tensorflow.references import Reference
 from passlens.core.formats.tensorflow.signatures import KEEPS_TYPE
 from passlens.core.formats.tensorflow.tensors import encode_tensor
-from passlens.core.graph import Dialect, Graph, Kind, Node, Shape, Value
+from passlens.core.graph import Dialect, Fact, Graph, Kind, Node, Shape, Value
 
 _STATED_SHAPES = "_output_shapes"
 _COLOCATION = "_class"
@@ -113,15 +113,10 @@ def _shapes_hold(builder: Builder, node: Node) -> bool:
     stated = node.attrs.get(_STATED_SHAPES)
     if not isinstance(stated, tuple) or not builder.edited:
         return True
-    for port, shape in enumerate(stated[: len(node.outputs)]):
-        inferred = builder.fact(Value(node.id, port)).shape
-        if not isinstance(shape, Shape) or inferred is None:
-            continue
-        pairs = zip(shape, inferred, strict=False)
-        clash = any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in pairs)
-        if clash or len(shape) != len(inferred):
-            return False
-    return True
+    return not any(
+        isinstance(shape, Shape) and Fact(shape=shape).contradicts(builder.fact(Value(node.id, at)))
+        for at, shape in enumerate(stated[: len(node.outputs)])
+    )
 
 
 def _restate_input(builder: Builder, node: Node, proto: Any) -> bool:

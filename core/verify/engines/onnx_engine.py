@@ -10,7 +10,7 @@ from passlens.core.graph import Graph, Kind, Value
 from passlens.core.graph.ends import model_ends
 from passlens.core.ops.onnx.isolated import IsolatedRuntime
 from passlens.core.verify.engines.interpreter import source_data
-from passlens.core.verify.engines.onnx_model import Functions, RunnableModel, name_of
+from passlens.core.verify.engines.onnx_model import RunnableModel, name_of
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
 _LACKS = re.compile(
@@ -26,17 +26,14 @@ _EXHAUSTED = re.compile(r"bad_alloc|bad allocation|failed to allocate", re.IGNOR
 class OnnxEngine:
     def __init__(self, timeout: float) -> None:
         self.runtime = IsolatedRuntime(timeout)
-        self._functions = Functions(b"")
 
     def run(self, graph: Graph, feeds: Sequence[Mapping[int, Data]]) -> list[list[Data] | Failure]:
-        if self._functions.native != graph.info.native:
-            self._functions = Functions(graph.info.native)
         ends = model_ends(graph)
         wanted = [value for node in ends for value in graph.inputs(node.id) if value]
         computed = list(dict.fromkeys(value for value in wanted if _is_computed(graph, value)))
         rows: Sequence[list[Data] | str] = [[] for _ in feeds]
         if computed:
-            model = RunnableModel(graph, computed, self._functions)
+            model = RunnableModel(graph, computed)
             named = [
                 {name_of(Value(node.id)): source_data(node, feed) for node in model.inputs}
                 for feed in feeds

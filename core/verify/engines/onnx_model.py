@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import onnx
 
 from passlens.core.errors import ModelError
 from passlens.core.formats.onnx.attributes import bodies_of
+from passlens.core.formats.onnx.functions import functions_in, reachable, with_bodies
 from passlens.core.formats.onnx.types import type_of
 from passlens.core.formats.onnx.weights import WeightSink
 from passlens.core.formats.onnx.writer import node_proto
@@ -27,28 +28,10 @@ def name_of(value: Value) -> str:
     return f"t{value.node}_{value.port}"
 
 
-class Functions:
-    """A model's own functions, parsed once for all its cut-outs."""
-
-    def __init__(self, native: bytes) -> None:
-        self.native = native
-        protos = onnx.ModelProto.FromString(native).functions
-        self._by_key = {(proto.domain, proto.name, proto.overload): proto for proto in protos}
-
-    def called_by(self, nodes: Iterable[onnx.NodeProto]) -> list[onnx.FunctionProto]:
-        found, waiting = {}, list(nodes) if self._by_key else []
-        for node in _with_bodies(waiting):
-            key = node.domain, node.op_type, node.overload
-            if key in self._by_key and key not in found:
-                found[key] = self._by_key[key]
-                waiting += found[key].node
-        return list(found.values())
-
-
 class RunnableModel:
     """`inputs` are the nodes to feed. `random` is whether any op draws random numbers."""
 
-    def __init__(self, graph: Graph, outputs: Sequence[Value], functions: Functions) -> None:
+    def __init__(self, graph: Graph, outputs: Sequence[Value]) -> None:
         self._graph = graph
         self._sink = WeightSink()
         self._members: defaultdict[Scope | None, list[Node]] = defaultdict(list)
@@ -60,11 +43,13 @@ class RunnableModel:
         self._fill(model.graph, None)
         for value in outputs:
             model.graph.output.add(name=name_of(value))
-        model.functions.extend(functions.called_by(model.graph.node))
+        if functions := functions_in(graph.info.native):
+            called = reachable(model.graph.node, functions)
+            model.functions.extend(functions[key] for key in sorted(called))
         opsets: dict[str, int] = {}
         for function in model.functions:
             opsets |= {entry.domain: entry.version for entry in function.opset_import}
-            for at, inner in enumerate(_with_bodies(list(function.node))):
+            for at, inner in enumerate(with_bodies(function.node)):
                 self._seed(inner, (function.name, at))
         for domain, version in {**opsets, **graph.info.opsets}.items():
             model.opset_import.add(domain=domain, version=version)
@@ -133,12 +118,3 @@ class RunnableModel:
 def _declare(proto: onnx.ValueInfoProto, node: Node) -> None:
     if (declared := type_of(node.outputs[0].stated or NOTHING_KNOWN)).WhichOneof("value"):
         proto.type.CopyFrom(declared)
-
-
-def _with_bodies(nodes: list[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
-    """Extends the list as it goes, and follows whatever else is added to it."""
-    for node in nodes:
-        yield node
-        for attribute in node.attribute:
-            for _, body in bodies_of(attribute):
-                nodes += body.node
