@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from passlens.core.debugger.checking import Checking
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.hindsight import with_hindsight
 from passlens.core.debugger.history import Status, Step
@@ -15,25 +16,14 @@ from passlens.core.debugger.interface import layout_delta
 from passlens.core.debugger.lineage import Lineage, lineage, removed_nodes
 from passlens.core.debugger.lookup import find_node, search_nodes
 from passlens.core.debugger.pipeline import Pipeline
-from passlens.core.debugger.playback import Playback
-from passlens.core.debugger.record import Record, Source
+from passlens.core.debugger.record import Source
 from passlens.core.debugger.reloading import Reload, reload_rules
 from passlens.core.editing.editor import Editor
 from passlens.core.editing.motif import Motif, motif_of, occurrences
 from passlens.core.editing.rule_text import rule_text
 from passlens.core.errors import UsageError
 from passlens.core.formats import write_model
-from passlens.core.graph import (
-    Array,
-    Dialect,
-    Fault,
-    Graph,
-    Kind,
-    Node,
-    Value,
-    find_faults,
-    topological,
-)
+from passlens.core.graph import Dialect, Fault, Graph, Kind, Node, Value, find_faults, topological
 from passlens.core.ops.inference import Inferred
 from passlens.core.rewrite.explain import Explanation, explain, near_misses
 from passlens.core.rewrite.outcome import Outcome, Verdict
@@ -41,14 +31,10 @@ from passlens.core.rewrite.outcome import Outcome, Verdict
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-    from passlens.core.debugger.bisecting import Bisection
-    from passlens.core.debugger.verifier import Verifier
-    from passlens.core.verify.check import Check
-    from passlens.core.verify.engines import Data, Engines
-    from passlens.core.verify.samples import Settings
+    from passlens.core.verify.engines import Data
 
 
-class Debugger(Playback):
+class Debugger(Checking):
     """A graph, a pipeline and a history. It is not safe to call from two threads at once.
 
     Where a method takes a node, that is its name, the name of its tensor, or its id.
@@ -61,13 +47,10 @@ class Debugger(Playback):
         path: Path | None = None,
         extensions: Extensions | None = None,
     ) -> None:
-        super().__init__(graph, pipeline or Pipeline.build(), extensions or Extensions())
+        super().__init__(
+            graph, pipeline or Pipeline.build(), extensions or Extensions(), Source.of(path)
+        )
         self.path = path
-        self.record = Record(Source.of(path))
-        self.settings: Settings | None = None
-        self.engines: Engines | None = None
-        """Engines to share with other debuggers. Without any, checks start their own."""
-        self._verifier: Verifier | None = None
         self._ops_before = graph.op_counts()
         self._changed_on_loading = graph.revision > 0
 
@@ -166,27 +149,6 @@ class Debugger(Playback):
         outcome = Outcome("set-layout", Verdict.MATCHES, -1, delta=delta)
         return self._take(outcome, self.cursor, manual=True)
 
-    def check(self, change: int | Outcome) -> Check:
-        """Run the region of a step, by number, or of a match, before and after, and compare."""
-        return self.verifier.check(*self._point_of(change))
-
-    def check_whole(self) -> Check:
-        """Compare the model's outputs as it stands with those of the original."""
-        return self.verifier.whole(self.history.steps, self.history.position)
-
-    def bisect(self, progress: Callable[[int], None] = lambda done: None) -> Bisection:
-        """Run what is left, past errors, and find the first step that changes the results."""
-        from passlens.core.debugger.bisecting import bisect
-
-        verifier = self.verifier
-        while self.run(keep_going=True) and self.stopped.startswith("a breakpoint"):
-            pass
-        return bisect(verifier, self.steps, progress)
-
-    def reproduce(self, change: int | Outcome, folder: str | Path) -> list[Path]:
-        """Write a step's region, before and after, as tiny models with their inputs."""
-        return self.verifier.reproduce(*self._point_of(change), Path(folder))
-
     def tensor(self, node: str | int, port: int = 0) -> Data:
         """What a node gives on the inputs that checks use."""
         from passlens.core.verify.engines import Failure
@@ -199,34 +161,6 @@ class Debugger(Playback):
         if isinstance(first, Failure):
             raise UsageError(f"{found.label} cannot be computed: {first.message}")
         return first
-
-    def set_feeds(
-        self,
-        feeds: str | Path | Mapping[str, Array] | None = None,
-        dims: Mapping[str, int] | None = None,
-    ) -> None:
-        """Give checks real inputs, from an .npz file or by name, and sizes for symbols."""
-        from passlens.core.verify.samples import Settings
-
-        self.settings = Settings.of(self.graph, feeds, dims or {})
-        self.close()
-
-    @property
-    def verifier(self) -> Verifier:
-        """Made on first use, since it copies the graph and starts an engine."""
-        from passlens.core.debugger.verifier import Verifier
-
-        if self._verifier is None:
-            self._verifier = Verifier(self, self.settings, self.engines)
-        return self._verifier
-
-    def close(self) -> None:
-        """Stop the engine and drop the recorded tensors. A later check starts afresh."""
-        if self._verifier is not None:
-            for step in self.history.steps:
-                self.record.checks.put(step, self.known_check(step))
-            self._verifier.close()
-        self._verifier = None
 
     def reload(self) -> Reload:
         """Load the files of rules again and replay to the same place. A failure changes nothing."""
@@ -264,11 +198,6 @@ class Debugger(Playback):
         found = enumerate(map(notes.get, [None, *self.history.steps])) if notes else ()
         return {number: text for number, text in found if text}
 
-    def known_check(self, step: Step) -> Check | None:
-        """The step's verdict, if it has been checked or a trace records one."""
-        checked = self._verifier.known(step) if self._verifier else None
-        return checked or self.record.checks.get(step)
-
     def to_onnx(self) -> ModelProto:
         """The graph as it stands, with its weights inside."""
         from passlens.core.formats.onnx import to_proto
@@ -294,16 +223,13 @@ class Debugger(Playback):
         return {"ops_before": self._ops_before, "ops_after": self.graph.op_counts(), "steps": steps}
 
     @property
+    def op_count_at_start(self) -> int:
+        """Before the first step, which may be one that a trace brought."""
+        return sum(self._ops_before.values())
+
+    @property
     def _edited(self) -> bool:
         return self._changed_on_loading or self.history.position > 0
-
-    def _point_of(self, change: int | Outcome) -> tuple[list[Step], int, Step | Outcome]:
-        steps = self.history.steps
-        if not isinstance(change, int):
-            return steps, self.history.position, self._refresh(change)
-        if not 1 <= change <= len(steps):
-            raise UsageError(f"there is no step {change}; there are {len(steps)}")
-        return steps, change - 1, steps[change - 1]
 
     def _motif(self, nodes: Iterable[str | int], exact: bool) -> Motif:
         found = [self.node(node) for node in ([nodes] if isinstance(nodes, str) else nodes)]
