@@ -25,7 +25,9 @@ class Levels:
         self._graph = graph
         order, stuck = _sort(graph)
         self._level = {node: level for level, node in enumerate(order)}
-        self._level.update(dict.fromkeys(stuck, len(order)))
+        knots = nx.condensation(_tangle(graph, stuck))  # the nodes of a cycle share a level
+        for level, knot in enumerate(nx.topological_sort(knots), len(order)):
+            self._level.update(dict.fromkeys(knots.nodes[knot]["members"], level))
         self._find_cycles(stuck)
         graph.may_have_cycles |= bool(self.cycles)
 
@@ -111,10 +113,16 @@ def _sort(graph: Graph) -> tuple[list[int], list[int]]:
     return order, list(passed_over)
 
 
-def _cycles(graph: Graph, suspects: Iterable[int]) -> list[list[int]]:
+def _tangle(graph: Graph, nodes: Iterable[int]) -> nx.DiGraph[int]:
     tangle: nx.DiGraph[int] = nx.DiGraph()
-    for node in suspects:
+    for node in nodes:
+        tangle.add_node(node)
         if not graph[node].closes_loop:
             tangle.add_edges_from((node, reader) for reader in graph.successors(node))
+    return tangle
+
+
+def _cycles(graph: Graph, suspects: Iterable[int]) -> list[list[int]]:
+    tangle = _tangle(graph, suspects)
     groups = (sorted(group) for group in nx.strongly_connected_components(tangle))
     return sorted(g for g in groups if len(g) > 1 or tangle.has_edge(g[0], g[0]))

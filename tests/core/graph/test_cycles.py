@@ -43,3 +43,10 @@ def test_a_diff_may_lead_into_a_cycle():
     assert inferred(debugger)["b"] == "?"
     debugger.reset()
     assert (faults(debugger), inferred(debugger)["b"]) == ([], "float32[2]")
+
+
+def test_rules_fire_below_a_cycle():
+    debugger = load(LOOPED.replace("y = Neg(b)", "c = Sin(b)  d = Identity(c)  y = Neg(d)"))
+    assert [step.status for step in debugger.run(keep_going=True)] == ["applied"]
+    assert debugger.graph.op_counts() == {"Add": 1, "Neg": 1, "Relu": 1, "Sin": 1}
+    assert faults(debugger) == FAULT
