@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from passlens.core.debugger.debugger import Debugger
 from passlens.core.debugger.history import Step
 from passlens.core.debugger.loading import ModelSource, load
-from passlens.core.diff import summarise
+from passlens.core.diff import Summary, summarise
 from passlens.core.diff.replay import Replay
 from passlens.core.graph import Array, Node
 
@@ -26,6 +26,7 @@ class Comparison:
     added: tuple[str, ...]
     changed: tuple[str, ...]
     notes: tuple[str, ...]
+    nodes: Summary = field(repr=False, compare=False)
     first_difference: str | None = None
     bisection: Bisection | None = None
 
@@ -76,7 +77,7 @@ def compare(
     if bisection is not None and bisection.differs and bisection.number is not None:
         step = debugger.steps[bisection.number - 1]
         first = _culprit(step, summary.changed, bisection.check.tensor)
-    return Comparison(removed, added, changed, summary.notes, first, bisection)
+    return Comparison(removed, added, changed, summary.notes, summary, first, bisection)
 
 
 def _culprit(step: Step, changed: Sequence[Node], tensor: str) -> str:
