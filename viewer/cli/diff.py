@@ -44,14 +44,15 @@ def diff(
 
 
 def _describe(found: Comparison) -> None:
-    lists = {"removed": found.removed, "added": found.added, "changed": found.changed}
-    counts = ", ".join(f"{len(names):,} {what}" for what, names in lists.items())
+    differing = found.nodes
+    lists = {"removed": differing.removed, "added": differing.added, "changed": differing.changed}
+    counts = ", ".join(f"{len(nodes):,} {what}" for what, nodes in lists.items())
     say(counts if found else "no change")
-    for sign, names in zip("-+~", lists.values(), strict=True):
-        for name in names[:_NAMES_SHOWN]:
-            say(f"{sign} {name}")
-        if len(names) > _NAMES_SHOWN:
-            say(f"{sign} and {len(names) - _NAMES_SHOWN:,} more")
+    for sign, nodes in zip("-+~", lists.values(), strict=True):
+        for node in nodes[:_NAMES_SHOWN]:
+            say(f"{sign} {node.label} ({node.full_op})")
+        if len(nodes) > _NAMES_SHOWN:
+            say(f"{sign} and {len(nodes) - _NAMES_SHOWN:,} more")
     for note in found.notes:
         say(f"also changed: {note}")
     if found.first_difference is not None:

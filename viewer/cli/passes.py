@@ -36,15 +36,21 @@ def passes(
     say(f"{model.name}: {graph.op_count:,} nodes, {graph.info.layout}")
     for fault in debugger.faults():
         say(f"fault: {fault.message}")
-    counted = (Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR)
+    verdicts = (Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR)
     table: list[list[str | int]] = []
+    matching = 0
     for each in pipeline.passes:
         if each.suits(graph.info.format):
-            obstacle = debugger.obstacle(each.name)
-            state = f"skipped: {obstacle}" if obstacle else _state(each.name in pipeline.on)
-            counts = [debugger.count(each.name, verdict) for verdict in counted]
-            table.append([each.phase, each.name, *counts, state])
+            counts = [debugger.count(each.name, verdict) for verdict in verdicts]
+            state = _state(each.name in pipeline.on)
+            if obstacle := debugger.obstacle(each.name):
+                state = f"skipped: {obstacle}"
+            elif each.name in pipeline.on and not any(counts):
+                state = ""  # an idle pass has only its name, so that the others stand out
+            table.append([each.phase, each.name, *(n or "" for n in counts), state])
+            matching += bool(counts[0])
     print_table(["phase", "pass", "matches", "refused", "errors", "state"], table)
+    say(f"passes with a match: {matching:,} of {len(table):,}")
 
 
 def _state(on: bool) -> str:

@@ -51,7 +51,7 @@ def run(
         if report is not None and report.resolve() == trace.resolve():
             raise UsageError(f"--report and --trace both name {trace}")
     refuse_faults(debugger, model)
-    before, verify = debugger.graph.op_count, verify or reproducer is not None
+    before, verify = debugger.op_count_at_start, verify or reproducer is not None
     if verify:
         prepare_checks(debugger, reproducer)
     steps = list(with_progress(debugger, debugger.running(keep_going=keep_going)))

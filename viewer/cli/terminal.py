@@ -28,7 +28,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) ->
     for row in listed:
         table.add_row(*(f"{cell:,}" if isinstance(cell, int) else _printable(cell) for cell in row))
     width = None if sys.stdout.isatty() else 200
-    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    for line in console.render_lines(table, pad=False):
+        print("".join(segment.text for segment in line).rstrip(), flush=True)
 
 
 def with_progress(debugger: Debugger, steps: Iterator[Step]) -> Iterator[Step]:

@@ -78,3 +78,18 @@ def test_bad_input_gets_one_line_and_status_2(words, message, command, tmp_path,
     assert (done.status, done.err.count("\n")) == (2, 1)
     assert message in done.err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_an_idle_pass_has_only_its_name_and_no_line_ends_in_a_space(command):
+    lines = command("passes", TOUR).out.splitlines()
+    assert ["front", "lower-pack", "1", "on"] in map(str.split, lines)
+    assert ["back", "clean-up"] in map(str.split, lines)
+    assert lines[-1].startswith("passes with a match: ")
+    assert all(line == line.rstrip() for line in lines + command("passes").out.splitlines())
+
+
+def test_run_on_a_trace_counts_from_the_start_of_its_history(command, tmp_path):
+    trace, output = tmp_path / "t.passlens", tmp_path / "out.pb"
+    first = command("run", TOUR, "-o", output, "--trace", trace).out.splitlines()[-1]
+    assert first.endswith("from 58")
+    assert command("run", trace, "-o", output).out.splitlines()[-1] == first

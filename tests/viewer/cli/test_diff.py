@@ -35,3 +35,11 @@ def test_two_formats_are_bad_usage(command, saved):
     result = command("diff", saved("before", "y = Neg(x)"), TOUR)
     assert result.status == 2
     assert "one format" in result.err
+
+
+def test_each_node_is_listed_with_its_op(command, saved):
+    before, after = (
+        saved("before", "c = Sin(x) y = Neg(c)"),
+        saved("after", "c = Cos(x) y = Neg(c)"),
+    )
+    assert command("diff", before, after).out.splitlines()[1:] == ["- c (Sin)", "+ c (Cos)"]
