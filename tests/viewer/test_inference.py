@@ -1,11 +1,14 @@
 """Watching inference, data nodes and input shapes, on a session and in the browser."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
 from passlens.core.graph import Value
 from passlens.viewer.actions import ACTIONS
 from passlens.viewer.examples import TOUR
+from passlens.viewer.panels.inference import shape_editor
 from tests.viewer.bare_page import CY
 from tests.viewer.driving import act, identities, press, rest, session_on
 
@@ -107,6 +110,20 @@ def test_a_bad_shape_is_refused(model, typed):
     assert session.debugger.history.steps == []
 
 
+@pytest.mark.parametrize("name", ["batch", "past + seq", "max(a,b)", "idx1"])
+def test_the_shape_box_shows_a_named_size_and_takes_it_back(model, name):
+    session = session_on(model)
+    x = session.debugger.edit.set_input_shape("x", [name, 8, 1, 1]).anchor
+    shown = getattr(shape_editor(session, session.debugger.graph[x]).children, "data-value")
+    assert shown == f"{name},8,1,1"
+    set_shape(session, shown)
+    assert (session.notice, session.debugger.history.position) == (None, 1)
+    set_shape(session, shown.replace(",8,", ",width,"))
+    assert str(session.debugger.facts(Value(x)).shape) == f"[{name},width,1,1]"
+    act(session, "edit", json.dumps(["shape", x, f"[{name},4,1,1]"]))
+    assert str(session.debugger.facts(Value(x)).shape) == f"[{name},4,1,1]"
+
+
 def test_the_same_shape_is_no_step_and_no_error(model):
     session = session_on(model)
     set_shape(session, "?x8x?x1")
@@ -155,7 +172,7 @@ def test_a_typed_shape_changes_labels_and_errors_at_once(visit, model):
     expect(page.locator("#watch-card .problem")).to_contain_text("its size is 3, not 1")
     key(page, "u")
     expect(page.locator("#watch-card .problem")).to_have_count(0)
-    expect(box).to_have_value("?x8x?x1")
+    expect(box).to_have_value("batch,8,h,1")
 
 
 def test_data_nodes_show_facts_and_select_their_producer(visit, model):

@@ -14,6 +14,7 @@ from passlens.core.errors import UsageError
 from passlens.core.graph import Value
 from passlens.viewer.actions.action import Action, Download
 from passlens.viewer.actions.files import open_upload
+from passlens.viewer.actions.inference import typed_sizes
 from passlens.viewer.state import Dialog, Notice, Session
 from passlens.viewer.state.selection import Occurrences
 from passlens.viewer.state.tabs import NodeTab
@@ -60,7 +61,8 @@ def submit(session: Session, text: str) -> None:
         case ["rename-tensor", int(node), int(port), str(name)]:
             step = edit.rename_tensor(Value(node, port), name)
         case ["shape", int(node), str(shape)]:
-            step = edit.set_input_shape(node, shape)
+            present = session.debugger.facts.of_node(session.debugger.node(node).id).output(0)
+            step = edit.set_input_shape(node, typed_sizes(shape, present.shape))
         case ["attribute", int(node), str(name), str(value)]:
             step = edit.set_attribute(node, name.strip(), value.strip() or None)
         case ["constant", int(node), int() | None as reader, str(values)]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
 
-from passlens.core.debugger.interface import shape_delta
-from passlens.core.editing.literals import parse_shape
-from passlens.core.errors import UsageError
+from passlens.core.editing.literals import parse_sizes
+from passlens.core.errors import EditError, UsageError
+from passlens.core.graph import Shape
 from passlens.viewer.actions.action import Action
 from passlens.viewer.state import Session
 
@@ -47,13 +48,36 @@ def set_input_shape(session: Session, text: str) -> None:
     """The text is the input's id, a space, and the shape as it was typed."""
     node, _, typed = text.partition(" ")
     debugger = session.debugger
-    name = debugger.node(int(node)).label
+    found = debugger.node(int(node))
+    name, shape = found.label, debugger.facts.of_node(found.id).output(0).shape
     if not typed.strip():
         raise UsageError(f'give "{name}" a shape such as 1x3x224x224, or [] for a scalar')
-    sizes = parse_shape(typed)
-    if shape_delta(debugger.graph, name, sizes):
-        session.took(debugger.edit.set_input_shape(name, sizes))
-        session.reveal = None  # the shapes to look at are those on screen
+    sizes = typed_sizes(typed, shape)
+    if shape is not None:
+        if len(sizes) != len(shape):
+            raise UsageError(f'input "{name}" is {shape}, so it cannot be {typed.strip()}')
+        pairs = zip(sizes, shape, strict=True)
+        if all(
+            str(new) == str(old) or (new == -1 and not isinstance(old, int)) for new, old in pairs
+        ):
+            return
+    session.took(debugger.edit.set_input_shape(found.id, sizes))
+    session.reveal = None  # the shapes to look at are those on screen
+
+
+def typed_sizes(typed: str, shape: Shape | None) -> list[int | str]:
+    """A size's present name may be anything, such as `past + 1`. Left in place, it stays."""
+    names = {str(size) for size in shape or () if not isinstance(size, int)}
+    for name in sorted(filter(_cannot_be_typed, names), key=len, reverse=True):
+        typed = re.sub(rf"(?<![^,\s\[]){re.escape(name)}(?![^,\s\]])", "?", typed)
+    return parse_sizes(typed)
+
+
+def _cannot_be_typed(name: str) -> bool:
+    try:
+        return parse_sizes(name) != [name]
+    except EditError:
+        return True
 
 
 def _enter(session: Session) -> bool:

@@ -7,6 +7,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.graph import Fact, Node
+from passlens.core.graph.dims import name_of
 from passlens.core.rewrite.passes import Phase
 from passlens.viewer.panels.controls import button, field, node_link
 from passlens.viewer.scene.captions import value_text
@@ -30,14 +31,14 @@ def render(session: Session) -> html.Div:
 def shape_editor(session: Session, node: Node) -> html.Div:
     """A text box for a model input's shape, which inference.js sends on Enter."""
     shape = session.debugger.facts.of_node(node.id).output(0).shape
-    sizes = "x".join(str(size) if isinstance(size, int) else "?" for size in shape or ())
-    text = "" if shape is None else sizes or "[]"
+    is_named = any(name_of(size) for size in shape or () if not isinstance(size, int))
+    text = "" if shape is None else ("," if is_named else "x").join(map(str, shape)) or "[]"
     data: dict[str, Any] = {"data-input": node.id, "data-label": f"Shape of {node.label}"}
     return html.Div(
         field(f"shape-{node.id}", "1x3x224x224", text),
         id=f"shape-editor-{node.id}",
         className="shape-editor",
-        title="Type a shape and press Enter; ? leaves a size free",
+        title="Type a shape and press Enter; ? or a name leaves a size free",
         **data,
     )
 
