@@ -7,12 +7,16 @@
   const MARGIN = 36;
   const CARD_ROOM = 280; // what the card covers on the left while inference is watched
   const MINIMAP_ROOM = 90;
-  const MINIMAP_GAP = 8;
+  const COVERS = "#camera, #folding, #inference > .group, #note"; // and the minimap
+  const COVER_GAP = 16; // enough for a tag above a box
   const RESULT_ROOM = 110; // below a box, for the shape or the tensor that comes out of it
 
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
   const note = () => document.querySelector("#note.card");
   const middle = ({ x1, x2, y1, y2 }) => ({ x: (x1 + x2) / 2, y: (y1 + y2) / 2 });
+  const moved = ({ x1, x2, y1, y2 }, { x, y }) => ({ x1: x1 + x, x2: x2 + x, y1: y1 + y, y2: y2 + y });
+  const contains = (a, b) => a.x1 <= b.x1 && b.x2 <= a.x2 && a.y1 <= b.y1 && b.y2 <= a.y2;
+  const overlap = (a, b) => a.x1 < b.x2 && b.x1 < a.x2 && a.y1 < b.y2 && b.y1 < a.y2;
 
   (window.passlensCanvas ??= {}).Camera = class {
     sheet = null;
@@ -29,7 +33,10 @@
       const subject = this.#subject(sheet.header.reveal ?? sheet.header.current[0]);
       const [top] = sheet.rows.find((row) => row.boxes.size)?.boxes ?? [];
       if (!top) return;
-      if (this.#zoomToFit(sheet.bounds) >= LEAST_ZOOM_FOR_WHOLE * this.#scale) return this.fit();
+      if (this.#zoomToFit(sheet.bounds) >= LEAST_ZOOM_FOR_WHOLE * this.#scale) {
+        this.fit();
+        return this.#uncover(subject);
+      }
       const extent = sheet.extentOf(subject.length ? subject : [top]);
       const zoom = clamp(this.#zoomToFit(extent) / this.#scale, LEAST_READABLE_ZOOM, READABLE_ZOOM) * this.#scale;
       const fits = this.#zoomToFit(extent) >= zoom;
@@ -42,7 +49,7 @@
       }
       this.lookAt(centre, zoom);
       this.#clearNote(extent);
-      this.#clearMinimap(extent);
+      this.#uncover(subject.length ? subject : [top]);
     }
 
     /** After a fresh layout, keep the selection, or else what was in view, in its place. */
@@ -71,7 +78,8 @@
       if (!subject.length) return;
       const whole = this.sheet.extentOf(subject);
       const fits = this.#zoomToFit(whole) >= this.cy.zoom();
-      if (!this.#sees(fits ? whole : this.sheet.extentOf([subject[0]]))) this.centreOn(id);
+      if (this.#sees(fits ? whole : this.sheet.extentOf([subject[0]]))) this.#uncover(subject);
+      else this.centreOn(id);
     }
 
     centreOn(id, zoom = this.cy.zoom()) {
@@ -80,7 +88,7 @@
       const whole = this.sheet.extentOf(subject);
       const fits = this.#zoomToFit(whole) >= zoom;
       this.#frame(middle(fits ? whole : this.sheet.extentOf([subject[0]])), zoom);
-      if (fits) this.#clearMinimap(whole);
+      this.#uncover(subject);
     }
 
     /** Go to a box, coming closer if it could not be read from here. */
@@ -141,32 +149,53 @@
       return ids.map((each) => boxes.get(each)).filter(Boolean);
     }
 
-    #sees({ x1, x2, y1, y2 }) {
-      const view = this.cy.extent();
-      const [{ watching }, zoom] = [this.sheet.header, this.cy.zoom()];
-      const left = view.x1 + this.#covered() / zoom;
-      const right = view.x2 - (watching ? MINIMAP_ROOM / zoom : 0);
-      const bottom = view.y2 - (watching ? RESULT_ROOM : 0);
-      const inView = left <= x1 && x2 <= right && view.y1 <= y1 && y2 <= bottom;
-      return inView && !this.#underMinimap({ x2, y2 });
+    #sees(extent) {
+      return contains(this.#room(), this.#onScreen(extent));
     }
 
-    /** By how many pixels a lower right corner reaches under the minimap, if it does. */
-    #underMinimap({ x2, y2 }) {
-      const { cy, minimap } = this;
-      if (getComputedStyle(minimap).visibility === "hidden") return null;
-      const x = x2 * cy.zoom() + cy.pan().x - minimap.offsetLeft;
-      const y = y2 * cy.zoom() + cy.pan().y - minimap.offsetTop;
-      return x > 0 && y > 0 ? { x, y } : null;
+    #onScreen({ x1, x2, y1, y2 }) {
+      const zoom = this.cy.zoom();
+      return moved({ x1: x1 * zoom, x2: x2 * zoom, y1: y1 * zoom, y2: y2 * zoom }, this.cy.pan());
     }
 
-    /** Slide an extent out from under the minimap, if there is room to its left or above. */
-    #clearMinimap(extent) {
+    /** The pixels in which something counts as seen. */
+    #room() {
       const { cy } = this;
-      const under = this.#underMinimap(extent);
-      const room = (axis) => extent[`${axis}1`] * cy.zoom() + cy.pan()[axis];
-      const axis = under && ["x", "y"].find((each) => under[each] + MINIMAP_GAP <= room(each));
-      if (axis) cy.panBy({ x: 0, y: 0, [axis]: -under[axis] - MINIMAP_GAP });
+      const [right, below] = this.sheet.header.watching ? [MINIMAP_ROOM, RESULT_ROOM * cy.zoom()] : [0, 0];
+      return { x1: this.#covered(), x2: cy.width() - right, y1: 0, y2: cy.height() - below };
+    }
+
+    /** Slide boxes out from under the buttons and the minimap: all if there is room, or the first. */
+    #uncover(subject) {
+      if (!subject.length) return;
+      const slide = this.#slideToClear(subject) ?? this.#slideToClear([subject[0]]);
+      if (slide?.x || slide?.y) this.cy.panBy(slide);
+    }
+
+    /** The shortest slide, if any, that leaves the boxes in view with nothing over them. */
+    #slideToClear(subject) {
+      const { cy, sheet } = this;
+      const origin = cy.container().getBoundingClientRect();
+      const areaOf = (element) => {
+        const { left, right, top, bottom } = element.getBoundingClientRect();
+        return moved({ x1: left, x2: right, y1: top, y2: bottom }, { x: -origin.left, y: -origin.top });
+      };
+      const buttons = [...document.querySelectorAll(COVERS)].map(areaOf).filter(({ x1, x2 }) => x1 < x2);
+      const all = [...buttons, areaOf(this.minimap)];
+      const [room, screen] = [this.#room(), areaOf(cy.container())];
+      const [extent, graph] = [sheet.extentOf(subject), sheet.bounds].map((each) => this.#onScreen(each));
+      const boxes = subject.map((box) => this.#onScreen(sheet.extentOf([box])));
+      const clears = (slide) => {
+        const covers = contains(screen, moved(graph, slide)) ? buttons : all; // see canvas.css
+        const isFree = (box) => !covers.some((cover) => overlap(cover, moved(box, slide)));
+        return contains(room, moved(extent, slide)) && boxes.every(isFree);
+      };
+      if (clears({ x: 0, y: 0 })) return { x: 0, y: 0 };
+
+      const past = (low, high) =>
+        [0, ...all.flatMap((cover) => [cover[low] - COVER_GAP - extent[high], cover[high] + COVER_GAP - extent[low]])];
+      const slides = past("x1", "x2").flatMap((x) => past("y1", "y2").map((y) => ({ x, y })));
+      return slides.sort((a, b) => Math.hypot(a.x, a.y) - Math.hypot(b.x, b.y)).find(clears);
     }
 
     /** Slide an extent out from under a note, as far as there is room to its left. */
