@@ -5,6 +5,7 @@ window.passlensPage = (() => {
   const WATCHING_POLL_MS = 400; // to show a saved file of rules
   const SLOW_MS = 400;
   const LONGEST_FRAME_MS = 500;
+  const TURNED_AWAY = 503; // as in admission.py
   const LATEST_ONLY = ["search", "stay"];
   const OFFLINE = "passlens does not answer. If it was restarted, open the new address that it printed.";
   const root = document.documentElement;
@@ -15,7 +16,8 @@ window.passlensPage = (() => {
   let shown = 0;
   let tab = null;
   let inFlight = false;
-  let pollTimer, slowTimer;
+  let pollTimer, slowTimer, admit;
+  const admitted = new Promise((resolve) => (admit = resolve)); // in a class, the cookie has come
 
   function send(action, text = "") {
     const last = queue.at(-1);
@@ -35,6 +37,7 @@ window.passlensPage = (() => {
     const response = await fetch("start");
     const text = await response.text();
     if (!response.ok) return banner(text);
+    admit();
     const dashPage = new DOMParser().parseFromString(text, "text/html");
     document.body.append(dashPage.getElementById("_dash-config"));
     new DashRenderer({
@@ -52,21 +55,24 @@ window.passlensPage = (() => {
     sent = numbered;
     clearTimeout(pollTimer);
     if (queue.length) slowTimer = setTimeout(() => root.classList.add("slow"), SLOW_MS);
-    let reply, painted;
+    let reply, painted, refusal;
     try {
       for await (const part of exchange({ tab, shown, events: queue })) {
         if (part.picture) painted = passlensCanvas.receive(part.picture).then(afterPainting);
+        else if (part.refusal) refusal = part.refusal;
         else reply = part;
       }
     } catch {} // carryOn says that nothing answers, and the events are sent again
     await painted; // the panels take longer to draw than the picture, so they come second
     if (reply) take(reply);
-    setTimeout(() => carryOn(reply));
+    setTimeout(() => carryOn(reply, refusal));
   }
 
   /** Gives each line of the answer as soon as it is whole. */
   async function* exchange(request) {
     const response = await fetch("events", passlensCanvas.posting(request));
+    const isOurs = response.headers.get("Content-Type")?.startsWith("text/plain");
+    if (response.status === TURNED_AWAY && isOurs) yield { refusal: await response.text() };
     if (!response.ok) return;
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let begun = "";
@@ -97,13 +103,13 @@ window.passlensPage = (() => {
     }
   }
 
-  function carryOn(reply) {
+  function carryOn(reply, refusal) {
     inFlight = false;
     clearTimeout(slowTimer);
     root.classList.remove("slow");
     if (!reply) {
       root.dataset.state = "offline";
-      banner(OFFLINE);
+      banner(refusal ?? OFFLINE);
       pollTimer = setTimeout(flush, IDLE_POLL_MS);
       return;
     }
@@ -134,5 +140,5 @@ window.passlensPage = (() => {
   document.addEventListener("visibilitychange", poll);
   window.addEventListener("focus", poll);
   start().catch(() => banner(OFFLINE));
-  return { send, banner };
+  return { send, banner, admitted };
 })();

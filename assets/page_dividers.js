@@ -15,11 +15,11 @@
 
   function resize(name, size) {
     root.style.setProperty(`--${name}`, size);
-    localStorage.setItem(`passlens-${name}`, size);
+    passlensMemory.keep(name, size);
     window.dispatchEvent(new Event("resize"));
   }
   for (const name of Object.keys(sizeAt)) {
-    root.style.setProperty(`--${name}`, localStorage.getItem(`passlens-${name}`) ?? "");
+    root.style.setProperty(`--${name}`, passlensMemory.recall(name) ?? "");
   }
 
   function on(type, respond) {

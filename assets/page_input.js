@@ -1,4 +1,4 @@
-// Turns clicks, keys and dropped files into actions. Python's table of actions names the keys.
+// Turns clicks and keys into actions. Python's table of actions names the keys.
 (() => {
   const { send, banner } = window.passlensPage;
   const root = document.documentElement;
@@ -15,7 +15,7 @@
     "set-dims": () => send("set-dims", byId("dims").value),
     theme() {
       root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
-      localStorage.setItem("passlens-theme", root.dataset.theme);
+      passlensMemory.keep("theme", root.dataset.theme);
     },
   };
   window.passlensPage.inBrowser = inBrowser; // other scripts add theirs
@@ -24,7 +24,7 @@
   const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
   function followTheme() {
     const system = systemIsDark.matches ? "dark" : "light";
-    root.dataset.theme = localStorage.getItem("passlens-theme") ?? system;
+    root.dataset.theme = passlensMemory.recall("theme") ?? system;
   }
   systemIsDark.addEventListener("change", followTheme);
   followTheme();
@@ -73,6 +73,7 @@
   function responseTo(event) {
     const { target, key } = event;
     if (target.matches("input, textarea")) return keysInFields[target.id]?.[key];
+    if (target.matches("select") && key !== "Escape") return undefined; // letters pick an option
     if (key === "Enter" && target.matches("[data-action]:not(button)")) return () => target.click();
     const keys = JSON.parse(document.querySelector(".page")?.dataset.keys ?? "{}");
     const action = event.altKey ? undefined : keys[keyName(event)];
@@ -88,41 +89,7 @@
     if (!event.repeat || root.dataset.state === "idle") respond();
   });
 
-  async function upload(files) {
-    if (!files.length) return;
-    const batch = crypto.getRandomValues(new Uint32Array(2)).join("-");
-    try {
-      for (const file of files) {
-        banner(`Sending ${file.name}…`);
-        const query = new URLSearchParams({ batch, name: file.name });
-        const response = await fetch(`upload?${query}`, { method: "PUT", body: file });
-        if (!response.ok) throw new Error(await response.text());
-      }
-      banner("");
-      send("open-upload", batch);
-    } catch (error) {
-      banner(`That could not be sent (${error.message}). Give files, not a folder.`);
-    }
-  }
-
   byId("banner").addEventListener("click", () => banner(""));
-  byId("file-picker").addEventListener("change", ({ target }) => {
-    upload([...target.files]);
-    target.value = "";
-  });
-  document.addEventListener("dragover", (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    root.classList.add("dropping");
-  });
-  document.addEventListener("dragleave", (event) => {
-    if (!event.relatedTarget) root.classList.remove("dropping");
-  });
-  document.addEventListener("drop", (event) => {
-    event.preventDefault();
-    root.classList.remove("dropping");
-    upload([...event.dataTransfer.files]);
-  });
 
   const chosenIn = new Map();
   function keepChoiceInView(list) {

@@ -37,9 +37,7 @@
 
   function ownKeys(event) {
     const { target, key } = event;
-    if (target.id === "ask-pass" && key !== "Escape") {
-      event.stopPropagation(); // letters pick an option here
-    } else if (key === " " && target.matches("[role=switch], [role=tab]")) {
+    if (key === " " && target.matches("[role=switch], [role=tab]")) {
       event.preventDefault();
       target.click();
     }

@@ -29,13 +29,14 @@ def render(session: Session) -> list[Tree]:
     return [plain(panel.draw(session)) for panel in PANELS]
 
 
-def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> Dash:
+def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> flask.Flask:
     """`prefix` is the path, as the browser sees it, under which the application is mounted.
 
     `get_exchange` gives the exchange of whoever sent the request that is being served.
     """
     app = _empty_app(prefix)
-    app.server.add_url_rule("/start", view_func=app.index)  # page.js takes Dash's settings from it
+    server: flask.Flask = app.server
+    server.add_url_rule("/start", view_func=app.index)  # page.js takes Dash's settings from it
 
     def layout() -> html.Div:
         # Dash also looks at the layout on its first request, which may be from nobody yet.
@@ -49,11 +50,11 @@ def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> Dash:
             yield session.scene
 
     app.layout = layout
-    canvas.add_canvas_routes(app.server, held_scene)
-    _add_file_routes(app.server, lambda: get_exchange().session.shelf)
-    add_picture_routes(app.server, lambda: get_exchange().session)
-    _add_event_route(app.server, get_exchange)
-    return app
+    canvas.add_canvas_routes(server, held_scene)
+    _add_file_routes(server, lambda: get_exchange().session.shelf)
+    add_picture_routes(server, lambda: get_exchange().session)
+    _add_event_route(server, get_exchange)
+    return server
 
 
 def _empty_app(prefix: str) -> Dash:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from passlens.core.errors import unknown_name
 from passlens.viewer.actions import ACTIONS
+from passlens.viewer.scene import Scene
 from passlens.viewer.state import Session
 from passlens.viewer.state.checker import Checker
 from passlens.viewer.state.link import Link
@@ -126,9 +127,12 @@ class Exchange:
         session, is_first = self.session, tab.serial == 0
         if tab.pictured == session.version or (session.run and not is_first):
             return []
-        message = session.scene.show(session.take_focus())
         tab.pictured = session.version
-        return [Picture(session.scene.whole() if is_first else message)]
+        with session.reporting():
+            message = session.scene.show(session.take_focus())
+            return [Picture(session.scene.whole() if is_first else message)]
+        session.scene = Scene(session.debugger)  # the one that failed may be half changed
+        return []
 
     def _reply(self, name: str, tab: _Tab) -> Reply:
         session = self.session

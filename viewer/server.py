@@ -75,8 +75,15 @@ class Server:
         self.limits = None if host is None else limits or Limits()
         shell = Shell()
         self._start_serving(listener, behind(self.prefix, token, shell))
-        on_listening(self)
+        try:
+            on_listening(self)
+            shell.open(self._seat_audience(debugger))
+        except BaseException:  # in a notebook, an interrupted start would keep the port
+            self._waitress.task_dispatcher.set_thread_count(0)
+            self._close_connections()
+            raise
 
+    def _seat_audience(self, debugger: Debugger) -> WSGIApplication:
         from passlens.viewer.admission import admit_visitors, visitors_exchange
         from passlens.viewer.app import build_app, render
 
@@ -85,16 +92,16 @@ class Server:
         if self.limits is None:
             rules = self.session = Session(debugger)
             exchange = self.audience = Exchange(self.session, render)
-            app = build_app(lambda: exchange, self.path).server
+            app = build_app(lambda: exchange, self.path)
         else:
             seat = partial(Exchange, render=render)
             rules = self.audience = Classroom(debugger, seat, self.limits)
-            app = build_app(partial(visitors_exchange, rules), self.path).server
+            app = build_app(partial(visitors_exchange, rules), self.path)
             admit_visitors(app, rules)
-        shell.open(app)
         self._watcher = RulesWatcher(
             debugger.extensions.files, rules.reload_rules, rules.lose_rules
         )
+        return app
 
     def _start_serving(self, listener: socket.socket, app: WSGIApplication) -> None:
         # Waitress warns whenever a request has to wait, which a page load always causes.
@@ -122,9 +129,19 @@ class Server:
     def stop(self) -> None:
         self._watcher.close()
         self._waitress.task_dispatcher.shutdown(timeout=2)
-        self._waitress.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
-        self._thread.join(timeout=2)
+        self._close_connections()
         self.audience.close()
+
+    def _close_connections(self) -> None:
+        pulled = threading.Event()
+
+        def close() -> None:
+            pulled.wait(2)  # a request may wake the loop first, and this closes the trigger too
+            wasyncore.close_all(self._channels)
+
+        self._waitress.trigger.pull_trigger(close)
+        pulled.set()
+        self._thread.join(timeout=2)
 
     def __enter__(self) -> Self:
         return self
@@ -177,9 +194,8 @@ def _listen(host: str, port: int | None) -> socket.socket:
     if not 0 <= port <= 65535:
         raise UsageError(f"the port must be between 0 and 65535, not {port}")
     try:
-        family, *_, address = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)[
-            0
-        ]
+        addresses = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)
+        family, *_, address = addresses[0]
         return socket.create_server(address, family=family)
     except (socket.gaierror, UnicodeError) as error:
         raise UsageError(f'cannot listen on "{host}": there is no such host') from error

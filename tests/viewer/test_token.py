@@ -19,14 +19,14 @@ def test_no_route_is_reached_without_the_token(monkeypatch, options):
 
     def build_watched(*given):
         built.append(build(*given))
-        built[0].server.before_request_funcs[None].insert(0, lambda: reached.append(True))
+        built[0].before_request_funcs[None].insert(0, lambda: reached.append(True))
         return built[0]
 
     monkeypatch.setattr(app_module, "build_app", build_watched)
     with Server(load(TOUR), port=0, **options) as server:
         link = http.client.HTTPConnection("127.0.0.1", server.port)
         token = server.path.split("/")[-2]
-        rules = list(built[0].server.url_map.iter_rules())
+        rules = list(built[0].url_map.iter_rules())
         assert {"/upload", "/canvas/scene", "/events"} <= set(map(str, rules))
         methods = {re.sub("<[^>]*>", "js", rule.rule): rule.methods - {"HEAD"} for rule in rules}
         methods |= {route: {"GET"} for route in ("/libraries.js", "/bundle.js", "/bundle.css")}

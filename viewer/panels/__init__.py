@@ -1,14 +1,15 @@
 """The parts of the page. To add one, write a module with a `render` and list it here.
 
-`render` draws the panel from the session, and its root has an id. It is called after every action,
-and only what differs is sent, to the nearest component with an id. So give ids to the small parts
-that change often.
+`render` draws the panel from the session, and its root has the panel's id. It is called after
+every action, and only what differs is sent, to the nearest component with an id. So give ids to the
+small parts that change often.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from dash import html
 from dash.development.base_component import Component
 
 from passlens.viewer.panels import (
@@ -30,6 +31,7 @@ from passlens.viewer.panels import (
     toolbar,
 )
 from passlens.viewer.state import Session
+from passlens.viewer.state.messages import explain_failure
 
 
 class Slot(Enum):
@@ -44,35 +46,41 @@ class Slot(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Panel:
+    id: str
     slot: Slot
     render: Callable[[Session], Component]
 
     def draw(self, session: Session) -> Component:
-        root = self.render(session)
+        """A panel that fails says so in its own place, so that the work can still be saved."""
+        try:
+            root = self.render(session)
+        except Exception as error:
+            text = explain_failure(error, f"drawing the {self.id} panel")
+            root = html.Div(html.P(text, className="problem"), id=self.id)
         # Otherwise Dash counts every click inside it, and draws it again before ours is sent.
         root.disable_n_clicks = True  # type: ignore[attr-defined]
         return root
 
 
 PANELS = (
-    Panel(Slot.TOP, toolbar.render_model),
-    Panel(Slot.TOP, toolbar.render_stepping),
-    Panel(Slot.TOP, search.render),
-    Panel(Slot.TOP, toolbar.render_files),
-    Panel(Slot.LEFT, faults.render),
-    Panel(Slot.LEFT, passes.render),
-    Panel(Slot.LEFT, rules.render),
-    Panel(Slot.LEFT, checks.render),
-    Panel(Slot.ABOVE_GRAPH, narration.render),
-    Panel(Slot.OVER_GRAPH, toolbar.render_camera),
-    Panel(Slot.OVER_GRAPH, folding.render),
-    Panel(Slot.OVER_GRAPH, notes.render),
-    Panel(Slot.OVER_GRAPH, notes.render_autosave),
-    Panel(Slot.RIGHT, match.render),
-    Panel(Slot.RIGHT, inspector.render),
-    Panel(Slot.OVER_GRAPH, inference.render),
-    Panel(Slot.BOTTOM, timeline.render),
-    Panel(Slot.BOTTOM, playing.render),
-    Panel(Slot.OVER_PAGE, dialogs.render),
-    Panel(Slot.OVER_PAGE, notice.render),
+    Panel("model", Slot.TOP, toolbar.render_model),
+    Panel("stepping", Slot.TOP, toolbar.render_stepping),
+    Panel("search", Slot.TOP, search.render),
+    Panel("files", Slot.TOP, toolbar.render_files),
+    Panel("faults", Slot.LEFT, faults.render),
+    Panel("passes", Slot.LEFT, passes.render),
+    Panel("rules", Slot.LEFT, rules.render),
+    Panel("checks", Slot.LEFT, checks.render),
+    Panel("narration", Slot.ABOVE_GRAPH, narration.render),
+    Panel("camera", Slot.OVER_GRAPH, toolbar.render_camera),
+    Panel("folding", Slot.OVER_GRAPH, folding.render),
+    Panel("note", Slot.OVER_GRAPH, notes.render),
+    Panel("autosave", Slot.OVER_GRAPH, notes.render_autosave),
+    Panel("match", Slot.RIGHT, match.render),
+    Panel("inspector", Slot.RIGHT, inspector.render),
+    Panel("inference", Slot.OVER_GRAPH, inference.render),
+    Panel("timeline", Slot.BOTTOM, timeline.render),
+    Panel("playing", Slot.BOTTOM, playing.render),
+    Panel("dialog", Slot.OVER_PAGE, dialogs.render),
+    Panel("notice", Slot.OVER_PAGE, notice.render),
 )

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+
+from passlens.core.errors import PasslensError, one_line
 
 
 class Dialog(Enum):
@@ -31,3 +34,11 @@ class Notice:
     text: str
     notes: tuple[str, ...] = ()
     is_error: bool = False
+
+
+def explain_failure(error: Exception, doing: str) -> str:
+    """A line for the page. The traceback of a fault of our own goes to the log."""
+    if isinstance(error, PasslensError):
+        return str(error)
+    logging.getLogger(__name__).error("%s failed", doing, exc_info=error)
+    return f"passlens failed: {type(error).__name__}: {one_line(error)}"

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from passlens.core.debugger import Debugger, Step
-from passlens.core.errors import PasslensError, one_line
+from passlens.core.errors import PasslensError
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.examples import is_puzzle
 from passlens.viewer.scene import Focus, Scene
 from passlens.viewer.state.autosave import Autosave
 from passlens.viewer.state.checks import Checks, Switches
 from passlens.viewer.state.inquiry import marks_of
-from passlens.viewer.state.messages import Dialog, Notice, Question
+from passlens.viewer.state.messages import Dialog, Notice, Question, explain_failure
 from passlens.viewer.state.news import News, news_of_run, news_of_step
 from passlens.viewer.state.notes import Notes
 from passlens.viewer.state.rules import RulesReport
@@ -202,12 +201,8 @@ class Session(Viewpoint):
         """Turn a failure into a message on the page, so that the user's work stays open."""
         try:
             yield
-        except PasslensError as error:
-            self.notice = Notice(str(error), is_error=True)
         except Exception as error:
-            logging.getLogger(__name__).exception("an action failed")
-            text = f"passlens failed: {type(error).__name__}: {one_line(error)}"
-            self.notice = Notice(text, is_error=True)
+            self.notice = Notice(explain_failure(error, "an action"), is_error=True)
 
     def _end_stale_comparison(self) -> None:
         """It lasts until the history moves, or something else needs the picture."""
