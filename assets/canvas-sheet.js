@@ -35,6 +35,8 @@
     bounds = { x1: 0, x2: 0, y1: 0, y2: 0 };
     #rowByKey = new Map();
 
+    static records = records;
+
     static linkId({ source, port, target, targetPort }) {
       return `${source}:${port}>${target}:${targetPort}`;
     }

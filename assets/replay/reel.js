@@ -1,9 +1,6 @@
 // Winds a film to any frame, and gives that frame as the whole scene that a server would send.
 (() => {
-  const recordsOf = (columns) => {
-    const names = Object.keys(columns);
-    return columns[names[0]].map((_, at) => Object.fromEntries(names.map((n) => [n, columns[n][at]])));
-  };
+  const recordsOf = window.passlensCanvas.Sheet.records;
   const columnsOf = (records, like) =>
     Object.fromEntries(Object.keys(like).map((name) => [name, records.map((each) => each[name])]));
 

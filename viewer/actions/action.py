@@ -22,7 +22,7 @@ class Download:
 
 @dataclass(frozen=True, slots=True)
 class Action:
-    """`perform` gets the session and the event's text. Without it, page.js does the job.
+    """`perform` gets the session and the event's text. Without it, the browser does the job.
 
     An action that `waits` is held back until a run ends, so that the outcome of a series of
     clicks does not depend on how fast they came.

@@ -10,10 +10,8 @@ from passlens.viewer.export.markup import MONO, element, number, rectangle, text
 from passlens.viewer.export.palette import Palette
 from passlens.viewer.scene.captions import shorten
 from passlens.viewer.scene.categories import Category
-from passlens.viewer.scene.diagram import Box
+from passlens.viewer.scene.diagram import LINE_HEIGHT, TITLE_HEIGHT, Box
 
-_TITLE_HEIGHT = 26
-_LINE_HEIGHT = 14
 _CHARACTER_WIDTH = 6.1
 _SIGNS = {"fits": "✓ ", "misfit": "✗ ", "error": "! ", "fault": "! "}
 
@@ -99,14 +97,14 @@ def _title(box: Box, area: Area, states: Sequence[str], ink: str) -> str:
 def _lines(box: Box, area: Area, palette: Palette) -> Iterator[str]:
     if not box.lines:
         return
-    top, room = area.top + _TITLE_HEIGHT, int((area.width - 14) / _CHARACTER_WIDTH)
+    top, room = area.top + TITLE_HEIGHT, int((area.width - 14) / _CHARACTER_WIDTH)
     outline = (
         f"M{number(area.left)} {number(top)}h{number(area.width)}V{number(area.bottom - 6)}"
         f"q0 6-6 6H{number(area.left + 6)}q-6 0-6-6z"
     )
     yield element("path", d=outline, fill=palette["panel"])
     written = (
-        text(shorten(line, room), area.left + 8, top + _LINE_HEIGHT * at - 1, palette["text"])
+        text(shorten(line, room), area.left + 8, top + LINE_HEIGHT * at - 1, palette["text"])
         for at, line in enumerate(box.lines, 1)
     )
     yield element("g", "".join(written), font_family=MONO, text_anchor="start")

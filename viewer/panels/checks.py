@@ -20,7 +20,7 @@ def render(session: Session) -> html.Section:
             f"{sign} {verdicts.counts[verdict]:,} {verdict}",
             id=f"count-{verdict}",
             className=verdict if verdicts.counts[verdict] else "none",
-            title=f"Go to the next step that is {verdict}".replace("is differs", "differs"),
+            title=f'Go to the next step whose verdict is "{verdict}"',
             role="link",
             tabIndex=0,
             **sends("show-verdict", verdict),

@@ -1,4 +1,4 @@
-"""Things to click. page.js sends the `data-action` and `data-text` of whatever was clicked."""
+"""Things to click. page_input.js sends the `data-action` and `data-text` of what was clicked."""
 
 from __future__ import annotations
 

@@ -11,7 +11,7 @@ from dash.development.base_component import Component
 from passlens.core.editing.literals import spell
 from passlens.core.editing.targets import ends_reading
 from passlens.core.graph import Dialect, Graph, Kind, Node, Value
-from passlens.viewer.panels.controls import aside, button, sends, toggle, window
+from passlens.viewer.panels.controls import aside, button, link, sends, toggle, window
 from passlens.viewer.panels.editing_forms import edit_button, entry, form, submit
 from passlens.viewer.state import Session
 from passlens.viewer.state.news import counted
@@ -101,13 +101,8 @@ def _inputs(graph: Graph, node: Node) -> list[Component]:
             box = entry(f"Value of input {port}", values)
             rows.append(_row("value", form(["constant", value.node, node.id], box)))
             if (readers := len(graph.successors(value.node))) > 1:
-                link = html.A(
-                    f"Change it for all {readers:,} readers",
-                    role="link",
-                    tabIndex=0,
-                    **sends("select", value.node),
-                )
-                rows.append(_row("", link))
+                text = f"Change it for all {readers:,} readers"
+                rows.append(_row("", link(text, "select", value.node)))
     return [html.H3("Inputs"), *rows] if rows else []
 
 

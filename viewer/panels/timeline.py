@@ -7,7 +7,7 @@ from typing import Any
 
 from dash import html
 
-from passlens.viewer.panels.controls import button, sends, toggle
+from passlens.viewer.panels.controls import button, link, sends, toggle
 from passlens.viewer.state import Session
 
 _LEGEND = (("✕", "error"), ("○", "skip"), ("◆", "by hand"))
@@ -66,7 +66,7 @@ def _breakpoints(session: Session) -> html.Div:
         toggle("stop-on-error", "Stop on error", on_error, on=points.on_error),
         toggle("stop-on-difference", "Stop on difference", on_difference, on=stops),
     ]
-    clear = html.A("Clear all", role="link", tabIndex=0, **sends("clear-breakpoints"))
+    clear = link("Clear all", "clear-breakpoints")
     listed = [*chips, clear] if chips else html.Small("No breakpoint on a pass or a node")
     return html.Div([html.Div(head), html.Div(listed, id="breakpoint-list")], id="breakpoints")
 

@@ -18,8 +18,8 @@ from passlens.viewer.scene.captions import (
 )
 from passlens.viewer.scene.categories import Category, category_of
 
-_TITLE_HEIGHT = 26
-_LINE_HEIGHT = 14
+TITLE_HEIGHT = 26
+LINE_HEIGHT = 14
 _LINES_PADDING = 6
 _MAX_LINES = 4
 _MAX_CHARACTERS = 26
@@ -60,7 +60,7 @@ class Box:
 
     @property
     def height(self) -> int:
-        return _TITLE_HEIGHT + _LINES_PADDING * bool(self.lines) + _LINE_HEIGHT * len(self.lines)
+        return TITLE_HEIGHT + _LINES_PADDING * bool(self.lines) + LINE_HEIGHT * len(self.lines)
 
 
 class Diagram:

@@ -11,7 +11,7 @@ from passlens.core.graph import Delta, Edge, Graph, Kind, Node, Scope
 from passlens.viewer.scene.diagram import Diagram
 
 FIRST_NEST = 1 << 40
-"""Nests take ids from here up, which no node reaches. canvas.js knows it too."""
+"""Nests take ids from here up, which no node reaches. canvas-sheet.js knows it too."""
 _MAX_NAME_DEPTH = 16
 
 

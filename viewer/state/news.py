@@ -70,4 +70,4 @@ def news_of_run(graph: Graph, run: Run, *, stopped: bool) -> News:
         headline = f"Stopped after {steps}"
     else:
         headline = f"Undid {steps}" if run.backwards else f"{run.title} took {steps}"
-    return News(headline, f"the node count went from {run.nodes_before} to {graph.op_count}")
+    return News(headline, f"the node count went from {run.nodes_before:,} to {graph.op_count:,}")

@@ -7,7 +7,6 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from passlens.core.debugger import Debugger, Status, Step
-from passlens.core.graph import Kind
 
 _LONGEST_TEXT = 240
 
@@ -72,7 +71,7 @@ class Track:
                 if 0 < number <= len(steps) and steps[number - 1] is step
             ],
             "position": position,
-            "start": _count_at_start(debugger),
+            "start": debugger.op_count_at_start,
         }
 
 
@@ -81,12 +80,3 @@ def _row(step: Step) -> list[object]:
     reason = step.reason[:_LONGEST_TEXT] if step.status is Status.ERROR else ""
     round_ = step.cursor.round
     return [step.pass_name, step.status, step.manual, round_, step.op_count, where, reason]
-
-
-def _count_at_start(debugger: Debugger) -> int:
-    if not debugger.history.steps:
-        return debugger.graph.op_count
-    first = debugger.history.steps[0]
-    sides = (first.delta.added, first.delta.removed)
-    added, removed = (sum(node.kind is Kind.OP for node in nodes) for nodes in sides)
-    return first.op_count - added + removed
