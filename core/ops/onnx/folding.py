@@ -1,9 +1,11 @@
-"""Computes a node whose inputs are all constant."""
+"""Computes a node whose inputs are all constant, or tries one out on ones."""
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,13 +14,15 @@ import onnx
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.formats.onnx.weights import WeightSink
 from passlens.core.formats.onnx.writer import node_proto
-from passlens.core.graph import Array, Fact
+from passlens.core.graph import Array, Fact, dims
 from passlens.core.ops.child import CrashError, RefusalError
 from passlens.core.ops.inference import Call
 from passlens.core.ops.onnx.isolated import IsolatedRuntime
 from passlens.core.ops.onnx.values import evaluate
 
 _TIMEOUT_SECONDS = 60
+_TRIAL_SIZES = (2, 64)
+_MOST_TRIAL_ELEMENTS = 1 << 22
 
 
 class CannotComputeError(PasslensError):
@@ -43,6 +47,32 @@ def compute(call: Call, results: Sequence[Fact]) -> list[Array | None]:
         if value is not None and (not isinstance(value, np.ndarray) or value.dtype != result.dtype):
             raise CannotComputeError(f"onnxruntime cannot hand over a result of type {result}")
     return outputs
+
+
+def trial_types(call: Call) -> tuple[Fact, ...] | None:
+    """The types of the outputs, if onnxruntime runs the node at some of its dynamic sizes."""
+    for size in _TRIAL_SIZES:
+        inputs = [fact and _ones_like(fact, size) for fact in call.inputs]
+        if any(fact and fact.data is None for fact in inputs):
+            continue
+        try:
+            (row,) = _runtime(os.getpid()).run(_one_node_model(replace(call, inputs=inputs)), [{}])
+        except (CrashError, RefusalError):
+            return None
+        if not isinstance(row, str):
+            types = (getattr(value, "dtype", None) for value in row)
+            return tuple(Fact(next(types) if output.name else None) for output in call.node.outputs)
+    return None
+
+
+def _ones_like(fact: Fact, size: int) -> Fact:
+    """A constant in place of a tensor, unless that would be too large or not a number."""
+    if fact.data is not None or fact.shape is None or fact.dtype is None or fact.dtype == object:
+        return fact
+    shape = [dims.evaluate(dim, lambda _: size) for dim in fact.shape]
+    if min(shape, default=0) < 0 or math.prod(shape) > _MOST_TRIAL_ELEMENTS:
+        return fact
+    return Fact.constant(np.ones(shape, fact.dtype))
 
 
 @cache

@@ -16,6 +16,7 @@ from passlens.core.formats.onnx.writer import node_proto
 from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Dim, Fact, Symbolic
 from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.ops.inference import Call, InferenceError
+from passlens.core.ops.onnx.folding import trial_types
 
 _CONTRIB_DOMAIN = "com.microsoft"
 # No input of these is a shape, so layers that differ only in their biases share one answer.
@@ -111,6 +112,9 @@ class _Query:
             inputs = (fact for fact in self._call.inputs if fact)
             informed = all(fact.dtype is not None and fact.shape is not None for fact in inputs)
             if informed and "ParseData" not in str(error):  # it reads no int32 list, valid or not
+                # Exporters write what onnxruntime takes, which is more than the standard allows.
+                if (tried := trial_types(self._call)) is not None:
+                    return tried
                 raise InferenceError(one_line(error).split("] ", 1)[-1]) from error
             types = {}  # some operators' inference gives up on what it does not know
         return self._facts(types)

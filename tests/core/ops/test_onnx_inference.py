@@ -83,3 +83,18 @@ def test_every_fact_about_a_real_model_is_true(name, real_models):
             claims += zip(fact.elements, array.reshape(-1).tolist(), strict=True)
         for size, actual in claims:
             assert actual == (size if isinstance(size, int) else meaning.setdefault(size, actual))
+
+
+@pytest.mark.parametrize(
+    ("signal", "can_run"), [("float[N,L]", True), ("float[1,40]", True), ("float[N,L,1,1]", False)]
+)
+def test_what_breaks_the_standard_is_an_error_only_if_onnxruntime_rejects_it(signal, can_run):
+    debugger = debugger_from_text(f"""
+        g ({signal} x) => (float[?,?,?,?] y) <int64 step = {{4}}, int64 length = {{16}}>
+        {{ y = STFT(x, step, "", length) }}""")
+    (node,) = debugger.graph.with_op("STFT")
+    inferred = debugger.facts.of_node(node)
+    if can_run:
+        assert (inferred.error, inferred.output(0).dtype) == ("", np.float32)
+    else:
+        assert "rank 3" in inferred.error
