@@ -229,4 +229,5 @@ def _equal(found: np.ndarray[Any, Any], wanted: ArrayLike) -> bool:
 
 def _test_name(test: Callable[..., object]) -> str:
     name = getattr(test, "__name__", "<lambda>")
-    return "the pattern's test" if name == "<lambda>" else f"the test {name}"
+    words = name.strip("_").replace("_", " ")
+    return "the pattern's test" if name == "<lambda>" else f'the test "{words}"'

@@ -12,6 +12,10 @@ RANDOM = frozenset(
 WITH_BODIES = frozenset({"If", "Loop", "Scan", "SequenceMap"})
 
 
+def is_computed(tensor: ValueView) -> bool:
+    return tensor.producer.kind is Kind.OP
+
+
 def is_training_dropout(node: NodeView) -> bool:
     """Whether a Dropout may really drop."""
     if node.graph.opset < 7:

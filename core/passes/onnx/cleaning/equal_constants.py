@@ -16,6 +16,10 @@ def _weights(node: NodeView) -> Tensor | None:
     return data if data.size > SMALL else None
 
 
+def _is_a_large_constant(node: NodeView) -> bool:
+    return _weights(node) is not None
+
+
 def _likeness(node: NodeView) -> Hashable:
     data = _weights(node)
     if data is None:
@@ -36,7 +40,7 @@ _RAMP = ",".join(map(str, range(SMALL + 1)))
 
 
 @rule(
-    op(["Initializer", "Constant"], role="copy", where=lambda node: _weights(node) is not None),
+    op(["Initializer", "Constant"], role="copy", where=_is_a_large_constant),
     phase="back",
     formats=["onnx"],
     example=f"""g (float[65] x) => (float[65] y)

@@ -1,9 +1,13 @@
 from passlens.core.passes.onnx.cleaning.bypassing import bypass
-from passlens.core.rewrite import Edit, Match, op, require, rule
+from passlens.core.rewrite import Edit, Match, NodeView, op, require, rule
+
+
+def _has_one_output(node: NodeView) -> bool:
+    return len(node.outputs) == 1
 
 
 @rule(
-    op("Split", role="split", where=lambda node: len(node.outputs) == 1),
+    op("Split", role="split", where=_has_one_output),
     formats=["onnx"],
     example="g (float[4] x) => (float[4] y) { whole = Split<num_outputs = 1>(x) y = Relu(whole) }",
 )

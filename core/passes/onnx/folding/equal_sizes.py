@@ -13,8 +13,12 @@ def _sizes_held(node: NodeView) -> Hashable:
     return fact if fact.symbolic else None
 
 
+def _holds_dynamic_sizes(node: NodeView) -> bool:
+    return _sizes_held(node) is not None
+
+
 @rule(
-    op(SIZE_OPS, role="repeat", where=lambda node: _sizes_held(node) is not None),
+    op(SIZE_OPS, role="repeat", where=_holds_dynamic_sizes),
     formats=["onnx"],
     example="""g (float[N,8] x) => (float[N,8] y, int64[2] z) {
         y = Relu(x)

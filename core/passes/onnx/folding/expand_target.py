@@ -1,6 +1,6 @@
 import numpy as np
 
-from passlens.core.graph import Kind
+from passlens.core.passes.onnx.guards import is_computed
 from passlens.core.rewrite import Edit, Match, no_match, op, rule, value
 
 
@@ -8,7 +8,7 @@ from passlens.core.rewrite import Edit, Match, no_match, op, rule, value
     op(
         "Expand",
         value("data"),
-        value("target", where=lambda target: target.producer.kind is Kind.OP),
+        value("target", where=is_computed),
         role="expand",
     ),
     formats=["onnx"],

@@ -1,8 +1,8 @@
 import numpy as np
 
-from passlens.core.graph import Kind
 from passlens.core.graph.dims import is_positive
 from passlens.core.passes.onnx.folding.untaken import require_no_failure_ahead
+from passlens.core.passes.onnx.guards import is_computed
 from passlens.core.rewrite import Edit, Match, known, op, require, rule, value
 
 
@@ -10,7 +10,7 @@ from passlens.core.rewrite import Edit, Match, known, op, require, rule, value
     op(
         "Reshape",
         value("data"),
-        value("target", where=lambda target: target.producer.kind is Kind.OP),
+        value("target", where=is_computed),
         role="reshape",
     ),
     formats=["onnx"],

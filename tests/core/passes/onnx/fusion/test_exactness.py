@@ -6,7 +6,6 @@ from passlens.core.passes.onnx.fusion import FUSION
 from tests.core.passes.onnx.fusion.models import graph, number, weights
 from tests.onnx_models import assert_refused
 
-
 ONLY_MOVE_DATA = {"pad-into-conv", "pad-into-pool", "transpose-into-gemm"}
 
 
