@@ -84,6 +84,7 @@ def as_markdown(doc: str) -> str:
 def group_of(each: Pass) -> str:
     """The phase, and the family that the pass's folder stands for."""
     folder = each.function.__module__.split(".")[-2]
+    folder = folder.replace("founding", "conversion")
     family = "" if folder == "passes" else f": {folder.replace('_', ' ')}"
     return each.phase.capitalize() + family
 
@@ -91,7 +92,8 @@ def group_of(each: Pass) -> str:
 def page(passes: tuple[Pass, ...]) -> str:
     contents, sections = ["| Group | Passes |", "| --- | --- |"], []
     for group, members in groupby(passes, group_of):
-        sections.append(f"## {group}\n")
+        heading = f"{group}, continued" if f"## {group}\n" in sections else group
+        sections.append(f"## {heading}\n")
         links = []
         for each in members:
             links.append(f"[{each.name}](#{each.name})")
@@ -101,7 +103,7 @@ def page(passes: tuple[Pass, ...]) -> str:
                 as_markdown(each.doc) + "\n",
                 f"![{each.name} on a small model](passes/{each.name}.svg)\n",
             ]
-        contents.append(f"| {group} | {', '.join(links)} |")
+        contents.append(f"| {heading} | {', '.join(links)} |")
     return "\n".join([INTRODUCTION, *contents, "", *sections])
 
 

@@ -17,7 +17,7 @@ class Example:
 
 
 EXAMPLES = (
-    Example(TOUR, "TensorFlow. A small detector in which all five founding rules fire."),
+    Example(TOUR, "TensorFlow. A small detector in which the five main converter rules fire."),
     Example(
         TOUR.with_name("classifier.onnxtxt"),
         "ONNX. A flatten, an Identity, a repeated node and a constant to fold.",
