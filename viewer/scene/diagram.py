@@ -23,6 +23,7 @@ LINE_HEIGHT = 14
 _LINES_PADDING = 6
 _MAX_LINES = 4
 _MAX_CHARACTERS = 26
+_MAX_CONTROL_LINKS = 8  # a frozen TensorFlow 2 graph has a NoOp that waits on every weight
 
 
 class Stroke(StrEnum):
@@ -114,7 +115,11 @@ class Diagram:
     def box(self, node_id: int) -> Box:
         node = self._graph[node_id]
         lines, links = attribute_rows(node), []
-        for edge in sorted(self._graph.in_edges(node_id), key=_port_order):
+        edges = sorted(self._graph.in_edges(node_id), key=_port_order)
+        if (controls := sum(edge.target_port == CONTROL for edge in edges)) > _MAX_CONTROL_LINKS:
+            lines.insert(0, f"waits on {controls:,} nodes")
+            edges = [edge for edge in edges if edge.target_port != CONTROL]
+        for edge in edges:
             if self.is_folded(edge.source):
                 lines.append(constant_row(node, edge.target_port, self._graph[edge.source]))
             else:
