@@ -21,12 +21,12 @@ def show_node_tab(session: Session, label: str) -> None:
 
 
 def why(session: Session, pass_name: str) -> None:
-    """Ask about the selected node, of this pass, the one on show, or the last to take a step."""
+    """Ask about the selected node, of this pass or else of the one most likely meant."""
     session.pass_tab = PassTab.WHY
     if pass_name or session.chosen is None:
         last = session.debugger.history.last
         latest = last.pass_name if last and last.pass_name in session.debugger.pipeline else None
-        session.choose(pass_name or session.pass_name or latest)
+        session.choose(pass_name or session.pass_name or session.fruitless_pass or latest)
     session.stay()
     if found := session.explanation:
         marks = marks_of(session.debugger.graph, found)
@@ -35,8 +35,8 @@ def why(session: Session, pass_name: str) -> None:
 
 def show_misses(session: Session, pass_name: str) -> None:
     """Of this pass, or else of the one on show."""
-    if pass_name:
-        session.choose(pass_name)
+    if name := pass_name or (None if session.pass_name else session.fruitless_pass):
+        session.choose(name)
     session.pass_tab = PassTab.MISSES
 
 

@@ -10,11 +10,13 @@ from passlens.viewer.actions.timeline import jump
 from passlens.viewer.scene.listing import Listing
 from passlens.viewer.state import Session
 from passlens.viewer.state.search import Search
-from passlens.viewer.state.tabs import NodeTab
+from passlens.viewer.state.tabs import NodeTab, PassTab
 
 
 def choose_pass(session: Session, name: str) -> None:
     session.choose(name)
+    if session.pass_tab is PassTab.CHECK:  # it is about a step, so it would hide the choice
+        session.pass_tab = PassTab.MATCHES
 
 
 def follow_schedule(session: Session, _: str) -> None:
@@ -25,7 +27,7 @@ def walk_passes(by: int, session: Session, _: str) -> None:
     names = [each.name for each in session.listed_passes or session.tally.passes]
     shown = session.pass_name
     at = names.index(shown) + by if shown in names else min(by, 0)
-    session.choose(names[at % len(names)])
+    choose_pass(session, names[at % len(names)])
 
 
 def count_all(session: Session, _: str) -> None:

@@ -30,7 +30,7 @@ def step(session: Session, _: str) -> None:
 def preview(session: Session, _: str) -> None:
     if session.previewing:
         session.previewing = False
-    elif match := _current(session):
+    elif match := _current_or_next(session):
         session.previewing, session.rehearsed, session.reveal = True, None, match.anchor
 
 
@@ -60,7 +60,7 @@ def skip(session: Session, _: str) -> None:
 
 
 def run_pass(session: Session, _: str) -> None:
-    if not (match := _current(session)):
+    if not (match := _current_or_next(session)):
         return
     name, debugger = match.pass_name, session.debugger
     if debugger.upcoming(name) is None:
@@ -141,6 +141,15 @@ def _current(session: Session) -> Outcome | None:
     if (match := session.current) is None:
         chosen = session.chosen
         session.notice = Notice(f"{chosen} has no match.") if chosen else _NOTHING_LEFT
+    return match
+
+
+def _current_or_next(session: Session) -> Outcome | None:
+    """The error of the last step stays on show to be read, but there is nothing to do at it."""
+    match, last = _current(session), session.debugger.history.last
+    if match and last and last.status is Status.ERROR and _same(last, match):
+        session.chosen = None
+        return _current(session)
     return match
 
 

@@ -74,6 +74,7 @@ def travel(session: Session, position: int, then: Callable[[], None] | None = No
         if then is not None:
             then()
 
+    session.notice = None
     if not session.is_asking:  # a why-not keeps its pass, to show how the answer changes
         session.chosen = None
     session.run = Run(

@@ -64,11 +64,9 @@ def _end(session: Session) -> list[Component]:
         name, _ = next(reversed(failed))
         headline = f"Ended with {counted(failed.total(), 'error')}"
         return [link(headline, "choose-pass", name), html.Small(f"{name} left work undone")]
-    for each in debugger.extensions.passes:
-        if each.name in debugger.pipeline.on and each.name not in tally.lively:
-            misses = link("See its misses", "misses", each.name)
-            advice = [misses, html.Span(", or ask a node Why not?")]
-            return [html.Span(f"{each.name} matches nowhere"), html.Small(advice)]
+    if own := session.fruitless_pass:
+        advice = [link("See its misses", "misses", own), html.Span(", or ask a node Why not?")]
+        return [html.Span(f"{own} matches nowhere"), html.Small(advice)]
     if all(isinstance(each, Replay) for each in tally.passes):
         if debugger.history.position:
             whole = link("See them all at once", "compare")

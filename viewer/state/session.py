@@ -49,6 +49,7 @@ class Session(Viewpoint):
         self.checks.forget()
         self.debugger.close()
         debugger.engines = self.debugger.engines
+        self.rules = replace(self.rules, lines=())
         self.autosave.close()
         self.autosave = Autosave(debugger, writes=not self.is_guest)
         self._start(debugger)

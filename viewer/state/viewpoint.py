@@ -103,6 +103,12 @@ class Viewpoint:
         return self.chosen or (upcoming.pass_name if upcoming else None)
 
     @property
+    def fruitless_pass(self) -> str | None:
+        """The first of the user's own passes that is on and has never matched."""
+        own, on = self.debugger.extensions.passes, self.debugger.pipeline.on
+        return next((p.name for p in own if p.name in on and p.name not in self.tally.lively), None)
+
+    @property
     def idle_passes(self) -> set[str]:
         """The built-in passes that a long list can do without."""
         debugger, passes = self.debugger, self.tally.passes

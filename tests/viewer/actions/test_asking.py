@@ -2,6 +2,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from passlens.core.debugger import load
+from passlens.core.rewrite import op, rule
 from passlens.core.rewrite.explain import Fit, Part
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.app import render
@@ -133,3 +134,22 @@ def test_a_large_pattern_reads_downwards_and_nothing_overlaps():
     for row in rows.values():
         edges = [0, *(edge for span in sorted(row) for edge in span), laid.width]
         assert all(left <= right + 1e-6 for left, right in pairwise(edges))
+
+
+def test_why_not_asks_the_users_rule_when_nothing_matches(tmp_path):
+    @rule(op("Sigmoid"))
+    def never_fits(m, edit):
+        edit.remove(m.root)
+
+    session = Session(load(identities(tmp_path / "m.onnxtxt", 1), rules=[never_fits]))
+    finish(session)
+    act(session, "select", next(iter(session.debugger.graph.with_op("Tanh"))))
+    act(session, "why")
+    assert (session.pass_name, session.explanation.verdict) == ("never-fits", Verdict.NO_MATCH)
+
+
+def test_choosing_a_pass_leaves_the_check_of_a_step():
+    session = session_on()
+    act(session, "pass-tab", PassTab.CHECK)
+    act(session, "choose-pass", "flatten")
+    assert session.pass_tab is PassTab.MATCHES

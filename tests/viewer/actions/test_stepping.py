@@ -1,5 +1,7 @@
 from collections import Counter
 
+import pytest
+
 from passlens.core.debugger import Status, load
 from passlens.core.graph import Layout
 from passlens.viewer.actions import ACTIONS
@@ -125,3 +127,17 @@ def test_the_layout_is_a_step_that_changes_which_passes_run():
 def test_no_two_actions_share_a_key():
     keys = [key for action in ACTIONS.values() for key in action.keys]
     assert len(keys) == len(set(keys))
+
+
+@pytest.mark.parametrize("action", ["preview", "run-pass"])
+def test_preview_and_run_pass_go_on_from_an_error_step(tmp_path, action):
+    model = tmp_path / "m.onnxtxt"
+    model.write_text("""<ir_version: 8, opset_import: ["" : 18]>
+        g (float[2] a, float[3] b) => (float[2] y, float[2] z)
+        { y = Add(a, b) same = Identity(a) z = Relu(same) }""")
+    session = session_on(model)
+    act(session, "step")
+    assert session.current.pass_name == "infer"
+    act(session, action)
+    acted_on = session.previewed or session.debugger.history.last
+    assert (acted_on.pass_name, session.notice) == ("remove-identity", None)
