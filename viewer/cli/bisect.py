@@ -35,6 +35,8 @@ def bisect(
     prepare_checks(debugger, reproducer)
     with counting("checking", lambda: debugger.history.position) as advance:
         found = debugger.bisect(advance)
+    if found.number is not None and reproducer is not None:  # first, in case a pipe closes
+        write_reproducer(debugger, found.number, reproducer)
     errors = [step for step in debugger.steps if step.status is Status.ERROR]
     for step in errors:
         say(f"error: {step.pass_name}: {step.reason}", problem=True)
@@ -48,8 +50,6 @@ def bisect(
         worst = found.check.difference.worst
         if rows := [(str(list(e.index)), str(e.before), str(e.after)) for e in worst]:
             print_table(["element", "before", "after"], rows)
-    if found.number is not None and reproducer is not None:
-        write_reproducer(debugger, found.number, reproducer)
     if found.number is not None and show:
         from passlens.viewer.server import serve
 
