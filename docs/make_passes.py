@@ -32,8 +32,9 @@ matches in your model, and [Rules](rules.md) says how to write your own.
 Each picture is the pass's real rewrite of a small model. What goes is dashed and marked −, what
 comes is marked +, and a node that changes in place is marked ~.
 
-A fusion that reorders arithmetic may change the last bit, so each one refuses if a nearby node rounds
-or compares its result. [Limits](limits.md) lists where a rewrite can be told from the original.
+A fusion that reorders arithmetic may change the last bit, so each one refuses if a nearby node
+rounds or compares its result. [Limits](limits.md) lists where a rewrite can be told from the
+original.
 """
 
 

@@ -30,8 +30,10 @@ class Merged:
             boxes[node] = replace(box, links=(*box.links, *cut))
             if was.title != box.title:
                 self._tags[node] = f"~ was {was.title}"
-            elif node in span.altered or was.lines != box.lines:
+            elif node in span.altered:
                 self._tags[node] = "~ changed"
+            elif was.lines != box.lines:
+                self._tags[node] = "rewired"
         self.sheet = lay_out(boxes)
 
     def mark(self, overlay: Overlay, group: tuple[int, ...]) -> None:
