@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
 import onnx.parser
 import onnx.printer
@@ -29,7 +31,7 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
         if _is_text(path):
             model = parse_text(path.read_text(encoding="utf-8-sig"), str(path))
         else:
-            model = onnx.ModelProto.FromString(path.read_bytes())
+            model = onnx.ModelProto.FromString(_mapped(path))
     except UnicodeDecodeError as error:
         raise ModelError(f"{path} is not ONNX text: it is not UTF-8") from error
     except DecodeError as error:
@@ -66,6 +68,11 @@ def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
     with atomic_write(path) as stream, WeightSink.beside(path, graph) as sink:
         stream.write(to_proto(graph, facts, sink).SerializeToString(deterministic=True))
     return [f"the weights are in {sink.name}, which must stay beside it"] if sink.name else []
+
+
+def _mapped(path: Path) -> Any:
+    """Mapping spares a copy of the weights. An empty file cannot be mapped."""
+    return np.memmap(path, mode="r").data if path.stat().st_size else b""
 
 
 def _is_text(path: Path) -> bool:
