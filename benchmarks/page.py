@@ -19,6 +19,8 @@ from benchmarks.visiting import BARE_DASH, chromium, netron, visit
 
 _OPENING_TARGETS = {"minilm": 1.0, "piper": 0.2, "stack_10k": 0.3}
 _OPENINGS = 3
+_QUICK_OPENINGS = 9
+"""Starts of under two seconds vary by more than the two viewers differ."""
 _TOUR_STEPS = 5
 
 
@@ -61,7 +63,7 @@ def _opening(browser: Browser, models: Path) -> Iterator[Row]:
         model.read_bytes()  # so that neither side waits for the disk
         ours: list[float] = []
         theirs: list[float] = []
-        for _ in range(_OPENINGS):
+        for _ in range(_QUICK_OPENINGS if name == "minilm" else _OPENINGS):
             for times, viewer in ((ours, visiting.passlens(model)), (theirs, netron(model))):
                 with visit(browser, viewer) as shown:
                     times.append(shown.seconds_to_picture)
