@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 from passlens.core.debugger import Debugger
 from passlens.core.errors import PasslensError
+from passlens.viewer.class_limits import Limits
 from passlens.viewer.exchange import Exchange
 from passlens.viewer.state import Notice, Session
 from passlens.viewer.state.news import counted
@@ -26,24 +27,9 @@ class TurnedAwayError(PasslensError):
     """A visitor cannot be served. The message is for them."""
 
 
-@dataclass(frozen=True, slots=True)
-class Limits:
-    """In a full class, a newcomer takes the place of one who has been idle for `grace_minutes`."""
-
-    visitors: int = 64
-    idle_minutes: int = 60
-    grace_minutes: int = 5
-
-    def __str__(self) -> str:
-        return (
-            f"Each visitor gets their own history: up to {counted(self.visitors, 'visitor')}, "
-            f"each dropped after {self.idle_minutes} idle minutes."
-        )
-
-
 @dataclass(slots=True)
 class _Visitor:
-    """The exchange is made on first use, since a link preview asks only for the index."""
+    """The exchange is made on first use."""
 
     seen: float
     greeting: Notice | None = None

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeAlias
-
-import networkx as nx
 
 from passlens.core.graph.delta import Delta
 from passlens.core.graph.levels import Levels
 from passlens.core.graph.node import CONTROL, Edge, Kind, ModelInfo, Node, Scope, Value
 
 if TYPE_CHECKING:
+    import networkx as nx
+
     Network: TypeAlias = nx.MultiDiGraph[int]
 
 _NO_DATA: MappingProxyType[str, Any] = MappingProxyType({})
@@ -28,11 +29,10 @@ class Graph:
         self.next_id = 0  # never goes back, so an id means one node for good
         self.may_have_cycles = False
         """Edits make none, so a change is searched for one only in a model known to be broken."""
-        self._network: Network = nx.MultiDiGraph()
-        # networkx's public views and methods cost more than the lookups that they wrap.
-        self._members = self._network._node  # type: ignore[attr-defined]
-        self._after = self._network._succ  # type: ignore[attr-defined]
-        self._before = self._network._pred  # type: ignore[attr-defined]
+        # The tables of `_network`, whose views and methods cost more than the lookups in them.
+        self._members: dict[int, Any] = {}
+        self._after: dict[int, Any] = {}
+        self._before: dict[int, Any] = {}
         self._nodes: dict[int, Node] = {}
         self._inputs: dict[int, list[Value | None]] = {}
         self._by_op: defaultdict[str, set[int]] = defaultdict(set)
@@ -79,6 +79,17 @@ class Graph:
     def network(self) -> Network:
         """A read-only networkx view of the node ids and edges."""
         return self._network.copy(as_view=True)
+
+    @cached_property
+    def _network(self) -> Network:
+        """Made on first use, since networkx is slow to import and drawing does not need it."""
+        import networkx as nx
+
+        network: Network = nx.MultiDiGraph()
+        vars(network).update(
+            _node=self._members, _adj=self._after, _succ=self._after, _pred=self._before
+        )
+        return network
 
     @property
     def levels(self) -> Levels:

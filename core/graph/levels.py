@@ -6,12 +6,12 @@ import heapq
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-import networkx as nx
-
 from passlens.core.graph.delta import Delta
 from passlens.core.graph.node import Edge
 
 if TYPE_CHECKING:
+    import networkx as nx
+
     from passlens.core.graph.graph import Graph
 
 
@@ -25,11 +25,13 @@ class Levels:
         self._graph = graph
         order, stuck = _sort(graph)
         self._level = {node: level for level, node in enumerate(order)}
-        knots = nx.condensation(_tangle(graph, stuck))  # the nodes of a cycle share a level
-        for level, knot in enumerate(nx.topological_sort(knots), len(order)):
-            self._level.update(dict.fromkeys(knots.nodes[knot]["members"], level))
-        self._find_cycles(stuck)
-        graph.may_have_cycles |= bool(self.cycles)
+        self.cycles: list[list[int]] = []
+        self.on_cycle: frozenset[int] = frozenset()
+        if stuck:
+            for level, knot in enumerate(_knots(graph, stuck), len(order)):
+                self._level.update(dict.fromkeys(knot, level))  # the nodes of a cycle share a level
+            self._find_cycles(stuck)
+            graph.may_have_cycles |= bool(self.cycles)
 
     def __getitem__(self, node: int) -> int:
         return self._level[node]
@@ -114,6 +116,8 @@ def _sort(graph: Graph) -> tuple[list[int], list[int]]:
 
 
 def _tangle(graph: Graph, nodes: Iterable[int]) -> nx.DiGraph[int]:
+    import networkx as nx
+
     tangle: nx.DiGraph[int] = nx.DiGraph()
     for node in nodes:
         tangle.add_node(node)
@@ -122,7 +126,17 @@ def _tangle(graph: Graph, nodes: Iterable[int]) -> nx.DiGraph[int]:
     return tangle
 
 
+def _knots(graph: Graph, nodes: Iterable[int]) -> list[set[int]]:
+    """The groups of nodes that lead to each other, in topological order."""
+    import networkx as nx
+
+    knots = nx.condensation(_tangle(graph, nodes))
+    return [knots.nodes[knot]["members"] for knot in nx.topological_sort(knots)]
+
+
 def _cycles(graph: Graph, suspects: Iterable[int]) -> list[list[int]]:
+    import networkx as nx
+
     tangle = _tangle(graph, suspects)
     groups = (sorted(group) for group in nx.strongly_connected_components(tangle))
     return sorted(g for g in groups if len(g) > 1 or tangle.has_edge(g[0], g[0]))

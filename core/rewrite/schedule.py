@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Sequence
-from itertools import pairwise
-
-import networkx as nx
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain, pairwise
 
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.rewrite.passes import Pass, Phase
@@ -23,32 +22,42 @@ def order_passes(passes: Sequence[Pass]) -> list[Pass]:
     priority = {marker: (2 * at, 0) for at, marker in enumerate(MARKERS)}
     for at, each in enumerate(passes):
         priority[each.name] = (2 * MARKERS.index(f"{each.phase}-start") + 1, at)
-    order = constraints(passes)
+    sorter = TopologicalSorter(_predecessors(passes))
     try:
-        names = list(nx.lexicographical_topological_sort(order, key=priority.__getitem__))
-    except nx.NetworkXUnfeasible:
-        cycle = [edge[0] for edge in nx.find_cycle(order)]
-        chain = " before ".join([*cycle, cycle[0]])
-        raise UsageError(f"the passes' order has a cycle: {chain}") from None
+        sorter.prepare()
+    except CycleError as error:
+        cycle = " before ".join(error.args[1])
+        raise UsageError(f"the passes' order has a cycle: {cycle}") from None
+    names: list[str] = []
+    ready: list[str] = []
+    while sorter.is_active():
+        ready = sorted([*ready, *sorter.get_ready()], key=priority.__getitem__)
+        names.append(ready.pop(0))
+        sorter.done(names[-1])
     return [by_name[name] for name in names if name in by_name]
 
 
-def constraints(passes: Sequence[Pass]) -> nx.DiGraph[str]:
-    """An edge leads from each pass or marker to those that must come after it."""
-    order: nx.DiGraph[str] = nx.DiGraph()
-    order.add_nodes_from([*MARKERS, *(each.name for each in passes)])
-    order.add_edges_from(pairwise(MARKERS))
+def _predecessors(passes: Sequence[Pass]) -> dict[str, list[str]]:
+    """For each pass or marker, those that must come before it."""
+    earlier: dict[str, list[str]] = {name: [] for name in (*MARKERS, *(p.name for p in passes))}
     for each in passes:
         for name in (*each.after, *each.before):
-            if name not in order:
-                raise UsageError(f"{each.name}: {unknown_name('pass or marker', name, order)}")
-        order.add_edges_from(_edges(each))
-    return order
+            if name not in earlier:
+                raise UsageError(f"{each.name}: {unknown_name('pass or marker', name, earlier)}")
+    for first, second in chain(pairwise(MARKERS), *map(_edges, passes)):
+        earlier[second].append(first)
+    return earlier
 
 
 def broken_constraints(passes: Sequence[Pass], on: Container[str]) -> list[str]:
     """Say which constraints this order breaks among the passes that are on."""
-    order, active = constraints(passes), [each for each in passes if each.name in on]
+    import networkx as nx
+
+    order: nx.DiGraph[str] = nx.DiGraph()
+    for name, earlier in _predecessors(passes).items():
+        order.add_node(name)
+        order.add_edges_from((each, name) for each in earlier)
+    active = [each for each in passes if each.name in on]
     warnings = []
     for at, early in enumerate(active):
         must_precede = nx.ancestors(order, early.name)

@@ -12,7 +12,8 @@ from playwright.sync_api import expect
 
 from passlens.core.debugger import load
 from passlens.viewer.app import render
-from passlens.viewer.classroom import Classroom, Limits, TurnedAwayError
+from passlens.viewer.class_limits import Limits
+from passlens.viewer.classroom import Classroom, TurnedAwayError
 from passlens.viewer.examples import TOUR
 from passlens.viewer.exchange import Exchange
 from passlens.viewer.server import LOOPBACK, Server

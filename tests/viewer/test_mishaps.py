@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from passlens.core.debugger import load
 from passlens.viewer import app
-from passlens.viewer.classroom import Limits
+from passlens.viewer.class_limits import Limits
 from passlens.viewer.examples import TOUR
 from passlens.viewer.panels import PANELS
 from passlens.viewer.scene import Scene

@@ -52,7 +52,7 @@ def open_page(
     try:
         debugger = options.load(model or TOUR, against)  # first, so a bad file fails at once
 
-        from passlens.viewer.classroom import Limits
+        from passlens.viewer.class_limits import Limits
         from passlens.viewer.server import serve
 
         sys.setswitchinterval(_TURN_SECONDS)
