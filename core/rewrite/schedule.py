@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Container, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise
@@ -29,11 +30,13 @@ def order_passes(passes: Sequence[Pass]) -> list[Pass]:
         cycle = " before ".join(error.args[1])
         raise UsageError(f"the passes' order has a cycle: {cycle}") from None
     names: list[str] = []
-    ready: list[str] = []
+    ready: list[tuple[tuple[int, int], str]] = []
     while sorter.is_active():
-        ready = sorted([*ready, *sorter.get_ready()], key=priority.__getitem__)
-        names.append(ready.pop(0))
-        sorter.done(names[-1])
+        for name in sorter.get_ready():
+            heapq.heappush(ready, (priority[name], name))
+        _, first = heapq.heappop(ready)
+        names.append(first)
+        sorter.done(first)
     return [by_name[name] for name in names if name in by_name]
 
 
