@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from passlens.core.graph import Kind
-from passlens.core.rewrite import Edit, NodeView, ValueView, refuse
+from passlens.core.rewrite import Edit, NodeView, ValueView, no_match, refuse
 
 RANDOM = frozenset(
     {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform"}
@@ -33,6 +33,12 @@ def is_pure(node: NodeView) -> bool:
     if node.op == "Dropout":
         return not is_training_dropout(node)
     return not node.record.domain and onnx.defs.has(node.op)
+
+
+def pass_over_if_unread(node: NodeView) -> None:
+    """A node that nothing reads is no match: it is left to the clean-up."""
+    if not node.is_read:
+        no_match(f"nothing reads {node.name}")
 
 
 def reroute(edit: Edit, old: ValueView, new: ValueView) -> None:

@@ -1,13 +1,13 @@
 """Taking a node out of the flow of data."""
 
 from passlens.core.graph import Kind
-from passlens.core.rewrite import Edit, NodeView, ValueView, no_match, require
+from passlens.core.passes.onnx.guards import pass_over_if_unread
+from passlens.core.rewrite import Edit, NodeView, ValueView, require
 
 
 def bypass(edit: Edit, node: NodeView, source: ValueView) -> None:
     """Let the readers of a node's first output take `source`, which leaves it unread."""
-    if not node.is_read:
-        no_match(f"nothing reads {node.name}")
+    pass_over_if_unread(node)
     edit.replace_uses(node.output, source)
 
 

@@ -3,7 +3,7 @@ from collections.abc import Hashable
 from passlens.core.graph import Kind
 from passlens.core.passes.onnx.cleaning.bypassing import needs_identity, require_copyable
 from passlens.core.passes.onnx.cleaning.equal_constants import SMALL
-from passlens.core.passes.onnx.guards import is_pure, reroute
+from passlens.core.passes.onnx.guards import is_pure, pass_over_if_unread, reroute
 from passlens.core.rewrite import Edit, Match, NodeView, ValueView, no_match, op, require, rule
 
 _COMMUTATIVE = frozenset({"Add", "And", "Equal", "Mul", "Or", "Xor"})
@@ -44,8 +44,7 @@ def common_subexpression(m: Match, edit: Edit) -> None:
     first = m.root.earlier(_computation)
     if first is None:
         no_match(f"no earlier node is known to compute the same as {m.root.name}")
-    if not m.root.is_read:
-        no_match(f"nothing reads {m.root.name}")
+    pass_over_if_unread(m.root)
     m.bind("first", first)
     pairs = list(zip(m.root.outputs, first.outputs, strict=True))
     copied = [old for old, new in pairs if needs_identity(old, new)]

@@ -2,13 +2,13 @@ from collections import Counter
 
 from passlens.core.graph import Kind
 from passlens.core.passes.onnx.cleaning.bypassing import require_copyable
+from passlens.core.passes.onnx.guards import pass_over_if_unread
 from passlens.core.rewrite import (
     Edit,
     Match,
     NodeView,
     ValueView,
     const,
-    no_match,
     op,
     require,
     rule,
@@ -35,8 +35,7 @@ def inline_constant_if(m: Match, edit: Edit) -> None:
     to the graph's outputs would take more nodes than it saves.
     """
     choice, condition = m.root, m.condition.const
-    if not choice.is_read:
-        no_match(f"nothing reads {choice.name}")
+    pass_over_if_unread(choice)
     require(condition.size == 1, f"its condition holds {condition.size} values, not one")
     branch, unused = _BRANCHES if condition.all() else reversed(_BRANCHES)
     members = choice.body(branch)

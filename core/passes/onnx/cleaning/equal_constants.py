@@ -1,6 +1,7 @@
 from collections.abc import Hashable
 
 from passlens.core.graph import Kind, Tensor
+from passlens.core.passes.onnx.guards import pass_over_if_unread
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, require, rule
 
 SMALL = 64
@@ -60,8 +61,7 @@ def share_equal_constants(m: Match, edit: Edit) -> None:
         first = copy.earlier(_contents)
     if first is None:
         no_match(f"no earlier constant equals {copy.name}")
-    if not copy.is_read:
-        no_match(f"nothing reads {copy.name}")
+    pass_over_if_unread(copy)
     m.bind("first", first)
     require(not copy.output.is_output, f'"{copy.output.name}" is an output, so it keeps its name')
     edit.replace_uses(copy, first)

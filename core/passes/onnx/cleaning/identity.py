@@ -1,5 +1,5 @@
-from passlens.core.passes.onnx.guards import reroute
-from passlens.core.rewrite import Edit, Match, no_match, op, rule
+from passlens.core.passes.onnx.guards import pass_over_if_unread, reroute
+from passlens.core.rewrite import Edit, Match, op, rule
 
 
 @rule(
@@ -12,6 +12,5 @@ def remove_identity(m: Match, edit: Edit) -> None:
 
     It stays where it is the only way to give an output its name.
     """
-    if not m.root.is_read:
-        no_match(f"nothing reads {m.root.name}")
+    pass_over_if_unread(m.root)
     reroute(edit, m.root.output, m.root.input())

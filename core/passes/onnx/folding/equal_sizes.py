@@ -2,7 +2,7 @@ from collections.abc import Hashable
 
 from passlens.core.graph import Kind
 from passlens.core.passes.onnx.folding.size_ops import SIZE_OPS
-from passlens.core.passes.onnx.guards import reroute
+from passlens.core.passes.onnx.guards import pass_over_if_unread, reroute
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
 
 
@@ -34,7 +34,6 @@ def share_equal_sizes(m: Match, edit: Edit) -> None:
     first = m.root.earlier(_sizes_held)
     if first is None:
         no_match(f"no earlier node is proved to hold the same sizes as {m.root.name}")
-    if not m.root.is_read:
-        no_match(f"nothing reads {m.root.name}")
+    pass_over_if_unread(m.root)
     m.bind("first", first)
     reroute(edit, m.root.output, first.output)

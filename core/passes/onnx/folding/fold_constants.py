@@ -3,13 +3,12 @@ import math
 from passlens.core.graph import Array, Kind
 from passlens.core.passes.onnx.folding.half_precision import require_single_rounding
 from passlens.core.passes.onnx.folding.untaken import require_no_failure_ahead
-from passlens.core.passes.onnx.guards import is_pure
+from passlens.core.passes.onnx.guards import is_pure, pass_over_if_unread
 from passlens.core.rewrite import (
     Edit,
     GraphView,
     Match,
     NodeView,
-    no_match,
     op,
     refuse,
     require,
@@ -49,8 +48,7 @@ def fold_constants(m: Match, edit: Edit) -> None:
     from passlens.core.ops.onnx.folding import CannotComputeError, compute
 
     node = m.root
-    if not node.is_read:
-        no_match(f"nothing reads {node.name}")
+    pass_over_if_unread(node)
     require(is_pure(node), f"{node.op} is not known to give the same result on every run")
     require(node.op not in _QUANTISATION, "folding it would undo or bake in the quantisation")
     inputs = [value for value in node.inputs if value]

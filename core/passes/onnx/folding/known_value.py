@@ -2,6 +2,7 @@ from passlens.core.graph import Kind
 from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.passes.onnx.folding.size_ops import SIZE_OPS
 from passlens.core.passes.onnx.folding.untaken import require_no_failure_ahead
+from passlens.core.passes.onnx.guards import pass_over_if_unread
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
 
 
@@ -23,8 +24,7 @@ def fold_known_value(m: Match, edit: Edit) -> None:
     One fixed size of a tensor is known even if its other sizes are dynamic. Those stay dynamic.
     """
     node = m.root
-    if not node.is_read:
-        no_match(f"nothing reads {node.name}")
+    pass_over_if_unread(node)
     if all(value.producer.kind is Kind.CONSTANT for value in node.inputs if value):
         no_match(f"{node.name} reads only constants, which is a case for fold-constants")
     require_no_failure_ahead(node)
