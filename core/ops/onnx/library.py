@@ -10,6 +10,7 @@ import onnx
 from onnx import numpy_helper, shape_inference
 
 from passlens.core.errors import one_line
+from passlens.core.formats.onnx.functions import functions_in
 from passlens.core.formats.onnx.types import fact_of, type_of
 from passlens.core.formats.onnx.weights import WeightSink
 from passlens.core.formats.onnx.writer import node_proto
@@ -121,7 +122,7 @@ class _Query:
 
     def ask_beyond_the_standard(self) -> tuple[Fact, ...] | None:
         node = self._call.node
-        functions = _functions(self._call.info.native)
+        functions = list(functions_in(self._call.info.native).values())
         if any(
             (function.domain, function.name) == (node.domain, node.op) for function in functions
         ):
@@ -168,8 +169,3 @@ def _without_symbols(type_: onnx.TypeProto) -> onnx.TypeProto:
     for dim in inner.tensor_type.shape.dim if inner is not type_ else ():
         dim.ClearField("dim_param")
     return type_
-
-
-@lru_cache(maxsize=1)
-def _functions(model: bytes) -> list[onnx.FunctionProto]:
-    return list(onnx.ModelProto.FromString(model).functions)
