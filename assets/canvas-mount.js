@@ -6,9 +6,7 @@
   const MAX_PASSING_LINKS = 300;
   const LINK_ROWS = 48; // a little more than the most that a link passes before it becomes stubs
 
-  const grown = ({ x1, x2, y1, y2, w, h }, share) =>
-    ({ x1: x1 - w * share, x2: x2 + w * share, y1: y1 - h * share, y2: y2 + h * share });
-  const contains = (a, b) => a.x1 <= b.x1 && b.x2 <= a.x2 && a.y1 <= b.y1 && b.y2 <= a.y2;
+  const { grown, contains } = parts.areas;
 
   parts.Mount = class {
     /** Whether so much is in view that plain boxes are painted instead. */
