@@ -43,6 +43,15 @@ def real_models():
     return Path(folder)
 
 
+@pytest.fixture(scope="session")
+def runtimes_python():
+    """An interpreter that has TensorFlow and OpenVINO, and need not have passlens."""
+    python = os.environ.get("PASSLENS_RUNTIMES_PYTHON")
+    if not python:
+        pytest.skip("PASSLENS_RUNTIMES_PYTHON is not set")
+    return python
+
+
 @pytest.fixture
 def command(capsys):
     """Run `passlens` in this process."""

@@ -1,7 +1,5 @@
-import importlib.util
 import os
 import subprocess
-import sys
 
 import onnx
 import pytest
@@ -85,12 +83,9 @@ def test_other_folders(folder, name, message):
         passlens.load(folder)
 
 
-def test_openvinos_own_dumps(tmp_path):
-    python = os.environ.get("PASSLENS_OPENVINO_PYTHON")
-    if not python and not importlib.util.find_spec("openvino"):
-        pytest.skip("needs openvino, here or in PASSLENS_OPENVINO_PYTHON")
+def test_openvinos_own_dumps(tmp_path, runtimes_python):
     settings = {**os.environ, "CI": "true", "OV_ENABLE_SERIALIZE_TRACING": "1"}
-    words = [python or sys.executable, "-c", DUMPING]
+    words = [runtimes_python, "-c", DUMPING]
     subprocess.run(words, cwd=tmp_path, env=settings, check=True)
     files, debugger = snapshot_files(tmp_path), passlens.load(tmp_path)
     assert 1 < len(debugger.pipeline.passes) < len(files) / 4
