@@ -43,7 +43,9 @@ def read_model(path: Path, outputs: Sequence[str] = ()) -> Graph:
         if dialect is None:
             raise ModelError(f"{path} is not a model that passlens reads: {', '.join(SUFFIXES)}")
         require_small_file(path, text=path.suffix.lower() not in _BINARY)
-        return _format(dialect).read(path, outputs)
+        graph = _format(dialect).read(path, outputs)
+        graph.files |= {path.absolute()}
+        return graph
     except OSError as error:
         raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
@@ -55,6 +57,18 @@ def check_target(dialect: Dialect, path: Path) -> None:
         raise ModelError(f"cannot save this model as {path}: the name must end in {fitting}")
     if not path.parent.is_dir():
         raise ModelError(f"cannot write {path}: there is no folder {path.parent}")
+
+
+def files_written(graph: Graph, path: Path) -> list[Path]:
+    """Every file that saving under this name may create or replace, now or after rewrites."""
+    match path.suffix.lower():
+        case ".onnx":
+            from passlens.core.formats.onnx.weights import weights_path
+
+            return [path, weights_path(graph, path)]
+        case ".xml":
+            return [path, path.with_suffix(".bin")]
+    return [path]
 
 
 def write_model(graph: Graph, path: Path, facts: FactLookup | None = None) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -25,6 +26,8 @@ class Graph:
 
     def __init__(self, info: ModelInfo, nodes: Iterable[Node] = (), edges: Iterable[Edge] = ()):
         self.info = info
+        self.files: frozenset[Path] = frozenset()
+        """The absolute paths of the model and the weights that it was read from."""
         self.revision = 0
         self.next_id = 0  # never goes back, so an id means one node for good
         self.may_have_cycles = False
@@ -177,6 +180,7 @@ class Graph:
     def fork(self) -> Graph:
         """An independent graph. It shares the nodes, and their edges until those change."""
         twin = Graph(self.info)
+        twin.files = self.files
         twin._members.update(self._members)
         twin._after.update(self._after)
         twin._before.update(self._before)

@@ -64,7 +64,9 @@ def from_proto(
         raise ModelError(f"{path} is damaged: {error.object[:60]!r} is not UTF-8") from error
     opsets = {domain_of(entry): entry.version for entry in model.opset_import} or {"": 1}
     info = ModelInfo(Dialect.ONNX, opsets=opsets, native=rest.SerializeToString())
-    return Graph(info, reader.nodes, reader.edges)
+    graph = Graph(info, reader.nodes, reader.edges)
+    graph.files = reader.weights.files
+    return graph
 
 
 def from_nodes(
@@ -90,7 +92,7 @@ class _Reader:
         self.nodes: list[Node] = []
         self.edges: list[Edge] = []
         self._path = path
-        self._weights = WeightSource(path)
+        self.weights = WeightSource(path)
         self._weights_are_inputs = weights_are_inputs
         self._reads: list[tuple[int, Sequence[str], ChainMap[str, Value]]] = []
 
@@ -114,12 +116,12 @@ class _Reader:
             rest.initializer.extend(onnx.TensorProto(name=name) for name in weights)
         for value in graph.input:
             default = weights.pop(value.name, None)
-            data = None if default is None else self._weights.tensor(default)
+            data = None if default is None else self.weights.tensor(default)
             fixed = data is not None and self._weights_are_inputs
             op, kind = ("Initializer", Kind.CONSTANT) if fixed else ("Input", Kind.INPUT)
             self._define(names, self._add(op, kind, value.name, (_typed(value),), scope, data=data))
         for name, proto in weights.items():
-            data = self._weights.tensor(proto)
+            data = self.weights.tensor(proto)
             node = self._add("Initializer", Kind.CONSTANT, name, (Output(name),), scope, data=data)
             self._define(names, node)
         for sparse in graph.sparse_initializer:
@@ -165,7 +167,7 @@ class _Reader:
             bodies = [body for _, body in bodies_of(attribute)]
             for proto in (attribute.t, *(t for body in bodies for t in body.initializer)):
                 if proto.data_location == onnx.TensorProto.EXTERNAL:
-                    WeightSink().store(self._weights.tensor(_copy_without(proto, ())), proto)
+                    WeightSink().store(self.weights.tensor(_copy_without(proto, ())), proto)
             for body in bodies:
                 self.embed_weights(body.node)
 
@@ -195,7 +197,7 @@ class _Reader:
                     shell = self.read_graph(body, Scope(node.id, name), names)
                     (kept.g if attribute.HasField("g") else kept.graphs.add()).CopyFrom(shell)
             else:
-                attrs[attribute.name] = decode(attribute, self._weights.tensor)
+                attrs[attribute.name] = decode(attribute, self.weights.tensor)
                 large = attribute.HasField("t")
                 rest.attribute.append(_copy_without(attribute, ["t"]) if large else attribute)
         domain = domain_of(proto)

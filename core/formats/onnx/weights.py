@@ -42,6 +42,10 @@ class WeightSource:
         self._model = model
         self._mapped: dict[str, memoryview] = {}
 
+    @property
+    def files(self) -> frozenset[Path]:
+        return frozenset((self._model.parent / location).absolute() for location in self._mapped)
+
     def tensor(self, proto: onnx.TensorProto) -> Tensor:
         dtype, shape = dtype_of(proto.data_type), tuple(proto.dims[:])
         origin: onnx.TensorProto | External = proto
@@ -134,6 +138,14 @@ def _inline(origin: External, into: onnx.TensorProto) -> None:
     into.raw_data = bytes(origin.data)
 
 
+def weights_path(graph: Graph, model: Path) -> Path:
+    """Where a save puts the weights: never in a file that the graph was read from."""
+    files = {t.origin.file for t in _tensors(graph) if isinstance(t.origin, External)}
+    sources = {file.resolve() for file in files | graph.files}
+    paths = (model.with_name(f"{model.name}.data{number or ''}") for number in itertools.count())
+    return next(path for path in paths if path.resolve() not in sources)
+
+
 def fits_in_one_file(graph: Graph) -> bool:
     return len(graph.info.native) + sum(map(_stored_size, _tensors(graph))) < _INLINE_LIMIT
 
@@ -164,13 +176,12 @@ class WeightSink:
     @contextmanager
     def beside(cls, model: Path, graph: Graph) -> Iterator[WeightSink]:
         """Weights go in a file of their own if they came from one, or are too large to embed."""
-        files = {t.origin.file for t in _tensors(graph) if isinstance(t.origin, External)}
-        sources = {file.resolve() for file in files}
-        if not sources and fits_in_one_file(graph):
+        if not any(isinstance(t.origin, External) for t in _tensors(graph)) and fits_in_one_file(
+            graph
+        ):
             yield cls()
             return
-        names = (f"{model.name}.data{number or ''}" for number in itertools.count())
-        name = next(name for name in names if model.with_name(name).resolve() not in sources)
+        name = weights_path(graph, model).name
         with atomic_write(model.with_name(name)) as stream:
             yield cls(stream, name)
 

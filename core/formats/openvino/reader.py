@@ -55,7 +55,9 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
         edges.append(Edge(node.id, CONTROL, at, CONTROL))
     for holder in net.findall("layers"):
         del holder[:]
-    return Graph(ModelInfo(Dialect.OPENVINO, native=freeze(net)), nodes.values(), edges)
+    graph = Graph(ModelInfo(Dialect.OPENVINO, native=freeze(net)), nodes.values(), edges)
+    graph.files = frozenset({weights.path.absolute()})
+    return graph
 
 
 def _sources(
