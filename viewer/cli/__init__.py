@@ -17,6 +17,8 @@ from passlens.viewer.cli.lineage import lineage
 from passlens.viewer.cli.open_page import open_page
 from passlens.viewer.cli.passes import passes
 from passlens.viewer.cli.run import run
+from passlens.viewer.cli.signals import INTERRUPTED, unwinding_on_signals
+from passlens.viewer.cli.streams import tolerant_streams
 from passlens.viewer.cli.terminal import say
 from passlens.viewer.cli.why import why
 
@@ -52,12 +54,24 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if not words or words[0] not in (*_COMMANDS, "-h", "--help"):
         words.insert(0, "open")
+    with tolerant_streams() as out, unwinding_on_signals() as interruption:
+        status = _perform(words)
+        out.flush()
+        if status == INTERRUPTED:
+            status = interruption.status
+        elif out.problem:
+            say(f"error: cannot write to standard output: {out.problem}", problem=True)
+            status = 2
+    sys.exit(status)
+
+
+def _perform(words: list[str]) -> int:
     try:
-        status = app(words, prog_name="passlens", standalone_mode=False)
+        return app(words, prog_name="passlens", standalone_mode=False) or 0
+    except KeyboardInterrupt:  # before typer has begun to listen for it
+        return INTERRUPTED
     except PasslensError as error:
         say(f"error: {error}", problem=True)
-        status = 2
     except typer.TyperException as error:
         say(f"error: {error.format_message()}", problem=True)
-        status = 2
-    sys.exit(status or 0)
+    return 2

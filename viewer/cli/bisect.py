@@ -35,7 +35,7 @@ def bisect(
     prepare_checks(debugger, reproducer)
     with counting("checking", lambda: debugger.history.position) as advance:
         found = debugger.bisect(advance)
-    if found.number is not None and reproducer is not None:  # first, in case a pipe closes
+    if found.number is not None and reproducer is not None:
         write_reproducer(debugger, found.number, reproducer)
     errors = [step for step in debugger.steps if step.status is Status.ERROR]
     for step in errors:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from passlens.core.errors import EditError, PasslensError, UsageError, unknown_name
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
 from passlens.viewer.cli.run import check_output, refuse_faults
-from passlens.viewer.cli.terminal import say
+from passlens.viewer.cli.terminal import print_source, say
 
 if TYPE_CHECKING:
     from passlens.core.debugger import Debugger, Step
@@ -84,7 +84,7 @@ def rule(
     """Print a rule whose pattern is these nodes, or list where else they occur."""
     debugger = options.load(model)
     if not occurrences:
-        print(debugger.rule_from(node, exact=exact), end="")
+        print_source(debugger.rule_from(node, exact=exact))
         return
     places = debugger.occurrences(node, exact=exact)
     for place in places:

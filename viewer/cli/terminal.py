@@ -5,14 +5,25 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
+
+from passlens.viewer.cli.streams import encodable
 
 if TYPE_CHECKING:
+    from io import TextIOWrapper
+
     from passlens.core.debugger import Debugger, Step
 
 
 def say(message: str, *, problem: bool = False) -> None:
     print(_printable(message), file=sys.stderr if problem else sys.stdout, flush=True)
+
+
+def print_source(source: str) -> None:
+    """Python reads a file as UTF-8, whatever the encoding of the stream that wrote it."""
+    if not sys.stdout.isatty():
+        cast("TextIOWrapper", sys.stdout).reconfigure(encoding="utf-8")
+    print(source, end="")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
@@ -26,7 +37,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) ->
         last = at == len(headings) - 1
         table.add_column(heading, justify="right" if numeric else "left", no_wrap=not last)
     for row in listed:
-        table.add_row(*(f"{cell:,}" if isinstance(cell, int) else _printable(cell) for cell in row))
+        table.add_row(*map(_cell, row))
     width = None if sys.stdout.isatty() else 200
     console = Console(markup=False, emoji=False, highlight=False, width=width)
     for line in console.render_lines(table, pad=False):
@@ -62,6 +73,13 @@ def counting(description: str, total: Callable[[], int]) -> Iterator[Callable[[i
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done: bar.update(task, completed=done, total=total())
+
+
+def _cell(content: str | int) -> str:
+    """Escapes are put in before the columns are measured."""
+    if isinstance(content, int):
+        return f"{content:,}"
+    return encodable(_printable(content), sys.stdout)
 
 
 def _printable(text: str) -> str:
