@@ -24,6 +24,16 @@ TIMEOUT_SECONDS = 600
 _MESSAGE_LINES = 3
 _MESSAGE_LENGTH = 240
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_PATH_START = r"(?:[A-Za-z]:\\|\.\.?\\(?!\s)|\\\\(?=[\w?.][\w.$-]*\\\w))"
+_BACKSLASHES = re.compile(
+    rf"""(?P<kept>
+        (?<="){_PATH_START}[^"]*             # a Windows path in quotes
+      | (?<![^\s=]){_PATH_START}[^\s"']*     # or without
+      | \\(?=[\w.{{-])                       # one before what never needs escaping
+    ) | \\.                                  # an escape, as in a shell
+    """,
+    re.VERBOSE,
+)
 
 
 class ToolError(PasslensError):
@@ -51,10 +61,11 @@ def command_pass(
 ) -> BlackBox:
     """Make a pass from a program that reads the file `{in}` and writes `{out}`.
 
-    Text is split into words as a shell would split it, but no shell runs.
+    Text is split into words as a shell would split it, but no shell runs, and a Windows path
+    keeps its backslashes.
     """
     try:
-        words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
+        words = _split(command) if isinstance(command, str) else list(map(str, command))
     except ValueError as error:
         raise UsageError(f"cannot split the command {command}: {error}") from error
     line = " ".join(words)
@@ -65,6 +76,14 @@ def command_pass(
     fields: dict[str, Any] = pass_fields(command_pass, given)
     program = _Program(tuple(words), timeout)
     return _CommandPass(transform=program.transform, about=f"Runs {line}", line=line, **fields)
+
+
+def _split(command: str) -> list[str]:
+    """The backslashes to keep pass through shlex as NUL, which no argument can hold."""
+    if "\0" in command:
+        raise ValueError("it holds a NUL character")
+    hidden = _BACKSLASHES.sub(lambda m: m[0].replace("\\", "\0") if m["kept"] else m[0], command)
+    return [word.replace("\0", "\\") for word in shlex.split(hidden)]
 
 
 @dataclass(frozen=True)
