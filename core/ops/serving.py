@@ -32,13 +32,14 @@ def _serve(worker: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get among the replies
-    requests: SimpleQueue[Any] = SimpleQueue()
-    Thread(target=_listen, args=(requests,), daemon=True).start()
     try:
         answer = runpy.run_path(worker)["answer"]
     except Exception as error:
         send(replies, (False, f"it cannot start: {error}"))
         os._exit(1)
+    # Only now: on Windows, importing numpy hangs while a thread reads stdin (numpy issue 24290).
+    requests: SimpleQueue[Any] = SimpleQueue()
+    Thread(target=_listen, args=(requests,), daemon=True).start()
     send(replies, (True, None))
     while True:
         try:
