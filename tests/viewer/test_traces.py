@@ -116,20 +116,23 @@ def test_positions_verdicts_and_marks_come_back(tour):
     assert positions_on(again.scene.sheet) != positions_on(session.scene.sheet)
 
 
-def test_only_unsaved_choices_leave_a_draft(tour):
-    def is_offered_after(*action):
+def test_only_unsaved_choices_leave_a_draft(tour, state_folder):
+    def is_kept_after(*action):
         act(session, *action)
         session.autosave._writer.submit(int).result()
-        return session_on(tour).autosave.offer is not None
+        assert session_on(tour).autosave.offer is None  # it is live
+        return bool(list(state_folder.glob("autosave/*/head.json")))
 
     session = session_on(tour)
-    assert not is_offered_after("run-all")
-    assert is_offered_after("layout")
-    assert not is_offered_after("save-trace", "t")
-    assert is_offered_after("write-note", '[0, "", "A title"]')
+    assert not is_kept_after("run-all")
+    assert is_kept_after("layout")
+    assert not is_kept_after("save-trace", "t")
+    assert is_kept_after("write-note", '[0, "", "A title"]')
+    act(session_on(tour), "discard-draft")
+    session.autosave.close()
+    assert session_on(tour).autosave.offer.notes == 0
     act(session_on(tour), "discard-draft")
     assert session_on(tour).autosave.offer is None
-    assert is_offered_after("undo")
 
 
 def test_a_guest_leaves_nothing_on_the_server(tour, state_folder):

@@ -13,7 +13,7 @@ _PATIENCE_SECONDS = 0.15
 
 
 class Autosave:
-    """Hold the session's lock to use it. `offer` is the work that an earlier session left.
+    """Hold the session's lock to use it. `offer` is the work that an ended session left.
 
     Without `writes`, it only tells whether there is unsaved work.
     """
@@ -77,6 +77,8 @@ class Autosave:
 
     def close(self) -> None:
         self._writer.shutdown()
+        if self._drafts is not None:
+            self._drafts.close()
         self._drafts = None
 
     def _moment(self) -> tuple[object, ...]:

@@ -2,6 +2,8 @@
 
 A draft is a folder: batches of steps, and a head that lists them and is replaced last. It holds no
 model, so it is tied to the model's files and to how this release numbers their nodes.
+Its writer holds a lock in it, which the system releases however the process ends. No other session
+touches a locked draft, and none locks a draft again once its writer has let go.
 """
 
 from __future__ import annotations
@@ -16,7 +18,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
@@ -40,10 +42,17 @@ from passlens.core.debugger.trace.tensors import (
 from passlens.core.formats.files import atomic_write
 from passlens.core.graph import Delta, Node
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 DRAFTS_KEPT = 20
 _BYTES_KEPT = 2 << 30
 _HASHED_UP_TO = 16 << 20
 _HEAD = "head.json"
+_LOCK = "lock"
+_LOCKING_SECONDS = 5
+_GLANCE_SECONDS = 0.02
+"""A session that is only trying a lock has let go of it by then."""
 
 
 def drafts_folder() -> Path:
@@ -93,23 +102,27 @@ class Drafts:
         self._opened_with = list(debugger.graph), debugger.steps
         self._batches: list[_Batch] = []
         self._table: TensorTable | None = None
+        self._lock: BaseFileLock | None = None
 
     def left_behind(self) -> Draft | None:
-        """The latest that another session wrote."""
+        """The latest that a session wrote which has since ended."""
         found = []
         for folder in self._root.glob(f"{self._key}-*"):
             with contextlib.suppress(OSError, ValueError, DamageError):
                 head, saved_at = _head_in(folder), (folder / _HEAD).stat().st_mtime
                 notes = len(head.need("notes", f.items))
-                found.append(Draft(folder, saved_at, head.need("by_hand", f.natural), notes))
-        others = (draft for draft in found if draft.folder != self._own)
-        return max(others, key=lambda draft: draft.saved_at, default=None)
+                if folder != self._own and not _is_live(folder):
+                    found.append(Draft(folder, saved_at, head.need("by_hand", f.natural), notes))
+        return max(found, key=lambda draft: draft.saved_at, default=None)
 
     def write(self, work: Work) -> None:
         try:
             if not self._own.is_dir():
                 self._root.mkdir(0o700, parents=True, exist_ok=True)
                 self._own.mkdir()
+                self.close()
+                self._lock = _lock_in(self._own)
+                self._lock.acquire(timeout=_LOCKING_SECONDS)
                 self._batches, self._table = [], None
                 _prune(self._root, self._own)
             self._catch_up(work.steps)
@@ -130,10 +143,20 @@ class Drafts:
             raise TraceError(f"cannot write {self._own}: {error.strerror}") from error
 
     def clear(self) -> None:
+        with contextlib.suppress(OSError):  # first, so that it is never on offer
+            (self._own / _HEAD).unlink()
+        self.close()
         shutil.rmtree(self._own, ignore_errors=True)
+
+    def close(self) -> None:
+        """Leave our draft for a later session."""
+        if self._lock is not None:
+            self._lock.release()
 
     def restore(self, draft: Draft, debugger: Debugger) -> None:
         """Put the draft in the place of the debugger's history. A failure changes nothing."""
+        if not draft.folder.is_dir():
+            raise TraceError("another session has restored or discarded that work")
         graph = debugger.graph.fork()
         graph.apply(debugger.changes_between(debugger.history.position, 0))
         tensors, spelled = list(self._new_table().tensors), []
@@ -198,6 +221,29 @@ class Drafts:
         batches.append(_Batch(name, list(steps[written:]), before))
 
 
+def _lock_in(folder: Path) -> BaseFileLock:
+    from filelock import FileLock  # slow to import, and most sessions never need it
+
+    return FileLock(folder / _LOCK, thread_local=False)
+
+
+def _is_live(folder: Path) -> bool:
+    """A draft from a release that took no locks has no such file."""
+    if not (folder / _LOCK).exists():
+        return False
+    try:
+        with _lock_in(folder).acquire(timeout=_GLANCE_SECONDS, poll_interval=_GLANCE_SECONDS / 4):
+            return False
+    except TimeoutError:
+        return True
+
+
+def _saved_at(folder: Path) -> int:
+    """Trying a lock may change the date of its folder."""
+    head = folder / _HEAD
+    return (head if head.exists() else folder).stat().st_mtime_ns
+
+
 def _head_in(folder: Path) -> Fields:
     return Fields(json.loads((folder / _HEAD).read_bytes()))
 
@@ -231,9 +277,10 @@ def _digest(things: object) -> str:
 def _prune(root: Path, own: Path) -> None:
     with contextlib.suppress(OSError):  # another server may be pruning too
         others = [folder for folder in root.glob("*-*") if folder != own and folder.is_dir()]
-        others.sort(key=lambda folder: folder.stat().st_mtime_ns, reverse=True)
+        others.sort(key=_saved_at, reverse=True)
         size = 0
         for newer, folder in enumerate(others, start=1):
             size += sum(file.stat().st_size for file in folder.iterdir())
-            if newer >= DRAFTS_KEPT or (newer > 1 and size > _BYTES_KEPT):
+            is_surplus = newer >= DRAFTS_KEPT or (newer > 1 and size > _BYTES_KEPT)
+            if is_surplus and not _is_live(folder):
                 shutil.rmtree(folder, ignore_errors=True)
