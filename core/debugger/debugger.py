@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,14 @@ from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.interface import layout_delta
 from passlens.core.debugger.lineage import Lineage, lineage, removed_nodes
 from passlens.core.debugger.lookup import find_node, search_nodes
+from passlens.core.debugger.outputs import (
+    InputFile,
+    Output,
+    Role,
+    check_outputs,
+    is_among,
+    model_files,
+)
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.record import Source
 from passlens.core.debugger.reloading import Reload, reload_rules
@@ -23,7 +31,17 @@ from passlens.core.editing.motif import Motif, motif_of, occurrences
 from passlens.core.editing.rule_text import rule_text
 from passlens.core.errors import UsageError
 from passlens.core.formats import write_model
-from passlens.core.graph import Dialect, Fault, Graph, Kind, Node, Value, find_faults, topological
+from passlens.core.graph import (
+    Array,
+    Dialect,
+    Fault,
+    Graph,
+    Kind,
+    Node,
+    Value,
+    find_faults,
+    topological,
+)
 from passlens.core.ops.inference import Inferred
 from passlens.core.rewrite.explain import Explanation, explain, near_misses
 from passlens.core.rewrite.outcome import Outcome, Verdict
@@ -51,6 +69,9 @@ class Debugger(Checking):
             graph, pipeline or Pipeline.build(), extensions or Extensions(), Source.of(path)
         )
         self.path = path
+        self.files_read = model_files(path, graph)
+        """What no output may replace unasked."""
+        self.files_read += [InputFile(file, Role.RULES) for file in self.extensions.files_run]
         self._ops_before = graph.op_counts()
         self._changed_on_loading = graph.revision > 0
 
@@ -58,7 +79,7 @@ class Debugger(Checking):
         """An independent debugger at the same point, which shares the nodes and their weights."""
         twin = Debugger(self.graph.fork(), self.pipeline, self.path, self.extensions)
         twin.history, twin.breakpoints = self.history.fork(), deepcopy(self.breakpoints)
-        twin.record = self.record.fork()
+        twin.record, twin.files_read = self.record.fork(), list(self.files_read)
         twin._recording, twin._recorded_with = self._recording, self._recorded_with
         twin.settings, twin.engines = self.settings, self.engines
         twin._ops_before, twin._changed_on_loading = self._ops_before, self._changed_on_loading
@@ -162,6 +183,16 @@ class Debugger(Checking):
             raise UsageError(f"{found.label} cannot be computed: {first.message}")
         return first
 
+    def set_feeds(
+        self,
+        feeds: str | Path | Mapping[str, Array] | None = None,
+        dims: Mapping[str, int] | None = None,
+    ) -> None:
+        """Give checks real inputs, from an .npz file or by name, and sizes for symbols."""
+        super().set_feeds(feeds, dims)
+        if isinstance(feeds, str | Path):
+            self.files_read.append(InputFile(Path(feeds).absolute(), Role.FEEDS))
+
     def reload(self) -> Reload:
         """Load the files of rules again and replay to the same place. A failure changes nothing."""
         before = list(self.history.steps)
@@ -173,14 +204,16 @@ class Debugger(Checking):
     def save(self, path: str | Path, *, overwrite_input: bool = False) -> list[str]:
         """Write the graph as it stands. Returns notes on anything that had to be spelled out."""
         path = Path(path)
-        if not overwrite_input and self.is_input(path):
-            raise UsageError(f"{path} is the model that is open; save it under another name")
+        self._check(Output.model("saving", self.graph, path), overwrite_input)
         return write_model(self.graph, path, self.facts if self._edited else None)
 
-    def save_trace(self, path: str | Path, *, embed: bool | None = None) -> list[str]:
+    def save_trace(
+        self, path: str | Path, *, embed: bool | None = None, overwrite_input: bool = False
+    ) -> list[str]:
         """Write the whole history. A large model is only referred to, unless `embed` says."""
         from passlens.core.debugger.trace.saving import save_trace
 
+        self._check(Output.trace("saving", Path(path)), overwrite_input)
         return save_trace(self, Path(path), embed)
 
     def note(self, step: int, text: str, *, title: str | None = None) -> None:
@@ -207,10 +240,7 @@ class Debugger(Checking):
         return to_proto(self.graph, self.facts if self._edited else None)
 
     def is_input(self, path: Path) -> bool:
-        try:
-            return any(own and path.samefile(own) for own in (self.record.source.file, self.path))
-        except OSError:  # one of them does not exist, or cannot
-            return False
+        return is_among(path, self.files_read)
 
     def report(self) -> dict[str, Any]:
         """The op counts and the steps, as plain data for JSON."""
@@ -230,6 +260,9 @@ class Debugger(Checking):
     @property
     def _edited(self) -> bool:
         return self._changed_on_loading or self.history.position > 0
+
+    def _check(self, output: Output, overwrite: bool) -> None:
+        check_outputs([output], self.files_read, overwrite=overwrite, leave="overwrite_input=True")
 
     def _motif(self, nodes: Iterable[str | int], exact: bool) -> Motif:
         found = [self.node(node) for node in ([nodes] if isinstance(nodes, str) else nodes)]

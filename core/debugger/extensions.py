@@ -57,6 +57,16 @@ class Extensions:
             Path(source).absolute() for source in self.sources if isinstance(source, str | Path)
         ]
 
+    @property
+    def files_run(self) -> list[Path]:
+        """With the modules beside them that have been imported, as their helpers are."""
+        folders = {file.parent for file in self.files}
+        modules = [
+            m for m in (list(sys.modules.values()) if folders else ()) if type(m) is ModuleType
+        ]
+        paths = (Path(file) for m in modules if isinstance(file := vars(m).get("__file__"), str))
+        return [*self.files, *(path for path in paths if path.parent in folders)]
+
 
 def _passes(things: Iterable[object]) -> tuple[Pass, ...]:
     named: dict[str, Pass] = {}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from passlens.core.debugger.debugger import Debugger
 from passlens.core.debugger.extensions import Extensions, RuleSource
 from passlens.core.debugger.interface import layout_delta, shape_delta, with_stated_shapes
+from passlens.core.debugger.outputs import InputFile, model_files
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.record import LoadOptions
 from passlens.core.debugger.snapshots import leading_through, read_snapshots, snapshot_files
@@ -48,9 +49,11 @@ def load(
     """
     extensions = Extensions.load(rules if isinstance(rules, list | tuple) else [rules])  # type: ignore[list-item]
     only = None if passes is None else _names(passes)
+    files_read: list[InputFile] = []
 
     def read(source: ModelSource) -> Graph:
         graph = read_source(source, _names(outputs), trace_model)
+        files_read.extend(model_files(_path_of(source), graph, other=True))
         if layout is not None:
             graph.apply(layout_delta(graph, layout))
         for name, shape in (inputs or {}).items():
@@ -61,7 +64,7 @@ def load(
         from passlens.core.formats.onnx import parse_text
 
         model = parse_text(model.removeprefix("\ufeff"))
-    path = Path(model) if isinstance(model, str | PathLike) else None
+    path = _path_of(model)
     if path and against is None and is_trace(path):
         if layout or opset or outputs or inputs:
             raise UsageError(f"{path} is a trace, so its layout, opset, inputs and outputs are set")
@@ -87,6 +90,8 @@ def load(
         graph = versions.pop(path.stem)
         pipeline = leading_through(graph, versions, only, _names(skip))
     debugger = Debugger(graph, pipeline.ordered(order), path, extensions)
+    own = {each.path for each in debugger.files_read}
+    debugger.files_read += [each for each in files_read if each.path not in own]
     shapes = {name: tuple(shape) for name, shape in (inputs or {}).items()}
     rule_files = tuple(file.name for file in extensions.files)
     debugger.record.options = LoadOptions(layout, opset, (*_names(outputs),), shapes, rule_files)
@@ -111,6 +116,10 @@ def read_source(
     if isinstance(model, str | PathLike):
         return read_model(Path(model), outputs)
     return _in_memory(model, outputs)
+
+
+def _path_of(model: ModelSource) -> Path | None:
+    return Path(model) if isinstance(model, str | PathLike) else None
 
 
 def _names(names: Iterable[str]) -> list[str]:

@@ -66,15 +66,30 @@ def test_a_downloaded_trace_opens_from_the_picker_without_its_rules(visit, tmp_p
 
 
 @contextmanager
-def command_serving(model):
+def command_serving(model, *, kill=True):
     start = "from passlens.viewer.cli import main; main()"
     words = [sys.executable, "-c", start, str(model), "--no-browser", "--port", "0"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process.stdout.readline().strip()
         finally:
-            process.kill()
-    assert process.returncode == -signal.SIGKILL
+            process.send_signal(signal.SIGKILL if kill else signal.SIGTERM)
+    assert process.returncode == (-signal.SIGKILL if kill else 0)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGTERM to catch")
+def test_a_live_servers_work_is_offered_only_once_it_is_terminated(browser, tour, state_folder):
+    with command_serving(tour, kill=False) as url, browser.new_page() as page:
+        page.goto(url)
+        rest(page)
+        keys(page, "l")
+        for _ in range(100):
+            if any(state_folder.rglob("head.json")):
+                break
+            page.wait_for_timeout(100)
+        assert any(state_folder.rglob("head.json"))
+        assert session_on(tour).autosave.offer is None
+    assert session_on(tour).autosave.offer.by_hand == 1
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGKILL")

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from passlens.core.debugger import Debugger
+from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.trace.archive import is_trace
 from passlens.core.debugger.trace.opening import open_trace
 from passlens.core.debugger.trace.reference import ADVICE
 from passlens.core.errors import ModelError, UsageError, unknown_name
-from passlens.core.formats import SUFFIXES, check_target, read_model
+from passlens.core.formats import SUFFIXES, read_model
 from passlens.core.graph import Graph
 from passlens.viewer.actions.action import Action, Download
 from passlens.viewer.actions.checking import take_feeds
@@ -65,7 +66,19 @@ def download(session: Session, _: str) -> Download:
 
 
 def save_as(session: Session, name: str) -> None:
-    _save(session, save_folder(session) / file_name(name.strip()), overwrite=False)
+    debugger, path = session.debugger, save_folder(session) / file_name(name.strip())
+    output = Output.model("saving", debugger.graph, path)
+    check_outputs([output], debugger.files_read)
+    write_or_ask(session, output, partial(_save, session, path))
+
+
+def write_or_ask(session: Session, output: Output, write: Callable[[], None]) -> None:
+    """Ask first if any of the output's files is there already."""
+    if taken := [file for file in output.files if os.path.lexists(file)]:
+        text = f"{taken[0].parent} already holds {' and '.join(file.name for file in taken)}."
+        session.dialog = Question(text, "Replace", write)
+    else:
+        write()
 
 
 def save_folder(session: Session) -> Path:
@@ -123,27 +136,9 @@ def _under_rules_of(old: Debugger, graph: Graph, path: Path) -> Debugger:
     return Debugger(graph, pipeline, path, own)
 
 
-def _save(session: Session, path: Path, *, overwrite: bool) -> None:
+def _save(session: Session, path: Path) -> None:
     debugger = session.debugger
-    check_target(debugger.graph.info.format, path)
-    if debugger.is_input(path):
-        raise UsageError(f"{path.name} is the model that is open; save it under another name")
-    try:
-        # Only the writer knows which files a model takes, so it writes them aside first.
-        with tempfile.TemporaryDirectory(prefix=".passlens-", dir=path.parent) as aside:
-            taken = [path.name] if os.path.lexists(path) and not overwrite else []
-            notes = [] if taken else debugger.save(Path(aside, path.name))
-            moves = {file: path.with_name(file.name) for file in Path(aside).iterdir()}
-            taken += [target.name for target in moves.values() if os.path.lexists(target)]
-            if taken and not overwrite:
-                text = f"{path.parent} already holds {' and '.join(taken)}."
-                proceed = partial(_save, session, path, overwrite=True)
-                session.dialog = Question(text, "Replace", proceed)
-                return
-            for file, target in moves.items():
-                file.replace(target)
-    except OSError as error:
-        raise ModelError(f"cannot write {path}: {error.strerror}") from error
+    notes = debugger.save(path)
     session.saved_at, session.dialog = debugger.history.last, None
     session.notice = Notice(f"Saved {path}", tuple(notes))
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-import os
 from functools import partial
 from pathlib import Path
 
+from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.debugger.trace.archive import SUFFIX
 from passlens.core.errors import UsageError
 from passlens.viewer.actions.action import Action, Download
-from passlens.viewer.actions.files import save_folder
+from passlens.viewer.actions.files import save_folder, write_or_ask
 from passlens.viewer.scene.pinning import positions_on
 from passlens.viewer.state import Notice, Question, Session
 from passlens.viewer.state.shelf import file_name
@@ -49,10 +49,10 @@ def save_trace(session: Session, name: str) -> None:
         notes = _write(session, path, embed=is_temporary or None)
         session.notice = Notice(f"Saved {path}", tuple(notes))
 
-    if os.path.lexists(path):
-        session.dialog = Question(f"{path.parent} already holds {path.name}.", "Replace", write)
-    else:
-        write()
+    # The question is the leave to replace the trace that is open.
+    output = Output.trace("saving", path)
+    check_outputs([output], session.debugger.files_read, overwrite=True)
+    write_or_ask(session, output, write)
 
 
 def restore(session: Session, _: str) -> None:
@@ -83,7 +83,7 @@ def _write(session: Session, path: Path, *, embed: bool | None) -> list[str]:
     is_plain = not scene.draws_tensors and session.comparison is None
     placed = positions_on(scene.sheet) if is_plain else {}
     debugger.record.positions = {node: at for node, at in placed.items() if node in debugger.graph}
-    notes = debugger.save_trace(path, embed=embed)
+    notes = debugger.save_trace(path, embed=embed, overwrite_input=True)
     session.saved_at, session.dialog = debugger.history.last, None
     session.autosave.saved()
     return notes

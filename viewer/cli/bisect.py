@@ -13,7 +13,7 @@ from passlens.viewer.cli.options import (
     PortOption,
     takes_model_options,
 )
-from passlens.viewer.cli.run import refuse_faults
+from passlens.viewer.cli.run import refuse_faults, refuse_outputs
 from passlens.viewer.cli.terminal import counting, print_table, say
 
 
@@ -29,10 +29,13 @@ def bisect(
 ) -> None:
     """Find the first rewrite that changes the model's results."""
     from passlens.core.debugger import Status
+    from passlens.core.debugger.outputs import Output
 
     debugger = options.load(model)
+    if reproducer is not None:
+        refuse_outputs(debugger, [Output.reproducer("--reproducer", reproducer)])
     refuse_faults(debugger, model)
-    prepare_checks(debugger, reproducer)
+    prepare_checks(debugger)
     with counting("checking", lambda: debugger.history.position) as advance:
         found = debugger.bisect(advance)
     if found.number is not None and reproducer is not None:

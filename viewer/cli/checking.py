@@ -21,12 +21,8 @@ ReproducerOption = Annotated[
 _DIFFERENCES_SHOWN = 10
 
 
-def prepare_checks(debugger: Debugger, reproducer: Path | None) -> None:
+def prepare_checks(debugger: Debugger) -> None:
     """Start the engine now, so that it loads while the passes run."""
-    from passlens.core.verify.reproducer import check_folder
-
-    if reproducer is not None:
-        check_folder(reproducer)
     debugger.verifier  # noqa: B018
 
 

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from passlens.core.errors import EditError, PasslensError, UsageError, unknown_name
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
-from passlens.viewer.cli.run import check_output, refuse_faults
+from passlens.viewer.cli.run import refuse_faults, refuse_outputs
 from passlens.viewer.cli.terminal import print_source, say
 
 if TYPE_CHECKING:
@@ -52,8 +52,10 @@ def edit(
     overwrite: Annotated[bool, Option("--overwrite", help="Allow OUT to be the input.")] = False,
 ) -> None:
     """Edit a model by hand, and write the result."""
+    from passlens.core.debugger.outputs import Output
+
     debugger = options.load(model)
-    check_output(debugger, output, overwrite)
+    refuse_outputs(debugger, [Output.model("--output", debugger.graph, output)], overwrite)
     before, known = debugger.graph.op_count, debugger.edit.problems()
     for text in edits:
         try:

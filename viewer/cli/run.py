@@ -16,6 +16,7 @@ from passlens.viewer.cli.terminal import print_table, say, with_progress
 
 if TYPE_CHECKING:
     from passlens.core.debugger import Debugger
+    from passlens.core.debugger.outputs import Output
 
 _FAULTS_SHOWN = 10
 
@@ -36,24 +37,28 @@ def run(
         bool, Option("--verify", help="Check each step's numbers, and the whole model's.")
     ] = False,
     reproducer: ReproducerOption = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Allow OUT to be the input.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Allow OUT, or the trace, to be the input.")
+    ] = False,
 ) -> None:
     """Run the passes and write the rewritten model."""
     from passlens.core.debugger import Status
-    from passlens.core.debugger.trace.saving import check_trace_target
+    from passlens.core.debugger.outputs import Output
 
     debugger = options.load(model)
-    check_output(debugger, output, overwrite)
-    if report is not None and (debugger.is_input(report) or report.resolve() == output.resolve()):
-        raise UsageError(f"--report {report} would overwrite a model")
+    result = Output.model("--output", debugger.graph, output)
+    outputs = [result]
+    if report is not None:
+        outputs.append(Output("--report", [report]))
     if trace is not None:
-        check_trace_target(debugger, trace)
-        if report is not None and report.resolve() == trace.resolve():
-            raise UsageError(f"--report and --trace both name {trace}")
+        outputs.append(Output.trace("--trace", trace))
+    if reproducer is not None:
+        outputs.append(Output.reproducer("--reproducer", reproducer))
+    refuse_outputs(debugger, outputs, overwrite)
     refuse_faults(debugger, model)
     before, verify = debugger.op_count_at_start, verify or reproducer is not None
     if verify:
-        prepare_checks(debugger, reproducer)
+        prepare_checks(debugger)
     steps = list(with_progress(debugger, debugger.running(keep_going=keep_going)))
     errors = [step for step in steps if step.status is Status.ERROR]
     _print_counts(debugger)
@@ -63,7 +68,8 @@ def run(
     if report is not None:
         _write_report(debugger, report)
     if trace is not None:
-        notes = debugger.save_trace(trace, embed=debugger.is_input(output) or None)
+        embed = any(map(debugger.is_input, result.files)) or None
+        notes = debugger.save_trace(trace, embed=embed, overwrite_input=overwrite)
         say("; ".join([f"wrote {trace}", *notes]))
     findings = [*(f"{step.pass_name}: {step.reason}" for step in errors), *differences]
     for finding in findings:
@@ -77,12 +83,10 @@ def run(
     raise Exit(1 if findings else 0)
 
 
-def check_output(debugger: Debugger, output: Path, overwrite: bool) -> None:
-    from passlens.core.formats import check_target
+def refuse_outputs(debugger: Debugger, outputs: list[Output], overwrite: bool = False) -> None:
+    from passlens.core.debugger.outputs import check_outputs
 
-    check_target(debugger.graph.info.format, output)
-    if debugger.is_input(output) and not overwrite:
-        raise UsageError(f"{output} is the input; choose another name, or add --overwrite")
+    check_outputs(outputs, debugger.files_read, overwrite=overwrite, leave="--overwrite")
 
 
 def refuse_faults(debugger: Debugger, model: Path) -> None:

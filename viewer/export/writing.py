@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from passlens.core.debugger import Debugger, load
+from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.errors import UsageError
 from passlens.core.formats.files import atomic_write
 from passlens.viewer.export.frames import Film
@@ -45,6 +46,7 @@ def export(
     if theme not in tuple(Theme):
         raise UsageError(f'the theme is light or dark, not "{theme}"')
     original = source if isinstance(source, Debugger) else load(source, **options)
+    check_outputs([Output("the export", [path])], original.files_read)
     debugger, suffix = original.fork(), path.suffix.lower()
     try:
         for _ in ensuring_steps(debugger, at if step is None else step):
@@ -79,8 +81,6 @@ def check_request(path: Path, step: int | None, at: int | None, *, verify: bool)
         raise UsageError(f"a replay holds every step; open it as {path.name}#step={chosen}")
     if suffix in _PICTURES and verify:
         raise UsageError("only a replay shows verdicts; export to .html to verify")
-    if not path.absolute().parent.is_dir():
-        raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
 
 
 def ensuring_steps(debugger: Debugger, enough: int | None = None) -> Iterator[None]:

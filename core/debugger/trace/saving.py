@@ -7,20 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from passlens.core.debugger.trace import fields as f
-from passlens.core.debugger.trace.archive import SUFFIX, DataSink, write_archive
+from passlens.core.debugger.trace.archive import DataSink, write_archive
 from passlens.core.debugger.trace.graphs import spell_graph
 from passlens.core.debugger.trace.passes import spell_pipeline
 from passlens.core.debugger.trace.reference import spell_files
 from passlens.core.debugger.trace.steps import spell_check, spell_refusal, spell_step
-from passlens.core.debugger.trace.stored import weights_file
 from passlens.core.debugger.trace.tensors import (
     TensorTable,
     spell_reference,
     spell_tensor,
-    tensors_in,
 )
-from passlens.core.errors import UsageError
-from passlens.core.formats import SUFFIXES
 from passlens.core.graph import Delta, Edge, ModelInfo, Node, Tensor
 
 if TYPE_CHECKING:
@@ -28,20 +24,6 @@ if TYPE_CHECKING:
 
 EMBEDDED_UP_TO = 64 << 20
 _ALWAYS_EMBEDDED = 1024
-
-
-def check_trace_target(debugger: Debugger, path: Path) -> None:
-    """Refuse a name that would lose a model, or that cannot be written."""
-    if path.suffix.lower() in (*SUFFIXES, ".bin", ".data"):
-        raise UsageError(f"{path} is a name for a model; let a trace's name end in {SUFFIX}")
-    if not path.parent.is_dir():
-        raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.is_dir():
-        raise UsageError(f"cannot write {path}: it is a folder")
-    if path.exists() and debugger.record.source.file is not None:
-        files = set(map(weights_file, tensors_in(starting_graph(debugger)[1]))) - {debugger.path}
-        if any(file and file.resolve() == path.resolve() for file in files):
-            raise UsageError(f"{path} holds the model's weights; choose another name")
 
 
 def starting_graph(debugger: Debugger) -> tuple[ModelInfo, list[Node], list[Edge]]:
@@ -59,7 +41,6 @@ def nodes_before(now: Iterable[Node], since: Delta) -> list[Node]:
 
 
 def save_trace(debugger: Debugger, path: Path, embed: bool | None) -> list[str]:
-    check_trace_target(debugger, path)
     record, history, table = debugger.record, debugger.history, TensorTable()
     info, nodes, edges = starting_graph(debugger)
     start = spell_graph(info, nodes, edges, table)

@@ -60,7 +60,7 @@ def test_passes_counts_matches_and_says_what_is_skipped(command):
         ("run t.pbtxt -o o.pb --input image=1x3", "cannot be [1,3]"),
         ("run t.pbtxt -o o.onnx", "must end in .pb"),
         ("run t.pbtxt -o no/o.pb", "no folder"),
-        ("run t.pbtxt -o t.pbtxt", "is the input"),
+        ("run t.pbtxt -o t.pbtxt", "or add --overwrite"),
         ("run t.pbtxt -o o.pb --report t.pbtxt", "would overwrite"),
         ("run t.pbtxt", "--output"),
         ("run t.pbtxt -o o.pb --bogus", "--bogus"),
