@@ -12,6 +12,10 @@ class ModelError(PasslensError):
     """A model cannot be read or written."""
 
 
+class FileChangedError(ModelError):
+    """A file was written to while its contents were still needed."""
+
+
 class UsageError(PasslensError):
     """An option or argument makes no sense for this model."""
 

@@ -47,6 +47,8 @@ class Graph:
         self._unshared: set[int | tuple[int, int]] | None = None
         """The nodes, and pairs of them, whose edges were copied since the last fork, if any."""
         self.weight_bytes = 0
+        self.had_external_weights = False
+        """It stays true when rewrites have replaced them all."""
         for node in nodes:
             self._add_node(node)
         self.original_weight_bytes = self.weight_bytes
@@ -180,7 +182,7 @@ class Graph:
     def fork(self) -> Graph:
         """An independent graph. It shares the nodes, and their edges until those change."""
         twin = Graph(self.info)
-        twin.files = self.files
+        twin.files, twin.had_external_weights = self.files, self.had_external_weights
         twin._members.update(self._members)
         twin._after.update(self._after)
         twin._before.update(self._before)
@@ -258,7 +260,11 @@ class Graph:
         self._nodes[node.id] = node
         self._by_op[node.full_op].add(node.id)
         self._by_kind[node.kind].add(node.id)
-        self.weight_bytes += 0 if node.data is None else node.data.nbytes
+        if (data := node.data) is not None:
+            self.weight_bytes += data.nbytes
+            self.had_external_weights |= data.is_external
+            if (file := data.file) and file.path not in self.files:
+                self.files |= {file.path}
         if node.scope is not None:
             self._by_owner[node.scope.owner].add(node.id)
         for name in names_of(node):

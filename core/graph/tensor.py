@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from passlens.core.errors import ModelError, one_line
+from passlens.core.errors import FileChangedError, ModelError, one_line
+from passlens.core.graph.storage import Content, DataFile, Span, spill
 from passlens.core.limits import MAX_EXPANDED_BYTES, MAX_RANK
 
 Array: TypeAlias = NDArray[Any]
@@ -18,6 +19,7 @@ DType: TypeAlias = np.dtype[Any]
 
 _KEPT_ELEMENTS = 4096
 _HASHED_ELEMENTS = 64
+_SPILLED_BYTES = 256 << 10
 
 
 class Tensor:
@@ -26,9 +28,20 @@ class Tensor:
     `origin` is the reader's own record of the data, which lets its writer copy it untouched.
     `problem` says why the data cannot be loaded, if it cannot. A `compact` tensor is stored as
     fewer values than its shape holds; a huge one is never loaded, though nothing is wrong with it.
+    `external` is its bytes, if they came from a file of weights.
     """
 
-    __slots__ = ("_array", "_digest", "_load", "_withheld", "dtype", "origin", "problem", "shape")
+    __slots__ = (
+        "_digest",
+        "_dtype",
+        "_external",
+        "_is_kept",
+        "_load",
+        "_origin",
+        "_problem",
+        "_shape",
+        "_withheld",
+    )
 
     def __init__(
         self,
@@ -39,25 +52,56 @@ class Tensor:
         problem: str = "",
         *,
         compact: bool = False,
+        external: Content | None = None,
     ) -> None:
-        self.dtype = dtype
-        self.shape = shape
-        self.origin = origin
-        self.problem = problem
+        self._dtype = dtype
+        self._shape = shape
+        self._origin = origin
+        self._problem = problem
+        self._external = external
         self._withheld = len(shape) > MAX_RANK or (compact and self.nbytes > MAX_EXPANDED_BYTES)
         self._load = load
-        self._array: Array | None = None
+        self._is_kept = False
         self._digest: bytes | None = None
 
     @classmethod
     def of(cls, values: ArrayLike) -> Tensor:
-        """Hold a private copy of the values."""
-        array = np.array(values, order="C")
-        return cls(array.dtype, array.shape, lambda: array)
+        """Hold a private copy of the values. A large one waits in a temporary file."""
+        array = np.asarray(values, order="C")
+        tensor = cls(array.dtype, array.shape, _copies_of(array))
+        tensor._is_kept = True
+        return tensor
+
+    @property
+    def dtype(self) -> DType | None:
+        return self._dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def origin(self) -> object:
+        return self._origin
+
+    @property
+    def problem(self) -> str:
+        external = self._external
+        return self._problem or (external.file.problem if isinstance(external, Span) else "")
+
+    @property
+    def is_external(self) -> bool:
+        return self._external is not None
+
+    @property
+    def file(self) -> DataFile | None:
+        """The file of weights that the values have yet to be read from, if there is one."""
+        file = self._external.file if isinstance(self._external, Span) else None
+        return file if isinstance(file, DataFile) else None
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        return math.prod(self._shape)
 
     @property
     def nbytes(self) -> int:
@@ -70,17 +114,20 @@ class Tensor:
 
     @property
     def array(self) -> Array:
-        """The values, read-only. Large ones are loaded anew each time, to keep memory flat."""
-        if self._array is not None:
-            return self._array
-        if self.problem:
-            raise ModelError(self.problem)
+        """The values, read-only. Nothing that is done to one array shows in the next.
+
+        Large ones are loaded anew each time, to keep memory flat.
+        """
+        if problem := self.problem:
+            raise ModelError(problem) if self._problem else FileChangedError(problem)
         if self._withheld:
             raise ModelError(f"the constant {one_line(self, 80)} is too large to expand")
-        array = self._load().view()
-        array.flags.writeable = False
-        if array.size <= _KEPT_ELEMENTS:
-            self._array = array
+        array = self._load()
+        if not self._is_kept and array.size <= _KEPT_ELEMENTS:
+            self._load, self._is_kept = _copies_of(array), True
+        if array.flags.writeable:
+            array = array.view()
+            array.flags.writeable = False
         return array
 
     @property
@@ -112,3 +159,15 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"{self.dtype}[{','.join(map(str, self.shape))}]"
+
+
+def _copies_of(array: Array) -> Callable[[], Array]:
+    """Arrays over `bytes`: a flag alone can be set back, and guards neither shape nor dtype."""
+    dtype, shape = array.dtype, array.shape
+    if dtype.hasobject:
+        return array.copy().copy
+    if array.nbytes < _SPILLED_BYTES:
+        data = array.tobytes()
+        return lambda: np.ndarray(shape, dtype, data)
+    content = spill(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return lambda: np.ndarray(shape, dtype, bytes(content))

@@ -18,6 +18,7 @@ from passlens.viewer.state.inquiry import marks_of
 from passlens.viewer.state.messages import Dialog, Notice, Question, explain_failure
 from passlens.viewer.state.news import News, news_of_run, news_of_step
 from passlens.viewer.state.notes import Notes
+from passlens.viewer.state.open_files import OpenFiles
 from passlens.viewer.state.rules import RulesReport
 from passlens.viewer.state.search import Search
 from passlens.viewer.state.shelf import Shelf
@@ -64,6 +65,7 @@ class Session(Viewpoint):
         self._look_at(debugger)
         self.scene = Scene(debugger)
         self.watch = Watch(debugger)
+        self._files = OpenFiles(debugger)
         self.search: Search | None = None
         self.breakpoint_labels: dict[int, str] = {}
         """The names last seen, since finding a removed node takes a walk through the history."""
@@ -115,6 +117,7 @@ class Session(Viewpoint):
     def work(self, seconds: float = SLICE_SECONDS) -> None:
         """Get on with the run and the counting. Call it again while `busy`."""
         self.version += 1
+        self._follow_files()
         self.notes.follow()
         if self.run is None:
             self.autosave.follow()
@@ -204,6 +207,16 @@ class Session(Viewpoint):
             yield
         except Exception as error:
             self.notice = Notice(explain_failure(error, "an action"), is_error=True)
+
+    def _follow_files(self) -> None:
+        if (news := self._files.news()) is None:
+            return
+        if news.is_error:
+            self.tally.faults = self.debugger.faults()
+        if (shown := self.notice) and news.text not in shown.text:
+            notes = (*shown.notes, news.text, *news.notes)
+            news = Notice(shown.text, notes, shown.is_error or news.is_error)
+        self.notice = news
 
     def _end_stale_comparison(self) -> None:
         """It lasts until the history moves, or something else needs the picture."""

@@ -14,6 +14,7 @@ from typing import IO, Any
 from passlens.core.debugger.trace.fields import DamageError, Fields, integer
 from passlens.core.errors import ModelError, one_line
 from passlens.core.formats.files import atomic_write
+from passlens.core.graph.storage import Content, chunks
 
 FORMAT = 1
 SUFFIX = ".passlens"
@@ -50,10 +51,11 @@ class DataSink:
         self._stream = stream
         self._end = 0
 
-    def add(self, data: bytes | memoryview) -> list[int]:
+    def add(self, data: bytes | Content) -> list[int]:
         """Returns the offset and the length."""
-        start = self._end + self._stream.write(bytes(-self._end % _ALIGNMENT))
-        self._end = start + self._stream.write(data)
+        start = self._end = self._end + self._stream.write(bytes(-self._end % _ALIGNMENT))
+        for chunk in chunks(data):
+            self._end += self._stream.write(chunk)
         return [start, self._end - start]
 
 

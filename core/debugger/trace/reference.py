@@ -16,6 +16,7 @@ from passlens.core.debugger.trace.archive import TraceError
 from passlens.core.debugger.trace.fields import DamageError, Fields
 from passlens.core.debugger.trace.stored import weights_file
 from passlens.core.debugger.trace.tensors import tensors_in
+from passlens.core.errors import FileChangedError
 from passlens.core.formats import read_model
 from passlens.core.graph import DType, Tensor
 
@@ -32,13 +33,18 @@ def spell_files(source: Source, tensors: Sequence[Tensor], trace: Path) -> list[
         paths = {model: Path(os.path.relpath(model.parent.resolve(), trace.parent.resolve()))}
         paths[model] /= model.name
         paths |= {file: file.relative_to(model.parent) for file in weights}
-        if any(file.stat().st_ctime_ns > source.read_at_ns for file in paths):
-            return []
-        return [
+        spelled = [
             {"path": path.as_posix(), "size": file.stat().st_size, "sha256": _sha256(file)}
             for file, path in paths.items()
         ]
-    except (OSError, ValueError):
+        for tensor in tensors:
+            tensor.digest  # noqa: B018  (the tensor keeps it, so it cannot fail later)
+        # Only now, or a file could change between being looked at and being hashed.
+        dates = (status.st_ctime_ns for file in paths for status in (file.stat(), file.lstat()))
+        opened = {tensor.file for tensor in tensors}
+        is_same = all(file.is_at_path and not file.check() for file in opened if file)
+        return spelled if is_same and max(dates) <= source.read_at_ns else []
+    except (OSError, ValueError, FileChangedError):
         return []
 
 

@@ -14,6 +14,7 @@ from passlens.core.debugger.trace import fields as f
 from passlens.core.debugger.trace import stored
 from passlens.core.debugger.trace.archive import DataSink, TraceError
 from passlens.core.debugger.trace.fields import DamageError, Fields
+from passlens.core.errors import FileChangedError
 from passlens.core.graph import DType, Node, Tensor
 from passlens.core.limits import MAX_RANK
 
@@ -84,8 +85,16 @@ def spell_reference(tensor: Tensor) -> dict[str, Any]:
 
 
 def spell_tensor(tensor: Tensor, sink: DataSink) -> dict[str, Any]:
-    if tensor.problem:
-        return {"encoding": "missing", **_spell_type(tensor), "problem": tensor.problem}
+    """Weights whose file has changed are recorded as missing, so that the history is still kept."""
+    if not (problem := tensor.problem):
+        try:
+            return _spell_values(tensor, sink)
+        except FileChangedError as error:
+            problem = str(error)
+    return {"encoding": "missing", **_spell_type(tensor), "problem": problem}
+
+
+def _spell_values(tensor: Tensor, sink: DataSink) -> dict[str, Any]:
     if tensor.origin is not None:
         return {**stored.spell(tensor, sink), **_spell_type(tensor)}
     array = tensor.array

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import onnx
 import onnx.parser
 import onnx.printer
@@ -14,11 +12,12 @@ from google.protobuf.message import DecodeError
 
 from passlens.core.errors import ModelError, one_line
 from passlens.core.formats import FactLookup
-from passlens.core.formats.files import atomic_write
+from passlens.core.formats.files import atomic_write, atomic_writes
 from passlens.core.formats.onnx.reader import from_proto
-from passlens.core.formats.onnx.weights import WeightSink
+from passlens.core.formats.onnx.weights import WeightSink, tensors_to_keep_apart, weights_path
 from passlens.core.formats.onnx.writer import to_proto
 from passlens.core.graph import Graph
+from passlens.core.graph.storage import DataFile
 from passlens.core.limits import MAX_BODY_DEPTH, require_shallow_text
 
 __all__ = ["from_proto", "parse_text", "read", "to_proto", "write"]
@@ -31,7 +30,7 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
         if _is_text(path):
             model = parse_text(path.read_text(encoding="utf-8-sig"), str(path))
         else:
-            model = onnx.ModelProto.FromString(_mapped(path))
+            model = onnx.ModelProto.FromString(_contents(path))
     except UnicodeDecodeError as error:
         raise ModelError(f"{path} is not ONNX text: it is not UTF-8") from error
     except DecodeError as error:
@@ -65,14 +64,20 @@ def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
         with atomic_write(path) as stream:
             stream.write(text.encode())
         return ["the text syntax leaves out doc strings and node metadata; .onnx keeps them"]
-    with atomic_write(path) as stream, WeightSink.beside(path, graph) as sink:
+    if not (apart := tensors_to_keep_apart(graph)):
+        with atomic_write(path) as stream:
+            stream.write(to_proto(graph, facts, WeightSink()).SerializeToString(deterministic=True))
+        return []
+    weights = weights_path(graph, path)
+    with atomic_writes(path, weights) as (stream, data):
+        sink = WeightSink(data, weights.name, apart)
         stream.write(to_proto(graph, facts, sink).SerializeToString(deterministic=True))
-    return [f"the weights are in {sink.name}, which must stay beside it"] if sink.name else []
+    return [f"the weights are in {weights.name}, which must stay beside it"]
 
 
-def _mapped(path: Path) -> Any:
-    """Mapping spares a copy of the weights. An empty file cannot be mapped."""
-    return np.memmap(path, mode="r").data if path.stat().st_size else b""
+def _contents(path: Path) -> bytes:
+    file = DataFile(path)
+    return file.read(0, file.size)
 
 
 def _is_text(path: Path) -> bool:

@@ -17,7 +17,7 @@ from passlens.core.errors import ModelError, unknown_name
 from passlens.core.formats.onnx.attributes import BODY_TYPES, bodies_of, decode
 from passlens.core.formats.onnx.functions import domain_of
 from passlens.core.formats.onnx.types import dtype_of, fact_of
-from passlens.core.formats.onnx.weights import WeightSink, WeightSource
+from passlens.core.formats.onnx.weights import WeightSource
 from passlens.core.graph import (
     BODY,
     Dialect,
@@ -41,6 +41,11 @@ _NUMBER_CONSTANTS = {
     "value_float": np.float32,
     "value_floats": np.float32,
 }
+_HOLD_TENSORS = (
+    onnx.AttributeProto.TENSORS,
+    onnx.AttributeProto.SPARSE_TENSOR,
+    onnx.AttributeProto.SPARSE_TENSORS,
+)
 _NAME = attrgetter("name")
 _CONTENTS = ("node", "initializer", "sparse_initializer", "input", "output")
 
@@ -58,14 +63,14 @@ def from_proto(
         rest = _copy_without(model, ["graph"])
         rest.graph.CopyFrom(reader.read_graph(model.graph, None, ChainMap(), outputs))
         reader.connect()
-        for function in rest.functions:
-            reader.embed_weights(function.node)
+        for part in (*rest.functions, *rest.training_info):
+            reader.weights.embed(part)
     except UnicodeDecodeError as error:
         raise ModelError(f"{path} is damaged: {error.object[:60]!r} is not UTF-8") from error
     opsets = {domain_of(entry): entry.version for entry in model.opset_import} or {"": 1}
     info = ModelInfo(Dialect.ONNX, opsets=opsets, native=rest.SerializeToString())
     graph = Graph(info, reader.nodes, reader.edges)
-    graph.files = reader.weights.files
+    graph.files |= reader.weights.files
     return graph
 
 
@@ -127,7 +132,7 @@ class _Reader:
         for sparse in graph.sparse_initializer:
             name = sparse.values.name
             output = Output(name, Fact.of(dtype_of(sparse.values.data_type), sparse.dims))
-            native = sparse.SerializeToString()
+            native = self._self_contained(sparse).SerializeToString()
             node = self._add(
                 "SparseInitializer", Kind.CONSTANT, name, (output,), scope, native=native
             )
@@ -161,16 +166,6 @@ class _Reader:
                     value = missing[name] = Value(gap.id)
                 self.edges.append(Edge(*value, reader, port))
 
-    def embed_weights(self, nodes: Sequence[onnx.NodeProto]) -> None:
-        """Functions are kept as bytes, so they cannot go on pointing at the old file of weights."""
-        for attribute in (attribute for node in nodes for attribute in node.attribute):
-            bodies = [body for _, body in bodies_of(attribute)]
-            for proto in (attribute.t, *(t for body in bodies for t in body.initializer)):
-                if proto.data_location == onnx.TensorProto.EXTERNAL:
-                    WeightSink().store(self.weights.tensor(_copy_without(proto, ())), proto)
-            for body in bodies:
-                self.embed_weights(body.node)
-
     def _read_node(
         self,
         proto: onnx.NodeProto,
@@ -197,6 +192,8 @@ class _Reader:
                     shell = self.read_graph(body, Scope(node.id, name), names)
                     (kept.g if attribute.HasField("g") else kept.graphs.add()).CopyFrom(shell)
             else:
+                if attribute.type in _HOLD_TENSORS:
+                    attribute = self._self_contained(attribute)
                 attrs[attribute.name] = decode(attribute, self.weights.tensor)
                 large = attribute.HasField("t")
                 rest.attribute.append(_copy_without(attribute, ["t"]) if large else attribute)
@@ -217,6 +214,10 @@ class _Reader:
             data=data,
             native=rest.SerializeToString(),
         )
+
+    def _self_contained(self, message: M) -> M:
+        self.weights.embed(copy := _copy_without(message, ()))
+        return copy
 
     def _add(
         self,

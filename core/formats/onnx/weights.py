@@ -4,35 +4,46 @@ from __future__ import annotations
 
 import itertools
 import math
-import mmap
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
 import numpy as np
 import onnx
+from google.protobuf.message import Message
 from onnx import numpy_helper
 
 from passlens.core.errors import ModelError, one_line
-from passlens.core.formats.files import atomic_write
 from passlens.core.formats.onnx.types import dtype_of
 from passlens.core.graph import Array, Graph, Tensor
+from passlens.core.graph.storage import Content, DataFile, Span, chunks, held_if_small
 
 _INLINE_LIMIT = 2**31 - 2**27  # protobuf's 2 GB, less room for the nodes
-_SMALL = 1024  # shape inference in onnx and onnxruntime cannot read external constants
+_SMALL = 1024
+_LONGEST_SIZES = 1 << 20
+_SIZE_TYPES = (np.dtype(np.int32), np.dtype(np.int64))
+_SIZED_BY_FLOATS = ("OneHot", "Range", "Resize", "Upsample")
 _PAGE = 4096
+_OPEN_FILES = 128  # a model may have a file for each tensor, and macOS allows 256
+_PACKED_BITS = {"int2": 2, "uint2": 2, "int4": 4, "uint4": 4, "float4": 4, "float6": 6}
+_LEADS_TO_TENSORS = {
+    "FunctionProto": ("node", "attribute_proto"),
+    "TrainingInfoProto": ("initialization", "algorithm"),
+    "GraphProto": ("node", "initializer", "sparse_initializer"),
+    "NodeProto": ("attribute",),
+    "AttributeProto": ("t", "tensors", "sparse_tensor", "sparse_tensors", "g", "graphs"),
+    "SparseTensorProto": ("values", "indices"),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class External:
-    """Where a tensor's bytes lie. The mapping stays valid even if the file is replaced."""
+    """Where a tensor's bytes lie."""
 
     proto: onnx.TensorProto
     file: Path
-    data: memoryview
+    data: Content
 
 
 class WeightSource:
@@ -40,11 +51,11 @@ class WeightSource:
 
     def __init__(self, model: Path) -> None:
         self._model = model
-        self._mapped: dict[str, memoryview] = {}
+        self._opened: dict[str, DataFile] = {}
 
     @property
     def files(self) -> frozenset[Path]:
-        return frozenset((self._model.parent / location).absolute() for location in self._mapped)
+        return frozenset(file.path for file in self._opened.values())
 
     def tensor(self, proto: onnx.TensorProto) -> Tensor:
         dtype, shape = dtype_of(proto.data_type), tuple(proto.dims[:])
@@ -59,24 +70,38 @@ class WeightSource:
                 _check_count(proto, math.prod(shape), dtype.itemsize)
         except ModelError as error:
             problem = str(error)
-        return Tensor(dtype, shape, lambda: _array(origin), origin, problem)
+        external = origin.data if isinstance(origin, External) else None
+        return Tensor(dtype, shape, lambda: _array(origin), origin, problem, external=external)
+
+    def embed(self, message: Message) -> None:
+        """Move external weights into a message that is kept as bytes, and saved as it is."""
+        if not isinstance(message, onnx.TensorProto):
+            fields = _LEADS_TO_TENSORS[message.DESCRIPTOR.name]
+            for field, value in message.ListFields():
+                if field.name in fields:
+                    for inner in [value] if isinstance(value, Message) else value:
+                        self.embed(inner)
+        elif message.data_location == onnx.TensorProto.EXTERNAL:
+            _inline(self._external(message), message)
 
     def _external(self, proto: onnx.TensorProto) -> External:
         fields = {entry.key: entry.value for entry in proto.external_data}
         location = fields.get("location", "")
         if not isinstance(location, str) or not location.isprintable() or not location:
             raise ModelError(f'the weights of "{proto.name}" have no valid location')
-        data = self._map(location)
+        file = self._open(location)
         offset, length = fields.get("offset", "0"), fields.get("length", "")
         if not all(map(_is_count, (offset, length or "0"))):
             raise ModelError(f'the weights of "{proto.name}" have no valid offset and length')
-        end = int(offset) + int(length) if length else len(data)
-        if max(end, int(offset)) > len(data):
+        start = int(offset)
+        size = int(length or "0") or _byte_count(proto, max(file.size - start, 0))
+        if size and start + size > file.size:
             raise ModelError(f"{location} is too short for the weights of {self._model.name}")
-        return External(proto, self._model.parent / location, data[int(offset) : end])
+        data = held_if_small(Span(file, start, size))
+        return External(proto, self._model.parent / location, data)
 
-    def _map(self, location: str) -> memoryview:
-        if location not in self._mapped:
+    def _open(self, location: str) -> DataFile:
+        if location not in self._opened:
             keeps = f"{self._model.name} keeps its weights in {location}"
             # The path is judged as written: a Hugging Face cache links to files in another folder.
             written = PureWindowsPath(location)
@@ -85,11 +110,17 @@ class WeightSource:
             file = self._model.parent / location
             if not file.is_file():
                 raise ModelError(f"{keeps}, which is not beside it")
-            with file.open("rb") as stream:
-                size = os.fstat(stream.fileno()).st_size
-                mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
-            self._mapped[location] = memoryview(mapping)
-        return self._mapped[location]
+            self._opened[location] = DataFile(file, keep_open=len(self._opened) < _OPEN_FILES)
+        return self._opened[location]
+
+
+def _byte_count(proto: onnx.TensorProto, rest_of_file: int) -> int:
+    """The length of a tensor that states none."""
+    dtype = dtype_of(proto.data_type)
+    if dtype is None or dtype.hasobject or min(proto.dims, default=0) < 0:
+        return rest_of_file
+    bits = _PACKED_BITS.get(dtype.name.partition("_")[0], 8 * dtype.itemsize)
+    return (math.prod(proto.dims) * bits + 7) // 8
 
 
 def _check_count(proto: onnx.TensorProto, needed: int, itemsize: int) -> None:
@@ -110,7 +141,11 @@ def _is_count(text: str | bytes) -> bool:
 def held_tensor(origin: onnx.TensorProto | External) -> Tensor:
     """A tensor whose bytes are at hand, so that no file is looked for."""
     proto = origin.proto if isinstance(origin, External) else origin
-    return Tensor(dtype_of(proto.data_type), tuple(proto.dims), lambda: _array(origin), origin)
+    dtype, external = (
+        dtype_of(proto.data_type),
+        origin.data if isinstance(origin, External) else None,
+    )
+    return Tensor(dtype, tuple(proto.dims), lambda: _array(origin), origin, external=external)
 
 
 def _array(origin: onnx.TensorProto | External) -> Array:
@@ -120,8 +155,8 @@ def _array(origin: onnx.TensorProto | External) -> Array:
             return np.array(list(proto.string_data), object).reshape(tuple(proto.dims))
         if isinstance(origin, External):
             dtype = onnx.helper.tensor_dtype_to_np_dtype(proto.data_type)
-            if dtype.kind in "biuf" and dtype.itemsize > 1:
-                return np.frombuffer(origin.data, dtype).reshape(tuple(proto.dims))
+            if dtype.kind in "biu" or dtype.itemsize > 1:
+                return np.frombuffer(bytes(origin.data), dtype).reshape(tuple(proto.dims))
             proto = onnx.TensorProto()
             _inline(origin, proto)
         return numpy_helper.to_array(proto)
@@ -165,40 +200,51 @@ def _stored_size(tensor: Tensor) -> int:
     return tensor.nbytes
 
 
+def tensors_to_keep_apart(graph: Graph) -> set[int]:
+    """The ids of those that go in a file of weights: none, unless the model had or needs one.
+
+    Shape inference in onnx and onnxruntime cannot read an external constant, so whatever it may
+    want stays in the model, as do the attributes of ops.
+    """
+    if not graph.had_external_weights and fits_in_one_file(graph):
+        return set()
+    apart, inside = set(), set()
+    for node in graph:
+        if node.op in _SIZED_BY_FLOATS:
+            operands = graph.inputs(node.id)[node.op in ("Resize", "Upsample") :]
+            inside |= {id(graph[value.node].data) for value in operands if value}
+        if (data := node.data) is None or data.dtype == object:
+            continue
+        may_be_sizes = data.dtype in _SIZE_TYPES and data.nbytes <= _LONGEST_SIZES
+        if not may_be_sizes and data.nbytes >= (1 if data.is_external else _SMALL):
+            apart.add(id(data))
+    return apart - inside
+
+
 class WeightSink:
-    """Fills in tensors: inside the model, or if it has a stream, in a file of weights."""
+    """Fills in tensors: inside the model, or those whose ids are in `apart`, in the stream."""
 
-    def __init__(self, stream: BinaryIO | None = None, name: str = "") -> None:
+    def __init__(
+        self, stream: BinaryIO | None = None, name: str = "", apart: Collection[int] = ()
+    ) -> None:
         self._stream = stream
-        self.name = name
-
-    @classmethod
-    @contextmanager
-    def beside(cls, model: Path, graph: Graph) -> Iterator[WeightSink]:
-        """Weights go in a file of their own if they came from one, or are too large to embed."""
-        if not any(isinstance(t.origin, External) for t in _tensors(graph)) and fits_in_one_file(
-            graph
-        ):
-            yield cls()
-            return
-        name = weights_path(graph, model).name
-        with atomic_write(model.with_name(name)) as stream:
-            yield cls(stream, name)
+        self._name = name
+        self._apart = apart
 
     def store(self, tensor: Tensor, into: onnx.TensorProto) -> None:
         if tensor.problem:
             raise ModelError(tensor.problem)
-        origin = tensor.origin
+        origin, stream = tensor.origin, self._stream if id(tensor) in self._apart else None
         if isinstance(origin, External):
-            if self._stream is None:
+            if stream is None:
                 _inline(origin, into)
             else:
                 into.CopyFrom(origin.proto)
-                self._append(self._stream, origin.data, into)
+                self._append(stream, origin.data, into)
             return
         if not isinstance(origin, onnx.TensorProto):
             origin = numpy_helper.from_array(tensor.array)
-        if self._stream is None or tensor.nbytes < _SMALL or origin.string_data:
+        if stream is None or origin.string_data:
             into.CopyFrom(origin)
             return
         raw = origin if origin.HasField("raw_data") else numpy_helper.from_array(tensor.array)
@@ -208,13 +254,13 @@ class WeightSink:
         into.metadata_props.extend(origin.metadata_props)
         if origin.doc_string:
             into.doc_string = origin.doc_string
-        self._append(self._stream, memoryview(raw.raw_data), into)
+        self._append(stream, memoryview(raw.raw_data), into)
 
-    def _append(self, stream: BinaryIO, data: memoryview, into: onnx.TensorProto) -> None:
+    def _append(self, stream: BinaryIO, data: Content, into: onnx.TensorProto) -> None:
         if len(data) >= _PAGE:  # runtimes map aligned weights instead of copying them
             stream.write(bytes(-stream.tell() % _PAGE))
-        fields = {"location": self.name, "offset": stream.tell(), "length": len(data)}
-        stream.write(data)
+        fields = {"location": self._name, "offset": stream.tell(), "length": len(data)}
+        stream.writelines(chunks(data))
         into.data_location = onnx.TensorProto.EXTERNAL
         into.ClearField("external_data")
         for key, value in fields.items():

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
-import mmap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from passlens.core.errors import ModelError
 from passlens.core.formats.foreign import is_lfs_pointer
 from passlens.core.formats.openvino.spelling import DTYPES, element_type, is_count, parse_shape
 from passlens.core.graph import Array, DType, Tensor
+from passlens.core.graph.storage import Content, DataFile, Span, chunks, held_if_small
 
 BODY_CONSTANTS = "body constants"
 """The attribute that holds the constants inside a layer's bodies. No XML name has a space."""
@@ -24,21 +25,23 @@ _WIDEST_ELEMENT = 8
 
 
 class WeightsFile:
-    """Mapped at once, so that the data outlives a save that replaces the file."""
+    """Opened at once, so that the data outlives a save that replaces the file."""
+
+    file: DataFile | None = None
 
     def __init__(self, model: Path) -> None:
         self.model = model
         self.path = model.with_suffix(".bin")
-        self.content = memoryview(b"")
+        self.content: Content = memoryview(b"")
         keeps = f"{model.name} keeps its weights in {self.path.name}, which"
         self._shortage = f"{keeps} is cut off"
         if not self.path.is_file():
             self._shortage = f"{keeps} is not beside it"
         elif is_lfs_pointer(self.path):
             self._shortage = f"{keeps} is a Git LFS pointer; fetch it with `git lfs pull`"
-        elif self.path.stat().st_size:
-            with self.path.open("rb") as stream:
-                self.content = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+        else:
+            self.file = DataFile(self.path)
+            self.content = Span(self.file, 0, self.file.size)
 
     def tensor(self, data: Mapping[str, str], owner: str) -> Tensor:
         """The constant that a Const layer's <data> describes."""
@@ -50,13 +53,21 @@ class WeightsFile:
         if shape is None or not (is_count(offset) and is_count(size)):
             problem = f"the constant {owner} lacks a valid shape, offset or size"
             return Tensor(dtype, shape or (), lambda: np.empty(0), problem=problem)
-        stored = Stored(self, int(offset), int(size), kind)
+        start, end = int(offset), int(offset) + int(size)
+        stored = Stored(self, start, int(size), kind, held_if_small(self.content[start:end]))
         problem = ""
-        if stored.size and stored.offset + stored.size > len(self.content):
+        if stored.size and end > len(self.content):
             problem = self._shortage
         elif dtype is not None and stored.size < (needed := _byte_count(dtype, shape)):
             problem = f"the constant {owner} holds {size} bytes, but its shape needs {needed}"
-        return Tensor(dtype, shape, lambda: _unpack(stored, dtype, shape), stored, problem)
+        return Tensor(
+            dtype,
+            shape,
+            lambda: _unpack(stored, dtype, shape),
+            stored,
+            problem,
+            external=stored.data,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +78,11 @@ class Stored:
     offset: int
     size: int
     element_type: str
+    data: Content
 
     @property
-    def content(self) -> memoryview:
-        return self.file.content[self.offset : self.offset + self.size]
+    def content(self) -> bytes:
+        return bytes(self.data)
 
 
 class WeightsPlan:
@@ -80,9 +92,11 @@ class WeightsPlan:
     """
 
     def __init__(self, verbatim: WeightsFile | None) -> None:
+        if verbatim and verbatim.file and verbatim.file.check():
+            verbatim = None  # the constants may all be small enough to be at hand
         self._verbatim = verbatim
-        self._offsets: dict[memoryview | bytes, int] = {}
-        self._chunks: list[memoryview | bytes] = [verbatim.content] if verbatim else []
+        self._offsets: dict[bytes, int] = {}
+        self._parts: list[Content | Tensor] = [verbatim.content] if verbatim else []
         self._end = 0
 
     def place(self, tensor: Tensor) -> dict[str, str]:
@@ -90,19 +104,22 @@ class WeightsPlan:
         if tensor.problem:
             raise ModelError(tensor.problem)
         origin = tensor.origin
-        content: memoryview | bytes
+        content: Content
         if isinstance(origin, Stored):
-            kind, content = origin.element_type, origin.content
+            kind, content = origin.element_type, origin.data
         else:
-            kind, content = element_type(tensor.array.dtype), _pack(tensor.array)
+            kind, content = element_type((array := tensor.array).dtype), memoryview(_pack(array))
         if self._verbatim and isinstance(origin, Stored):
             offset = origin.offset
-        elif content in self._offsets:
-            offset = self._offsets[content]
+        elif (digest := _digest(content)) in self._offsets:
+            offset = self._offsets[digest]
         else:
             padding = -self._end % _WIDEST_ELEMENT
-            offset = self._offsets[content] = self._end + padding
-            self._chunks += [bytes(padding), content]
+            offset = self._offsets[digest] = self._end + padding
+            self._parts += [
+                memoryview(bytes(padding)),
+                content if isinstance(origin, Stored) else tensor,
+            ]
             self._end += padding + len(content)
         return {
             "element_type": kind,
@@ -112,7 +129,15 @@ class WeightsPlan:
         }
 
     def write(self, stream: BinaryIO) -> None:
-        stream.writelines(self._chunks)
+        for part in self._parts:
+            stream.writelines([_pack(part.array)] if isinstance(part, Tensor) else chunks(part))
+
+
+def _digest(content: Content) -> bytes:
+    digest = hashlib.sha256()
+    for chunk in chunks(content):
+        digest.update(chunk)
+    return digest.digest()
 
 
 def _byte_count(dtype: DType, shape: tuple[int, ...]) -> int:
@@ -123,7 +148,7 @@ def _byte_count(dtype: DType, shape: tuple[int, ...]) -> int:
 def _unpack(stored: Stored, dtype: DType | None, shape: tuple[int, ...]) -> Array:
     if dtype is None:
         raise ModelError(f"numpy cannot hold a constant of type {stored.element_type}")
-    raw = np.frombuffer(stored.content[: _byte_count(dtype, shape)], np.uint8)
+    raw = np.frombuffer(bytes(stored.data[: _byte_count(dtype, shape)]), np.uint8)
     if dtype in _NIBBLES:
         raw = np.stack([raw & 15, raw >> 4], axis=1).reshape(-1)[: math.prod(shape)]
     return raw.view(dtype).reshape(shape)

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent
 
 from passlens.core.errors import ModelError
 from passlens.core.formats import FactLookup
-from passlens.core.formats.files import atomic_write
+from passlens.core.formats.files import atomic_writes
 from passlens.core.formats.openvino.layers import (
     describe_port,
     mirror_port,
@@ -35,12 +35,11 @@ def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
     weights = WeightsPlan(origins.pop() if facts is None and len(origins) == 1 else None)
     net = _net(graph, facts, weights)
     indent(net, "\t")
-    with atomic_write(path) as text:
+    binaries = [weights_path] if tensors or not weights_path.exists() else []
+    with atomic_writes(path, *binaries) as (text, *streams):
         text.write(b'<?xml version="1.0"?>\n' + freeze(net) + b"\n")
-        text.flush()
-        if tensors or not weights_path.exists():
-            with atomic_write(weights_path) as binary:
-                weights.write(binary)
+        for stream in streams:
+            weights.write(stream)
     return []
 
 
