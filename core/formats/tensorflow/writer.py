@@ -20,6 +20,7 @@ from passlens.core.formats.tensorflow.builder import Builder
 from passlens.core.formats.tensorflow.fetches import add_alias, broken_fetches
 from passlens.core.formats.tensorflow.frames import anchor_constants
 from passlens.core.formats.tensorflow.lowering import spell_out
+from passlens.core.formats.tensorflow.orphans import drop_orphans
 from passlens.core.formats.tensorflow.parsing import is_text
 from passlens.core.formats.tensorflow.reader import placeholder_fact
 from passlens.core.formats.tensorflow.references import Reference
@@ -58,6 +59,7 @@ def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
             op = add_alias(builder, name, fetches)
         notes.append(f'added the {op} node "{name}", so that the output keeps its name')
     if facts is not None:
+        drop_orphans(builder)
         anchor_constants(builder)
         _drop_stale_hints(graph_def, reshaped)
     _save(graph_def, path)
