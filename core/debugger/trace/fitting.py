@@ -21,7 +21,7 @@ def apply_checked(graph: Graph, delta: Delta) -> None:
     if not graph.fits(delta):
         raise DamageError("its nodes and edges do not fit the graph")
     _check_ports(graph, delta)
-    graph.apply(delta)
+    _apply_watching_for_cycles(graph, delta)
     if any(graph.owned_by(node.id) for node in delta.removed):
         raise DamageError("it removes a node but not its body")
     for node in (*delta.added, *(node for _, node in delta.changed)):
@@ -32,23 +32,12 @@ def apply_checked(graph: Graph, delta: Delta) -> None:
             raise DamageError("its bodies are nested too deeply")
 
 
-def check_no_new_cycle(graph: Graph, applied: Delta) -> None:
-    """A model may begin with a cycle, but inference counts on no step making one.
-
-    No edge leads to a lower level, so a cycle lies within one.
-    """
+def _apply_watching_for_cycles(graph: Graph, delta: Delta) -> None:
+    """A diff may lead into a cycle. Only a history that does goes on paying for the search."""
     levels = graph.levels
-    for edge in applied.added_edges:
-        level, seen, stack = levels[edge.target], {edge.source}, [edge.source]
-        if edge.target in levels.on_cycle:
-            continue
-        while stack:
-            if levels[node := stack.pop()] != level or graph[node].closes_loop:
-                continue
-            if node == edge.target:
-                raise DamageError("it makes a cycle")
-            stack += (earlier := [n for n in graph.predecessors(node) if n not in seen])
-            seen.update(earlier)
+    suspected, graph.may_have_cycles = graph.may_have_cycles, True
+    graph.apply(delta)
+    graph.may_have_cycles = suspected or bool(levels.cycles)
 
 
 def _check_ports(graph: Graph, delta: Delta) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from passlens.core.debugger.history import Cursor, Status, Step
 from passlens.core.debugger.trace import fields as f
 from passlens.core.debugger.trace.fields import DamageError, Fields
-from passlens.core.debugger.trace.fitting import apply_checked, check_no_new_cycle
+from passlens.core.debugger.trace.fitting import apply_checked
 from passlens.core.debugger.trace.graphs import read_delta, read_id, spell_delta
 from passlens.core.debugger.trace.tensors import TensorTable
 from passlens.core.debugger.trace.values import read_value, spell_value
@@ -45,9 +45,7 @@ def read_step(value: object, graph: Graph, tensors: list[Tensor]) -> Step:
     status = fields.need("status", f.member(Status))
     if status is Status.REFUSED or bool(delta) != (status is Status.APPLIED):
         raise DamageError("its status does not agree with its delta")
-    graph.levels  # noqa: B018 - found before the step, so that its cycles are not taken as given
     apply_checked(graph, delta)
-    check_no_new_cycle(graph, delta)
     return Step(
         fields.need("pass", f.text),
         status,

@@ -1,5 +1,7 @@
 """A cycle comes and goes with the steps that make and break it."""
 
+import pytest
+
 from passlens import load
 from tests.onnx_models import model_from_text
 
@@ -43,6 +45,18 @@ def test_a_diff_may_lead_into_a_cycle():
     assert inferred(debugger)["b"] == "?"
     debugger.reset()
     assert (faults(debugger), inferred(debugger)["b"]) == ([], "float32[2]")
+
+
+@pytest.mark.parametrize("ends", [(SOUND, LOOPED), (LOOPED, SOUND)])
+def test_the_trace_of_a_diff_through_a_cycle_opens(tmp_path, ends):
+    debugger = load(ends[0], against=model_from_text(ends[1]))
+    at_start = faults(debugger)
+    debugger.run()
+    debugger.save_trace(tmp_path / "diff.passlens")
+    again = load(tmp_path / "diff.passlens")
+    assert (faults(again), inferred(again)) == (faults(debugger), inferred(debugger))
+    again.reset()
+    assert faults(again) == at_start != faults(debugger)
 
 
 def test_rules_fire_below_a_cycle():

@@ -89,9 +89,7 @@ def refers_to(*paths):
         (only_step({"removed": [0]}), "do not fit"),
         (only_step({"removed_edges": [[0, 5, 1, 5]]}), "do not fit"),
         (only_step({"added_edges": [[0, 0, 2, 100_000]]}), "does not exist"),
-        (only_step({"added_edges": [[2, -1, 2, -1]]}), "makes a cycle"),
         (lambda d: only_step({"added_edges": [edge_of(d)]})(d), "connected twice"),
-        (lambda d: only_step({"added_edges": [[edge_of(d)[2], -1, 0, -1]]})(d), "makes a cycle"),
         (only_step({}), "does not agree"),
         (lambda d: d["start"]["nodes"][0].update(scope=[0, "body"]), "nested too deeply"),
         (lambda d: d["start"]["nodes"][2].update(native="/////w=="), "invalid NodeProto"),
@@ -104,6 +102,21 @@ def refers_to(*paths):
 def test_what_does_not_fit_is_refused(tmp_path, change, message):
     with pytest.raises(TraceError, match=message):
         load(altered(tmp_path, change))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        only_step({"added_edges": [[2, -1, 2, -1]]}),
+        lambda d: only_step({"added_edges": [[edge_of(d)[2], -1, 0, -1]]})(d),
+    ],
+)
+def test_a_step_that_makes_a_cycle_opens_with_that_fault(tmp_path, change):
+    debugger = load(altered(tmp_path, change))
+    assert debugger.faults() == []
+    debugger.redo()
+    assert "a cycle runs through" in debugger.faults()[0].message
+    assert list(debugger.inferring())
 
 
 def test_an_embedded_tensor_cannot_name_a_file(tmp_path):
