@@ -21,7 +21,8 @@ from passlens.core.graph import (
 from passlens.core.rewrite.outcome import refuse
 
 _BRANCHES = ("Switch", "RefSwitch")
-_GATES = (*_BRANCHES, "Merge", "RefMerge", "Enter", "RefEnter", "Exit", "RefExit")
+_MERGES = ("Merge", "RefMerge")
+_GATES = (*_BRANCHES, *_MERGES, "Enter", "RefEnter", "Exit", "RefExit")
 _MAX_BYPASSED = 256  # far more than a pattern spans; it keeps a step's cost off the graph's size
 
 
@@ -35,6 +36,7 @@ class Draft:
         self.doomed: list[int] = []
         self.lasting: tuple[Kind, ...] = (Kind.INPUT, Kind.OUTPUT)  # these stay, even unread
         self._gone: dict[int, None] = {}
+        self._in_branch: set[int] = set()
         self._cut: dict[Edge, None] = {}
         self._joined_in: defaultdict[int, dict[Edge, None]] = defaultdict(dict)
         self._joined_out: defaultdict[int, dict[Edge, None]] = defaultdict(dict)
@@ -98,14 +100,25 @@ class Draft:
                 continue
             if self[node].kind in self.lasting and node not in doomed:
                 continue
+            if self._only_fed_merges(node):
+                self._in_branch.add(node)
             for member in self._with_bodies(node):
                 self._gone[member] = None
                 for edge in list(self.in_edges(member)):
                     self.cut(edge)
                     suspects.append(edge.source)
-                    if edge.target_port == CONTROL:
+                    if edge.target_port == CONTROL and node not in self._in_branch:
                         heirs = self._heirs() if heirs is None else heirs
                         self._bequeath(edge.source, heirs)
+
+    def _only_fed_merges(self, node: int) -> bool:
+        """A branch that goes with its Merge takes its conditions along, or they would stop all."""
+        edges = list(self.graph.out_edges(node)) if node in self.graph else []
+        return bool(edges) and all(
+            edge.target in self._in_branch
+            or (edge.carries_data and edge.target in self._gone and self[edge.target].op in _MERGES)
+            for edge in edges
+        )
 
     def _with_bodies(self, owner: int) -> list[int]:
         family = [owner]
