@@ -15,7 +15,6 @@ from passlens.core.debugger.trace.graphs import read_graph, read_id
 from passlens.core.debugger.trace.passes import read_pipeline
 from passlens.core.debugger.trace.reference import ReferredModel
 from passlens.core.debugger.trace.steps import read_check, read_refusal, read_step
-from passlens.core.debugger.trace.stored import weights_file
 from passlens.core.debugger.trace.tensors import TensorReader
 from passlens.core.graph import Graph, Tensor
 
@@ -46,9 +45,8 @@ def open_trace(path: Path, extensions: Extensions, moved: Path | None = None) ->
         feeds = options.by_name("feeds", f.entry(tensors))
         dims = options.by_name("dims", f.natural)
     graph.revision = int(bool(record.options.layout or record.options.inputs))
-    if record.source.file is not None:
-        weights = {file.absolute() for file in map(weights_file, tensors) if file and file != path}
-        graph.files = frozenset({record.source.file, *weights})
+    if referred:
+        graph.files = referred.files
     debugger = Debugger(graph, pipeline, path, extensions)
     debugger.record = record
     debugger.replay(steps, position)

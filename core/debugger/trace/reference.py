@@ -83,7 +83,9 @@ class ReferredModel:
             _require(model.parent / file.path, file, refers, "put the original there")
         self._alike: defaultdict[object, list[Tensor]] = defaultdict(list)
         self._by_content: dict[object, Tensor] = {}
-        for tensor in tensors_in(read_model(model)):
+        graph = read_model(model)
+        self.files = graph.files
+        for tensor in tensors_in(graph):
             if tensor.readable:
                 self._alike[tensor.dtype, tensor.shape].append(tensor)
 

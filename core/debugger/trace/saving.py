@@ -77,9 +77,10 @@ def save_trace(debugger: Debugger, path: Path, embed: bool | None) -> list[str]:
         return {**document, "tensors": tensors}
 
     write_archive(path, compose)
-    return (
-        [f"the trace refers to {files[0]['path']}, and does not open without it"] if files else []
-    )
+    notes = sorted({tensor.problem for tensor in table.tensors if tensor.problem})
+    if files:
+        notes.append(f"the trace refers to {files[0]['path']}, and does not open without it")
+    return notes
 
 
 def _may_be_left_out(tensor: Tensor) -> bool:

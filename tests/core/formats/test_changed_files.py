@@ -75,7 +75,8 @@ def test_the_history_outlives_the_weights(model, embed):
     debugger.edit.bypass("r")
     debugger.note(1, "kept")
     truncate(model.with_suffix(".bin"))
-    debugger.save_trace(trace := model.with_suffix(".passlens"), embed=embed)
+    (note,) = debugger.save_trace(trace := model.with_suffix(".passlens"), embed=embed)
+    assert "m.bin has changed" in note
     again = load(trace)
     assert (again.graph.op_counts(), again.notes) == ({"Add": 1}, {1: "kept"})
     assert "m.bin has changed" in again.faults()[0].message
