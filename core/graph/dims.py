@@ -19,6 +19,7 @@ _ANONYMOUS = "\x01"
 _SIGNED = "\x02"
 _MAX_TERMS = 8
 _MAX_TEXT = 120
+_ORDINARY = 2**10
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +117,30 @@ def product(sizes: Iterable[Dim]) -> Dim:
 def evaluate(dim: Dim, size_named: Callable[[str], int]) -> int:
     """The size, given that of each symbol in it."""
     return sum(weight * math.prod(map(size_named, factors)) for factors, weight in _terms(dim))
+
+
+def magnitude(dim: Dim) -> float:
+    """How far from 0 the number can be, if the sizes in it are ordinary.
+
+    Of the sizes in a product, one may be as large as 2**20, and the others 2**10.
+    """
+    return sum(
+        abs(weight) * math.prod(map(_magnitude, factors)) * (_ORDINARY if factors else 1)
+        for factors, weight in _terms(dim)
+    )
+
+
+def _magnitude(name: str) -> float:
+    if _SIGNED in name:
+        return math.inf
+    if "//" not in name:
+        return _ORDINARY
+    # A quotient is one symbol, whose name spells the numbers that went into it.
+    numbers = re.findall(r"(?<![\w./\x01])(\d+)(\*?)", name)
+    scale = math.prod(int(number) for number, times in numbers if times)
+    return (
+        _ORDINARY * scale + sum(int(number) for number, times in numbers if not times) / _ORDINARY
+    )
 
 
 def is_size(dim: Dim) -> bool:

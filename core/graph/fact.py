@@ -67,6 +67,9 @@ class Fact:
         array = self.data.array
         return tuple(array.reshape(-1).tolist()) if array.dtype.kind in "iu" else None
 
+    def type_only(self) -> Fact:
+        return Fact(self.dtype, container=self.container)
+
     def contradicts(self, other: Fact) -> bool:
         """Whether the types, the ranks or two sizes that are numbers differ."""
         if self.dtype is not None and other.dtype is not None and self.dtype != other.dtype:

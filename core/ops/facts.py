@@ -1,4 +1,8 @@
-"""The lazy cache of inferred shapes and values."""
+"""The lazy cache of inferred shapes and values.
+
+There are two levels of knowledge. What is proved follows from proved facts alone. The other level
+adds hints, and all that follows from them. Most nodes are the same at both, and are inferred once.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from passlens.core.errors import one_line
 from passlens.core.graph import (
@@ -27,11 +32,18 @@ from passlens.core.ops.body_inputs import body_input
 from passlens.core.ops.inference import Call, Infer, InferenceError, Inferred, inference_for
 
 WOULD_FAIL = "this body would fail here"
+MAY_FAIL = "if the hints are right, it cannot run"
+
+
+class _Known(NamedTuple):
+    hinted: Inferred
+    proved: Inferred
 
 
 class Facts:
     """Infers a node when it is first asked about, and again only if its inputs' facts change.
 
+    Its answers include hints; those of `proved` do not. An error never rests on a hint.
     `custom` overrides inference by op. `on_change` hears of each node whose result changed.
     """
 
@@ -44,14 +56,22 @@ class Facts:
         self._graph = graph
         self._custom = custom or {}
         self._on_change = on_change
-        self._known: dict[int, Inferred] = {}
+        self._known: dict[int, _Known] = {}
         self._suspect: set[int] = set()
         self._queue: list[tuple[int, int]] = []
+        self.proved = ProvedFacts(self._both)
 
     def __call__(self, value: Value) -> Fact:
         return self.of_node(value.node).output(value.port)
 
     def of_node(self, node: int) -> Inferred:
+        return self._both(node).hinted
+
+    def is_hint(self, value: Value) -> bool:
+        """Whether what is said of a tensor goes beyond what is proved."""
+        return self(value) != self.proved(value)
+
+    def _both(self, node: int) -> _Known:
         if self._queue:
             self.settle(self._graph.levels[node])
         return self._known.get(node) or self._infer_with_ancestors(node)
@@ -92,8 +112,11 @@ class Facts:
         if node in self._known and node not in self._suspect:
             self._suspect.add(node)
             heapq.heappush(self._queue, (self._graph.levels[node], node))
+            if self._graph[node].kind is Kind.OUTPUT:  # hints go past it, to the body's owner
+                for owner in self._graph.successors(node):
+                    self._doubt(owner)
 
-    def _infer_with_ancestors(self, goal: int) -> Inferred:
+    def _infer_with_ancestors(self, goal: int) -> _Known:
         graph, known = self._graph, self._known
         on_cycle = graph.levels.on_cycle
         stack = [goal]
@@ -102,29 +125,47 @@ class Facts:
             if node in known:
                 stack.pop()
             elif node in on_cycle or graph[node].closes_loop:
-                known[node] = Inferred()
+                known[node] = _Known(Inferred(), Inferred())
             elif needed := [p for p in graph.predecessors(node) if p not in known]:
                 stack += needed
             else:
-                known[node] = _name_unknowns(node, self._infer(graph[node]))
+                known[node] = self._infer(graph[node])
         return known[goal]
 
-    def _infer(self, node: Node) -> Inferred:
+    def _infer(self, node: Node) -> _Known:
+        graph, known = self._graph, self._known
         if node.kind is Kind.CONSTANT and node.data is not None:
-            return Inferred((Fact.constant(node.data),))
+            found = Inferred((Fact.constant(node.data),))
+            return _Known(found, found)
         if node.kind is Kind.INPUT and node.scope is not None:
-            return Inferred((body_input(self._graph, node, self._graph[node.scope.owner]),))
+            stated = body_input(graph, node, graph[node.scope.owner])
+            return _split(node, Inferred((stated,), proved=(stated.type_only(),)))
         if node.kind in (Kind.INPUT, Kind.MISSING, Kind.CONSTANT):
-            return Inferred(tuple(output.stated or NOTHING_KNOWN for output in node.outputs))
-        inputs = [
-            value and self._known[value.node].output(value.port)
-            for value in self._graph.inputs(node.id)
-        ]
-        if node.kind is Kind.OUTPUT:
-            return Inferred(tuple(fact or NOTHING_KNOWN for fact in inputs))
+            return _split(node, Inferred(tuple(o.stated or NOTHING_KNOWN for o in node.outputs)))
+        values, bodies = graph.inputs(node.id), self._body_outputs(node)
+        inputs = [v and known[v.node].proved.output(v.port) for v in values]
+        if node.kind is Kind.OUTPUT:  # a saved file states this, so it takes no hint
+            return _split(node, Inferred(tuple(fact or NOTHING_KNOWN for fact in inputs)))
+        inner = {k: [known[v.node].proved.output(v.port) for v in b] for k, b in bodies.items()}
+        sure = _split(node, self._ask(Call(node, inputs, graph.info, inner)))
+        hints = [v and known[v.node].hinted.output(v.port) for v in values]
+        hinted = {k: [known[v.node].hinted.output(v.port) for v in b] for k, b in bodies.items()}
+        if (hints == inputs and hinted == inner) or sure.proved.error:
+            return sure
+        found = self._ask(Call(node, hints, graph.info, hinted))
+        if found.error:
+            notes = (*sure.hinted.notes, ("note", f"{MAY_FAIL}: {found.error}"))
+            return _Known(replace(sure.hinted, notes=notes), sure.proved)
+        # A runtime that loads the model goes by hints too, so rules must hear of this.
+        if any(text.startswith(WOULD_FAIL) for _, text in found.notes):
+            return _Known(found, replace(sure.proved, notes=found.notes))
+        return _Known(_split(node, found).hinted, sure.proved)
+
+    def _ask(self, call: Call) -> Inferred:
+        node = call.node
         infer = self._custom.get(node.full_op) or inference_for(node.dialect)
         try:
-            return infer(Call(node, inputs, self._graph.info, self._body_outputs(node)))
+            return infer(call)
         except InferenceError as error:
             if node.scope is None:
                 return Inferred(error=str(error))
@@ -133,15 +174,40 @@ class Facts:
         except Exception as error:  # a malformed node must not stop users looking at the model
             return Inferred(notes=(("note", f"could not be inferred: {one_line(error)}"),))
 
-    def _body_outputs(self, owner: Node) -> Mapping[str, list[Fact]]:
-        if not self._graph.owned_by(owner.id):
+    def _body_outputs(self, owner: Node) -> Mapping[str, list[Value]]:
+        """The tensors that each body returns."""
+        graph = self._graph
+        if not graph.owned_by(owner.id):
             return {}
         bodies = defaultdict(list)
-        ends = (edge.source for edge in self._graph.in_edges(owner.id) if edge.target_port == BODY)
-        for end in self._graph.in_order(ends):
+        ends = (edge.source for edge in graph.in_edges(owner.id) if edge.target_port == BODY)
+        for end in graph.in_order(ends):
             if end.scope is not None:
-                bodies[end.scope.name].append(self._known[end.id].output(0))
+                bodies[end.scope.name].append(
+                    next(iter(graph.inputs(end.id)), None) or Value(end.id)
+                )
         return bodies
+
+
+class ProvedFacts:
+    """The facts without the hints."""
+
+    def __init__(self, known: Callable[[int], _Known]) -> None:
+        self._known = known
+
+    def __call__(self, value: Value) -> Fact:
+        return self.of_node(value.node).output(value.port)
+
+    def of_node(self, node: int) -> Inferred:
+        return self._known(node).proved
+
+
+def _split(node: Node, found: Inferred) -> _Known:
+    if found.proved is None:
+        named = _name_unknowns(node.id, found)
+        return _Known(named, named)
+    hinted, proved = replace(found, proved=None), Inferred(found.proved, error=found.error)
+    return _Known(_name_unknowns(node.id, hinted), _name_unknowns(node.id, proved))
 
 
 def _has_unknowns(fact: Fact) -> bool:

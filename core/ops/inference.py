@@ -37,12 +37,14 @@ class Inferred:
     """The facts about a node's outputs. Those beyond the tuple are unknown.
 
     `notes` are labelled lines for the inspector. `detail` is for rules that know the op.
+    If some of `outputs` is only a hint, `proved` holds the part that is not.
     """
 
     outputs: tuple[Fact, ...] = ()
     notes: tuple[tuple[str, str], ...] = ()
     detail: object = None
     error: str = ""
+    proved: tuple[Fact, ...] | None = None
 
     def output(self, port: int) -> Fact:
         return self.outputs[port] if port < len(self.outputs) else NOTHING_KNOWN

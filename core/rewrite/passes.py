@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import ClassVar, TypedDict
 
 from passlens.core.errors import unknown_name
@@ -14,6 +15,8 @@ from passlens.core.graph import Dialect
 from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
 from passlens.core.rewrite.views import GraphView
 from passlens.core.rewrite.workspace import Workspace
+
+_BUILT_IN = "passlens.core.passes."
 
 
 class Phase(StrEnum):
@@ -93,6 +96,14 @@ class Pass(ABC):
     @abstractmethod
     def finder(self, space: Workspace) -> Finder: ...
 
+    @cached_property
+    def _is_built_in(self) -> bool:
+        return (self.function.__module__ or "").startswith(_BUILT_IN)
+
+    def sees(self, space: Workspace) -> Workspace:
+        """What to make this pass's views from. A built-in pass is never shown a hint."""
+        return space.without_hints if self._is_built_in else space
+
     @property
     def doc(self) -> str:
         return inspect.getdoc(self.function) or ""
@@ -122,8 +133,10 @@ class Pass(ABC):
         """Why the pass does not run on this graph, if it does not."""
         if not self.suits(graph.format):
             return f"it is for {' and '.join(self.formats)} models, and this one is {graph.format}"
+        if self.condition is None:
+            return ""
         try:
-            holds = None if self.condition is None else self.condition(graph)
+            holds = self.condition(GraphView(self.sees(graph._space)))
             if holds is not None and not holds:
                 return "its condition on the graph does not hold"
         except Exception as error:

@@ -114,6 +114,7 @@ class Rule(Pass):
                     break
             else:
                 return None
+        space = self.sees(space)
         root = NodeView(space, graph[anchor])
         best: Outcome | None = None
         try:

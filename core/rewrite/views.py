@@ -128,7 +128,7 @@ class NodeView:
 
     @property
     def inferred(self) -> Inferred:
-        return self._space.facts.of_node(self.id) if self.id in self._space.graph else Inferred()
+        return self._space.seen.of_node(self.id) if self.id in self._space.graph else Inferred()
 
     @property
     def call(self) -> Call:
@@ -185,7 +185,7 @@ class ValueView:
     def fact(self) -> Fact:
         record, space = self.producer.record, self.producer._space
         if record.id in space.graph:
-            return space.facts.of_node(record.id).output(self.port)
+            return space.seen.of_node(record.id).output(self.port)
         return NOTHING_KNOWN if record.data is None else Fact.constant(record.data)
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from itertools import chain
 from typing import TypeAlias
 
 from passlens.core.graph import Delta, Graph
-from passlens.core.ops.facts import Facts
+from passlens.core.ops.facts import Facts, ProvedFacts
 from passlens.core.ops.inference import Infer
 from passlens.core.rewrite.groups import Groups
 from passlens.core.rewrite.tracking import Tracker, readers_key
@@ -28,11 +29,17 @@ class Workspace:
         self.graph = graph
         self.tracker = Tracker()
         self.facts = Facts(graph, custom, self.tracker.changed)
+        self.seen: Facts | ProvedFacts = self.facts
+        """The facts that views give."""
         self.listeners: list[Listener] = []
         self.listeners_by_op: defaultdict[str, list[Listener]] = defaultdict(list)
         """These hear only of the deltas that add, change or remove a node of that op."""
         self.on_trial = False
         self._groups: dict[Hashable, Groups] = {}
+        self.without_hints = copy.copy(self)
+        """For views that give only what is proved. It shares the graph and every cache."""
+        self.without_hints.seen = self.facts.proved
+        self.without_hints.without_hints = self.without_hints
 
     @property
     def growth(self) -> int:
@@ -80,6 +87,7 @@ class Workspace:
             self.on_trial = outer
 
     def groups(self, name: Hashable, key: Callable[[int], Hashable]) -> Groups:
+        name = name, self.seen
         if name not in self._groups:
             self._groups[name] = Groups(self.graph, self.tracker, key)
         return self._groups[name]

@@ -6,7 +6,8 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.graph import Fact, Node
+from passlens.core.debugger import Debugger
+from passlens.core.graph import Node, Value
 from passlens.core.graph.dims import name_of
 from passlens.core.rewrite.passes import Phase
 from passlens.viewer.panels.controls import button, field, node_link
@@ -82,21 +83,32 @@ def _card(session: Session, node: Node) -> list[Component]:
 def _findings(session: Session, node: Node) -> list[Component]:
     graph, facts = session.debugger.graph, session.debugger.facts
     inferred = facts.of_node(node.id)
-    cells = _ports("in", [value and facts(value) for value in graph.inputs(node.id)])
+    cells = _ports(session.debugger, "in", graph.inputs(node.id))
     if not inferred.error:
-        cells += _ports("out", [inferred.output(port) for port in range(len(node.outputs))])
+        outputs = [Value(node.id, port) for port in range(len(node.outputs))]
+        cells += _ports(session.debugger, "out", outputs)
     for name, text in inferred.notes:
         cells += [html.Dt(name), html.Dd(text)]
     error = [html.P(f"Cannot run: {inferred.error}", className="problem")] if inferred.error else []
     return [html.P(node_link(node)), html.Dl(cells), *error]
 
 
-def _ports(side: str, facts: Sequence[Fact | None]) -> list[Component]:
+def hint(debugger: Debugger, value: Value) -> list[Component]:
+    """A mark for a tensor of which more is shown than is proved."""
+    if not debugger.facts.is_hint(value):
+        return []
+    why = f"Built-in rewrites rely only on what is proved: {debugger.facts.proved(value)}"
+    return [html.Small(" hint", title=why, className="is-hint")]
+
+
+def _ports(debugger: Debugger, side: str, values: Sequence[Value | None]) -> list[Component]:
     cells: list[Component] = []
-    for port, fact in enumerate(facts[:_MOST_PORTS]):
+    for port, value in enumerate(values[:_MOST_PORTS]):
+        fact = value and debugger.facts(value)
         text = " = ".join(filter(None, [str(fact), value_text(fact)])) if fact else "left out"
-        name = f"{side} {port}" if len(facts) > 1 else side
-        cells += [html.Dt(name), html.Dd(html.Code(text), className=side)]
-    if len(facts) > _MOST_PORTS:
-        cells += [html.Dt("…"), html.Dd(f"and {len(facts) - _MOST_PORTS:,} more")]
+        name = f"{side} {port}" if len(values) > 1 else side
+        marks = hint(debugger, value) if value else []
+        cells += [html.Dt(name), html.Dd([html.Code(text), *marks], className=side)]
+    if len(values) > _MOST_PORTS:
+        cells += [html.Dt("…"), html.Dd(f"and {len(values) - _MOST_PORTS:,} more")]
     return cells

@@ -14,7 +14,7 @@ from passlens.core.rewrite.pattern import OpPattern, roles
 from passlens.core.rewrite.rule import Rule
 from passlens.viewer.panels import editing, folding, lineage
 from passlens.viewer.panels.controls import button, link, node_link, tabs
-from passlens.viewer.panels.inference import shape_editor
+from passlens.viewer.panels.inference import hint, shape_editor
 from passlens.viewer.panels.paging import paged
 from passlens.viewer.panels.tensor import numbers_of
 from passlens.viewer.state import Session
@@ -158,7 +158,12 @@ def _input(debugger: Debugger, value: Value | None) -> list[Component]:
         return [html.Small("left out")]
     source = debugger.graph[value.node]
     port = [html.Small(f"output {value.port}")] if len(source.outputs) > 1 else []
-    return [node_link(source), *port, html.Code(_fact(debugger.facts(value)))]
+    return [
+        node_link(source),
+        *port,
+        html.Code(_fact(debugger.facts(value))),
+        *hint(debugger, value),
+    ]
 
 
 def _output(session: Session, node: Node, port: int, fact: Fact) -> list[Component]:
@@ -169,6 +174,7 @@ def _output(session: Session, node: Node, port: int, fact: Fact) -> list[Compone
     return [
         *([html.Span(name)] if name != node.label else []),
         html.Code(_fact(fact) if node.data is None else str(fact)),
+        *hint(session.debugger, Value(node.id, port)),
         link("Show its numbers", "show-tensor", f"{node.id} {port}"),
         html.Div(readers or html.Small("not read"), className="readers"),
     ]

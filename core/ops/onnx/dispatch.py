@@ -8,27 +8,41 @@ from passlens.core.graph import NOTHING_KNOWN, Fact
 from passlens.core.ops.inference import Call, Inferred
 from passlens.core.ops.onnx.arity import arity_error
 from passlens.core.ops.onnx.bodies import BODY_OPS
+from passlens.core.ops.onnx.choices import choice_error
+from passlens.core.ops.onnx.einsum import einsum, equation_error
 from passlens.core.ops.onnx.library import library_facts
 from passlens.core.ops.onnx.operands import axes_of
+from passlens.core.ops.onnx.proved import proved_part
 from passlens.core.ops.onnx.shapes import SHAPES
 from passlens.core.ops.onnx.values import with_value
+from passlens.core.ops.onnx.weights import check_weights
 from passlens.core.ops.squeeze import infer_squeeze
 
 
 def infer(call: Call) -> Inferred:
-    if error := arity_error(call):  # not raised, since it is wrong even in a branch never taken
+    # These are not raised, since they are wrong even in a branch that is never taken.
+    if error := arity_error(call) or choice_error(call) or equation_error(call):
         return Inferred(error=error)
+    check_weights(call)
+    found = _infer(call)
+    proved = proved_part(call, found.outputs)
+    return found if proved is None else replace(found, proved=proved)
+
+
+def _infer(call: Call) -> Inferred:
     op = call.node.full_op
     if op == "Identity":
         return Inferred((call.input(0),))
     if op == "Squeeze":
         return _squeeze(call)
+    if op == "Einsum":
+        return Inferred((einsum(call),))
     if op in BODY_OPS:
         return Inferred(tuple(BODY_OPS[op](call)))
     if op == "Range":
         call = replace(call, inputs=[fact and _as_scalar(fact) for fact in call.inputs])
     facts = library_facts(call)
-    if facts is None:  # an operator that nobody knows is taken at the file's word
+    if facts is None:  # for an operator that nobody knows, the file's word is the hint
         return Inferred(tuple(output.stated or NOTHING_KNOWN for output in call.node.outputs))
     first = facts[0]
     if op in SHAPES and (sizes := SHAPES[op](call, first.shape)) is not None:

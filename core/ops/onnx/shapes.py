@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
+import numpy as np
+
 from passlens.core.graph import UNKNOWN, Dim, Shape
 from passlens.core.graph.dims import (
     broadcast,
@@ -194,6 +196,8 @@ def _resize(call: Call, base: Shape | None) -> Sizes:
         return None
     sizes, axes = list(shape), attrs.get("axes") or range(len(shape))
     scales = call.input(1 if call.info.opsets[""] < 11 else 2).const
+    if "scales" in attrs:
+        scales = np.array(attrs["scales"], np.float32)
     if wanted := operand(call, "sizes", 3):
         for axis, size in zip(axes, wanted, strict=True):
             sizes[axis] = size
@@ -225,10 +229,12 @@ SHAPES: dict[str, Callable[[Call, Shape | None], Sizes]] = {
     "Expand": _expand,
     "Flatten": _flatten,
     "MatMul": _matmul,
+    "PRelu": _elementwise,
     "Pad": _pad,
     "Range": _range,
     "Reshape": _reshape,
     "Resize": _resize,
     "Slice": _slice,
     "Tile": _tile,
+    "Upsample": _resize,
 }

@@ -13,7 +13,7 @@ import numpy as np
 from onnx import TensorProto
 
 from passlens.core.graph import UNKNOWN, Array, Dim, Fact
-from passlens.core.graph.dims import exact_div, floor_div, is_size, product
+from passlens.core.graph.dims import exact_div, floor_div, is_size, magnitude, product
 from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.ops.inference import Call
 from passlens.core.ops.onnx.operands import cuts_of
@@ -23,6 +23,7 @@ Kernel: TypeAlias = Callable[[Call, Sequence[Array], tuple[int, ...]], Any]
 
 _PLAIN = tuple(map(np.dtype, ["int64", "int32", "float32", "float64", "bool"]))
 _INDEX = tuple(map(np.dtype, ["int64", "int32"]))
+_MAY_OVERFLOW = frozenset({"Add", "Cast", "Mul", "Neg", "ReduceProd", "Sub"})
 
 
 def with_value(call: Call, result: Fact) -> Fact:
@@ -48,7 +49,19 @@ def with_value(call: Call, result: Fact) -> Fact:
         return result
     if result.dtype == bool:
         return Fact.constant(value.astype(bool))
-    return Fact.of_elements(result.dtype, shape, value.reshape(-1).tolist())
+    elements = value.reshape(-1).tolist()
+    widens = op == "Cast" and result.dtype in (np.dtype("int64"), call.input(0).dtype)
+    if op in _MAY_OVERFLOW and not widens:
+        elements = [_wrapped(element, 8 * result.dtype.itemsize) for element in elements]
+    return Fact.of_elements(result.dtype, shape, elements)
+
+
+def _wrapped(element: Dim, bits: int) -> Dim:
+    """What an integer type of this width makes of a number."""
+    half: int = 2 ** (bits - 1)
+    if isinstance(element, int):
+        return (element + half) % (2 * half) - half
+    return element if magnitude(element) < half else UNKNOWN
 
 
 def evaluate(call: Call, result: Fact) -> Array | None:
@@ -151,7 +164,12 @@ def _equal(a: Array, b: Array) -> Any:
 
 def _product(call: Call, arrays: Sequence[Array], shape: tuple[int, ...]) -> Any:
     whole = math.prod(shape) == 1 and arrays[0].dtype.kind in "iO"
-    return np.asarray(arrays[0].prod()).reshape(shape) if whole else None
+    if not whole:
+        return None
+    total = product(arrays[0].reshape(-1).tolist())
+    # Runtimes wrap or clamp a product that is too large, and some round it.
+    exact = not isinstance(total, int) or abs(total) < 2**31
+    return np.asarray(total, object).reshape(shape) if exact else None
 
 
 def _range(start: Array, limit: Array, step: Array) -> Any:

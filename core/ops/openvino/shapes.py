@@ -49,8 +49,8 @@ def _squeeze(call: Call) -> Inferred:
     source = call.input(0)
     axes = () if call.optional_input(1) is None else call.input(1).ints
     shape = source.shape
-    if axes and shape and call.node.version == "opset15":
-        # This version leaves an axis alone if its size is not 1.
+    if axes and shape:
+        # OpenVINO leaves an axis alone if its size is not 1.
         named = {axis: shape[axis] for axis in axes if -len(shape) <= axis < len(shape)}
         if flag(call.node, "allow_axis_skip") and Shape(named.values()).static is None:
             note = "note", "allow_axis_skip is set, so the rank depends on sizes that are unknown"

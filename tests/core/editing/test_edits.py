@@ -201,11 +201,12 @@ def test_a_text_attribute_takes_no_number(typed):
 
 @pytest.mark.parametrize(("typed", "held"), [("cubic", "cubic"), ('"1"', "1"), ("i,j", "i,j")])
 def test_a_text_attribute_takes_words_and_whatever_is_quoted(typed, held):
-    debugger = load(RESIZE)
-    debugger.edit.set_attribute("y", "mode", typed)
-    assert debugger.node("y").attrs["mode"] == held
-    step = debugger.edit.insert("x", f"Resize(None, [1, 1, 1, 1], mode={held!r})")
-    assert [node.attrs["mode"] for node in step.delta.added if node.op == "Resize"] == [held]
+    debugger = load("""<ir_version: 9, opset_import: ["" : 20]>
+        g (string[2] x) => (bool[2] y) { y = RegexFullMatch<pattern = "a">(x) }""")
+    debugger.edit.set_attribute("y", "pattern", typed)
+    assert debugger.node("y").attrs["pattern"] == held
+    step = debugger.edit.insert("x", f"StringNormalizer(locale={held!r})")
+    assert [node.attrs["locale"] for node in step.delta.added if node.attrs] == [held]
 
 
 @pytest.mark.parametrize("typed", ["4x3", "4X3", "4\N{MULTIPLICATION SIGN}3", "[4, 3]", "4 3"])

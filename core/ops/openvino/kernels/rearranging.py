@@ -27,8 +27,7 @@ def _squeeze(node: Node, x: Array, axes: Array | None = None) -> Array:
     if axes is None or not axes.size:
         return x.squeeze()
     named = {range(x.ndim)[axis] for axis in axes.reshape(-1).tolist()}
-    lenient = node.version == "opset15"
-    return x.squeeze(tuple(axis for axis in named if x.shape[axis] == 1 or not lenient))
+    return x.squeeze(tuple(axis for axis in named if x.shape[axis] == 1))
 
 
 def _shape_of(node: Node, x: Array) -> Array:
