@@ -152,6 +152,19 @@ def test_the_page_walks_through_inference(visit, model):
     wait(page, "cy.$('.inferring').length", 0)
 
 
+def test_a_hint_is_marked_as_one(visit, tmp_path):
+    path = tmp_path / "hint.onnxtxt"
+    path.write_text("""<ir_version: 8, opset_import: ["" : 18]>
+        g (float[5,2,2] x) => (float[5] y) { [det] d = Det(x) [last] y = Relu(d) }""")
+    page = visit(path)
+    for name in ("i", ">"):
+        key(page, name)
+    expect(page.locator("#watch-card .in")).to_have_text("float32[5,2,2]")
+    expect(page.locator("#watch-card .out")).to_have_text("float32[5] hint")
+    page.locator("#watch-body p").get_by_text("det").click()
+    expect(page.locator(".is-hint")).to_have_count(2)  # the inspector has one too
+
+
 def test_the_node_stays_on_screen_and_clear_of_the_card(visit, tmp_path):
     page = visit(identities(tmp_path / "chain.onnxtxt", 30))
     key(page, "Shift+I")

@@ -38,7 +38,7 @@ def interpolate(call: Call) -> Inferred:
 
 def _axes(call: Call, rank: int) -> tuple[int, ...] | None:
     if call.node.version == "opset1":
-        return call.node.attr_ints("axes")
+        return tuple(sorted(call.node.attr_ints("axes")))  # it is a set, whatever the order
     given = call.optional_input(_AXES_PORT[call.node.version])
     return tuple(range(rank)) if given is None else given.ints
 

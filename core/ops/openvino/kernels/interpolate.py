@@ -29,7 +29,7 @@ class _Axis:
 
 def interpolate(node: Node, x: Array, *operands: Array, in_graphdef: bool = False) -> Array:
     if node.version == "opset1":
-        operands = operands[0], np.array(node.attr_ints("axes"))
+        operands = operands[0], np.sort(node.attr_ints("axes"))
         node = _upgraded(node, x.ndim)
     elif node.version == "opset4":
         by_sizes = word(node, "shape_calculation_mode", "sizes") == "sizes"

@@ -13,9 +13,10 @@ from onnx import helper, numpy_helper
 
 from passlens.core.formats.onnx import from_proto
 from passlens.core.graph import Kind
+from passlens.core.ops.child import CrashError
 from passlens.core.ops.facts import Facts
-from passlens.core.ops.onnx.proved import PROVED, covered_opsets
-from passlens.core.ops.onnx.runtime import start_runtime
+from passlens.core.ops.onnx.isolated import IsolatedRuntime
+from passlens.core.ops.onnx.proved import OPSETS, PROVED, covered_opsets
 from tests.core.ops.onnx.examples import MAKERS, Draw, Operand, unary
 
 FACTOR = int(os.environ.get("PASSLENS_EXAMPLES", "1"))
@@ -97,13 +98,28 @@ def wrong_claims(model, arrays, meanings):
             yield f"output {port} is {array.dtype}{list(array.shape)}, not {fact} {fact.elements}"
 
 
-def loads(opset):
-    value = helper.make_tensor_value_info("x", 1, [])
-    model = model_of([helper.make_node("Neg", ["x"], ["y"])], [value], ["y"], [], opset)
-    try:
-        return bool(start_runtime(model.SerializeToString()))
-    except Exception:
-        return False
+@pytest.fixture(scope="module")
+def run():
+    """Gives the outputs or a complaint. Some versions of onnxruntime crash on an empty tensor."""
+    runtime = IsolatedRuntime(60)
+
+    def outputs(model, feed):
+        try:
+            return runtime.run(model, [feed])[0]
+        except CrashError as error:
+            return str(error)
+
+    yield outputs
+    runtime.close()
+
+
+@pytest.fixture(scope="module")
+def newest_opset(run):
+    """An older onnxruntime cannot judge the later opsets."""
+    value, node = helper.make_tensor_value_info("x", 1, []), helper.make_node("Neg", ["x"], ["y"])
+    models = {opset: model_of([node], [value], ["y"], [], opset) for opset in OPSETS}
+    feed = {"x": np.ones((), "float32")}
+    return max(opset for opset, model in models.items() if not isinstance(run(model, feed), str))
 
 
 def test_the_proved_operators_are_those_with_examples():
@@ -111,18 +127,16 @@ def test_the_proved_operators_are_those_with_examples():
 
 
 @pytest.mark.parametrize("op", sorted(PROVED))
-def test_what_is_proved_is_what_onnxruntime_gives(op):
+def test_what_is_proved_is_what_onnxruntime_gives(op, run, newest_opset):
     opsets, meanings = opsets_of(op), {}
     wanted = FACTOR * (3 if MAKERS[op] is unary else max(10, 40 // len(opsets)))
-    for opset in filter(loads, opsets):
+    for opset in (opset for opset in opsets if opset <= newest_opset):
         ran, refusal = 0, None
         for seed in range(5 * wanted):
             draw = Draw(f"{op} {opset} {seed}", op, opset)
             model, feed = build(draw, MAKERS[op](draw))
-            try:
-                arrays = start_runtime(model.SerializeToString()).run(None, feed)
-            except Exception as error:
-                refusal = error
+            if isinstance(arrays := run(model, feed), str):
+                refusal = arrays
                 continue
             wrong = list(wrong_claims(model, arrays, meanings))
             assert not wrong, f"{wrong}\n{onnx.printer.to_text(model)}"
