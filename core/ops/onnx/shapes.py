@@ -16,6 +16,7 @@ from passlens.core.graph.dims import (
     derived,
     exact_div,
     floor_div,
+    is_positive,
     is_size,
     is_size_given,
     product,
@@ -112,6 +113,12 @@ def _concat(call: Call, base: Shape | None) -> Sizes:
     if base is None or len(shapes) < len(call.inputs):
         return None
     sizes, axis = list(base), call.node.attrs.get("axis", 1)
+    # onnxruntime does not look at the other sizes of an input that is empty.
+    if any(0 in shape for shape in shapes):
+        sizes = [
+            column[0] if len(set(column)) == 1 else UNKNOWN for column in zip(*shapes, strict=True)
+        ]
+    sizes = list(next((shape for shape in shapes if all(map(is_positive, shape))), sizes))
     sizes[axis] = sum((shape[axis] for shape in shapes), start=0)
     return sizes
 
@@ -177,9 +184,17 @@ def _window(call: Call, base: Shape | None) -> Sizes:
             sizes.append(floor_div(size + stride - 1, stride) if dilation == 1 else UNKNOWN)
         elif attrs.get("ceil_mode") and exact_div(size - reach, stride) is None:
             sizes.append(_ceiled(size, reach, stride, pads[axis]))
+        elif call.node.op != "Conv" and _may_overhang(size, reach, stride):
+            sizes.append(derived("pool", size, reach, stride))
         else:
             sizes.append(floor_div(size - reach + stride, stride))
     return [UNKNOWN if isinstance(size, int) and size <= 0 else size for size in sizes]
+
+
+def _may_overhang(size: Dim, reach: Dim, stride: int) -> bool:
+    """Where a pool's window is a little larger than its input, onnxruntime gives 1 and onnx 0."""
+    fits = isinstance(size, int) or is_size(size - reach) or is_size(1 - reach)
+    return not fits and exact_div(size - reach, stride) is None
 
 
 def _ceiled(size: Dim, reach: Dim, stride: int, before: int) -> Dim:

@@ -5,12 +5,15 @@ A maker takes a `Draw` and gives an `Example`. It need not be valid: onnxruntime
 
 import random
 from dataclasses import dataclass, field
+from importlib.metadata import version
 
 import numpy as np
 import onnx
 
 MAKERS = {}
 FAR = 2**63 - 1
+# Earlier versions break the standard there: they ignore negative axes.
+REDUCES_EMPTY_TENSORS = tuple(map(int, version("onnxruntime").split(".")[:2])) >= (1, 32)
 
 
 @dataclass
@@ -154,7 +157,7 @@ def along_an_axis(d):
 @makes("""ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd
     ReduceSum ReduceSumSquare""")
 def reduction(d):
-    shape = d.shape()
+    shape = d.shape(empty=0.04 * REDUCES_EMPTY_TENSORS)
     data = d.tensor(shape, "int64" if d.op == "ReduceProd" else "float32")
     axes = d.axes(len(shape), 0) if d.flip(0.8) else None
     return d.given(data, attrs=d.some(keepdims=0, noop_with_empty_axes=1), axes=axes)
@@ -258,6 +261,8 @@ def _window(d, rank):
 @makes("AveragePool LpPool MaxPool")
 def pool(d):
     image, kernel, attrs = _window(d, d.choice([1, 1, 2, 2, 3]))
+    if d.flip(0.3):
+        image[0] = d.randint(1, kernel[0])
     attrs |= {"kernel_shape": kernel, **d.some(count_include_pad=1)}
     return Example([d.tensor(d.sizes(2) + image)], attrs, d.randint(1, d.schema.max_output))
 
@@ -407,6 +412,10 @@ def concat(d):
     axis, inputs = d.axis(len(shape)), []
     for shape[axis] in d.sizes(d.randint(1, 3), 0, 3):
         inputs.append(d.tensor(shape, "int64"))
+    if d.flip(0.2):
+        inputs.insert(
+            0, operand(np.zeros([0 if n == axis % len(shape) else 7 for n in range(len(shape))]))
+        )
     return Example(inputs, {"axis": axis})
 
 
