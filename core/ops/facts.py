@@ -59,6 +59,7 @@ class Facts:
         self._known: dict[int, _Known] = {}
         self._suspect: set[int] = set()
         self._queue: list[tuple[int, int]] = []
+        self._has_hints = False  # most models have none
         self.proved = ProvedFacts(self._both)
 
     def __call__(self, value: Value) -> Fact:
@@ -138,6 +139,7 @@ class Facts:
             found = Inferred((Fact.constant(node.data),))
             return _Known(found, found)
         if node.kind is Kind.INPUT and node.scope is not None:
+            self._has_hints = True
             stated = body_input(graph, node, graph[node.scope.owner])
             return _split(node, Inferred((stated,), proved=(stated.type_only(),)))
         if node.kind in (Kind.INPUT, Kind.MISSING, Kind.CONSTANT):
@@ -148,6 +150,9 @@ class Facts:
             return _split(node, Inferred(tuple(fact or NOTHING_KNOWN for fact in inputs)))
         inner = {k: [known[v.node].proved.output(v.port) for v in b] for k, b in bodies.items()}
         sure = _split(node, self._ask(Call(node, inputs, graph.info, inner)))
+        if not self._has_hints:
+            self._has_hints = sure.hinted is not sure.proved
+            return sure
         hints = [v and known[v.node].hinted.output(v.port) for v in values]
         hinted = {k: [known[v.node].hinted.output(v.port) for v in b] for k, b in bodies.items()}
         if (hints == inputs and hinted == inner) or sure.proved.error:
