@@ -110,7 +110,9 @@ def _free_name(space: Workspace, value: Value) -> str:
 
 
 def _type_of(space: Workspace, value: Value, end: str) -> Fact:
-    found = as_stated(space.facts(value))
+    found = as_stated(space.facts.proved(value))
+    if found.shape is None and end == "input":  # it must state a shape, and a hint is the best
+        found = as_stated(space.facts(value))
     stated = space.graph[value.node].outputs[value.port].stated or NOTHING_KNOWN
     dtype = stated.dtype if found.dtype is None else found.dtype
     if dtype is None and not found.container:

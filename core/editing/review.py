@@ -58,7 +58,7 @@ def review(space: Workspace, delta: Delta) -> Review:
 
 def problem(space: Workspace, at: int) -> str:
     """Why a node cannot run, as far as is known."""
-    node, inferred = space.graph[at], space.facts.of_node(at)
+    node, inferred = space.graph[at], space.facts.proved.of_node(at)
     failures = (text for _, text in inferred.notes if text.startswith("could not be inferred: "))
     if found := inferred.error or next(failures, "").partition(": ")[2]:
         return found
@@ -79,7 +79,7 @@ def problem(space: Workspace, at: int) -> str:
 
 
 def _inputs(space: Workspace, node: int) -> list[Fact | None]:
-    return [value and space.facts(value) for value in space.graph.inputs(node)]
+    return [value and space.facts.proved(value) for value in space.graph.inputs(node)]
 
 
 def _narrows(old: Fact | None, new: Fact | None) -> bool:

@@ -142,7 +142,7 @@ def _fitting_parts(miss: Explanation) -> tuple[int, int]:
 
 
 def _closest(rule: Rule, space: Workspace, anchor: int) -> Binding:
-    view = NodeView(space, space.graph[anchor])
+    view = NodeView(rule.sees(space), space.graph[anchor])
     try:
         return closest(rule.pattern, view)
     except Exception as error:  # a test that counts on the rest of the pattern having matched

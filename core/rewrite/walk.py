@@ -109,7 +109,7 @@ class GraphPass(Pass):
     def _plan(self, space: Workspace, wanted: Callable[[int], bool]) -> list[Outcome]:
         crash = None
         with space.trial() as apply:
-            walk = Walk(self.name, space, apply, wanted)
+            walk = Walk(self.name, self.sees(space), apply, wanted)
             try:
                 self.function(walk)
             except (Exception, SystemExit) as error:
