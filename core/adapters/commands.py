@@ -24,10 +24,10 @@ TIMEOUT_SECONDS = 600
 _MESSAGE_LINES = 3
 _MESSAGE_LENGTH = 240
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
-_PATH_START = r"(?:[A-Za-z]:\\|\.\.?\\(?!\s)|\\\\(?=[\w?.][\w.$-]*\\\w))"
+_PATH_START = r"(?:[A-Za-z]:\\(?!\\)|\.\.?\\(?![\s\\])|\\\\(?=[\w?.][\w.$-]*\\\w))"
 _BACKSLASHES = re.compile(
     rf"""(?P<kept>
-        (?<="){_PATH_START}[^"]*             # a Windows path in quotes
+        (?<=")(?<!\\"){_PATH_START}[^"]*     # a Windows path in quotes
       | (?<![^\s=]){_PATH_START}[^\s"']*     # or without
       | \\(?=[\w.{{-])                       # one before what never needs escaping
     ) | \\.                                  # an escape, as in a shell

@@ -14,6 +14,8 @@ from passlens.core.adapters.commands import _split
         (r'o --in=D:\a\ "D:\b c\" -v', ["o", "--in=D:\\a\\", "D:\\b c\\", "-v"]),
         (r"my\ tool a\\b \; it\'s", ["my tool", r"a\b", ";", "it's"]),
         (r'python -c "print(\"a\n\", \"\\n\")"', ["python", "-c", r'print("a\n", "\n")']),
+        (r'python -c "open(\"C:\a\")"', ["python", "-c", r'open("C:\a")']),
+        (r'C:\\tools\\o.exe "..\\a b\\" -v', [r"C:\tools\o.exe", "..\\a b\\", "-v"]),
     ],
 )
 def test_a_windows_path_keeps_its_backslashes_and_escapes_still_work(command, words):
