@@ -181,7 +181,7 @@ class Debugger(Checking):
         first = self.verifier.tensor(self.history.steps, self.history.position, value)[0]
         if isinstance(first, Failure):
             raise UsageError(f"{found.label} cannot be computed: {first.message}")
-        return first
+        return deepcopy(first)  # checks go on using the recorded one
 
     def set_feeds(
         self,

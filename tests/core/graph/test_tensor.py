@@ -90,3 +90,13 @@ def test_without_room_on_disk_they_are(tmp_path, monkeypatch):
     monkeypatch.setattr("passlens.core.graph.storage._SCRATCH_BYTES", 0)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
     np.testing.assert_array_equal(Tensor.of(ARRAYS[2]).array, ARRAYS[2])
+
+
+def test_changing_a_computed_tensor_does_not_change_what_checks_see():
+    debugger = load("g (float[1,2] x) => (float[1,2] y) { a = Neg(x) y = Abs(a) }")
+    first = debugger.tensor("a")
+    values = first.tolist()
+    first.shape = (2, 1)
+    first.fill(9)
+    assert debugger.tensor("a").tolist() == values
+    debugger.close()
