@@ -83,14 +83,15 @@ def model_files(path: Path | None, graph: Graph, *, other: bool = False) -> list
 
 def check_outputs(
     outputs: Sequence[Output],
-    inputs: Iterable[InputFile],
+    inputs: Sequence[InputFile],
     *,
     overwrite: bool = False,
     leave: str = "",
 ) -> None:
     """Refuse outputs that would lose a file or cannot be written. `leave` is how to ask for it."""
     for read, output in product(inputs, outputs):
-        replaceable = read.role in output.replaces
+        # Weights go only with their model, which would otherwise be left beside another's.
+        replaceable = read.role in output.replaces and is_among(output.files[0], inputs)
         for file in () if overwrite and replaceable else output.files:
             if _is_same_existing(file, read.path):
                 advice = f", or add {leave}" if leave and replaceable else ""

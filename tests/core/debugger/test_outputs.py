@@ -67,6 +67,7 @@ def _files(tmp_path, monkeypatch):
         ("run a.onnx -o soft.onnx", "or add --overwrite"),
         ("run a.onnx -o hard.onnx", "would overwrite hard.onnx.data"),
         ("run ir.xml -o hard.xml", "would overwrite hard.bin"),
+        ("run ir.xml -o hard.xml --overwrite", "weights; choose another name\n"),
         ("run ir.xml -o o.xml --report ir.bin", "holds the model's weights"),
         ("run t.passlens -o a.onnx", "is the model that is open"),
         ("run t.passlens -o o.onnx --report a.onnx.data", "holds the model's weights"),

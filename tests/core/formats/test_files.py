@@ -5,6 +5,7 @@ import pytest
 
 from passlens.core.debugger import load
 from passlens.core.errors import ModelError
+from passlens.core.formats import write_model
 from passlens.core.formats.files import atomic_write, atomic_writes
 from tests.core.formats.pairs import write_pair
 
@@ -82,5 +83,5 @@ def test_a_folder_in_the_way_is_left_alone(tmp_path):
     write_pair(tmp_path / "m.xml")
     (tmp_path / "out.bin").mkdir()
     with pytest.raises(ModelError, match=r"out\.bin is a folder"):
-        load(tmp_path / "m.xml").save(tmp_path / "out.xml")
+        write_model(load(tmp_path / "m.xml").graph, tmp_path / "out.xml")
     assert {file.name for file in tmp_path.iterdir()} == {"m.xml", "m.bin", "out.bin"}
