@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from passlens.core.formats.tensorflow.builder import Builder
@@ -35,9 +36,17 @@ def drop_orphans(builder: Builder) -> None:
         if node.dialect is not Dialect.TENSORFLOW:
             operands = [builder.name(graph[source]) for source in graph.predecessors(node.id)]
             drop(operands, protos[builder.name(node)])
-    drop([name for name, proto in protos.items() if proto.op == "Const" and not proto.input])
+    drop([name for name in protos if _is_stored(name, protos)])
     for at in reversed([at for at, name in enumerate(protos) if name in dropped]):
         del builder.graph_def.node[at]
+
+
+def _is_stored(name: str, protos: Mapping[str, Any]) -> bool:
+    """A Const, or the Identity through which a frozen graph reads one."""
+    proto = protos[name]
+    if proto.op == "Identity" and len(proto.input) == 1:
+        proto = protos.get(_sources(proto)[0], proto)
+    return proto.op == "Const" and not proto.input
 
 
 def _sources(proto: Any) -> list[str]:

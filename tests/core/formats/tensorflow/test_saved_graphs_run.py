@@ -81,6 +81,16 @@ def test_a_constant_that_an_edit_left_unread_is_not_saved(tmp_path):
     assert list(model_outputs(load(tmp_path / "out.pb").graph)) == ["y"]
 
 
+def test_a_frozen_weight_that_an_edit_left_unread_is_not_saved(tmp_path):
+    weight = const("k", "DT_FLOAT", (), "float_val: 1"), node("k/read", "Identity", "k", T=FLOAT)
+    parts = placeholder("x", 2), *weight, node("y", "Mul", "x", "k/read", T=FLOAT)
+    (tmp_path / "in.pbtxt").write_text("".join(parts))
+    debugger = load(tmp_path / "in.pbtxt")
+    debugger.edit.reconnect("y", 1, "x")
+    debugger.save(tmp_path / "out.pb")
+    assert list(model_outputs(load(tmp_path / "out.pb").graph)) == ["y"]
+
+
 def test_tensorflow_runs_what_was_saved(tmp_path, runtimes_python):
     for port in (0, 1):
         bypassed(tmp_path, port).save(tmp_path / f"{port}.pb")
