@@ -3,6 +3,7 @@ import numpy as np
 from passlens.core.graph import Array
 from passlens.core.passes.onnx.cleaning.bypassing import bypass
 from passlens.core.passes.onnx.downstream import MOVERS, sensitive_reader
+from passlens.core.passes.onnx.fusable import require_not_fusable
 from passlens.core.rewrite import (
     Edit,
     Match,
@@ -56,6 +57,7 @@ def remove_noop_arithmetic(m: Match, edit: Edit) -> None:
         divider = sensitive_reader(node.output, _divides_by, _KEEP_THE_SIGN)
         if divider is not None:
             refuse(f"it turns -0.0 into 0.0, and {divider.name} divides by the result")
+    require_not_fusable(node)
     bypass(edit, node, x)
 
 

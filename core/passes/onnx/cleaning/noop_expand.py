@@ -1,4 +1,5 @@
 from passlens.core.passes.onnx.cleaning.bypassing import bypass
+from passlens.core.passes.onnx.fusable import require_not_fusable
 from passlens.core.rewrite import Edit, Match, no_match, op, rule
 
 
@@ -17,4 +18,5 @@ def remove_noop_expand(m: Match, edit: Edit) -> None:
     once = node.op == "Tile" and m.graph.opset >= 6 and set(node.input(1).ints or ()) == {1}
     if not once and (source.shape is None or source.shape != node.output.shape):
         no_match(f"{node.name} is not known to keep the shape")
+    require_not_fusable(m.root)
     bypass(edit, node, source)

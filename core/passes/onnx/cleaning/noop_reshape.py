@@ -1,4 +1,5 @@
 from passlens.core.passes.onnx.cleaning.bypassing import bypass
+from passlens.core.passes.onnx.fusable import require_not_fusable
 from passlens.core.rewrite import Edit, Match, no_match, op, rule
 
 
@@ -16,4 +17,5 @@ def remove_noop_reshape(m: Match, edit: Edit) -> None:
     source = m.root.input()
     if source.shape is None or source.shape != m.root.output.shape:
         no_match(f"{m.root.name} is not known to keep the shape")
+    require_not_fusable(m.root)
     bypass(edit, m.root, source)

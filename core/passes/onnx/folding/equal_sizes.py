@@ -2,6 +2,7 @@ from collections.abc import Hashable
 
 from passlens.core.graph import Kind
 from passlens.core.passes.onnx.folding.size_ops import SIZE_OPS
+from passlens.core.passes.onnx.fusable import require_sizes_not_fusable
 from passlens.core.passes.onnx.guards import pass_over_if_unread, reroute
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
 
@@ -36,4 +37,5 @@ def share_equal_sizes(m: Match, edit: Edit) -> None:
         no_match(f"no earlier node is proved to hold the same sizes as {m.root.name}")
     pass_over_if_unread(m.root)
     m.bind("first", first)
+    require_sizes_not_fusable(m.root)
     reroute(edit, m.root.output, first.output)

@@ -2,6 +2,7 @@ from passlens.core.graph import Kind
 from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.passes.onnx.folding.size_ops import SIZE_OPS
 from passlens.core.passes.onnx.folding.untaken import require_no_failure_ahead
+from passlens.core.passes.onnx.fusable import require_sizes_not_fusable
 from passlens.core.passes.onnx.guards import pass_over_if_unread
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
 
@@ -28,6 +29,7 @@ def fold_known_value(m: Match, edit: Edit) -> None:
     if all(value.producer.kind is Kind.CONSTANT for value in node.inputs if value):
         no_match(f"{node.name} reads only constants, which is a case for fold-constants")
     require_no_failure_ahead(node)
+    require_sizes_not_fusable(node)
     data = node.output.fact.data
     assert data is not None
     edit.substitute(node, edit.constant(data))

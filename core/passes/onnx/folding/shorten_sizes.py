@@ -5,6 +5,7 @@ import numpy as np
 
 from passlens.core.graph import Dim
 from passlens.core.passes.onnx.folding.size_ops import SIZE_OPS
+from passlens.core.passes.onnx.fusable import require_sizes_not_fusable
 from passlens.core.rewrite import Edit, Match, NodeView, ValueView, no_match, op, rule
 
 _MAX_SOURCES = 24
@@ -42,6 +43,7 @@ def shorten_sizes(m: Match, edit: Edit) -> None:
     for source in lists:
         held = source.elements or ()
         if set(wanted) <= set(held) and _saves_a_node(node, sources, [source]):
+            require_sizes_not_fusable(node)
             indices = np.reshape([held.index(size) for size in wanted], _static(result))
             edit.replace(node, "Gather", source, edit.constant(indices, np.int64))
             return
@@ -49,6 +51,7 @@ def shorten_sizes(m: Match, edit: Edit) -> None:
     kept = [piece for piece in pieces or () if isinstance(piece, ValueView)]
     if pieces is None or not _saves_a_node(node, sources, kept):
         no_match(f"there is no shorter way to the sizes that {node.name} holds")
+    require_sizes_not_fusable(node)
     inputs: list[ValueView] = []
     for is_number, run in groupby(pieces, lambda piece: isinstance(piece, int)):
         items = list(run)

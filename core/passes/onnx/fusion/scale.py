@@ -1,4 +1,5 @@
 from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
+from passlens.core.passes.onnx.fusable import require_not_fusable
 from passlens.core.passes.onnx.fusion.arithmetic import scaled
 from passlens.core.passes.onnx.fusion.checks import require_opset, require_private
 from passlens.core.passes.onnx.fusion.layer import Layer, any_layer
@@ -23,5 +24,6 @@ def fuse_scale(m: Match, edit: Edit) -> None:
     require_opset(m, 7)
     require_private(m.scale, m.layer)
     require_rounding_is_harmless(m.scale.output)
+    require_not_fusable(m.scale)
     layer = Layer.of(m.layer)
     layer.absorb(edit, m.scale, layer.after(m.scale, m.factor))

@@ -1,6 +1,7 @@
 import numpy as np
 
 from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
+from passlens.core.passes.onnx.fusable import require_not_fusable
 from passlens.core.passes.onnx.fusion.arithmetic import scaled, shifted
 from passlens.core.passes.onnx.fusion.checks import float_type, require_opset, require_private
 from passlens.core.passes.onnx.fusion.layer import Layer, any_layer
@@ -32,6 +33,7 @@ def scale_into_weights(m: Match, edit: Edit) -> None:
         f"{m.layer.name} also reads the scaled tensor as its bias",
     )
     require_rounding_is_harmless(m.layer.output)
+    require_not_fusable(m.scale, m.shift)
     layer = Layer.of(m.layer)
     factors = known(layer.before(m.scale, m.factor, m.x).scale, f"{m.scale.name} scales nothing")
     edit.set_input(m.layer, 0, m.x if m.shift is None else _shift_first(m, edit))

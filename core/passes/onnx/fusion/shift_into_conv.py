@@ -1,6 +1,7 @@
 import numpy as np
 
 from passlens.core.passes.onnx.downstream import require_rounding_is_harmless
+from passlens.core.passes.onnx.fusable import require_not_fusable
 from passlens.core.passes.onnx.fusion.arithmetic import Affine, shifted
 from passlens.core.passes.onnx.fusion.checks import require_opset, require_private
 from passlens.core.passes.onnx.fusion.layer import Layer
@@ -31,6 +32,7 @@ def shift_into_conv(m: Match, edit: Edit) -> None:
     require(not pads, f"{m.conv.name} pads with zeros, which are not shifted")
     require_private(m.conv, m.shift)
     require_rounding_is_harmless(m.root.output)
+    require_not_fusable(m.shift)
     effect = layer.before(m.shift, m.offset, m.x)
     shift = known(effect.shift, f"{m.shift.name} shifts nothing")
     require(

@@ -1,3 +1,5 @@
+from passlens.core.passes.onnx.fusable import leave_whole
+from passlens.core.passes.onnx.fusable.arithmetic import in_scaled_product
 from passlens.core.passes.onnx.fusion.checks import float_type, require_opset, require_unquantised
 from passlens.core.passes.onnx.fusion.matmul_add import multiplies_matrices
 from passlens.core.rewrite import Edit, Match, either, op, rule
@@ -31,6 +33,8 @@ def transpose_into_gemm(m: Match, edit: Edit) -> None:
     require_unquantised(m.transpose)
     if product.op == "MatMul":
         require_opset(m, 11, "a Gemm without a bias")
+        if in_scaled_product(product):
+            leave_whole(product, "a scaled product")
     inputs, attrs = product.inputs, product.attrs
     for port, flag in enumerate(("transA", "transB")):
         if inputs[port] == m.transpose.output:

@@ -1,8 +1,10 @@
 """Rules that make one node of a chain of like ones."""
 
+from passlens.core.passes.onnx.merging.cancel_transposes import cancel_transposes
 from passlens.core.passes.onnx.merging.casts import merge_casts
 from passlens.core.passes.onnx.merging.clips import merge_clips
 from passlens.core.passes.onnx.merging.concats import merge_concats
+from passlens.core.passes.onnx.merging.reduce_unsqueeze import unsqueeze_into_reduce
 from passlens.core.passes.onnx.merging.reshapes import merge_reshapes
 from passlens.core.passes.onnx.merging.scales import merge_scales
 from passlens.core.passes.onnx.merging.shifts import merge_shifts
@@ -12,7 +14,9 @@ from passlens.core.rewrite.passes import Pass
 
 MERGING: tuple[Pass, ...] = (
     merge_transposes,
+    cancel_transposes,
     merge_reshapes,
+    unsqueeze_into_reduce,
     merge_slices,
     merge_casts,
     merge_concats,

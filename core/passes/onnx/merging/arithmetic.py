@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from passlens.core.graph import Array
+from passlens.core.passes.onnx.fusable import require_not_fusable
 from passlens.core.passes.onnx.merging.chains import require_only_reader
 from passlens.core.rewrite import (
     Match,
@@ -40,4 +41,5 @@ def constants(m: Match) -> tuple[Array, Array]:
     require(all(1 in pair or pair[0] == pair[1] for pair in pairs), "the constants differ in shape")
     size = math.prod(np.broadcast_shapes(a.shape, b.shape))
     require(size <= a.size + b.size, f"one constant for both would hold {size:,} values")
+    require_not_fusable(m.first, m.second)
     return a.array, b.array

@@ -1,6 +1,7 @@
 from passlens.core.ops.onnx.operands import axes_of
 from passlens.core.passes.onnx.cleaning.bypassing import bypass
 from passlens.core.passes.onnx.cleaning.noop_transpose import permutation
+from passlens.core.passes.onnx.fusable import require_not_fusable
 from passlens.core.passes.onnx.merging.respelling import respell
 from passlens.core.passes.onnx.merging.targets import (
     has_certain_shape,
@@ -47,6 +48,7 @@ def merge_reshapes(m: Match, edit: Edit) -> None:
     require(m.graph.opset >= 5, "Reshape takes its target as an attribute before opset 5")
     for node in (first, second):
         require(not node.inferred.error, f"{node.name} cannot run: {node.inferred.error}")
+    require_not_fusable(first, second)
     before, after = source.shape, second.output.shape
     certain = has_certain_shape(first) and has_certain_shape(second)
     if _cancel(first, second) or (certain and before is not None and before == after):
