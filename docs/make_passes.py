@@ -35,6 +35,10 @@ comes is marked +, and a node that changes in place is marked ~.
 A fusion that reorders arithmetic may change the last bit, so each one refuses if a nearby node
 rounds or compares its result. [Limits](limits.md) lists where a rewrite can be told from the
 original.
+
+onnxruntime fuses a GELU, a normalisation, attention with its mask, an embedding layer, a scaled
+product and a quantised op only if it finds them as exporters write them. A pass that would take a
+node out of one refuses, and says which pattern it leaves whole.
 """
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from passlens.core.debugger.default_values import blame_default_values
 from passlens.core.debugger.history import Step
 from passlens.core.rewrite.explain import Explanation
 from passlens.core.rewrite.outcome import Verdict
@@ -20,7 +21,10 @@ def with_hindsight(
     space: Workspace,
     ask: Callable[[int], Explanation],
 ) -> Explanation:
-    """Add to an explanation the latest step before which the pass did match at the node."""
+    """Add to an explanation the latest step before which the pass did match at the node.
+
+    If there is none, add whether an input with a default value is the cause.
+    """
     with space.trial() as apply:
         position = len(steps)
         for number, stand_ins in _suspects({node, *now.nodes}, node, steps):
@@ -37,7 +41,7 @@ def with_hindsight(
                 else:
                     cause = f"it matched until {step.pass_name} changed the graph, in {where}"
                 return replace(now, reason=f"{now.reason}; {cause}", step=number)
-    return now
+    return blame_default_values(now, node, space, ask) if node in space.graph else now
 
 
 def _suspects(near: set[int], node: int, steps: Sequence[Step]) -> list[tuple[int, list[int]]]:

@@ -225,6 +225,7 @@ def _from_fit(rule: Rule, space: Workspace, anchor: int, fit: Binding) -> Explan
 def _draw(pattern: Pattern, fit: Binding) -> tuple[Part, ...]:
     """List the parts. Of alternatives, only the one that the fit went through is drawn."""
     reached = {*fit.bound, *(misfit.part.key for misfit in fit.misfits)}
+    bound_parts = {part for part, _ in fit.bound.values()}
     failed = fit.misfits[0] if fit.misfits else None
     optional: set[Hashable] = set()
     absent: dict[Hashable, dict[str, None]] = {}
@@ -235,7 +236,8 @@ def _draw(pattern: Pattern, fit: Binding) -> tuple[Part, ...]:
         if isinstance(part, Choice):
             options = [resolve(option) for option in part.options]
             used = [option for option in options if option.key in reached] or options[:1]
-            taken = max(used, key=lambda option: _depth(option, {}))
+            # Alternatives may share a role, so the very part that was bound comes first.
+            taken = max(used, key=lambda option: (option in bound_parts, _depth(option, {})))
             if part.optional and taken is options[0]:
                 optional.add(taken.key)
             elif part.optional:

@@ -15,6 +15,7 @@ from passlens.core.rewrite.views import NodeView, ValueView
 
 ANY_OP = "*"
 ANY_NODE = "**"
+FREEZE_ADVICE = "--passes default,freeze-weights makes it a constant"
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,10 @@ class ValuePattern(Role):
         if self.constant:
             data = found.fact.data
             if data is None:
-                return f"is {describe(found.producer)}, not {self.wanted}"
+                source = found.producer
+                has_default = source.kind is Kind.INPUT and source.record.data is not None
+                advice = f"; it has a default value, and {FREEZE_ADVICE}" if has_default else ""
+                return f"is {describe(source)}, not {self.wanted}{advice}"
             if self.equal_to is not None and not _equal(data.array, self.equal_to):
                 return f"is {show(data.array)}, not {self.wanted}"
         if self.where is not None and not self.where(found):

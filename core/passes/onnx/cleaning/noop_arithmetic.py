@@ -42,6 +42,8 @@ def remove_noop_arithmetic(m: Match, edit: Edit) -> None:
 
     It refuses if broadcasting against the constant may enlarge the tensor. Adding 0.0 does turn
     -0.0 into 0.0, an equal number, so it also refuses if a nearby node divides by the result.
+
+    It leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
     """
     node, x, neutral = m.root, m.x, m.neutral
     values = _values(neutral)

@@ -13,6 +13,8 @@ def remove_noop_expand(m: Match, edit: Edit) -> None:
     """An Expand or Tile that makes its input no larger does nothing.
 
     An Expand of a dynamic size stays, since that size may turn out to be 1.
+
+    It leaves whole attention and its mask, which onnxruntime fuses.
     """
     node, source = m.root, m.root.input()
     once = node.op == "Tile" and m.graph.opset >= 6 and set(node.input(1).ints or ()) == {1}

@@ -13,6 +13,8 @@ def remove_noop_reshape(m: Match, edit: Edit) -> None:
     """A Reshape, Flatten or Squeeze to the shape that its input already has does nothing.
 
     Dynamic sizes count only where they are proved equal.
+
+    It leaves whole attention and its mask, which onnxruntime fuses.
     """
     source = m.root.input()
     if source.shape is None or source.shape != m.root.output.shape:

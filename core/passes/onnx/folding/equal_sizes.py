@@ -31,6 +31,8 @@ def share_equal_sizes(m: Match, edit: Edit) -> None:
     """Sizes that are proved equal are computed once, even if they are read from different tensors.
 
     Input dimensions count as equal only if they have the same name.
+
+    It leaves the sizes by which onnxruntime finds attention's scale and an embedding layer.
     """
     first = m.root.earlier(_sizes_held)
     if first is None:

@@ -23,6 +23,8 @@ def fold_known_value(m: Match, edit: Edit) -> None:
     """A value that follows from the shapes alone becomes a constant.
 
     One fixed size of a tensor is known even if its other sizes are dynamic. Those stay dynamic.
+
+    It leaves the sizes by which onnxruntime finds attention's scale and an embedding layer.
     """
     node = m.root
     pass_over_if_unread(node)

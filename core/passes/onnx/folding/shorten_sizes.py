@@ -35,6 +35,8 @@ def shorten_sizes(m: Match, edit: Edit) -> None:
     """Several nodes that only pick and arrange sizes become one Gather or one Concat.
 
     It applies only where that saves a node, so not if others need the steps in between.
+
+    It leaves the sizes by which onnxruntime finds attention's scale and an embedding layer.
     """
     node, result = m.root, m.root.output
     wanted = result.elements or ()

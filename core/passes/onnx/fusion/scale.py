@@ -20,6 +20,8 @@ def fuse_scale(m: Match, edit: Edit) -> None:
     Div works too. It refuses if the constant varies within a channel or enlarges the result, if
     anything else reads the layer's result, if the new weights do not fit their type, and if a
     nearby node rounds or compares the result.
+
+    It leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
     """
     require_opset(m, 7)
     require_private(m.scale, m.layer)

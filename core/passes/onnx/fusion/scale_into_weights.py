@@ -25,6 +25,8 @@ def scale_into_weights(m: Match, edit: Edit) -> None:
     An Add or Sub in between stays, with its constant divided by the factor. It refuses if the
     factor varies within a channel or enlarges the input, if anything else reads the scaled tensor,
     if the new weights do not fit their type, and if a nearby node rounds or compares the result.
+
+    It leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
     """
     require_opset(m, 7)
     require_private(m.layer, m.scale, m.shift)

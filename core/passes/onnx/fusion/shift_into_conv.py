@@ -24,6 +24,8 @@ def shift_into_conv(m: Match, edit: Edit) -> None:
 
     It refuses if the Conv pads, since the padding is not shifted. It also refuses a shift so large
     that taking it off after the sum, and not before, would cost precision.
+
+    It leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
     """
     require_opset(m, 7)
     layer = Layer.of(m.conv)

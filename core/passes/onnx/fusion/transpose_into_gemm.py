@@ -26,6 +26,8 @@ def transpose_into_gemm(m: Match, edit: Edit) -> None:
 
     A MatMul of two matrices becomes a Gemm for this, from opset 11. The Transpose stays for any
     other reader. It refuses integers and quantised operands.
+
+    It leaves a MatMul that one number scales, since onnxruntime fuses all three nodes.
     """
     product = m.product
     float_type(product.output)

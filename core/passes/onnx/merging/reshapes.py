@@ -42,6 +42,8 @@ def merge_reshapes(m: Match, edit: Edit) -> None:
 
     A 0 in a target copies a size from the input, and a -1 cannot be worked out beside an empty
     axis. So it refuses unless one node gives the same shape at every size, empty ones included.
+
+    It leaves whole attention and its mask, which onnxruntime fuses.
     """
     first, second = m.first, m.second
     source = first.input()

@@ -26,6 +26,8 @@ def merge_scales(m: Match, edit: Edit) -> None:
     division, a joint factor that the type cannot hold, and a second factor that takes back more
     than 65,536 times of the first (in float16, any of it), since the value in between may
     overflow or underflow.
+
+    It leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
     """
     a, b = constants(m)
     divides = m.first.op == "Div", m.second.op == "Div"

@@ -25,6 +25,8 @@ def merge_shifts(m: Match, edit: Edit) -> None:
     With floats it refuses constants that nearly cancel, which is a way to round, and a second one
     far smaller than the first, such as an epsilon. It also refuses float16, and a result that a
     nearby node rounds or compares.
+
+    It leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
     """
     a, b = constants(m)
     with np.errstate(all="ignore"):

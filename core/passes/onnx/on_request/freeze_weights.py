@@ -22,6 +22,5 @@ def freeze_weights(m: Match, edit: Edit) -> None:
     Some exporters list every weight among the inputs. A caller may then replace it, so no pass can
     fold or fuse it. After `--passes default,freeze-weights` the model no longer takes these inputs.
     """
-    data = m.weight.record.data
-    edit.substitute(m.weight, edit.constant(data))
-    edit.remove(m.weight)
+    # In place, so that checks see a change of the model's inputs and start afresh after it.
+    edit._change(m.weight, op="Initializer", kind=Kind.CONSTANT)

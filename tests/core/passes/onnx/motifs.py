@@ -67,6 +67,26 @@ def transpose(g, x):
     return g.add("Transpose", x, perm=g.choice([None, g.sample(range(x.rank), x.rank) or None]))
 
 
+def between_transposes(g, x):
+    if x.rank < 2:
+        raise UnfitError
+    order = g.sample(range(x.rank), x.rank)
+    x = g.add("Transpose", x, perm=order)
+    for _ in range(g.randint(1, 3)):
+        x = g.choice([arithmetic, arithmetic, unary, clip, binary])(g, x)
+    return g.add("Transpose", x, perm=np.argsort(order).tolist())
+
+
+def reduction(g, x):
+    op, axis = g.choice(["ReduceSum", "ReduceMean"]), axis_of(g, x)
+    since = 13 if op == "ReduceSum" else 18
+    if g.opset < since:
+        reduced = g.add(op, x, axes=[axis], keepdims=0)
+    else:
+        reduced = g.add(op, x, g.constant([axis]), keepdims=0)
+    return g.since(13, "Unsqueeze", reduced, axes=[axis if g.chance(0.7) else axis_of(g, x)])
+
+
 def reshape(g, x):
     op = g.choice(["Reshape", "Reshape", "Flatten", "Squeeze", "Unsqueeze"])
     if op == "Flatten":
@@ -232,5 +252,5 @@ def constants(g, x):
 MOTIFS = (
     *(arithmetic, unary, binary, cast, clip, transpose, reshape, reshape, computed_target, cut),
     *(repeat, concat, split, sequence, pad, window, window, window, product, product, batch_norm),
-    *(hard_swish, gelu, layer_norm, constants),
+    *(hard_swish, gelu, layer_norm, constants, between_transposes, reduction),
 )
