@@ -10,12 +10,12 @@ from passlens.core.ops.onnx.arity import arity_error
 from passlens.core.ops.onnx.bodies import BODY_OPS
 from passlens.core.ops.onnx.choices import choice_error
 from passlens.core.ops.onnx.einsum import einsum, equation_error
+from passlens.core.ops.onnx.fit import check_fit
 from passlens.core.ops.onnx.library import library_facts
 from passlens.core.ops.onnx.operands import axes_of
 from passlens.core.ops.onnx.proved import proved_part
 from passlens.core.ops.onnx.shapes import SHAPES
 from passlens.core.ops.onnx.values import with_value
-from passlens.core.ops.onnx.weights import check_weights
 from passlens.core.ops.squeeze import infer_squeeze
 
 
@@ -23,7 +23,7 @@ def infer(call: Call) -> Inferred:
     # These are not raised, since they are wrong even in a branch that is never taken.
     if error := arity_error(call) or choice_error(call) or equation_error(call):
         return Inferred(error=error)
-    check_weights(call)
+    check_fit(call)
     found = _infer(call)
     proved = proved_part(call, found.outputs)
     return found if proved is None else replace(found, proved=proved)

@@ -102,11 +102,15 @@ def _range(call: Call, outputs: tuple[Fact, ...]) -> tuple[Fact, ...] | None:
     """With fractions, the count depends on the precision that a runtime divides in."""
     bounds = (fact.const for fact in call.inputs if fact)
     rounds = any(
-        bound.dtype.kind != "i" and not (float(bound.item()).is_integer() and abs(bound) < 2**22)
+        bound.dtype.kind != "i" and not _is_small_and_whole(float(bound.item()))
         for bound in bounds
         if bound is not None and bound.size == 1
     )
     return _leading(outputs, 0) if rounds else None
+
+
+def _is_small_and_whole(number: float) -> bool:
+    return number.is_integer() and abs(number) < 2**22
 
 
 def _resize(call: Call, outputs: tuple[Fact, ...]) -> tuple[Fact, ...] | None:

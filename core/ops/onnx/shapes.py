@@ -169,7 +169,7 @@ def _window(call: Call, base: Shape | None) -> Sizes:
     if shape is None or base is None or len(kernel) != len(shape) - 2 or "output_shape" in attrs:
         return None
     count = len(kernel)
-    padding = attrs.get("auto_pad", "NOTSET")
+    padding = attrs.get("auto_pad") or "NOTSET"
     pads = (attrs.get("pads") if padding == "NOTSET" else None) or (0,) * 2 * count
     sizes = list(base[:2])
     for axis, size in enumerate(shape[2:]):
@@ -186,6 +186,8 @@ def _window(call: Call, base: Shape | None) -> Sizes:
             sizes.append(_ceiled(size, reach, stride, pads[axis]))
         elif call.node.op != "Conv" and _may_overhang(size, reach, stride):
             sizes.append(derived("pool", size, reach, stride))
+        elif call.node.op == "Conv" and isinstance(spare := size - reach, int) and spare < 0:
+            raise InferenceError(f"the kernel {Shape(kernel)} reaches beyond the input {shape}")
         else:
             sizes.append(floor_div(size - reach + stride, stride))
     return [UNKNOWN if isinstance(size, int) and size <= 0 else size for size in sizes]
@@ -227,6 +229,8 @@ def _resize(call: Call, base: Shape | None) -> Sizes:
 
 
 def _scaled(size: Dim, scale: float) -> Dim:
+    if isinstance(size, int) and max(size, size * scale) > 2**24:
+        return UNKNOWN  # onnxruntime multiplies in float32, which has gaps from here on
     if scale == int(scale):
         return size * int(scale)
     if not isinstance(size, int):

@@ -34,6 +34,12 @@ MISLEADING = {
     "a fractional scale": """<ir_version: 4, opset_import: ["" : 9]>
         g (float[1,1,10,10] x) => (int64[4] y) <float[4] k = {1,1,1.3,1.3}> {
         s = Upsample(x, k) y = Shape(s) }""",
+    "a size that float32 rounds": """g (uint8[5592407] x) => (int64[1] y) <float[1] k = {3}> {
+        s = Resize(x, "", k) y = Shape(s) }""",
+    "a Conv's empty auto_pad": """g (float[1,1,9] x, float[1,1,3] w) => (int64[3] y) {
+        s = Conv<auto_pad = "", pads = [1,1]>(x, w) y = Shape(s) }""",
+    "a pool's empty auto_pad": """g (float[1,1,9] x) => (int64[3] y) {
+        s = MaxPool<auto_pad = "", kernel_shape = [3], pads = [1,1]>(x) y = Shape(s) }""",
     "NonZero of a scalar": """g (float x) => (int64 y) <int64 z = {0}> {
         s = NonZero(x) t = Shape(s) y = Gather(t, z) }""",
     "an STFT": """g (float[1,64,1] x) => (int64[4] y) <int64 step = {4}, int64 n = {16}> {

@@ -1,4 +1,4 @@
-"""Whether a layer's weights fit its input and attributes, which onnx's inference does not ask."""
+"""Whether a node's input, weights and attributes fit together, which onnx does not ask."""
 
 from __future__ import annotations
 
@@ -15,15 +15,21 @@ _WEIGHTS_AND_BIAS = {
 }
 
 
-def check_weights(call: Call) -> None:
+def check_fit(call: Call) -> None:
     """Raises InferenceError."""
     op = call.node.full_op
     if op in _WEIGHTS_AND_BIAS:
         _convolution(call, *_WEIGHTS_AND_BIAS[op])
     elif op in ("BatchNormalization", "InstanceNormalization"):
         _normalization(call)
+    elif op in ("LayerNormalization", "RMSNormalization"):
+        _layer_normalization(call)
     elif op == "Gemm":
         _gemm(call)
+    elif op in ("DepthToSpace", "SpaceToDepth"):
+        _blocks(call)
+    elif op == "Transpose":
+        _transpose(call)
 
 
 def _differ(a: Dim, b: Dim) -> bool:
@@ -78,6 +84,33 @@ def _gemm(call: Call) -> None:
     other, columns = b[::-1] if call.node.attrs.get("transB") else b
     if _differ(inner, other):
         raise InferenceError(f"{a} and {b} cannot be multiplied: {inner} columns meet {other} rows")
-    pairs = zip(reversed(bias or ()), (columns, rows), strict=False)
-    if len(bias or ()) > 2 or any(size != 1 and _differ(size, wanted) for size, wanted in pairs):
-        raise InferenceError(f"the bias {bias} does not broadcast to {Shape((rows, columns))}")
+    _require_broadcast("the bias", bias, Shape((rows, columns)))
+
+
+def _layer_normalization(call: Call) -> None:
+    if (shape := call.input(0).shape) is not None:
+        _require_broadcast("the scale", call.input(1).shape, shape)
+        _require_broadcast("the bias", call.input(2).shape, shape)
+
+
+def _require_broadcast(what: str, shape: Shape | None, target: Shape) -> None:
+    if shape is None:
+        return
+    pairs = zip(reversed(shape), reversed(target), strict=False)
+    if len(shape) > len(target) or any(size != 1 and _differ(size, to) for size, to in pairs):
+        raise InferenceError(f"{what} {shape} does not broadcast to {target}")
+
+
+def _blocks(call: Call) -> None:
+    image, block = call.input(0).shape, call.node.attrs.get("blocksize", 0)
+    if image is None or block < 1:
+        return
+    split, parts = (image[1:2], block**2) if call.node.op == "DepthToSpace" else (image[2:], block)
+    if any(isinstance(size, int) and size % parts for size in split):
+        raise InferenceError(f"the input {image} cannot be split into blocks of {block} by {block}")
+
+
+def _transpose(call: Call) -> None:
+    shape, order = call.input(0).shape, call.node.attrs.get("perm")
+    if shape is not None and order and len(order) != len(shape):
+        raise InferenceError(f"perm lists {len(order)} axes, but the input is {shape}")
