@@ -9,13 +9,14 @@ from typing import Self
 from passlens.core.debugger.history import Step
 from passlens.core.debugger.stepper import Stepper
 from passlens.core.errors import PasslensError
-from passlens.core.graph import Delta, Kind, Value
+from passlens.core.graph import Delta, Kind, Node, Value
 from passlens.core.graph.ends import model_outputs
 from passlens.core.ops.facts import Facts
 from passlens.core.rewrite.outcome import Outcome
-from passlens.core.verify.check import Check, unchecked
+from passlens.core.verify.check import Check, broken, unchecked
 from passlens.core.verify.engines import Engines
 from passlens.core.verify.evaluation import Evaluator, Results
+from passlens.core.verify.loadable import check_layers
 from passlens.core.verify.local import LocalChecker, Trial
 from passlens.core.verify.recording import Recording
 from passlens.core.verify.reproducer import write_reproducer
@@ -111,6 +112,11 @@ class Verifier:
     def _check(self, delta: Delta, change: Step | Outcome) -> Check:
         if _changes_inputs(delta):
             return unchecked("it changes the model's inputs")
+        for name in sorted(_outputs_among(delta.removed) - _outputs_among(delta.added)):
+            return broken(f'the output "{name}" is gone', name)
+        new = (*delta.added, *(node for _, node in delta.changed))
+        if rejected := check_layers(self._graph.info, self._graph, new, self._evaluator.kernels):
+            return rejected
         if not _changes_opsets(delta):
             self._last = delta, self._trial(delta, change)
             return self._last[1].check
@@ -177,6 +183,10 @@ class Verifier:
 def _changes_inputs(delta: Delta) -> bool:
     nodes = (*delta.added, *(node for node, _ in delta.changed))
     return any(node.kind is Kind.INPUT and node.scope is None for node in nodes)
+
+
+def _outputs_among(nodes: Sequence[Node]) -> set[str]:
+    return {node.name for node in nodes if node.kind is Kind.OUTPUT and node.scope is None}
 
 
 def _changes_opsets(delta: Delta) -> bool:

@@ -21,6 +21,7 @@ from passlens.core.graph import (
     Output,
     Tensor,
 )
+from passlens.core.ops.openvino.opsets import first_opset
 from passlens.core.rewrite.draft import Draft
 from passlens.core.rewrite.splice import splice
 from passlens.core.rewrite.views import NodeView, ValueView
@@ -63,11 +64,16 @@ class Edit:
         opset: str = "",
         **attrs: Any,
     ) -> NodeView:
-        """Add an operation. `opset` is for OpenVINO, where each node names its own: "opset4"."""
+        """Add an operation. `opset` is for OpenVINO, where each node names its own: "opset4".
+
+        Without one, it gets the first opset that has the op.
+        """
         if not isinstance(op, str):
             raise TypeError(f"expected an op's name, not {op!r}; edit.replace_uses takes tensors")
         domain, _, bare = op.rpartition(".")
         node = self._new(bare, Kind.OP, name, outputs, dialect)
+        if node.dialect is self._draft.info.format is Dialect.OPENVINO:
+            opset = opset or first_opset(bare)
         node = replace(node, domain=domain, version=opset, attrs=_attributes(attrs))
         self._draft.nodes[node.id] = node
         for port, source in enumerate(inputs):

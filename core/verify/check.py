@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from passlens.core.graph import DType
-from passlens.core.verify.compare import SAME, Agreement, Difference, compare, severity
-from passlens.core.verify.engines import Cause, Failure
+from passlens.core.verify.compare import SAME, Agreement, Difference, compare, is_blank, severity
+from passlens.core.verify.engines import Cause, Data, Failure
 from passlens.core.verify.evaluation import Results
+
+_FAULTS = {Cause.INVALID: "does not run", Cause.UNDEFINED: "does not load"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,12 @@ def unchecked(reason: str) -> Check:
     return Check(Agreement.UNCHECKED, reason)
 
 
+def broken(reason: str, tensor: str, sample: int = 0) -> Check:
+    """The verdict on a result that leaves nothing to measure."""
+    difference = Difference(Agreement.DIFFERS, error=np.inf, structural=True)
+    return Check(Agreement.DIFFERS, reason, tensor, difference, sample)
+
+
 def dtypes_in(*groups: Sequence[Results]) -> set[DType]:
     tensors = (data for group in groups for results in group for data in results)
     return {data.dtype for data in tensors if isinstance(data, np.ndarray)}
@@ -46,30 +54,44 @@ def judge(
     after: Sequence[Results],
     allowed: float,
     nudged: Sequence[Sequence[Results]] = (),
+    tipped: Sequence[Sequence[Results]] = (),
+    *,
+    settled: Callable[[int], bool],
 ) -> Check:
     """Compare each tensor in each sample that the original could run.
 
-    It passes only if every tensor was compared in at least one sample.
+    It passes only if every tensor was compared in at least one sample. One that is empty or has no
+    finite number counts only if it is `settled`, by position: no other input would fill it.
     """
     checks, gaps = [], []
     for at, name in enumerate(names):
-        excuses = []
+        excuses, blanks = [], []
         for sample, (was, now) in enumerate(zip(before[at], after[at], strict=True)):
             if isinstance(was, Failure):
                 excuses.append(f"the original cannot be run: {was.message}")
-            elif isinstance(now, Failure) and now.cause is not Cause.INVALID:
+            elif isinstance(now, Failure) and now.cause not in _FAULTS:
                 gaps.append(f"the result cannot be run: {now.message}")
             elif isinstance(now, Failure):
-                broken = Difference(Agreement.DIFFERS, error=np.inf, structural=True)
-                reason = f"the result does not run: {now.message}"
-                checks.append(Check(Agreement.DIFFERS, reason, name, broken, sample))
+                checks.append(
+                    broken(f"the result {_FAULTS[now.cause]}: {now.message}", name, sample)
+                )
             else:
-                others = [d for run in nudged if not isinstance(d := run[at][sample], Failure)]
-                found = compare(was, now, allowed, others)
+                near, far = (_column(runs, at, sample) for runs in (nudged, tipped))
+                found = compare(was, now, allowed, near, far)
+                blanks += [was] * is_blank(was)
                 reason = found.what and f'"{name}" {found.what}'
                 checks.append(Check(found.agreement, reason, name, found, sample))
-        gaps += excuses[:1] * (len(excuses) == len(before[at]))
+        if len(excuses) == len(before[at]):
+            gaps += excuses[:1]
+        elif len(excuses) + len(blanks) == len(before[at]) and not settled(at):
+            filled = any(isinstance(data, np.ndarray) and data.size for data in blanks)
+            lack = "holds no finite number" if filled else "is empty"
+            gaps.append(f'nothing was compared, since "{name}" {lack} in every sample')
     worst = max(
         checks, key=lambda check: severity(check.difference), default=Check(Agreement.EXACT)
     )
     return unchecked(gaps[0]) if gaps and worst.passed else worst
+
+
+def _column(runs: Sequence[Sequence[Results]], at: int, sample: int) -> list[Data]:
+    return [data for run in runs if not isinstance(data := run[at][sample], Failure)]

@@ -16,6 +16,8 @@ from passlens.core.verify.engines import Data
 _WORST_SHOWN = 8
 _NOISE_MARGIN = 16
 _SCALE_SAMPLE = 4096
+_MOST_ROUNDING = 2**-6
+_TIPPED_SHARE = 0.02
 
 
 class Agreement(StrEnum):
@@ -66,17 +68,57 @@ def _limits(dtype: DType) -> np.finfo[Any]:
 
 def allowance(dtypes: Iterable[DType]) -> float:
     """The relative error that rounding explains, for the coarsest of these types."""
-    steps = [float(_limits(dtype).eps) for dtype in dtypes if is_float(dtype)]
+    # Nothing is computed in 8 bits or fewer. Such types store codes, as integers do.
+    steps = [float(_limits(t).eps) for t in dtypes if is_float(t) and t.itemsize > 1]
     step = max(steps, default=0.0)
     # Narrow types are summed in a wider one and rounded once; wide ones round at every addition.
-    return step * (8 if step > 1e-6 else 256)
+    return min(step * (8 if step > 1e-6 else 256), _MOST_ROUNDING)
 
 
-def compare(before: Data, after: Data, allowed: float, nudged: Sequence[Data] = ()) -> Difference:
-    """`nudged` holds what the original gave on inputs a few float steps away, as a yardstick."""
+def are_few(count: int, size: int, allowed: float) -> bool:
+    """Whether a rounding might tip so many values over the steps of an 8-bit quantiser."""
+    return size > 1 and count <= max(1, size * min(max(_TIPPED_SHARE, 32 * allowed), 0.25))
+
+
+def is_blank(data: object) -> bool:
+    """Whether it holds no finite number, so that comparing it shows next to nothing."""
+    if isinstance(data, list):
+        return all(map(is_blank, data))
+    if not isinstance(data, np.ndarray):
+        return False
+    if not data.size or not is_float(data.dtype):
+        return not data.size
+    return not (np.isfinite(data.flat[0]) or np.isfinite(data).any())
+
+
+def is_flat(data: object) -> bool:
+    """Whether it has several elements, and no two finite ones that differ."""
+    if not isinstance(data, np.ndarray) or data.size == 1 or data.dtype == object:
+        return is_blank(data)
+    for part in (data.flat[:: data.size // 64 + 1], data):  # a glance settles nearly all
+        finite = part[np.isfinite(part)] if is_float(data.dtype) else part.reshape(-1)
+        if (finite != finite[:1]).any():
+            return False
+    return True
+
+
+def compare(
+    before: Data,
+    after: Data,
+    allowed: float,
+    nudged: Sequence[Data] = (),
+    tipped: Sequence[Data] = (),
+) -> Difference:
+    """`nudged` holds what the original gave on inputs a few float steps away, as a yardstick.
+
+    `tipped` is the same from further away. A few elements may jump to a value that it has.
+    """
     if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
         like = [n for n in nudged if isinstance(n, np.ndarray) and n.shape == before.shape]
-        return _compare_arrays(before, after, allowed, like)
+        found = _compare_arrays(before, after, allowed, like)
+        if tipped and found.agreement is Agreement.DIFFERS and not found.structural:
+            return _as_jumps(before, after, allowed, tipped) or found
+        return found
     if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         return worst_of(compare(a, b, allowed) for a, b in zip(before, after, strict=True))
     return SAME if before is None and after is None else _other_type(before, after)
@@ -129,13 +171,42 @@ def _compare_arrays(before: Array, after: Array, allowed: float, nudged: list[Ar
     wrong = error > allowed
     if wrong.any() and nudged:
         peers = finite & (size <= 1000 * (typical + size[wrong].max()))
-        moved = (np.abs(_wide(other)[peers] - a[peers]) for other in nudged)
+        moved = [np.abs(_wide(other)[peers] - a[peers]) for other in nudged]
         noise = max(float(move[np.isfinite(move)].max(initial=0)) for move in moved)
-        wrong &= gap > _NOISE_MARGIN * noise
+        # One value that tips over a quantiser's step is no excuse for a thousand.
+        noisy = sum(np.count_nonzero(move > gap[wrong].min() / _NOISE_MARGIN) for move in moved)
+        if np.count_nonzero(wrong) <= _NOISE_MARGIN * noisy:
+            wrong &= gap > _NOISE_MARGIN * noise
     if wrong.any():
         return _describe(before, after, error, wrong, f"changed, by up to {gap[wrong].max():.3g}")
     what, zeros_moved = f"is off by up to {gap.max():.2g}", bool(((a == 0) != (b == 0)).any())
     return Difference(Agreement.ROUNDING, what, float(error.max()), zeros_moved=zeros_moved)
+
+
+def _as_jumps(
+    before: Array, after: Array, allowed: float, tipped: Sequence[Data]
+) -> Difference | None:
+    if before.dtype == object:
+        return None
+
+    def same(other: Array) -> Array:
+        if not is_float(after.dtype):
+            return np.asarray(other == after).reshape(-1)
+        return np.isclose(_wide(other), _wide(after), allowed, 0, equal_nan=True)
+
+    jumped = np.zeros(before.size, bool)
+    for other in tipped:
+        if isinstance(other, np.ndarray) and other.shape == before.shape:
+            jumped |= same(other)
+    jumped &= ~same(before)
+    rest = _compare_arrays(
+        before, np.where(jumped.reshape(before.shape), before, after), allowed, []
+    )
+    count = int(jumped.sum())
+    if rest.agreement is Agreement.DIFFERS or not are_few(count, before.size, allowed):
+        return None
+    what = f"has {count:,} of {before.size:,} elements that a rounding tips over a step"
+    return Difference(Agreement.ROUNDING, what, allowed)
 
 
 def _wide(array: Array) -> Array:
@@ -163,12 +234,12 @@ def _describe(before: Array, after: Array, error: Array, wrong: Array, how: str)
     )
 
 
-def nudge(data: Data, seed: int) -> Data:
-    """Move each float by about one step of its type, up or down."""
-    if not isinstance(data, np.ndarray) or not is_float(data.dtype):
+def nudge(data: Data, seed: int, share: float = 0.0) -> Data:
+    """Move each float up or down, by a share of what rounding explains or else by one step."""
+    if not isinstance(data, np.ndarray) or not is_float(data.dtype) or data.dtype.itemsize == 1:
         return data
     signs = np.random.default_rng(seed).integers(0, 2, data.shape, np.int8) * 2 - 1
-    step = float(_limits(data.dtype).eps)
+    step = share * allowance([data.dtype]) or float(_limits(data.dtype).eps)
     wide = np.result_type(np.float32, data.dtype if data.dtype.kind in "fc" else np.float32)
     with np.errstate(over="ignore"):
         moved = np.asarray(data.astype(wide) * (1 + signs.astype(wide) * step)).astype(data.dtype)

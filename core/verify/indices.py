@@ -11,8 +11,8 @@ from passlens.core.graph import NOTHING_KNOWN, Array, Dim, Fact, Graph, Node, Va
 
 _GATHERS = {"Gather", "GatherBlockQuantized", "GatherElements", "GatherV2"}
 _SPARSE = {"SparseReshape", "SparseToDense"}
-_KEEP_VALUES = {"Cast", "Convert", "Expand", "ExpandDims", "Flatten", "Identity", "Reshape"}
-_KEEP_VALUES |= {"Slice", "Squeeze", "StridedSlice", "Tile", "Transpose", "Unsqueeze"}
+KEEP_VALUES = {"Cast", "Convert", "Expand", "ExpandDims", "Flatten", "Identity", "Reshape"}
+KEEP_VALUES |= {"Slice", "Squeeze", "StridedSlice", "Tile", "Transpose", "Unsqueeze"}
 _MOST_FOLLOWED = 64
 
 
@@ -55,7 +55,7 @@ def _uses(graph: Graph, value: Value) -> Iterator[tuple[Node, int]]:
     for each in values:
         for edge in graph.readers(each):
             reader = graph[edge.target]
-            if reader.op not in _KEEP_VALUES:
+            if reader.op not in KEEP_VALUES:
                 yield reader, edge.target_port
             elif edge.target_port == 0 and len(values) < _MOST_FOLLOWED:
                 values.append(Value(reader.id))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product, starmap
 
 import numpy as np
 
@@ -11,16 +13,22 @@ from passlens.core.graph import Delta, Fact, Graph, Kind, Value
 from passlens.core.graph.ends import model_ends
 from passlens.core.ops.facts import Facts
 from passlens.core.verify.check import Check, dtypes_in, judge
-from passlens.core.verify.compare import Agreement, allowance, nudge
+from passlens.core.verify.compare import Agreement, allowance, is_flat, nudge
 from passlens.core.verify.cutout import Cutout
+from passlens.core.verify.dependence import follows_data, is_always_empty
 from passlens.core.verify.engines import Failure
 from passlens.core.verify.evaluation import Evaluator, Results
+from passlens.core.verify.extremes import extreme_inputs
 from passlens.core.verify.recording import SAMPLES, Recording
 from passlens.core.verify.region import Region, region_of
-from passlens.core.verify.samples import RECIPES, Generator, Integers, Settings
+from passlens.core.verify.samples import RECIPES, Floats, Generator, Integers, Settings, Sizes
 
 _NUDGES = 2
+_TIPS = (0.25, -0.25)
 _LOOKAHEAD = 3
+_LOOKBACK = 3
+_BOUNDS = ("Clamp", "Clip", "ClipByValue", "Max", "Maximum", "Min", "Minimum")
+_CONVERSIONS = ("Cast", "CastLike", "Convert", "ConvertLike")
 _MOST_EXTRA_NODES = 32
 _NOISE_CAP = 0.02
 
@@ -29,13 +37,15 @@ _NOISE_CAP = 0.02
 class Trial:
     """A check together with what it ran, which is all that a reproducer needs.
 
-    `after` holds the region's new results, if they came from real tensors.
+    `after` holds the region's new results, if they came from real tensors. It is `vague` if a
+    tensor that follows the data was empty, not finite or all alike, in every sample.
     """
 
     check: Check
     region: Region
     inputs: Mapping[Value, Results]
     after: list[Results]
+    vague: bool = False
 
 
 @dataclass
@@ -52,36 +62,83 @@ class LocalChecker:
             nothing = Check(Agreement.EXACT, "it changes no tensor that anything reads")
             return Trial(nothing, region, {}, [])
         trial = self._on_real_tensors(region, tolerance)
-        if trial.check.verdict is Agreement.UNCHECKED and _lacks_inputs(trial.inputs):
-            return self._on_generated_tensors(delta, involved, region, tolerance)
+        if trial.check.verdict is Agreement.DIFFERS:
+            return trial
+        if not trial.check.passed:
+            if not (trial.vague or _lacks_inputs(trial.inputs)):
+                return trial
+            return self._on_generated_tensors(delta, involved, trial, tolerance, [*Floats]) or trial
         if trial.check.verdict is Agreement.ROUNDING and trial.check.difference.zeros_moved:
-            return self._looking_further(delta, involved, tolerance) or trial
+            trial = self._looking_further(delta, involved, tolerance) or trial
+        if trial.check.passed and (styles := self._still_to_try(trial)):
+            second = self._on_generated_tensors(delta, involved, trial, tolerance, styles)
+            trial = second if second and not second.check.passed else trial
+        if trial.check.passed:
+            trial = self._on_extreme_integers(trial, tolerance) or trial
         return trial
 
+    def _still_to_try(self, real: Trial) -> list[Floats]:
+        """The floats to generate, if the real tensors may have left part of the region idle."""
+        side = real.region.before.graph
+        nodes = [node for node in side.of_kind(Kind.OP) if node.scope is None]
+        inner = [v for node in nodes for v in side.inputs(node.id) if v and v.node in self.graph]
+        inner = [value for value in inner if side[value.node].kind is Kind.OP]
+        if real.vague or self._are_vague(zip(inner, self.recording(inner), strict=True)):
+            return [*Floats]
+        bounded = (Value(node.id) for node in nodes if node.op in _BOUNDS)
+        return [Floats.LARGE] * any(follows_data(self.graph, value) for value in bounded)
+
+    def _are_vague(self, tensors: Iterable[tuple[Value, Results]]) -> bool:
+        return any(_are_flat(row) and follows_data(self.graph, value) for value, row in tensors)
+
     def _on_real_tensors(self, region: Region, tolerance: float) -> Trial:
+        return self._try(region, self._real(region), tolerance)
+
+    def _real(self, region: Region) -> dict[Value, Results]:
         boundary = region.boundary
-        return self._try(
-            region, dict(zip(boundary, self.recording(boundary), strict=True)), tolerance
-        )
+        return dict(zip(boundary, self.recording(boundary), strict=True))
 
     def _try(self, region: Region, inputs: Mapping[Value, Results], tolerance: float) -> Trial:
         before, after = self._run(region.before, inputs), self._run(region.after, inputs)
-        rounding = allowance(dtypes_in(list(inputs.values()), before))
-        check = judge(region.names, before, after, max(rounding, tolerance))
+        operands = {value: inputs[value] for value in _operands(region)}
+        rounding = allowance(dtypes_in(list(operands.values()), before))
+
+        def moved(seed: int, share: float = 0) -> list[Results]:
+            return self._run(region.before, {**inputs, **_nudged(operands, seed, share)})
+
+        def settled(at: int) -> bool:
+            value = region.originals[at]
+            return is_always_empty(self.facts(value)) or not follows_data(self.graph, value)
+
+        allowed = max(rounding, tolerance)
+        verdict = partial(judge, region.names, before, after, allowed, settled=settled)
+        check = verdict()
         if check.verdict is Agreement.DIFFERS and check.difference.error < _NOISE_CAP:
             # Sums that cancel lose more digits than the type alone explains.
-            nudged = [self._run(region.before, _nudged(inputs, seed)) for seed in range(_NUDGES)]
-            check = judge(region.names, before, after, max(rounding, tolerance), nudged)
+            check = verdict([moved(seed) for seed in range(_NUDGES)])
+        if check.verdict is Agreement.DIFFERS and not check.difference.structural:
+            # A quantiser in the region turns a rounding into a whole step.
+            tipped = verdict(tipped=list(starmap(moved, product(range(_NUDGES), _TIPS))))
+            check = tipped if tipped.passed else check
         if check.passed and rounding < check.difference.error <= tolerance:
             check = replace(check, reason=f"{check.reason}, within the rule's own tolerance")
-        return Trial(check, region, inputs, after)
+        seen = (*inputs.items(), *zip(region.originals, before, strict=True))
+        return Trial(check, region, inputs, after, self._are_vague(seen))
 
     def _run(self, side: Cutout, inputs: Mapping[Value, Results]) -> list[Results]:
         graph = side.graph
         ends = model_ends(graph)
         wanted = [value for end in ends for value in graph.inputs(end.id) if value]
         given = {Value(node): inputs[value] for node, value in side.inputs.items()}
-        return self.evaluator.compute(graph, wanted, given.get, SAMPLES)
+        samples = max(map(len, inputs.values()), default=SAMPLES)
+        return self.evaluator.compute(graph, wanted, given.get, samples)
+
+    def _on_extreme_integers(self, real: Trial, tolerance: float) -> Trial | None:
+        """The trial, if it differs."""
+        inputs = extreme_inputs(self.graph, self.evaluator, real.inputs, self.recording.inputs)
+        trial = inputs and self._try(real.region, inputs, tolerance)
+        differs = trial and trial.check.verdict is Agreement.DIFFERS
+        return _noted(trial, "on extreme integers") if trial and differs else None
 
     def _looking_further(
         self, delta: Delta, involved: Collection[int], tolerance: float
@@ -102,9 +159,36 @@ class LocalChecker:
         return None
 
     def _on_generated_tensors(
-        self, delta: Delta, involved: Collection[int], region: Region, tolerance: float
-    ) -> Trial:
+        self,
+        delta: Delta,
+        involved: Collection[int],
+        real: Trial,
+        tolerance: float,
+        styles: list[Floats],
+    ) -> Trial | None:
+        """None if they tell nothing either."""
+        graph, nodes = self.graph, set(involved)
+        trial = self._generated_trial(delta, nodes, tolerance, styles)
+        if trial is None or trial.check.passed or _lacks_inputs(real.inputs):
+            return trial
+        # The rule may rely on what makes its inputs, as when it knows that a Relu is not negative.
+        wider = trial
+        for _ in range(_LOOKBACK):
+            makers = {v.node for v in wider.region.boundary if graph[v.node].kind is Kind.OP}
+            nodes |= makers
+            found = self._generated_trial(delta, nodes, tolerance, styles) if makers else None
+            if found is None or (found.check.passed and found.vague):
+                break
+            if found.check.passed:
+                return found
+            wider = found
+        return trial
+
+    def _generated_trial(
+        self, delta: Delta, involved: set[int], tolerance: float, styles: list[Floats]
+    ) -> Trial | None:
         graph, extra = self.graph, set(involved)
+        region = region_of(graph, delta, extra)
         for _ in range(_MOST_EXTRA_NODES):
             # A tensor that follows from another cannot be made up independently of it.
             sources = {value.node for value in region.boundary}
@@ -114,18 +198,45 @@ class LocalChecker:
                 break
             extra |= following
             region = region_of(graph, delta, extra)
-        for integers in Integers:
-            recipes = (replace(ladder[0], integers=integers) for ladder in RECIPES)
+        best: Trial | None = None
+        for inputs in self._generated(region, styles):
+            trial = _noted(self._try(region, inputs, tolerance), "on generated tensors")
+            if trial.check.verdict is Agreement.DIFFERS:
+                return trial
+            if trial.check.passed and (best is None or best.vague > trial.vague):
+                best = trial
+        return best
+
+    def _generated(self, region: Region, styles: list[Floats]) -> Iterator[dict[Value, Results]]:
+        """Inputs to try. Where the real ones have elements, these have their shapes."""
+        graph, real = self.graph, self._real(region)
+        shaped = all(isinstance(d, np.ndarray) and d.size for row in real.values() for d in row)
+        kept = {v: row for v, row in real.items() if shaped and not follows_data(graph, v)}
+        types = [self._guess(value).dtype for value in real.keys() - kept.keys()]
+        counts = any(dtype is not None and dtype.kind in "iu" for dtype in types)
+        plans = product(
+            [Sizes.ALIKE] if shaped else [Sizes.BY_SYMBOL, Sizes.ALIKE],
+            Integers if counts else [Integers.SIGNED],
+            styles,
+        )
+
+        def like(value: Value, sample: int) -> Fact:
+            data = real[value][sample]
+            if shaped and isinstance(data, np.ndarray):
+                return Fact.of(data.dtype, data.shape)
+            return self._guess(value)
+
+        for sizes, integers, floats in plans:
+            recipes = (
+                replace(ladder[0], sizes=sizes, integers=integers, floats=floats)
+                for ladder in RECIPES
+            )
             makers = [Generator(r, seed, self.settings.dims) for seed, r in enumerate(recipes)]
-            inputs: dict[Value, Results] = {
-                value: tuple(m.tensor(self._guess(value), graph.tensor_name(value)) for m in makers)
-                for value in region.boundary
+            yield {
+                value: kept.get(value)
+                or tuple(m.tensor(like(value, m.seed), graph.tensor_name(value)) for m in makers)
+                for value in real
             }
-            trial = self._try(region, inputs, tolerance)
-            if trial.check.verdict is not Agreement.UNCHECKED:
-                note = ", ".join(filter(None, [trial.check.reason, "on generated tensors"]))
-                return replace(trial, check=replace(trial.check, reason=note), after=[])
-        return trial
 
     def _guess(self, value: Value) -> Fact:
         """Where nothing is known, a tensor like the one that it was computed from will do."""
@@ -144,10 +255,35 @@ def _lacks_inputs(inputs: Mapping[Value, Results]) -> bool:
     return any(isinstance(data, Failure) for results in inputs.values() for data in results)
 
 
-def _nudged(inputs: Mapping[Value, Results], seed: int) -> dict[Value, Results]:
+def _are_flat(results: Results) -> bool:
+    computed = [data for data in results if not isinstance(data, Failure)]
+    switches = [
+        d for d in computed if isinstance(d, np.ndarray) and d.dtype == bool and d.size == 1
+    ]
+    if switches and len(switches) == len(computed):
+        return len({bool(data.any()) for data in switches}) == 1
+    return bool(computed) and all(map(is_flat, computed))
+
+
+def _operands(region: Region) -> list[Value]:
+    """The inputs that are computed with in their own type, and not merely converted."""
+    graph = region.before.graph
+    return [
+        value
+        for node, value in region.before.inputs.items()
+        if any(graph[reader].op not in _CONVERSIONS for reader in graph.successors(node))
+    ]
+
+
+def _noted(trial: Trial, note: str) -> Trial:
+    reason = ", ".join(filter(None, [trial.check.reason, note]))
+    return replace(trial, check=replace(trial.check, reason=reason), after=[])
+
+
+def _nudged(inputs: Mapping[Value, Results], seed: int, share: float) -> dict[Value, Results]:
     return {
         value: tuple(
-            nudge(data, seed) if isinstance(data, np.ndarray) else data for data in results
+            nudge(data, seed, share) if isinstance(data, np.ndarray) else data for data in results
         )
         for value, results in inputs.items()
     }

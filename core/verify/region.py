@@ -18,6 +18,8 @@ class Region:
     names: tuple[str, ...]
     results: tuple[Value, ...]
     """The compared tensors, in the whole graph after the delta."""
+    originals: tuple[Value, ...]
+    """The same, before it."""
 
     @property
     def boundary(self) -> list[Value]:
@@ -50,7 +52,9 @@ def region_of(graph: Graph, delta: Delta, involved: Collection[int]) -> Region:
         graph.apply(delta.inverse())
     before = _side(graph, members, [old for old, _ in pairs])
     names = tuple(graph.tensor_name(old) for old, _ in pairs)
-    return Region(before, after, names, tuple(new for _, new in pairs))
+    return Region(
+        before, after, names, tuple(new for _, new in pairs), tuple(old for old, _ in pairs)
+    )
 
 
 def _kept_outputs(graph: Graph, delta: Delta, members: set[int]) -> list[Value]:

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from passlens.core.verify.indices import valid_indices
 
 MAX_INPUT_ELEMENTS = 1 << 28
 BUDGET = 512 << 20
+_MOST_SIZES = 16
 _FEW = 8
 """With fewer elements, the second sample cannot spare any for special values."""
 _PEAK = 7.3
@@ -55,26 +57,52 @@ class Integers(Enum):
     ONES = auto()
 
 
+class Floats(Enum):
+    USUAL = auto()
+    POSITIVE = auto()  # between 0 and 1, where a Log, a Sqrt and an Asin are all defined
+    LARGE = auto()  # in the hundreds, past most thresholds
+
+
+class Sizes(Enum):
+    """Which dynamic dimensions get a size of their own."""
+
+    BY_SYMBOL = auto()
+    BY_AXIS = auto()  # inputs often have to agree along an axis that each names differently
+    ALIKE = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """Sizes for the dynamic dimensions, by what they seem to be."""
+    """Sizes for the dynamic dimensions, by what they seem to be. Further ones keep their parity."""
 
     batch: int
     image: int
     other: int
     integers: Integers = Integers.SIGNED
+    sizes: Sizes = Sizes.ALIKE
+    floats: Floats = Floats.USUAL
 
 
 RECIPES = (
     (
+        Recipe(1, 32, 6, sizes=Sizes.BY_SYMBOL),
+        Recipe(1, 32, 6, sizes=Sizes.BY_AXIS),
+        Recipe(1, 32, 6, Integers.BITS, Sizes.BY_AXIS),
         Recipe(1, 32, 5),
         Recipe(1, 32, 5, Integers.BITS),
         Recipe(2, 64, 64, Integers.BITS),
         Recipe(1, 224, 512, Integers.ONES),
+        *(Recipe(size, size, size) for size in (1, 2, 3, 4)),
     ),
     (
+        Recipe(3, 33, 7, sizes=Sizes.BY_SYMBOL),
+        Recipe(3, 33, 7, sizes=Sizes.BY_AXIS),
+        Recipe(3, 33, 7, Integers.BITS, Sizes.BY_AXIS),
+        Recipe(3, 33, 7),
+        Recipe(3, 64, 8, sizes=Sizes.BY_AXIS),
         Recipe(3, 64, 8),
         Recipe(3, 64, 8, Integers.BITS),
+        Recipe(1, 65, 9, Integers.BITS, Sizes.BY_AXIS),
         Recipe(1, 64, 8, Integers.BITS),
         Recipe(4, 32, 5, Integers.BITS),
         Recipe(2, 224, 512, Integers.ONES),
@@ -91,6 +119,7 @@ class Generator:
     seed: int
     dims: Mapping[str, int]
     _sizes: dict[str, int] = field(default_factory=dict)
+    _drawn: dict[object, int] = field(default_factory=dict)
 
     def tensor(self, fact: Fact, name: str) -> Array:
         if fact.const is not None:
@@ -125,6 +154,10 @@ class Generator:
         return mask
 
     def _floats(self, rng: np.random.Generator, shape: list[int]) -> Array:
+        if self.recipe.floats is Floats.LARGE:
+            return np.asarray(rng.normal(0, 30 + 270 * self.seed, shape))
+        if self.recipe.floats is Floats.POSITIVE:
+            return np.asarray(rng.uniform(0.05, 0.95, shape))
         values = np.asarray(rng.standard_normal(shape, np.float32) * (1 + 2 * self.seed))
         if values.size > 1:
             # The second sample is mostly negative, as a window of negatives shows a wrong padding.
@@ -141,16 +174,34 @@ class Generator:
     def _size(self, size: Dim, axis: int, rank: int) -> int:
         recipe = self.recipe
         usual = recipe.batch if axis == 0 else recipe.image if rank > 3 else recipe.other
-        return usual if size == UNKNOWN else evaluate(size, lambda name: self._named(name, usual))
 
-    def _named(self, name: str, usual: int) -> int:
+        def draw(name: str) -> int:
+            by_symbol = name and recipe.sizes is Sizes.BY_SYMBOL
+            return self._unused(name if by_symbol else (axis, usual), usual)
+
+        return draw("") if size == UNKNOWN else evaluate(size, lambda name: self._named(name, draw))
+
+    def _unused(self, key: object, usual: int) -> int:
+        if self.recipe.sizes is Sizes.ALIKE:
+            return usual
+        if key not in self._drawn:
+            # A network that halves its image five times wants multiples of 32.
+            step = 32 if usual % 32 == 0 else 2
+            sizes = range(usual, usual + step * _MOST_SIZES, step)
+            taken = {*self._drawn.values(), *self.dims.values()}
+            self._drawn[key] = next((size for size in sizes if size not in taken), usual)
+        return self._drawn[key]
+
+    def _named(self, name: str, draw: Callable[[str], int]) -> int:
         if name in self.dims:
             return self.dims[name]
         # Decoders spell out, in a name, that the mask covers the cache and the new tokens.
         summed = "past_sequence_length+sequence_length" if name == "total_sequence_length" else name
         if len(terms := re.split(r"\s*\+\s*", summed)) > 1 and re.fullmatch(r"[\w+ ]+", summed):
-            return sum(int(t) if t.isdecimal() else self._named(t, usual) for t in terms)
-        return self._sizes.setdefault(name, usual)
+            return sum(int(t) if t.isdecimal() else self._named(t, draw) for t in terms)
+        if name not in self._sizes:
+            self._sizes[name] = draw(name)
+        return self._sizes[name]
 
 
 def read_feeds(path: Path) -> dict[str, Array]:
@@ -202,9 +253,10 @@ def candidates(
     inputs = model_inputs(graph)
     shapes = {node.id: facts(Value(node.id)).shape or Shape() for node in inputs}
     given = [feeds] if sample == 0 and feeds else list(_resized(shapes, feeds, dims))
-    plans = [(fed, RECIPES[0][1]) for fed in given]
+    plans = [(fed, Recipe(1, 32, 5, Integers.BITS)) for fed in given]
     if not feeds or sample > 0:
         plans += [({}, recipe) for recipe in RECIPES[sample]]
+    tried: list[dict[Value, Array]] = []
     for fed, recipe in plans:
         pairs = (pair for node in fed for pair in zip(shapes[node], fed[node].shape, strict=False))
         seen = {
@@ -224,7 +276,9 @@ def candidates(
             elif not fact.container:
                 drawn = generator.tensor(fact, node.label)
                 tensors[value] = valid_indices(graph, facts, value, drawn, sample)
-        yield tensors
+        if not any(all(np.array_equal(old[v], tensors[v]) for v in old) for old in tried):
+            tried.append(tensors)
+            yield tensors
 
 
 def _fits(shape: Shape, sizes: tuple[int, ...]) -> bool:
@@ -236,12 +290,17 @@ def _resized(
     shapes: Mapping[int, Shape], feeds: Mapping[int, Array], dims: Mapping[str, int]
 ) -> Iterator[dict[int, Array]]:
     """The feeds at other sizes. Doubling the batch and halving the rest costs the least."""
-    for batch, rest in ((2, 0.5), (2, 1), (1, 2)):
-        resized = {}
+    named: dict[Dim, int] = {}
+    for batch, rest, odd in ((2, 0.5, True), (2, 0.5, False), (2, 1, False), (1, 2, False)):
+        resized, lengths = {}, dict[tuple[int, int], int]()
         for node, array in feeds.items():
             for axis, (size, fed) in enumerate(zip(shapes[node], array.shape, strict=False)):
                 if fed and not isinstance(size, int) and name_of(size) not in dims:
                     length = math.ceil(fed * (batch if axis == 0 or fed == 1 else rest))
+                    if odd:
+                        own = next(n for n in count(length | 1, 2) if n not in lengths.values())
+                        length = lengths.setdefault((axis, fed), own)
+                        length = named.setdefault(size, length) if name_of(size) else length
                     array = np.take(array, range(length), axis, mode="wrap")
             resized[node] = array
         if any(resized[node].shape != feeds[node].shape for node in feeds):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -10,9 +10,13 @@ import numpy as np
 
 from passlens.core.graph import Array, Graph, Kind, Node, Tensor, Value
 from passlens.core.graph.ends import model_inputs, model_outputs
-from passlens.core.verify.check import Check, dtypes_in, judge, unchecked
-from passlens.core.verify.compare import Agreement, Difference, allowance, is_float, nudge
+from passlens.core.ops.facts import Facts
+from passlens.core.verify.check import Check, broken, dtypes_in, judge, unchecked
+from passlens.core.verify.compare import Agreement, allowance, is_float, nudge
+from passlens.core.verify.dependence import follows_data, is_always_empty
 from passlens.core.verify.evaluation import Evaluator, Results
+from passlens.core.verify.jumps import compare_between_steps
+from passlens.core.verify.loadable import check_layers
 from passlens.core.verify.recording import SAMPLES
 
 _DEPTH_MARGIN = 4
@@ -43,44 +47,71 @@ class Baseline:
 
     def compare(self, other: Graph, tolerance: float = 0.0) -> Check:
         for name in set(self._names) - set(model_outputs(other)):
-            gone = Difference(Agreement.DIFFERS, error=np.inf, structural=True)
-            return Check(Agreement.DIFFERS, f'the output "{name}" is gone', name, gone)
+            return broken(f'the output "{name}" is gone', name)
+        if rejected := check_layers(other.info, self._graph, other, self._evaluator.kernels):
+            return rejected
         if not self._names:
             return unchecked("the model has no outputs")
         after = self._run(other, self._inputs)
         allowed = max(allowance(dtypes_in(self._outputs)), tolerance) * _DEPTH_MARGIN
-        check = judge(self._names, self._outputs, after, allowed)
+        check = judge(self._names, self._outputs, after, allowed, settled=self._is_settled)
         if check.verdict is not Agreement.DIFFERS:
             return check
-        check = judge(self._names, self._outputs, after, allowed, [self._nudged])
-        if check.verdict is Agreement.DIFFERS and not self._is_steady(check):
+        check = judge(
+            self._names, self._outputs, after, allowed, [self._nudged], settled=self._is_settled
+        )
+        if check.verdict is not Agreement.DIFFERS:
+            return check
+        old, new = model_outputs(self._graph), model_outputs(other)
+        ends = {name: (old[name], new[name]) for name in self._names}
+        graphs, nudged = (self._graph, other), self._nudged_graph()
+        if tipped := compare_between_steps(graphs, nudged, ends, self._compute, allowed):
+            return tipped
+        if not self._is_steady(check):
             return unchecked(
                 f'"{check.tensor}" also jumps when the original\'s floats move one step'
             )
         return check
 
+    def _is_settled(self, at: int) -> bool:
+        graph = self._graph
+        value = model_outputs(graph)[self._names[at]]
+        return not follows_data(graph, value) or is_always_empty(Facts(graph)(value))
+
     def _is_steady(self, check: Check) -> bool:
         """Whether a changed shape or integer can be blamed on anything but rounding."""
         at = self._names.index(check.tensor)
         own, moved = ((run[at][check.sample],) for run in (self._outputs, self._nudged))
-        found = judge([check.tensor], [own], [moved], np.inf)
+        found = judge([check.tensor], [own], [moved], np.inf, settled=self._is_settled)
         return found.verdict is not Agreement.DIFFERS
 
     @cached_property
     def _nudged(self) -> list[Results]:
-        graph = Graph(self._graph.info, map(_with_nudged_weights, self._graph), self._graph.edges())
         inputs = {
             name: tuple(
                 nudge(data, 0) if isinstance(data, np.ndarray) else data for data in results
             )
             for name, results in self._inputs.items()
         }
-        return self._run(graph, inputs)
+        return self._run(self._nudged_graph(), inputs)
+
+    def _nudged_graph(self) -> Graph:
+        return Graph(self._graph.info, map(_with_nudged_weights, self._graph), self._graph.edges())
+
+    def _compute(
+        self, graph: Graph, wanted: Sequence[Value], known: Mapping[Value, Results]
+    ) -> list[Results]:
+        given = {**_by_node(graph, self._inputs), **known}
+        return self._evaluator.compute(graph, wanted, given.get, SAMPLES)
 
     def _run(self, graph: Graph, inputs: Mapping[str, Results]) -> list[Results]:
-        given = {Value(n.id): inputs[n.label] for n in model_inputs(graph) if n.label in inputs}
+        given = _by_node(graph, inputs)
         outputs = model_outputs(graph)
         return self._evaluator.compute(graph, [outputs[n] for n in self._names], given.get, SAMPLES)
+
+
+def _by_node(graph: Graph, inputs: Mapping[str, Results]) -> dict[Value, Results]:
+    return {Value(n.id): inputs[n.label] for n in model_inputs(graph) if n.label in inputs}
 
 
 def _with_nudged_weights(node: Node) -> Node:

@@ -17,6 +17,7 @@ from passlens.core.formats.openvino.spelling import (
 )
 from passlens.core.formats.openvino.weights import BODY_CONSTANTS, WeightsPlan
 from passlens.core.graph import Fact, Kind, Node
+from passlens.core.ops.openvino.opsets import first_opset
 
 
 def start_layer(node: Node, weights: WeightsPlan) -> Element:
@@ -28,7 +29,7 @@ def start_layer(node: Node, weights: WeightsPlan) -> Element:
         layer.set("name", f"{node.name}/result")
     layer.set("type", node.op)
     if node.version or not node.native:
-        layer.set("version", node.version or "opset1")
+        layer.set("version", node.version or first_opset(node.op))
     attrs = dict(node.attrs)
     for inner, tensor in zip(body_constants(layer), attrs.pop(BODY_CONSTANTS, ()), strict=True):
         inner.set("offset", weights.place(tensor)["offset"])

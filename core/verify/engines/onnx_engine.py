@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+import onnx
+
 from passlens.core.errors import one_line
-from passlens.core.graph import Graph, Kind, Value
+from passlens.core.graph import Graph, Kind, Node, Value
 from passlens.core.graph.ends import model_ends
 from passlens.core.ops.onnx.isolated import IsolatedRuntime
 from passlens.core.verify.engines.interpreter import source_data
@@ -20,6 +22,7 @@ _LACKS = re.compile(
     r"|is deprecated|no corresponding numpy type|does not have type information",
     re.IGNORECASE,
 )
+_UNKNOWN_OP = re.compile(r"no op registered|not a registered function|is deprecated", re.IGNORECASE)
 _EXHAUSTED = re.compile(r"bad_alloc|bad allocation|failed to allocate", re.IGNORECASE)
 
 
@@ -45,7 +48,7 @@ class OnnxEngine:
             return [found[v] if v in found else source_data(graph[v.node], feed) for v in wanted]
 
         return [
-            _failure(row) if isinstance(row, str) else outputs(row, feed)
+            _failure(graph, row) if isinstance(row, str) else outputs(row, feed)
             for row, feed in zip(rows, feeds, strict=True)
         ]
 
@@ -55,6 +58,18 @@ def _is_computed(graph: Graph, value: Value) -> bool:
     return node.kind is not Kind.INPUT and node.data is None
 
 
-def _failure(message: str) -> Failure:
+def _is_undefined(graph: Graph, node: Node) -> bool:
+    """Whether the op claims to be a standard one, and the model's opset does not have it."""
+    if node.kind is not Kind.OP or node.domain not in ("", "ai.onnx.ml"):
+        return False
+    key = node.op, graph.info.opsets.get(node.domain, 1), node.domain
+    return not onnx.defs.has(*key) or onnx.defs.get_schema(*key).deprecated
+
+
+def _failure(graph: Graph, message: str) -> Failure:
+    if _UNKNOWN_OP.search(message) and any(
+        node.op in message and _is_undefined(graph, node) for node in graph
+    ):
+        return Failure(Cause.UNDEFINED, one_line(message))
     cause = Cause.UNSUPPORTED if _LACKS.search(message) else Cause.INVALID
     return Failure(Cause.CRASHED if _EXHAUSTED.search(message) else cause, one_line(message))

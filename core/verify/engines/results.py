@@ -15,6 +15,7 @@ Data: TypeAlias = Array | list[Array] | None
 class Cause(Enum):
     UNSUPPORTED = auto()  # the engine lacks an op or a type; the graph may well be right
     INVALID = auto()  # the graph is wrong, or wrong for these inputs
+    UNDEFINED = auto()  # an op that its opset does not have, whatever the inputs
     CRASHED = auto()  # the engine died or ran out of time
 
 

@@ -14,6 +14,10 @@ from passlens.core.rewrite import known, refuse, require
 
 Adapter: TypeAlias = Callable[[Revision], None]
 
+REVIEWED_OPSET = 29
+"""What a later opset changes is not known here."""
+
+_FNUZ = (onnx.TensorProto.FLOAT8E4M3FNUZ, onnx.TensorProto.FLOAT8E5M2FNUZ)
 _FLOAT_MAX = float(np.finfo(np.float32).max)
 
 
@@ -85,6 +89,28 @@ def _dropout(r: Revision) -> None:
 
 def _cast(r: Revision) -> None:
     r.set(to=onnx.TensorProto.DataType.Value(r.get("to").decode().upper()))
+
+
+def _defaults(r: Revision, **old: float) -> None:
+    """State what used to go without saying."""
+    given = {attribute.name for attribute in r.node.attribute}
+    r.set(**{name: value for name, value in old.items() if name not in given})
+
+
+def _saturation(r: Revision) -> None:
+    """Infinity used to become NaN in the float8 types that end in fnuz, and now saturates."""
+    if r.node.op_type == "CastLike":
+        target = r.fact(r.input(1)).dtype
+        to = 0 if target is None else onnx.helper.np_dtype_to_tensor_dtype(target)
+    else:
+        to = {attribute.name: attribute.i for attribute in r.node.attribute}.get("to", 0)
+    if to not in _FNUZ or not r.get("saturate", 1):
+        return
+    x = r.input(0)
+    dtype = known(r.fact(x).dtype, "its input's type is not known, and may hold infinity")
+    if dtype.kind not in "biu":
+        wide = x if dtype.kind == "f" and dtype.itemsize > 1 else r.add("Cast", x, to=1)
+        r.set_input(0, r.add("Add", wide, r.add("Sub", wide, wide)))
 
 
 def _clip(r: Revision) -> None:
@@ -191,7 +217,8 @@ ADAPTERS: dict[str, dict[int, Adapter]] = {
     **{op: {7: partial(_drop, "output_sequence")} for op in ("GRU", "LSTM", "RNN")},
     **{op: {2: _TOO_OLD} for op in ("LpPool", "GlobalLpPool")},
     "BatchNormalization": {7: _test_mode, 9: _spatial, 14: _batch_norm},
-    "Cast": {6: _cast},
+    "Cast": {6: _cast, 24: _saturation},
+    "CastLike": {24: _saturation},
     "Clip": {11: _clip},
     "Concat": {4: lambda r: r.set(axis=r.get("axis", 1))},
     "DFT": {20: _dft},
@@ -199,6 +226,7 @@ ADAPTERS: dict[str, dict[int, Adapter]] = {
     "Gemm": {7: partial(_drop, "broadcast")},
     "GridSample": {20: _grid_sample},
     "GroupNormalization": {21: _group_norm},
+    "HammingWindow": {29: partial(_defaults, alpha=25 / 46, beta=21 / 46)},
     "PRelu": {7: _prelu},
     "Pad": {2: _TOO_OLD, 11: _pad},
     "Reshape": {5: _to_inputs("shape")},
@@ -206,6 +234,7 @@ ADAPTERS: dict[str, dict[int, Adapter]] = {
     "RoiAlign": {16: lambda r: r.set(coordinate_transformation_mode="output_half_pixel")},
     "Scan": {9: partial(_no_equal, "it has a batch axis, which opset 9 dropped")},
     "Scatter": {11: partial(_rename, "ScatterElements")},
+    "Selu": {6: partial(_defaults, alpha=1.6732, gamma=1.0507)},
     "Slice": {10: _to_inputs("starts", "ends", "axes")},
     "Split": {2: _TOO_OLD, 13: _to_inputs("split"), 18: _split},
     "Tile": {6: _TOO_OLD},

@@ -15,10 +15,16 @@ from passlens.core.formats.onnx.types import elem_type_of
 from passlens.core.formats.onnx.weights import WeightSink
 from passlens.core.formats.onnx.writer import node_proto
 from passlens.core.graph import NOTHING_KNOWN
-from passlens.core.passes.onnx.on_request.adapters import ADAPTERS
+from passlens.core.passes.onnx.on_request.adapters import ADAPTERS, REVIEWED_OPSET
 from passlens.core.passes.onnx.on_request.revision import Revision
 from passlens.core.rewrite import Edit, GraphView, NodeView, fail, require
 from passlens.core.rewrite.outcome import Stop
+
+_EXPERIMENTAL = frozenset(
+    {"Affine", "Crop", "DynamicSlice", "GRUUnit", "GivenTensorFill", "ImageScaler"}
+    | {"ParametricSoftplus", "Scale", "ScaledTanh"}
+)
+"""Runtimes have these up to opset 9, though onnx no longer lists them."""
 
 
 def upgrade(graph: GraphView, edit: Edit, target: int) -> None:
@@ -89,7 +95,12 @@ def _fresh(taken: set[str], number: Callable[[], int], op: str) -> str:
 def _revise(revision: Revision, source: int, label: str) -> None:
     op, target = revision.node.op_type, revision.target
     try:
+        require(op not in _EXPERIMENTAL, "it was an experiment, which opset 10 withdrew")
         require(onnx.defs.has(op, source), f"opset {source} has no such operator")
+        require(
+            not _is_unreviewed(op, source, target),
+            f"its definition changed after opset {REVIEWED_OPSET}, the last that passlens knows",
+        )
         if target >= 6:
             revision.pop("consumed_inputs")
         for version, adapt in ADAPTERS.get(op, {}).items():
@@ -120,15 +131,27 @@ def _check(revision: Revision, lost_types: frozenset[str]) -> None:
 
 @cache
 def _needs_a_look(op: str, source: int, target: int) -> bool:
+    if op in _EXPERIMENTAL:
+        return target >= 10
     if not onnx.defs.has(op, source):
         return onnx.defs.has(op, target)  # it would gain a meaning that it never had
     old, new = onnx.defs.get_schema(op, source), onnx.defs.get_schema(op, target)
     return old.since_version != new.since_version and (
         any(source < version <= target for version in ADAPTERS.get(op, ()))
         or new.deprecated
+        or _is_unreviewed(op, source, target)
         or new.min_input > old.min_input
         or bool(old.attributes.keys() - new.attributes.keys() or _lost_types(op, source, target))
     )
+
+
+def _is_unreviewed(op: str, source: int, target: int) -> bool:
+    """Whether an opset newer than the adapters did more to the op than add types."""
+    if target <= REVIEWED_OPSET:
+        return False
+    old, new = (onnx.defs.get_schema(op, at) for at in (max(source, REVIEWED_OPSET), target))
+    defaults = [{k: a.default_value for k, a in each.attributes.items()} for each in (old, new)]
+    return old.doc != new.doc or defaults[0] != defaults[1]
 
 
 @cache

@@ -4,10 +4,14 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 
 from passlens.core.debugger import load
 from passlens.core.errors import UsageError
+from passlens.core.formats.onnx import to_proto
 from passlens.core.ops.onnx.runtime import start_runtime
+from passlens.core.passes.onnx.on_request import upgrading
+from passlens.core.passes.onnx.on_request.adapters import ADAPTERS, REVIEWED_OPSET
 from tests.onnx_models import assert_same_outputs, model_from_text
 
 X = "float[2,4,5,6] x"
@@ -176,3 +180,54 @@ def test_real_models(name):
         results = start_runtime(model.SerializeToString()).run(None, feed)
         for got, want in zip(results, wanted, strict=True):
             np.testing.assert_allclose(got, want, 1e-4, 1e-5)
+
+
+def upgraded(text, source, target):
+    debugger = load(model_from_text(text, source), opset=target, passes=[])
+    (step,) = debugger.run()
+    return step, to_proto(debugger.graph)
+
+
+@pytest.mark.skipif(onnx.defs.onnx_opset_version() < 29, reason="onnx has no opset 29")
+def test_a_hamming_window_keeps_its_coefficients():
+    text = "g (int64 n) => (float[?] y) { y = HammingWindow(n) }"
+    feed = {"n": np.array(9)}
+    before = start_runtime(model_from_text(text, 17).SerializeToString()).run(None, feed)
+    after = ReferenceEvaluator(upgraded(text, 17, 29)[1]).run(None, feed)
+    np.testing.assert_allclose(after, before, atol=1e-6)
+
+
+@pytest.mark.skipif(onnx.defs.onnx_opset_version() < 24, reason="onnx has no opset 24")
+def test_infinity_still_becomes_nan_in_a_float8_without_one():
+    text = "g (float[3] x) => (float[3] y) { q = Cast<to = 18>(x) y = Cast<to = 1>(q) }"
+    feed = {"x": np.float32([np.inf, 2, 1e9])}
+    with np.errstate(invalid="ignore"):
+        (y,) = ReferenceEvaluator(upgraded(text, 21, 24)[1]).run(None, feed)
+    np.testing.assert_array_equal(y, [np.nan, 2, 240])
+
+
+def test_an_experimental_op_cannot_pass_opset_9():
+    text = graph("y = ImageScaler<scale=0.25, bias=[1.0, 2.0, 3.0, 4.0]>(x)")
+    assert upgraded(text, 8, 9)[0].status == "applied"
+    step, _ = upgraded(text, 8, 21)
+    assert (step.status, "opset 10 withdrew" in step.reason) == ("error", True)
+
+
+def test_an_op_that_changed_after_the_last_known_opset_is_refused(monkeypatch):
+    monkeypatch.setattr(upgrading, "REVIEWED_OPSET", 19)
+    step, _ = upgraded(graph("y = MaxPool<kernel_shape=[2,2]>(x)"), 16, 22)
+    upgrading._needs_a_look.cache_clear()
+    assert (step.status, "changed after opset 19" in step.reason) == ("error", True)
+
+
+def test_every_default_that_changed_has_an_adapter():
+    changed = set()
+    for new in onnx.defs.get_all_schemas_with_history():
+        if not new.domain and onnx.defs.has(new.name, new.since_version - 1):
+            old = onnx.defs.get_schema(new.name, new.since_version - 1).attributes
+            for name in old.keys() & new.attributes.keys():
+                was = old[name].default_value
+                if was.type and was != new.attributes[name].default_value:
+                    changed.add((new.name, new.since_version))
+    unadapted = {(op, at) for op, at in changed if at not in ADAPTERS.get(op, ())}
+    assert {each for each in unadapted if each[1] <= REVIEWED_OPSET} == {("GRU", 3)}  # a typo
