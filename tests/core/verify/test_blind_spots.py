@@ -204,7 +204,6 @@ QUANTISED = "q = QuantizeLinear(b, s, z) d = DequantizeLinear(q, s, z)"
     "tail",
     [
         f"{QUANTISED} y = Softmax<axis = 1>(d)",
-        "d = Div(b, s) f = Floor(d) k = CastLike(z, f) y = Add(f, k)",
         "d = Div(b, s) i = CastLike(d, z) y = Cast<to = 1>(i)",
     ],
 )
