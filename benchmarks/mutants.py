@@ -140,7 +140,7 @@ def _feed(graph: Graph, trial: int) -> dict[str, Array]:
             else sizes.setdefault(size, _TRIALS[trial][len(sizes) % 3])
             for size in (fact.shape if fact.shape is not None else (2, 3))
         ]
-        values = rng.normal(0, 1.5 if trial < len(_TRIALS) / 2 else 10, shape)
+        values: Array = rng.normal(0, 1.5 if trial < len(_TRIALS) / 2 else 10, shape)
         if fact.dtype.kind in "biu":
             values = np.round(values * trial).astype(int) if fact.dtype.kind != "b" else values > 0
         feed[node.label] = np.asarray(values).astype(fact.dtype)
@@ -264,7 +264,7 @@ def measure(random_graphs: int = RANDOM_GRAPHS) -> tuple[dict[Mistake, Counter[s
 
 def run(models: Path, scratch: Path) -> None:
     counts, missed = measure()
-    rows = {**counts, "all": sum(counts.values(), Counter[str]())}
+    rows = [*counts.items(), ("all", sum(counts.values(), Counter[str]()))]
     print_table(
         ("Mistake", "Mutants", "Change a result", "Caught", "Wrong rewrites", "Caught"),
         (
@@ -272,7 +272,7 @@ def run(models: Path, scratch: Path) -> None:
                 *(kind, n["mutants"], n["wrong"], _share(n["caught"], n["wrong"])),
                 *(n["rewrites"], _share(n["rewrites_caught"], n["rewrites"])),
             )
-            for kind, n in rows.items()
+            for kind, n in rows
         ),
     )
     for line in missed:

@@ -112,8 +112,9 @@ class Verifier:
     def _check(self, delta: Delta, change: Step | Outcome) -> Check:
         if _changes_inputs(delta):
             return unchecked("it changes the model's inputs")
-        for name in sorted(_outputs_among(delta.removed) - _outputs_among(delta.added)):
-            return broken(f'the output "{name}" is gone', name)
+        gone = sorted(_outputs_among(delta.removed) - _outputs_among(delta.added))
+        if gone and change.pass_name in self._tolerances:  # an edit by hand means to cut
+            return broken(f'the output "{gone[0]}" is gone', gone[0])
         new = (*delta.added, *(node for _, node in delta.changed))
         if rejected := check_layers(self._graph.info, self._graph, new, self._evaluator.kernels):
             return rejected

@@ -58,11 +58,11 @@ def compare_between_steps(
     results = run(before, [*made, *olds], {})
     pinned, was = dict(zip(made, results, strict=False)), results[len(made) :]
     now, noise = run(after, news, pinned), run(nudged, olds, pinned)
-    for name, old, new, moved in zip(names, was, now, noise, strict=True):
-        limit = max(allowed, allowance(dtypes_in([old])))
-        if not judge([name], [old], [new], limit, [[moved]], settled=lambda at: True).passed:
+    for name, first, second, moved in zip(names, was, now, noise, strict=True):
+        limit = max(allowed, allowance(dtypes_in([first])))
+        if not judge([name], [first], [second], limit, [[moved]], settled=lambda at: True).passed:
             return None
-    entering, tipped = dict(zip(news, now, strict=True)), []
+    entering, tipped = dict(zip(news, now, strict=True)), list[Value]()
     for value in made:
         given = {v: entering[v] for v in after.inputs(value.node) if v}
         limit = max(allowed, allowance(dtypes_in([*given.values(), pinned[value]])))
