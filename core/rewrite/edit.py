@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from passlens.core.errors import EditError
 from passlens.core.graph import (
     CONTROL,
     Delta,
@@ -159,6 +160,12 @@ class Edit:
     def remove(self, node: NodeView) -> None:
         """Remove a node. The edit is rejected if anything still reads it at the end."""
         self._draft.doomed.append(_node(node).id)
+
+    def freeze(self, node: NodeView) -> None:
+        """Make an input that has a default value a constant with that value."""
+        if _node(node).kind is not Kind.INPUT or node.record.data is None:
+            raise EditError(f"{node.name} is no input with a default value")
+        self._change(node, op=_CONSTANT_OP[node.dialect], kind=Kind.CONSTANT)
 
     def hoist(self, node: NodeView) -> None:
         """Move a node out of its body, to beside the anchor."""

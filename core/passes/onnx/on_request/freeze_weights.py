@@ -22,5 +22,4 @@ def freeze_weights(m: Match, edit: Edit) -> None:
     Some exporters list every weight among the inputs. A caller may then replace it, so no pass can
     fold or fuse it. After `--passes default,freeze-weights` the model no longer takes these inputs.
     """
-    # In place, so that checks see a change of the model's inputs and start afresh after it.
-    edit._change(m.weight, op="Initializer", kind=Kind.CONSTANT)
+    edit.freeze(m.weight)

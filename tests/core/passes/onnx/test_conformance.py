@@ -1,6 +1,5 @@
 """onnx's own operator tests, put through every pass."""
 
-import os
 import warnings
 from collections import Counter
 
@@ -13,10 +12,6 @@ from passlens.core.debugger import Debugger
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.formats.onnx import from_proto, to_proto
 from passlens.core.ops.onnx.runtime import start_runtime
-
-pytestmark = pytest.mark.skipif(
-    "PASSLENS_CASES" not in os.environ, reason="PASSLENS_CASES is not set"
-)
 
 SHARDS = 4
 
