@@ -28,6 +28,7 @@ from benchmarks.measure import print_table
 from benchmarks.mutation import Mistake, Mutant, mutants_of
 from passlens import load
 from passlens.core.debugger import Debugger
+from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.verifier import Verifier
 from passlens.core.errors import PasslensError
 from passlens.core.formats.onnx import to_proto
@@ -40,6 +41,7 @@ from passlens.core.rewrite import GraphView
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.rule import Rule
 from passlens.core.rewrite.workspace import Workspace
+from passlens.core.verify.check import Check
 from passlens.core.verify.engines import Engines, Failure
 from passlens.core.verify.engines.interpreter import Interpreter
 from passlens.viewer.examples import EXAMPLES
@@ -239,25 +241,38 @@ def wrong_rewrites(mutant: Mutant, places: Sequence[Place]) -> Iterator[tuple[Su
             return
 
 
+def whole_check(verifier: Verifier, outcome: Outcome) -> Check:
+    """What `run --verify` says of the whole model, if the rewrite is its only step."""
+    where = outcome.anchor, outcome.nodes, outcome.names
+    step = Step(outcome.pass_name, Status.APPLIED, *where, delta=outcome.delta or Delta())
+    return verifier.whole([step], 1)
+
+
 def measure(random_graphs: int = RANDOM_GRAPHS) -> tuple[dict[Mistake, Counter[str]], list[str]]:
     """The counts for each kind of mistake, and a line for each wrong rewrite that was missed."""
     oracle, counts, missed = Oracle(), {kind: Counter[str]() for kind in Mistake}, []
     with Engines() as engines, contextlib.closing(oracle.runtime):
         for function, places in places_by_function(list(subjects(oracle, random_graphs))).items():
             for mutant in mutants_of(function):
-                caught = []
+                at_step, at_all = [], []
                 for subject, outcome in wrong_rewrites(mutant, places):
-                    check = Verifier(Debugger(subject.graph), engines=engines).check([], 0, outcome)
-                    caught.append(check.verdict == "differs")
-                    if not caught[-1]:
+                    verifier = Verifier(Debugger(subject.graph), engines=engines)
+                    check = verifier.check([], 0, outcome)
+                    at_step.append(check.verdict == "differs")
+                    if not at_step[-1]:
+                        check = whole_check(verifier, outcome)
+                    at_all.append(check.verdict == "differs")
+                    if not at_all[-1]:
                         where = f"{outcome.pass_name} at {outcome.names[0]} of {subject.name}"
                         missed.append(f"{mutant}, {where}: {check}")
                 counts[mutant.mistake].update(
                     mutants=1,
-                    wrong=bool(caught),
-                    caught=any(caught),
-                    rewrites=len(caught),
-                    rewrites_caught=sum(caught),
+                    wrong=bool(at_step),
+                    at_step=any(at_step),
+                    at_all=any(at_all),
+                    rewrites=len(at_step),
+                    rewrites_at_step=sum(at_step),
+                    rewrites_at_all=sum(at_all),
                 )
     return counts, missed
 
@@ -265,12 +280,15 @@ def measure(random_graphs: int = RANDOM_GRAPHS) -> tuple[dict[Mistake, Counter[s
 def run(models: Path, scratch: Path) -> None:
     counts, missed = measure()
     rows = [*counts.items(), ("all", sum(counts.values(), Counter[str]()))]
+    caught = ("Caught at the step", "Caught at all")
     print_table(
-        ("Mistake", "Mutants", "Change a result", "Caught", "Wrong rewrites", "Caught"),
+        ("Mistake", "Mutants", "Change a result", *caught, "Wrong rewrites", *caught),
         (
             (
-                *(kind, n["mutants"], n["wrong"], _share(n["caught"], n["wrong"])),
-                *(n["rewrites"], _share(n["rewrites_caught"], n["rewrites"])),
+                *(kind, n["mutants"], n["wrong"]),
+                *(_share(n[key], n["wrong"]) for key in ("at_step", "at_all")),
+                n["rewrites"],
+                *(_share(n[key], n["rewrites"]) for key in ("rewrites_at_step", "rewrites_at_all")),
             )
             for kind, n in rows
         ),

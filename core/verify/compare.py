@@ -18,6 +18,8 @@ _NOISE_MARGIN = 16
 _SCALE_SAMPLE = 4096
 _MOST_ROUNDING = 2**-6
 _TIPPED_SHARE = 0.02
+_MASKED = -9000
+"""Attention masks add -10,000 or less to a score."""
 
 
 class Agreement(StrEnum):
@@ -92,11 +94,16 @@ def is_blank(data: object) -> bool:
 
 
 def is_flat(data: object) -> bool:
-    """Whether it has several elements, and no two finite ones that differ."""
+    """Whether it has several elements, and no two finite ones that differ.
+
+    Beside NaN or infinity, zeros do not count: they are what is left where the rest overflowed.
+    """
     if not isinstance(data, np.ndarray) or data.size == 1 or data.dtype == object:
         return is_blank(data)
     for part in (data.flat[:: data.size // 64 + 1], data):  # a glance settles nearly all
         finite = part[np.isfinite(part)] if is_float(data.dtype) else part.reshape(-1)
+        if finite.size < part.size:
+            finite = finite[finite != 0]
         if (finite != finite[:1]).any():
             return False
     return True
@@ -158,9 +165,7 @@ def _compare_arrays(before: Array, after: Array, allowed: float, nudged: list[Ar
     special = ~finite & (a != b) & ~(np.isnan(a) & np.isnan(b))
     a, b = np.where(finite, a, 0), np.where(finite, b, 0)
     size = np.abs(a)
-    # A sum near zero carries the error of its terms. The median is safe from masks of -1e38.
-    sample = size[:: len(size) // _SCALE_SAMPLE | 1]
-    typical = float(np.median(sample[sample > 0])) if sample.any() else float(size.max())
+    typical = _typical_size(a)  # a sum near zero carries the error of its terms
     gap = np.abs(a - b)
     error = gap / np.maximum(size + typical, float(_limits(before.dtype).tiny))
     if special.any():
@@ -181,6 +186,14 @@ def _compare_arrays(before: Array, after: Array, allowed: float, nudged: list[Ar
         return _describe(before, after, error, wrong, f"changed, by up to {gap[wrong].max():.3g}")
     what, zeros_moved = f"is off by up to {gap.max():.2g}", bool(((a == 0) != (b == 0)).any())
     return Difference(Agreement.ROUNDING, what, float(error.max()), zeros_moved=zeros_moved)
+
+
+def _typical_size(values: Array) -> float:
+    """The median, without zeros and without masked elements, which may well be the majority."""
+    sizes = np.abs(values[(values != 0) & (values.real > _MASKED)])
+    if not sizes.size:
+        return float(np.abs(values).min())
+    return float(np.median(sizes[:: len(sizes) // _SCALE_SAMPLE | 1]))
 
 
 def _as_jumps(

@@ -141,7 +141,10 @@ class Generator:
         if "mask" in name.lower() and not is_float(dtype):
             return self._mask(shape).astype(dtype)
         if is_float(dtype):
-            return self._floats(rng, shape).astype(dtype)
+            values = self._floats(rng, shape)
+            if dtype == np.float64:  # with digits that a detour through float32 would lose
+                values = np.asarray(values * rng.uniform(1, 1 + 1e-6, shape))
+            return values.astype(dtype)
         low, high = {Integers.SIGNED: (-4, 9), Integers.BITS: (0, 2), Integers.ONES: (1, 2)}[
             Integers.BITS if dtype.kind == "b" else self.recipe.integers
         ]

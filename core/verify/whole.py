@@ -14,6 +14,7 @@ from passlens.core.ops.facts import Facts
 from passlens.core.verify.check import Check, broken, dtypes_in, judge, unchecked
 from passlens.core.verify.compare import Agreement, allowance, is_float, nudge
 from passlens.core.verify.dependence import follows_data, is_always_empty
+from passlens.core.verify.engines import Cause
 from passlens.core.verify.evaluation import Evaluator, Results
 from passlens.core.verify.jumps import compare_between_steps
 from passlens.core.verify.loadable import check_layers
@@ -46,6 +47,19 @@ class Baseline:
         self._outputs = self._run(graph, self._inputs) if outputs is None else outputs
 
     def compare(self, other: Graph, tolerance: float = 0.0) -> Check:
+        check = self._compare_outputs(other, tolerance)
+        if check.verdict is Agreement.DIFFERS or not self._names:
+            return check
+        failure = self._evaluator.engines.load(other)
+        if failure and failure.cause in (Cause.INVALID, Cause.UNDEFINED) and self._loads:
+            return broken(f"the result does not load: {failure.message}", self._names[0])
+        return check
+
+    @cached_property
+    def _loads(self) -> bool:
+        return self._evaluator.engines.load(self._graph) is None
+
+    def _compare_outputs(self, other: Graph, tolerance: float) -> Check:
         for name in set(self._names) - set(model_outputs(other)):
             return broken(f'the output "{name}" is gone', name)
         if rejected := check_layers(other.info, self._graph, other, self._evaluator.kernels):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING, Self
 
-from passlens.core.errors import one_line
+from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import Dialect, Graph, Kind
 from passlens.core.ops.child import CrashError
 from passlens.core.verify.engines.interpreter import Interpreter
@@ -54,6 +54,17 @@ class Engines:
         except Exception as error:  # the graph never reached an engine, so it is not shown wrong
             failure = Failure(Cause.UNSUPPORTED, one_line(error))
         return [failure] * len(feeds)
+
+    def load(self, graph: Graph) -> Failure | None:
+        """Why a whole ONNX model does not load, which its pieces may not show."""
+        if graph.info.format is not Dialect.ONNX:
+            return None
+        try:
+            return self._onnx_engine().load(graph)
+        except CrashError as error:
+            return Failure(Cause.CRASHED, str(error))
+        except PasslensError as error:
+            return Failure(Cause.UNSUPPORTED, str(error))
 
     def close(self) -> None:
         """Every later run fails."""

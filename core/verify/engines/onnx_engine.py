@@ -8,8 +8,10 @@ from collections.abc import Mapping, Sequence
 import onnx
 
 from passlens.core.errors import one_line
-from passlens.core.graph import Graph, Kind, Node, Value
-from passlens.core.graph.ends import model_ends
+from passlens.core.formats.onnx import to_proto
+from passlens.core.graph import Fact, Graph, Kind, Node, Output, Value
+from passlens.core.graph.ends import INPUT_OP, model_ends
+from passlens.core.ops.facts import Facts
 from passlens.core.ops.onnx.isolated import IsolatedRuntime
 from passlens.core.verify.engines.interpreter import source_data
 from passlens.core.verify.engines.onnx_model import RunnableModel, name_of
@@ -24,6 +26,9 @@ _LACKS = re.compile(
 )
 _UNKNOWN_OP = re.compile(r"no op registered|not a registered function|is deprecated", re.IGNORECASE)
 _EXHAUSTED = re.compile(r"bad_alloc|bad allocation|failed to allocate", re.IGNORECASE)
+_UNFED = "missing from input feed"
+"""What a model says once it has loaded, if it is given no inputs."""
+_LARGE_BYTES = 16 << 10
 
 
 class OnnxEngine:
@@ -51,6 +56,22 @@ class OnnxEngine:
             _failure(graph, row) if isinstance(row, str) else outputs(row, feed)
             for row, feed in zip(rows, feeds, strict=True)
         ]
+
+    def load(self, graph: Graph) -> Failure | None:
+        """Why onnxruntime rejects the model as it would be saved, if it does."""
+        light = Graph(graph.info, (_without_weights(graph, node) for node in graph), graph.edges())
+        (row,) = self.runtime.run(to_proto(light, Facts(light)), [{}])
+        return _failure(graph, row) if isinstance(row, str) and _UNFED not in row else None
+
+
+def _without_weights(graph: Graph, node: Node) -> Node:
+    """Large weights become inputs, so that loading takes little memory."""
+    data = node.data
+    if data is None or data.dtype is None or node.scope or data.nbytes <= _LARGE_BYTES:
+        return node
+    name = graph.tensor_name(Value(node.id))
+    typed = (Output(name, Fact.of(data.dtype, data.shape)),)
+    return Node(node.id, INPUT_OP[node.dialect], node.dialect, name, Kind.INPUT, outputs=typed)
 
 
 def _is_computed(graph: Graph, value: Value) -> bool:

@@ -241,3 +241,29 @@ def test_a_quantiser_does_not_hide_a_wrong_step_from_the_whole_model():
 def test_an_op_that_the_opset_lacks_differs(new):
     checks = checked("g (float[9] x) => (float[9] y) { y = Relu(x) }", becomes("Relu", new))
     assert [(c.verdict, "does not load" in c.reason) for c in checks] == [("differs", True)] * 2
+
+
+@pytest.mark.parametrize("fill", ["-1e4", "-1e9", "-3e38"])
+def test_a_mask_over_most_scores_does_not_hide_the_others(fill):
+    text = f"""g (float[8,4] x) => (float[8,4] y)
+        <float[4] k = {{0, {fill}, {fill}, {fill}}}> {{ y = Add(x, k) }}"""
+
+    def scale(node, edit):
+        scores = edit.add("Mul", node.input(0), edit.constant(np.float32(1.01)))
+        edit.replace(node, "Add", scores, node.input(1))
+
+    assert [check.verdict for check in checked(text, rewriting("Add", scale))] == ["differs"] * 2
+
+
+def test_what_is_left_of_an_overflow_does_not_vouch_for_a_rule():
+    text = """g (float[N,4] x) => (float[N,4] y) <float k = {1e6}>
+        { b = Mul(x, k) a = Exp(b) y = Sqrt(a) }"""
+    assert checked(text, becomes("Sqrt", "Abs"))[0].verdict == "differs"
+
+
+def test_doubles_have_digits_that_floats_lack():
+    def narrow(node, edit):
+        edit.replace(node, "Cast", edit.add("Cast", node.input(), to=1), to=11)
+
+    text = "g (double[N,8] x) => (double[N,8] y) { y = Identity(x) }"
+    assert checked(text, rewriting("Identity", narrow))[0].verdict == "differs"

@@ -1,10 +1,13 @@
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+from onnx import numpy_helper
 
 from passlens import load, op, rule, value
 from passlens.core.ops.openvino import opsets
+from tests.onnx_models import model_from_text
 
 SWISH = Path(__file__).with_name("swish.xml")
 
@@ -60,3 +63,22 @@ def test_the_table_agrees_with_openvino(runtimes_python):
         f"{op} {n}" for op in ops for n in range(1, 17) if not opsets.why_undefined(op, f"opset{n}")
     }
     assert ours == set(asked.stdout.splitlines())
+
+
+@pytest.mark.parametrize("size", [4, 9000])
+def test_a_result_that_is_rejected_only_as_a_whole_differs(size):
+    """Two outputs of one value are saved with an Identity, which took no sequence in opset 13."""
+
+    @rule(op("SequenceErase", op("SequenceInsert", value("s"), value("t"))))
+    def cancel(m, edit):
+        edit.replace_uses(m.root, m.s)
+
+    text = f"""g (float[{size}] x) => (seq(float[{size}]) y, seq(float[{size}]) z)
+        {{ y = SequenceConstruct(x, w) i = SequenceInsert(y, x) z = SequenceErase(i) }}"""
+    model = model_from_text(text, 13)
+    model.graph.initializer.append(numpy_helper.from_array(np.ones(size, "f4"), "w"))
+    debugger = load(model, rules=cancel, passes="cancel")
+    debugger.run()
+    assert debugger.check(1).passed
+    whole = debugger.check_whole()
+    assert (whole.verdict, "does not load" in whole.reason) == ("differs", True)
