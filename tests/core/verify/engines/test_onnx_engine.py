@@ -93,7 +93,7 @@ def test_old_models_functions_and_contributed_ops(engines):
     ("op", "opset", "cause"),
     [
         ("my.Thing(x)", 21, Cause.UNSUPPORTED),
-        ("Thing(x)", 21, Cause.UNSUPPORTED),
+        ("Thing(x)", 21, Cause.UNDEFINED),
         ("Relu(x)", 99, Cause.UNSUPPORTED),
         ("Add(x, x)", 6, Cause.UNSUPPORTED),
         ("Not(x)", 21, Cause.INVALID),
