@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import networkx as nx
+
 from passlens.core.diff.parts import WHOLE, Part, Parts
 from passlens.core.graph import Kind
 
@@ -19,8 +21,6 @@ class Group:
 
 
 def groups_of(parts: Parts) -> list[Group]:
-    import networkx as nx
-
     pairing, after = parts.pairing, parts.pairing.new.graph
     sets = nx.utils.UnionFind(parts.edges)
     for one, other in (*parts.ties, *_tangled(parts)):
@@ -59,8 +59,6 @@ def groups_of(parts: Parts) -> list[Group]:
 
 def _tangled(parts: Parts) -> Iterator[tuple[Part, Part]]:
     """Where the two graphs order nodes differently, half of the change could make a cycle."""
-    import networkx as nx
-
     pairing = parts.pairing
     before, after = pairing.old.graph, pairing.new.graph
     place = {node: at for at, node in enumerate(pairing.old.order)}

@@ -26,7 +26,7 @@ def cut(space: Workspace, nodes: Sequence[Node]) -> Delta:
     if not ops:
         raise EditError("select at least one operation to cut out")
     inputs = [node.id for node in model_inputs(graph)]
-    varying = reachable(inputs, graph.successors)
+    varying = graph.descendants(inputs)
     outside = {n for n in varying - chosen if graph[n].kind is Kind.OP and graph[n].scope is None}
     kept = _with_needs(graph, (node.id for node in ops), outside)
     results: list[Value] = []

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from passlens.core.editing.catalogue import SAME_TYPES, signature_of
-from passlens.core.editing.cutting import reachable
 from passlens.core.editing.interface import as_stated
 from passlens.core.errors import EditError
 from passlens.core.graph import UNKNOWN, Delta, Dialect, Fact, Kind, Node, Shape, topological
@@ -26,7 +25,7 @@ def review(space: Workspace, delta: Delta) -> Review:
     """An error further down is no reason to refuse, since the next edit may mend it."""
     graph = space.graph
     touched = delta.touched - {node.id for node in delta.removed}
-    below = reachable((node for node in touched if node in graph), graph.successors)
+    below = graph.descendants(node for node in touched if node in graph)
     before = {node: (_inputs(space, node), problem(space, node)) for node in below}
     constants = (node.id for node, _ in delta.changed if node.kind is Kind.CONSTANT)
     edited = touched.union(*map(graph.successors, constants))

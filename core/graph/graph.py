@@ -4,25 +4,22 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING
+
+import networkx as nx
 
 from passlens.core.graph.delta import Delta
+from passlens.core.graph.fork import CopyOnWrite, fork
 from passlens.core.graph.levels import Levels
 from passlens.core.graph.node import CONTROL, Edge, Kind, ModelInfo, Node, Scope, Value
 
 if TYPE_CHECKING:
-    import networkx as nx
-
-    Network: TypeAlias = nx.MultiDiGraph[int]
-
-_NO_DATA: MappingProxyType[str, Any] = MappingProxyType({})
+    from passlens.core.graph.fork import Network
 
 
 class Graph:
-    """Nodes by id, joined by edges whose networkx key is (output port, input port)."""
+    """A networkx multigraph of node ids, with indexes. An edge's key is (output, input)."""
 
     def __init__(self, info: ModelInfo, nodes: Iterable[Node] = (), edges: Iterable[Edge] = ()):
         self.info = info
@@ -32,10 +29,8 @@ class Graph:
         self.next_id = 0  # never goes back, so an id means one node for good
         self.may_have_cycles = False
         """Edits make none, so a change is searched for one only in a model known to be broken."""
-        # The tables of `_network`, whose views and methods cost more than the lookups in them.
-        self._members: dict[int, Any] = {}
-        self._after: dict[int, Any] = {}
-        self._before: dict[int, Any] = {}
+        self._network: Network = nx.MultiDiGraph()
+        self._copy_on_write: CopyOnWrite | None = None
         self._nodes: dict[int, Node] = {}
         self._inputs: dict[int, list[Value | None]] = {}
         self._by_op: defaultdict[str, set[int]] = defaultdict(set)
@@ -44,8 +39,6 @@ class Graph:
         self._names: dict[str, int] = {}
         self._returned: Counter[Value] = Counter()
         self._levels: Levels | None = None
-        self._unshared: set[int | tuple[int, int]] | None = None
-        """The nodes, and pairs of them, whose edges were copied since the last fork, if any."""
         self.weight_bytes = 0
         self.had_external_weights = False
         """It stays true when rewrites have replaced them all."""
@@ -82,19 +75,8 @@ class Graph:
 
     @property
     def network(self) -> Network:
-        """A read-only networkx view of the node ids and edges."""
+        """A live, read-only view. Each node has the attributes `name`, `op` and `node`."""
         return self._network.copy(as_view=True)
-
-    @cached_property
-    def _network(self) -> Network:
-        """Made on first use, since networkx is slow to import and drawing does not need it."""
-        import networkx as nx
-
-        network: Network = nx.MultiDiGraph()
-        vars(network).update(
-            _node=self._members, _adj=self._after, _succ=self._after, _pred=self._before
-        )
-        return network
 
     @property
     def levels(self) -> Levels:
@@ -136,22 +118,29 @@ class Graph:
         return self._inputs[node]
 
     def control_inputs(self, node: int) -> list[int]:
-        return [source for source, keys in self._before[node].items() if (CONTROL, CONTROL) in keys]
+        return [edge.source for edge in self.in_edges(node) if edge.target_port == CONTROL]
 
     def predecessors(self, node: int) -> Collection[int]:
-        return self._before[node].keys()  # type: ignore[no-any-return]
+        return self._network.pred[node]
 
     def successors(self, node: int) -> Collection[int]:
-        return self._after[node].keys()  # type: ignore[no-any-return]
+        return self._network.succ[node]
 
+    def descendants(self, nodes: Iterable[int]) -> set[int]:
+        """These nodes, and all that depend on them."""
+        return {node for layer in nx.bfs_layers(self._network, list(nodes)) for node in layer}
+
+    # networkx's edge views take several times as long to set up as a node's edges take to list.
     def in_edges(self, node: int) -> Iterator[Edge]:
-        for source, keys in self._before[node].items():
-            for source_port, target_port in keys:
+        network = self._network
+        for source in network.predecessors(node):
+            for source_port, target_port in network.get_edge_data(source, node):
                 yield Edge(source, source_port, node, target_port)
 
     def out_edges(self, node: int) -> Iterator[Edge]:
-        for target, keys in self._after[node].items():
-            for source_port, target_port in keys:
+        network = self._network
+        for target in network.successors(node):
+            for source_port, target_port in network.get_edge_data(node, target):
                 yield Edge(node, source_port, target, target_port)
 
     def readers(self, value: Value) -> Iterator[Edge]:
@@ -167,7 +156,7 @@ class Graph:
 
     def has_edge(self, edge: Edge) -> bool:
         key = edge.source_port, edge.target_port
-        return key in self._after.get(edge.source, _NO_DATA).get(edge.target, ())
+        return self._network.has_edge(edge.source, edge.target, key)
 
     def enclosing(self, scope: Scope | None) -> Iterator[Scope | None]:
         """The scopes whose values can be read from `scope`, innermost first."""
@@ -183,12 +172,10 @@ class Graph:
         """An independent graph. It shares the nodes, and their edges until those change."""
         twin = Graph(self.info)
         twin.files, twin.had_external_weights = self.files, self.had_external_weights
-        twin._members.update(self._members)
-        twin._after.update(self._after)
-        twin._before.update(self._before)
+        twin._network = fork(self._network)
         twin._inputs, twin._nodes = self._inputs.copy(), self._nodes.copy()
         twin._names = self._names.copy()
-        self._unshared, twin._unshared = set(), set()
+        self._copy_on_write, twin._copy_on_write = map(CopyOnWrite, (self._network, twin._network))
         twin._by_op.update({op: set(nodes) for op, nodes in self._by_op.items()})
         twin._by_kind = {kind: set(nodes) for kind, nodes in self._by_kind.items()}
         twin._by_owner.update({owner: set(nodes) for owner, nodes in self._by_owner.items()})
@@ -223,6 +210,8 @@ class Graph:
             self._network.remove_node(node.id)
             del self._nodes[node.id], self._inputs[node.id]
         for before, after in delta.changed:
+            if self._copy_on_write:
+                self._copy_on_write.attributes(before.id)
             self._unindex(before)
             self._index(after)
         for node in delta.added:
@@ -237,27 +226,19 @@ class Graph:
         self.revision += 1
 
     def _unshare(self, edge: Edge) -> None:
-        """Copy the tables that hold an edge, since a fork may be reading them."""
-        own, (source, _, target, _) = self._unshared, edge
-        if own is None or (source, target) in own:
-            return
-        for node in {source, target} - own:
-            for table in (self._after, self._before, self._inputs):
-                table[node] = table[node].copy()
-        if ports := self._after[source].get(target):
-            self._after[source][target] = self._before[target][source] = ports.copy()
-        own.update((source, target, (source, target)))
+        if self._copy_on_write:
+            for node in self._copy_on_write.edges(edge.source, edge.target):
+                self._inputs[node] = self._inputs[node].copy()
 
     def _add_node(self, node: Node) -> None:
-        at = node.id
-        self._members[at], self._after[at], self._before[at] = _NO_DATA, {}, {}
-        self._inputs[at] = []
+        self._inputs[node.id] = []
         self._index(node)
-        if at >= self.next_id:
-            self.next_id = at + 1
+        if node.id >= self.next_id:
+            self.next_id = node.id + 1
 
     def _index(self, node: Node) -> None:
         self._nodes[node.id] = node
+        self._network.add_node(node.id, name=node.label, op=node.op, node=node)
         self._by_op[node.full_op].add(node.id)
         self._by_kind[node.kind].add(node.id)
         if (data := node.data) is not None:
@@ -281,11 +262,7 @@ class Graph:
 
     def _add_edge(self, edge: Edge) -> None:
         source, source_port, target, target_port = edge
-        readers = self._after[source]
-        if target in readers:
-            readers[target][source_port, target_port] = _NO_DATA
-        else:
-            readers[target] = self._before[target][source] = {(source_port, target_port): _NO_DATA}
+        self._network.add_edge(source, target, (source_port, target_port))
         if target_port >= 0:
             ports = self._inputs[target]
             while len(ports) <= target_port:

@@ -6,12 +6,12 @@ import heapq
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import networkx as nx
+
 from passlens.core.graph.delta import Delta
 from passlens.core.graph.node import Edge
 
 if TYPE_CHECKING:
-    import networkx as nx
-
     from passlens.core.graph.graph import Graph
 
 
@@ -116,27 +116,19 @@ def _sort(graph: Graph) -> tuple[list[int], list[int]]:
 
 
 def _tangle(graph: Graph, nodes: Iterable[int]) -> nx.DiGraph[int]:
-    import networkx as nx
-
-    tangle: nx.DiGraph[int] = nx.DiGraph()
-    for node in nodes:
-        tangle.add_node(node)
-        if not graph[node].closes_loop:
-            tangle.add_edges_from((node, reader) for reader in graph.successors(node))
-    return tangle
+    """A view of these nodes, without the back edges of loops."""
+    return nx.subgraph_view(
+        graph.network.subgraph(nodes), filter_edge=lambda source, *_: not graph[source].closes_loop
+    )
 
 
 def _knots(graph: Graph, nodes: Iterable[int]) -> list[set[int]]:
     """The groups of nodes that lead to each other, in topological order."""
-    import networkx as nx
-
     knots = nx.condensation(_tangle(graph, nodes))
     return [knots.nodes[knot]["members"] for knot in nx.topological_sort(knots)]
 
 
 def _cycles(graph: Graph, suspects: Iterable[int]) -> list[list[int]]:
-    import networkx as nx
-
     tangle = _tangle(graph, suspects)
     groups = (sorted(group) for group in nx.strongly_connected_components(tangle))
     return sorted(g for g in groups if len(g) > 1 or tangle.has_edge(g[0], g[0]))

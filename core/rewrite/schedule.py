@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Container, Iterator, Sequence
-from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise
+
+import networkx as nx
 
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.rewrite.passes import Pass, Phase
@@ -23,43 +23,31 @@ def order_passes(passes: Sequence[Pass]) -> list[Pass]:
     priority = {marker: (2 * at, 0) for at, marker in enumerate(MARKERS)}
     for at, each in enumerate(passes):
         priority[each.name] = (2 * MARKERS.index(f"{each.phase}-start") + 1, at)
-    sorter = TopologicalSorter(_predecessors(passes))
+    order = _constraints(passes)
     try:
-        sorter.prepare()
-    except CycleError as error:
-        cycle = " before ".join(error.args[1])
-        raise UsageError(f"the passes' order has a cycle: {cycle}") from None
-    names: list[str] = []
-    ready: list[tuple[tuple[int, int], str]] = []
-    while sorter.is_active():
-        for name in sorter.get_ready():
-            heapq.heappush(ready, (priority[name], name))
-        _, first = heapq.heappop(ready)
-        names.append(first)
-        sorter.done(first)
+        names = list(nx.lexicographical_topological_sort(order, priority.__getitem__))
+    except nx.NetworkXUnfeasible:
+        cycle = [edge[0] for edge in nx.find_cycle(order)]
+        listed = " before ".join([*cycle, cycle[0]])
+        raise UsageError(f"the passes' order has a cycle: {listed}") from None
     return [by_name[name] for name in names if name in by_name]
 
 
-def _predecessors(passes: Sequence[Pass]) -> dict[str, list[str]]:
-    """For each pass or marker, those that must come before it."""
-    earlier: dict[str, list[str]] = {name: [] for name in (*MARKERS, *(p.name for p in passes))}
+def _constraints(passes: Sequence[Pass]) -> nx.DiGraph[str]:
+    """An edge leads from a pass or marker to one that must come after it."""
+    order: nx.DiGraph[str] = nx.DiGraph()
+    order.add_nodes_from((*MARKERS, *(each.name for each in passes)))
     for each in passes:
         for name in (*each.after, *each.before):
-            if name not in earlier:
-                raise UsageError(f"{each.name}: {unknown_name('pass or marker', name, earlier)}")
-    for first, second in chain(pairwise(MARKERS), *map(_edges, passes)):
-        earlier[second].append(first)
-    return earlier
+            if name not in order:
+                raise UsageError(f"{each.name}: {unknown_name('pass or marker', name, order)}")
+    order.add_edges_from(chain(pairwise(MARKERS), *map(_edges, passes)))
+    return order
 
 
 def broken_constraints(passes: Sequence[Pass], on: Container[str]) -> list[str]:
     """Say which constraints this order breaks among the passes that are on."""
-    import networkx as nx
-
-    order: nx.DiGraph[str] = nx.DiGraph()
-    for name, earlier in _predecessors(passes).items():
-        order.add_node(name)
-        order.add_edges_from((each, name) for each in earlier)
+    order = _constraints(passes)
     active = [each for each in passes if each.name in on]
     warnings = []
     for at, early in enumerate(active):

@@ -10,7 +10,6 @@ import pytest
 import passlens
 from tests.core.extremes import SHAPES, WRITERS
 from tests.onnx_models import model_from_text
-from tests.viewer.driving import identities
 
 
 def open_run_save(path):
@@ -54,18 +53,6 @@ def test_four_times_the_nodes_take_four_times_the_work(shape, suffix, tmp_path):
     assert many < 4.2 * few
     assert deep <= shallow + 5
     assert passlens.load(path.with_stem("saved")).faults() == []
-
-
-def test_a_model_is_drawn_before_networkx_is_imported(tmp_path):
-    code = """if True:
-        import sys, passlens
-        from passlens.viewer.app import render
-        from passlens.viewer.exchange import Exchange, Request
-        from passlens.viewer.state import Session
-        list(Exchange(Session(passlens.load(sys.argv[1])), render).answer(Request("tab")))
-        print("networkx" in sys.modules)"""
-    words = [sys.executable, "-c", code, identities(tmp_path / "m.onnxtxt", 150)]
-    assert subprocess.check_output(words, text=True) == "False\n"
 
 
 def test_weights_outlast_a_file_that_is_written_over_in_place(tmp_path):

@@ -6,10 +6,10 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
 from statistics import fmean
 from typing import Any
 
+import networkx as nx
 from dash import html
 from dash.development.base_component import Component
 
@@ -46,7 +46,8 @@ def plan(parts: Sequence[Part]) -> Plan:
             readers[source].append((at, port))
     levels = [0] * len(parts)
     rows: defaultdict[int, list[int]] = defaultdict(list)
-    for at in TopologicalSorter({k: [r for r, _ in v] for k, v in readers.items()}).static_order():
+    upwards = nx.DiGraph({at: [source for _, source in p.inputs] for at, p in enumerate(parts)})
+    for at in nx.topological_sort(upwards):
         below = [levels[reader] + 1 for reader, _ in readers[at]] or [0]
         levels[at] = max(below)
         for level in range(min(below), levels[at] + 1):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
+from networkx.utils import UnionFind
+
 from passlens.core.debugger import Debugger
 from passlens.core.graph import Kind, Node
 from passlens.viewer.scene.focus import Span
@@ -70,8 +72,6 @@ class Comparison:
         return next(holding, None)
 
     def _split(self) -> list[Change]:
-        from networkx.utils import UnionFind
-
         delta, graph = self.delta, self._debugger.graph
         gone = {node.id: node for node in delta.removed}
         new = {node.id: node for node in delta.added}

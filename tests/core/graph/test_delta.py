@@ -53,6 +53,7 @@ def everything_about(graph):
     return {
         node: (
             graph[node],
+            graph.network.nodes[node],
             [*graph.inputs(node)],
             {*graph.in_edges(node)},
             {*graph.out_edges(node)},
