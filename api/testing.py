@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from passlens.core.debugger import Debugger, Status, load
+from passlens.core.debugger import Debugger, Status, internals, load
 from passlens.core.rewrite.outcome import Verdict
 from passlens.core.rewrite.passes import Pass
 
@@ -31,7 +31,9 @@ def assert_fires(
         near = [each.reason for each in refusals] or [
             m.reason for m in debugger.near_misses(rule.name)
         ]
-        why = debugger.obstacle(rule.name) or next(iter(near), "no node resembles its pattern")
+        why = internals(debugger).finders.obstacle(rule.name) or next(
+            iter(near), "no node resembles its pattern"
+        )
         raise AssertionError(f"{rule.name} did not fire: {why}")
     if times is not None and len(steps) != times:
         raise AssertionError(f"{rule.name} fired {len(steps)} times, not {times}")

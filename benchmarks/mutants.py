@@ -27,7 +27,7 @@ import pytest
 from benchmarks.measure import print_table
 from benchmarks.mutation import Mistake, Mutant, mutants_of
 from passlens import load
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.verifier import Verifier
 from passlens.core.errors import PasslensError
@@ -256,7 +256,9 @@ def measure(random_graphs: int = RANDOM_GRAPHS) -> tuple[dict[Mistake, Counter[s
             for mutant in mutants_of(function):
                 at_step, at_all = [], []
                 for subject, outcome in wrong_rewrites(mutant, places):
-                    verifier = Verifier(Debugger(subject.graph), engines=engines)
+                    verifier = Verifier(
+                        internals(Debugger(subject.graph)).finders, [], engines=engines
+                    )
                     check = verifier.check([], 0, outcome)
                     at_step.append(check.verdict == "differs")
                     if not at_step[-1]:

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import onnx.parser
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.interface import layout_delta
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.formats.onnx import from_proto, to_proto
@@ -52,8 +52,8 @@ def random_feed(model, dims, seed=0):
 
 def assert_same_outputs(debugger, dims=None, feeds=None):
     """The rewritten model is valid and computes what the original did, at two sizes."""
-    after = to_proto(debugger.graph, debugger.facts)
-    position = debugger.history.position
+    after = to_proto(debugger.graph, internals(debugger).facts)
+    position = internals(debugger).history.position
     debugger.reset()
     before = to_proto(debugger.graph)
     debugger.jump(position)

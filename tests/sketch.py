@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.graph import (
     UNKNOWN,
@@ -77,7 +77,7 @@ def constant(debugger, node, port):
 
 
 def shape_of(debugger, name):
-    return str(debugger.facts(Value(debugger.node(name).id)).shape)
+    return str(internals(debugger).facts(Value(debugger.node(name).id)).shape)
 
 
 def refusal(debugger, pass_name):

@@ -1,10 +1,14 @@
+import re
 import urllib.request
+from pathlib import Path
 
+import networkx as nx
 import pytest
 
 import passlens
 from passlens import op, require, rule
 from passlens.testing import assert_fires, assert_no_match, assert_refuses
+from passlens.viewer.examples import TOUR
 from tests.onnx_models import model_from_text
 
 
@@ -50,3 +54,26 @@ def test_a_model_in_memory_is_copied_and_can_be_shown(capsys):
 def test_a_failed_assertion_says_why(check, message):
     with pytest.raises(AssertionError, match=message):
         check()
+
+
+def test_a_debugger_shows_only_its_documented_members():
+    manual = (Path(__file__).parents[1] / "docs/python.md").read_text(encoding="utf-8")
+    table = manual.partition("## `Debugger`")[2].partition("\n## ")[0]
+    members = [name for name in dir(passlens.load(TOUR)) if not name.startswith("_")]
+    assert [name for name in members if not re.search(rf"`{name}\b", table)] == []
+
+
+def test_the_networkx_graph_follows_the_steps_and_cannot_be_changed():
+    debugger = passlens.load("g (float[2] x) => (float[2] y) { a = Identity(x)  y = Add(a, a) }")
+    network = debugger.graph.network
+    assert type(network) is nx.MultiDiGraph
+    assert [network.nodes[n]["op"] for n in nx.dag_longest_path(network)][1:3] == [
+        "Identity",
+        "Add",
+    ]
+    debugger.run()
+    x, add = debugger.node("x").id, debugger.node("y").id
+    assert sorted(network.in_edges(add, keys=True)) == [(x, add, (0, 0)), (x, add, (0, 1))]
+    assert network.nodes[add] == {"name": "y", "op": "Add", "node": debugger.node("y")}
+    with pytest.raises(nx.NetworkXError, match="Frozen"):
+        network.remove_node(x)

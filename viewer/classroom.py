@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, fork, internals
 from passlens.core.errors import PasslensError
 from passlens.viewer.class_limits import Limits
 from passlens.viewer.exchange import Exchange
@@ -51,8 +51,8 @@ class Classroom:
         self.limits = limits
         self._seat, self._clock = seat, clock
         self._engines = SharedEngines()
-        self._original = debugger.fork()
-        self._original.engines = self._engines
+        self._original = fork(debugger)
+        internals(self._original).verification.engines = self._engines
         self._lock = threading.Lock()
         self._visitors: dict[str, _Visitor] = {}
         self._farewells: dict[str, str] = {}
@@ -73,7 +73,7 @@ class Classroom:
                 raise TurnedAwayError("This page needs a cookie. Allow cookies, then reload it.")
             visitor = self._attend(name)
             if visitor.exchange is None:
-                session = Session(self._original.fork(), is_guest=True)
+                session = Session(fork(self._original), is_guest=True)
                 session.notice = visitor.greeting
                 visitor.exchange = self._seat(session)
             return visitor.exchange

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import flask
 
+from passlens.core.debugger import internals
 from passlens.core.errors import PasslensError, UsageError
 from passlens.viewer.export import Area, Theme, graph_svg, rewrite_svg
 from passlens.viewer.state import Session
@@ -32,5 +33,5 @@ def _view(session: Session, theme: Theme) -> str:
 
 
 def _rewrite(session: Session, theme: Theme) -> str:
-    change = session.previewed or session.debugger.history.position
+    change = session.previewed or internals(session.debugger).history.position
     return rewrite_svg(session.debugger, change, theme=theme)

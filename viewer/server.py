@@ -20,7 +20,7 @@ from wsgiref.types import WSGIApplication
 from waitress import wasyncore
 from waitress.server import create_server
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.errors import UsageError
 from passlens.viewer.class_limits import Limits
 from passlens.viewer.door import behind
@@ -101,7 +101,7 @@ class Server:
             app = build_app(partial(visitors_exchange, rules), self.path)
             admit_visitors(app, rules)
         self._watcher = RulesWatcher(
-            debugger.extensions.files, rules.reload_rules, rules.lose_rules
+            internals(debugger).finders.extensions.files, rules.reload_rules, rules.lose_rules
         )
         return app
 

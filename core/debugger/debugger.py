@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from copy import deepcopy
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy, deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from passlens.core.debugger.checking import Checking
 from passlens.core.debugger.extensions import Extensions
-from passlens.core.debugger.hindsight import with_hindsight
 from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.interface import layout_delta
+from passlens.core.debugger.internals import Internals
 from passlens.core.debugger.lineage import Lineage, lineage, removed_nodes
 from passlens.core.debugger.lookup import find_node, search_nodes
 from passlens.core.debugger.outputs import (
@@ -20,12 +18,12 @@ from passlens.core.debugger.outputs import (
     Output,
     Role,
     check_outputs,
-    is_among,
-    model_files,
 )
 from passlens.core.debugger.pipeline import Pipeline
-from passlens.core.debugger.record import Source
+from passlens.core.debugger.record import Record, Source
 from passlens.core.debugger.reloading import Reload, reload_rules
+from passlens.core.debugger.stopping import Breakpoints
+from passlens.core.debugger.why import why
 from passlens.core.editing.editor import Editor
 from passlens.core.editing.motif import Motif, motif_of, occurrences
 from passlens.core.editing.rule_text import rule_text
@@ -33,26 +31,28 @@ from passlens.core.errors import UsageError
 from passlens.core.formats import write_model
 from passlens.core.graph import (
     Array,
+    Delta,
     Dialect,
     Fault,
     Graph,
-    Kind,
     Node,
     Value,
     find_faults,
-    topological,
 )
+from passlens.core.ops.facts import inference_order
 from passlens.core.ops.inference import Inferred
-from passlens.core.rewrite.explain import Explanation, explain, near_misses
-from passlens.core.rewrite.outcome import Outcome, Verdict
+from passlens.core.rewrite.explain import Explanation, near_misses
+from passlens.core.rewrite.outcome import ACTIONABLE, Outcome, Verdict
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+    from passlens.core.debugger.bisecting import Bisection
+    from passlens.core.verify.check import Check
     from passlens.core.verify.engines import Data
 
 
-class Debugger(Checking):
+class Debugger:
     """A graph, a pipeline and a history. It is not safe to call from two threads at once.
 
     Where a method takes a node, that is its name, the name of its tensor, or its id.
@@ -64,28 +64,98 @@ class Debugger(Checking):
         pipeline: Pipeline | None = None,
         path: Path | None = None,
         extensions: Extensions | None = None,
+        record: Record | None = None,
     ) -> None:
-        super().__init__(
-            graph, pipeline or Pipeline.build(), extensions or Extensions(), Source.of(path)
+        pipeline, extensions = pipeline or Pipeline.build(), extensions or Extensions()
+        self._parts = Internals(
+            graph, pipeline, path, extensions, record or Record(Source.of(path))
         )
-        self.path = path
-        self.files_read = model_files(path, graph)
-        """What no output may replace unasked."""
-        self.files_read += [InputFile(file, Role.RULES) for file in self.extensions.files_run]
-        self._ops_before = graph.op_counts()
-        self._changed_on_loading = graph.revision > 0
 
-    def fork(self) -> Debugger:
-        """An independent debugger at the same point, which shares the nodes and their weights."""
-        twin = Debugger(self.graph.fork(), self.pipeline, self.path, self.extensions)
-        twin.history, twin.breakpoints = self.history.fork(), deepcopy(self.breakpoints)
-        twin.record, twin.files_read = self.record.fork(), list(self.files_read)
-        twin._recording, twin._recorded_with = self._recording, self._recorded_with
-        twin.settings, twin.engines = self.settings, self.engines
-        twin._ops_before, twin._changed_on_loading = self._ops_before, self._changed_on_loading
-        for step in self.history.steps:
-            twin.record.checks.put(step, self.known_check(step))
-        return twin
+    @property
+    def graph(self) -> Graph:
+        return self._parts.graph
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """Assign another to switch or reorder passes. The history stays."""
+        return self._parts.finders.pipeline
+
+    @pipeline.setter
+    def pipeline(self, pipeline: Pipeline) -> None:
+        self._parts.finders.pipeline = pipeline
+
+    @property
+    def breakpoints(self) -> Breakpoints:
+        return self._parts.scheduler.breakpoints
+
+    @breakpoints.setter
+    def breakpoints(self, breakpoints: Breakpoints) -> None:
+        self._parts.scheduler.breakpoints = breakpoints
+
+    @property
+    def stopped(self) -> str:
+        """Why the last run ended."""
+        return self._parts.scheduler.stopped
+
+    @property
+    def steps(self) -> list[Step]:
+        """The steps in force."""
+        return self._parts.history.done
+
+    def matches(self, pass_name: str) -> list[Outcome]:
+        """Where a pass would fire on the graph as it stands, whether or not it is its turn."""
+        return self.outcomes(pass_name, Verdict.MATCHES)
+
+    def outcomes(self, pass_name: str, verdict: Verdict) -> list[Outcome]:
+        """A pass's matches, refusals or errors, in file order."""
+        return self._parts.finders.outcomes(pass_name, verdict)
+
+    def preview(self, match: Outcome | None = None) -> Delta | None:
+        """What a match, or else the next step, would change. Nothing is changed."""
+        parts = self._parts
+        outcome = parts.scheduler.upcoming() if match is None else parts.finders.refreshed(match)
+        return None if outcome is None else outcome.delta
+
+    def step(self) -> Step | None:
+        """Apply the next rewrite, or record the next error. None means that nothing is left."""
+        found = self._parts.scheduler.next_turn()
+        return found and self._parts.stepper.take(*found)
+
+    def apply(self, match: Outcome) -> Step:
+        """Apply one match, in or out of turn."""
+        outcome = self._parts.finders.refreshed(match)
+        if outcome.verdict not in ACTIONABLE:
+            raise UsageError(f"{match.pass_name} does not match there: {outcome.reason}")
+        return self._parts.stepper.take_by_hand(outcome)
+
+    def skip(self, match: Outcome) -> Step:
+        """Leave a match alone from now on. Like any step, this can be undone."""
+        return self._parts.stepper.take_by_hand(self._parts.finders.refreshed(match), skip=True)
+
+    def run(self, pass_name: str | None = None, *, keep_going: bool = False) -> list[Step]:
+        """Take all the steps that are left, or those of one pass."""
+        return list(self._parts.scheduler.running(pass_name, keep_going=keep_going))
+
+    def run_up_to(self, pass_name: str) -> None:
+        """Go on, past errors, until it is a pass's turn in this round."""
+        self._parts.scheduler.run_up_to(pass_name)
+
+    def undo(self) -> Step | None:
+        return self._parts.stepper.undo()
+
+    def redo(self) -> Step | None:
+        return self._parts.stepper.redo()
+
+    def jump(self, position: int) -> None:
+        """Go to the point after this many steps. Later ones can still be redone."""
+        self._parts.stepper.jump(position)
+
+    def reset(self) -> None:
+        self.jump(0)
+
+    def changes_between(self, start: int, end: int) -> Delta:
+        """What turns the graph after `start` steps into that after `end`. Nothing is changed."""
+        return self._parts.history.changes_between(start, end)
 
     def faults(self) -> list[Fault]:
         return find_faults(self.graph)
@@ -111,53 +181,28 @@ class Debugger(Checking):
 
     def explain(self, pass_name: str, node: str | int) -> Explanation:
         """Why a pass does or does not fire, given any node of the would-be match."""
-        each, found = self.pipeline[pass_name], self.node(node)
-
-        def ask(at: int) -> Explanation:
-            if obstacle := self.obstacle(pass_name):
-                return Explanation(pass_name, Verdict.SKIPPED, obstacle, (at,), (found.label,))
-            return explain(each, self._finder(pass_name), self._space, at)
-
-        if found.id in self.graph:
-            now = ask(found.id)
-        elif obstacle := self.obstacle(pass_name):
-            return Explanation(pass_name, Verdict.SKIPPED, obstacle, names=(found.label,))
-        else:
-            number = self.lineage(found.id).removed_by or 0
-            reason = f"{self.steps[number - 1].pass_name} removed {found.label} in step {number}"
-            now = Explanation(
-                pass_name, Verdict.NO_MATCH, reason, names=(found.label,), step=number
-            )
-        if now.verdict in (Verdict.NO_MATCH, Verdict.REFUSED):
-            return with_hindsight(now, found.id, self.steps, self._space, ask)
-        if now.verdict is Verdict.MATCHES and pass_name not in self.pipeline.on:
-            return replace(now, reason=f"{now.reason}, but the pass is switched off")
-        return now
+        return why(self._parts.finders, self.steps, pass_name, self.node(node))
 
     def near_misses(self, pass_name: str, limit: int = 20) -> list[Explanation]:
         """The places where most of a pass's pattern fits, nearest first."""
-        if self.obstacle(pass_name):
+        finders = self._parts.finders
+        if finders.obstacle(pass_name):
             return []
-        return near_misses(self.pipeline[pass_name], self._finder(pass_name), self._space, limit)
+        return near_misses(self.pipeline[pass_name], finders[pass_name], finders.space, limit)
 
     def inferring(self) -> Iterator[tuple[Node, Inferred]]:
         """Each input and operation with what is inferred about it, in the order of inference."""
-        for node in self.inference_order():
-            yield self.graph[node], self.facts.of_node(node)
-
-    def inference_order(self) -> list[int]:
-        """The ids of the inputs and operations, each after those that it reads."""
-        graph = self.graph
-        return [node for node in topological(graph) if graph[node].kind in (Kind.INPUT, Kind.OP)]
+        for node in inference_order(self.graph):
+            yield self.graph[node], self._parts.facts.of_node(node)
 
     @property
     def edit(self) -> Editor[Step]:
         """Edits by hand, such as `edit.bypass(node)`. Each is a step."""
-        return Editor(self._space, self.node, lambda o: self._take(o, self.cursor, manual=True))
+        return Editor(self._parts.finders.space, self.node, self._parts.stepper.take_by_hand)
 
     def occurrences(self, nodes: Iterable[str | int], *, exact: bool = False) -> list[Outcome]:
         """The other places with these ops, wired alike. `exact` compares their settings too."""
-        return occurrences(self._space, self._motif(nodes, exact))
+        return occurrences(self._parts.finders.space, self._motif(nodes, exact))
 
     def rule_from(self, nodes: Iterable[str | int], *, exact: bool = False) -> str:
         """The Python of a rule whose pattern is these nodes."""
@@ -168,7 +213,35 @@ class Debugger(Checking):
         if not (delta := layout_delta(self.graph, layout)):
             raise UsageError(f"the layout is {self.graph.info.layout} already")
         outcome = Outcome("set-layout", Verdict.MATCHES, -1, delta=delta)
-        return self._take(outcome, self.cursor, manual=True)
+        return self._parts.stepper.take_by_hand(outcome)
+
+    def check(self, change: int | Outcome) -> Check:
+        """Run the region of a step, by number, or of a match, before and after, and compare."""
+        checks = self._parts.verification
+        return checks.verifier.check(*checks.point_of(change))
+
+    def check_whole(self) -> Check:
+        """Compare the model's outputs as it stands with those of the original."""
+        history = self._parts.history
+        return self._parts.verification.verifier.whole(history.steps, history.position)
+
+    def bisect(self, progress: Callable[[int], None] = lambda done: None) -> Bisection:
+        """Run what is left, past errors, and find the first step that changes the results."""
+        from passlens.core.debugger.bisecting import bisect
+
+        verifier = self._parts.verification.verifier
+        while self.run(keep_going=True) and self.stopped.startswith("a breakpoint"):
+            pass
+        return bisect(verifier, self.steps, progress)
+
+    def reproduce(self, change: int | Outcome, folder: str | Path) -> list[Path]:
+        """Write a step's region, before and after, as tiny models with their inputs."""
+        checks = self._parts.verification
+        return checks.verifier.reproduce(*checks.point_of(change), Path(folder))
+
+    def close(self) -> None:
+        """Stop the engine and drop the recorded tensors. A later check starts afresh."""
+        self._parts.verification.close()
 
     def tensor(self, node: str | int, port: int = 0) -> Data:
         """What a node gives on the inputs that checks use."""
@@ -177,8 +250,9 @@ class Debugger(Checking):
         found = self.node(node)
         if found.id not in self.graph or not 0 <= port < len(found.outputs):
             raise UsageError(f"{found.label} has no output {port} in the graph as it stands")
-        value = Value(found.id, port)
-        first = self.verifier.tensor(self.history.steps, self.history.position, value)[0]
+        value, history = Value(found.id, port), self._parts.history
+        verifier = self._parts.verification.verifier
+        first = verifier.tensor(history.steps, history.position, value)[0]
         if isinstance(first, Failure):
             raise UsageError(f"{found.label} cannot be computed: {first.message}")
         return deepcopy(first)  # checks go on using the recorded one
@@ -189,23 +263,22 @@ class Debugger(Checking):
         dims: Mapping[str, int] | None = None,
     ) -> None:
         """Give checks real inputs, from an .npz file or by name, and sizes for symbols."""
-        super().set_feeds(feeds, dims)
+        from passlens.core.verify.samples import Settings
+
+        self._parts.verification.settings = Settings.of(self.graph, feeds, dims or {})
+        self.close()
         if isinstance(feeds, str | Path):
-            self.files_read.append(InputFile(Path(feeds).absolute(), Role.FEEDS))
+            self._parts.files_read.append(InputFile(Path(feeds).absolute(), Role.FEEDS))
 
     def reload(self) -> Reload:
         """Load the files of rules again and replay to the same place. A failure changes nothing."""
-        before = list(self.history.steps)
-        changes = reload_rules(self)
-        self.record.notes.hand_on(before, self.history.steps)
-        self.close()  # kernels and tolerances may have changed
-        return changes
+        return reload_rules(self._parts)
 
     def save(self, path: str | Path, *, overwrite_input: bool = False) -> list[str]:
         """Write the graph as it stands. Returns notes on anything that had to be spelled out."""
         path = Path(path)
         self._check(Output.model("saving", self.graph, path), overwrite_input)
-        return write_model(self.graph, path, self.facts if self._edited else None)
+        return write_model(self.graph, path, self._parts.facts_if_edited)
 
     def save_trace(
         self, path: str | Path, *, embed: bool | None = None, overwrite_input: bool = False
@@ -214,21 +287,22 @@ class Debugger(Checking):
         from passlens.core.debugger.trace.saving import save_trace
 
         self._check(Output.trace("saving", Path(path)), overwrite_input)
-        return save_trace(self, Path(path), embed)
+        return save_trace(self._parts, Path(path), embed)
 
     def note(self, step: int, text: str, *, title: str | None = None) -> None:
         """Write on a step, by number, or with 0 on the start. No text removes the note."""
-        self._require_point(step)
+        history, record = self._parts.history, self._parts.record
+        history.require_point(step)
         if title is not None and step:
             raise UsageError("only the note on the start, step 0, has a title")
-        self.record.notes.put(self.history.steps[step - 1] if step else None, text.strip() or None)
-        self.record.title = self.record.title if title is None else title.strip()
+        record.notes.put(history.steps[step - 1] if step else None, text.strip() or None)
+        record.title = record.title if title is None else title.strip()
 
     @property
     def notes(self) -> dict[int, str]:
         """By the number of the step, whether or not it is in force."""
-        notes = self.record.notes
-        found = enumerate(map(notes.get, [None, *self.history.steps])) if notes else ()
+        notes = self._parts.record.notes
+        found = enumerate(map(notes.get, [None, *self._parts.history.steps])) if notes else ()
         return {number: text for number, text in found if text}
 
     def to_onnx(self) -> ModelProto:
@@ -237,35 +311,32 @@ class Debugger(Checking):
 
         if self.graph.info.format is not Dialect.ONNX:
             raise UsageError(f"this model is {self.graph.info.format}, not ONNX")
-        return to_proto(self.graph, self.facts if self._edited else None)
-
-    def is_input(self, path: Path) -> bool:
-        return is_among(path, self.files_read)
+        return to_proto(self.graph, self._parts.facts_if_edited)
 
     def report(self) -> dict[str, Any]:
         """The op counts and the steps, as plain data for JSON."""
-        listed = (
-            step for step in self.history.with_refusals() if step.status is not Status.SKIPPED
-        )
-        steps = [
-            step.as_json(self._verifier.known(step) if self._verifier else None) for step in listed
-        ]
-        return {"ops_before": self._ops_before, "ops_after": self.graph.op_counts(), "steps": steps}
-
-    @property
-    def op_count_at_start(self) -> int:
-        """Before the first step, which may be one that a trace brought."""
-        return sum(self._ops_before.values())
-
-    @property
-    def _edited(self) -> bool:
-        return self._changed_on_loading or self.history.position > 0
+        parts = self._parts
+        listed = (s for s in parts.history.with_refusals() if s.status is not Status.SKIPPED)
+        steps = [step.as_json(parts.verification.computed(step)) for step in listed]
+        return {"ops_before": parts.ops_before, "ops_after": self.graph.op_counts(), "steps": steps}
 
     def _check(self, output: Output, overwrite: bool) -> None:
-        check_outputs([output], self.files_read, overwrite=overwrite, leave="overwrite_input=True")
+        inputs = self._parts.files_read
+        check_outputs([output], inputs, overwrite=overwrite, leave="overwrite_input=True")
 
     def _motif(self, nodes: Iterable[str | int], exact: bool) -> Motif:
         found = [self.node(node) for node in ([nodes] if isinstance(nodes, str) else nodes)]
         if gone := [node.label for node in found if node.id not in self.graph]:
             raise UsageError(f"{gone[0]} is no longer in the graph")
         return motif_of(self.graph, found, exact)
+
+
+def internals(debugger: Debugger) -> Internals:
+    return debugger._parts
+
+
+def fork(debugger: Debugger) -> Debugger:
+    """An independent debugger at the same point, which shares the nodes and their weights."""
+    twin = copy(debugger)
+    twin._parts = debugger._parts.fork()
+    return twin

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
+from passlens.core.errors import UsageError
 from passlens.core.graph import Delta
+from passlens.core.rewrite.outcome import Outcome
 
 if TYPE_CHECKING:
     from passlens.core.verify.check import Check
@@ -70,6 +72,8 @@ class History:
         """For each pass, the anchors that were skipped or failed, and are not tried again."""
         self.refusals: dict[tuple[str, int], tuple[int, Step]] = {}
         """What each pass refused when its turn ended, and the position at which it did."""
+        self.journal: list[Delta] = []
+        """Every delta that the graph has been through, undoing included, for views to follow."""
 
     @property
     def done(self) -> list[Step]:
@@ -84,12 +88,24 @@ class History:
         """The undone steps that a new step would drop, and that no run would bring back."""
         return [step for step in self.steps[self.position :] if step.manual]
 
-    def fork(self) -> History:
-        twin = History()
-        twin.steps, twin.position = list(self.steps), self.position
-        twin.settled.update((name, set(anchors)) for name, anchors in self.settled.items())
-        twin.refusals = dict(self.refusals)
-        return twin
+    def is_settled(self, match: Outcome) -> bool:
+        """Whether the match was skipped, or its error already recorded."""
+        return match.anchor in self.settled[match.pass_name]
+
+    def require_point(self, position: int) -> None:
+        if not 0 <= position <= len(self.steps):
+            raise UsageError(f"there is no step {position}; there are {len(self.steps)}")
+
+    def changes_between(self, start: int, end: int) -> Delta:
+        self.require_point(start)
+        self.require_point(end)
+        forwards = Delta.composed(s.delta for s in self.steps[min(start, end) : max(start, end)])
+        return forwards if start <= end else forwards.inverse()
+
+    def copy_from(self, other: History) -> None:
+        self.steps, self.position = list(other.steps), other.position
+        self.settled.update((name, set(anchors)) for name, anchors in other.settled.items())
+        self.refusals = dict(other.refusals)
 
     def append(self, step: Step) -> None:
         """Add a step that is not yet in force, dropping those that were undone."""

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from passlens.core.debugger.debugger import Debugger
+from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.extensions import Extensions, RuleSource
 from passlens.core.debugger.interface import layout_delta, shape_delta, with_stated_shapes
 from passlens.core.debugger.outputs import InputFile, model_files
@@ -90,11 +90,12 @@ def load(
         graph = versions.pop(path.stem)
         pipeline = leading_through(graph, versions, only, _names(skip))
     debugger = Debugger(graph, pipeline.ordered(order), path, extensions)
-    own = {each.path for each in debugger.files_read}
-    debugger.files_read += [each for each in files_read if each.path not in own]
+    parts = internals(debugger)
+    own = {each.path for each in parts.files_read}
+    parts.files_read += [each for each in files_read if each.path not in own]
     shapes = {name: tuple(shape) for name, shape in (inputs or {}).items()}
     rule_files = tuple(file.name for file in extensions.files)
-    debugger.record.options = LoadOptions(layout, opset, (*_names(outputs),), shapes, rule_files)
+    parts.record.options = LoadOptions(layout, opset, (*_names(outputs),), shapes, rule_files)
     if feeds or dims:
         debugger.set_feeds(feeds, dims)
     return debugger

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from passlens.core.adapters import ready_made
 from passlens.core.adapters.black_box import BlackBox
+from passlens.core.debugger.history import Cursor, Step
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.passes import ALWAYS_ON, BUILT_IN
 from passlens.core.passes.clean_up import clean_up
@@ -112,6 +113,15 @@ class Pipeline:
         start = self.position(name)
         later = (at for at, t in enumerate(self.turns) if self.position(t.owner.name) >= start)
         return next(later, len(self.turns))
+
+    def cursor_after(self, last: Step | None) -> Cursor:
+        """Where the schedule stands after a step, which another pipeline may have taken."""
+        if last is None or last.cursor.owner not in self:
+            return Cursor(last.cursor.round if last else 1)
+        cursor = last.cursor
+        if [t.owner.name for t in self.turns[cursor.turn : cursor.turn + 1]] == [cursor.owner]:
+            return cursor
+        return cursor._replace(turn=self.turn_of(cursor.owner))
 
     def switched(self, name: str, on: bool) -> Pipeline:
         if self[name].name in _ALWAYS and not on:

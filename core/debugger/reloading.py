@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.extensions import Extensions, RulesError
 from passlens.core.debugger.history import Status, Step
-from passlens.core.debugger.stepper import Stepper
+from passlens.core.debugger.internals import Internals
 from passlens.core.debugger.trace.passes import Recorded
 from passlens.core.graph import Delta
 from passlens.core.rewrite.outcome import Outcome, Verdict
@@ -37,80 +37,89 @@ class Reload:
         yield from self.errors
 
 
-def reload_rules(debugger: Stepper) -> Reload:
+def reload_rules(parts: Internals) -> Reload:
     """Raises RulesError, and leaves all as it was, if the rules fail to load or to replay."""
-    old, history = debugger.extensions, debugger.history
+    old, history = parts.finders.extensions, parts.history
     new = Extensions.load(old.sources)
-    old_pipeline, steps, position = debugger.pipeline, list(history.steps), history.position
+    old_pipeline, steps, position = parts.finders.pipeline, list(history.steps), history.position
     pipeline = old_pipeline.with_own(old.passes, new.passes)
     names = {each.name for each in (*old.passes, *new.passes)}
-    before = _places(debugger, names)
+    before = _places(parts, names)
     start = next((at for at, step in enumerate(steps) if step.pass_name in names), len(steps))
-    debugger.jump(min(start, position))
-    debugger.pipeline = pipeline
-    debugger._extend(new)
+    parts.stepper.jump(min(start, position))
+    parts.finders.pipeline = pipeline
+    parts.finders.use(new)
     try:
-        redone, dropped = _replay(debugger, steps[history.position : position], names)
+        redone, dropped = _replay(parts, steps[history.position : position], names)
     except RulesError:
-        debugger.jump(min(start, position))
-        debugger.pipeline = old_pipeline
-        debugger._extend(old)
+        parts.stepper.jump(min(start, position))
+        parts.finders.pipeline = old_pipeline
+        parts.finders.use(old)
         history.steps[:] = steps
-        debugger.jump(position)
+        parts.stepper.jump(position)
         raise
     future = history.steps[history.position :]
     if not history.manual_work_ahead:  # Redo would bring back what the old rules did
         stale = (at for at, step in enumerate(future) if step.pass_name in names)
         del history.steps[history.position + next(stale, len(future)) :]
-    after = _places(debugger, names)
+    after = _places(parts, names)
     errors = {
         error.reason: None
         for each in new.passes
-        for error in debugger.outcomes(each.name, Verdict.ERROR)
+        for error in parts.finders.outcomes(each.name, Verdict.ERROR)
     }
     gained, lost = sorted(after - before), sorted(before - after)
+    parts.record.notes.hand_on(steps, history.steps)
+    parts.verification.close()  # kernels and tolerances may have changed
     return Reload(tuple(gained), tuple(lost), tuple(errors)[:3], redone, tuple(dropped))
 
 
-def _places(debugger: Stepper, names: set[str]) -> set[tuple[str, str]]:
+def _places(parts: Internals, names: set[str]) -> set[tuple[str, str]]:
     """Where these passes match, or have been applied."""
-    known = [each.name for each in debugger.pipeline.passes if each.name in names]
-    applied = (s for s in debugger.steps if s.pass_name in names and s.status is Status.APPLIED)
-    found: list[Step | Outcome] = [*applied, *(m for name in known for m in debugger.matches(name))]
+    known = [each.name for each in parts.finders.pipeline.passes if each.name in names]
+    applied = (s for s in parts.history.done if s.pass_name in names and s.status is Status.APPLIED)
+    found: list[Step | Outcome] = [
+        *applied,
+        *(m for name in known for m in parts.finders.outcomes(name, Verdict.MATCHES)),
+    ]
     return {(each.pass_name, each.names[0]) for each in found}
 
 
-def _replay(debugger: Stepper, steps: list[Step], edited: set[str]) -> tuple[int, list[Step]]:
-    graph, known = debugger.graph, debugger.pipeline
+def _replay(parts: Internals, steps: list[Step], edited: set[str]) -> tuple[int, list[Step]]:
+    graph, known = parts.graph, parts.finders.pipeline
     redone, dropped, on_track = 0, [], True
     renumbered: dict[int, int] = {}
     for step in steps:
         if on_track and step.pass_name not in edited:
-            debugger.redo()
+            parts.stepper.redo()
             continue
         has_rule = step.pass_name in known and not isinstance(known[step.pass_name], Recorded)
         if not has_rule and step.pass_name not in edited and graph.fits(step.delta):
             by_hand = Outcome(step.pass_name, Verdict.MATCHES, step.anchor, step.nodes, step.names)
-            debugger._take(replace(by_hand, delta=step.delta), step.cursor, manual=True)
+            parts.stepper.take(replace(by_hand, delta=step.delta), step.cursor, manual=True)
             continue
         anchor = renumbered.get(step.anchor, step.anchor)
         outcome = None
-        if step.pass_name in known and anchor in graph and not debugger.obstacle(step.pass_name):
-            outcome = debugger._finder(step.pass_name).at(anchor)
+        if (
+            step.pass_name in known
+            and anchor in graph
+            and not parts.finders.obstacle(step.pass_name)
+        ):
+            outcome = parts.finders[step.pass_name].at(anchor)
         if outcome and outcome.verdict is Verdict.ERROR and step.status is Status.APPLIED:
             raise RulesError(f"{outcome.reason} (at {outcome.names[0]})")
         same = outcome is not None and same_result(step, outcome)
         # A black box's old steps would have to be diffed against its new result, one by one.
         if on_track and same and not isinstance(known[step.pass_name], BlackBox):
-            debugger.redo()
+            parts.stepper.redo()
             continue
         on_track = False
         if outcome is None or not (same or (step.delta and outcome.delta)):
             dropped.append(step)
-            del debugger.history.steps[debugger.history.position :]
+            del parts.history.steps[parts.history.position :]
             continue
         skip = step.status is Status.SKIPPED
-        taken = debugger._take(outcome, step.cursor, manual=step.manual, skip=skip)
+        taken = parts.stepper.take(outcome, step.cursor, manual=step.manual, skip=skip)
         redone += not same and step.pass_name in edited
         made = {node.label: node.id for node in taken.delta.added}
         renumbered |= {node.id: made[node.label] for node in step.delta.added if node.label in made}

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
+from passlens.core.debugger.finders import Finders
 from passlens.core.debugger.history import Step
-from passlens.core.debugger.stepper import Stepper
 from passlens.core.errors import PasslensError
 from passlens.core.graph import Delta, Kind, Node, Value
 from passlens.core.graph.ends import model_outputs
@@ -32,15 +32,19 @@ class Verifier:
     """
 
     def __init__(
-        self, debugger: Stepper, settings: Settings | None = None, engines: Engines | None = None
+        self,
+        finders: Finders,
+        steps: list[Step],
+        settings: Settings | None = None,
+        engines: Engines | None = None,
     ) -> None:
         self._settings = settings or Settings()
-        self._graph = debugger.graph.fork()
-        self._facts = Facts(self._graph, debugger.extensions.shapes)
-        self._evaluator = Evaluator(engines or Engines(), debugger.extensions.kernels)
+        self._graph = finders.space.graph.fork()
+        self._facts = Facts(self._graph, finders.extensions.shapes)
+        self._evaluator = Evaluator(engines or Engines(), finders.extensions.kernels)
         self._evaluator.engines.warm_up(self._graph.info.format)
-        self._tolerances = {each.name: each.tolerance for each in debugger.pipeline.passes}
-        self._in_force = debugger.steps
+        self._tolerances = {each.name: each.tolerance for each in finders.pipeline.passes}
+        self._in_force = steps
         self._checks: dict[int, tuple[Delta, Check]] = {}
         self._last: tuple[Delta, Trial] | None = None
         self._recording: Recording | None = None

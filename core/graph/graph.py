@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
@@ -132,13 +132,13 @@ class Graph:
 
     # networkx's edge views take several times as long to set up as a node's edges take to list.
     def in_edges(self, node: int) -> Iterator[Edge]:
-        network = self._network
+        network: Any = self._network  # its stubs give the keys no type
         for source in network.predecessors(node):
             for source_port, target_port in network.get_edge_data(source, node):
                 yield Edge(source, source_port, node, target_port)
 
     def out_edges(self, node: int) -> Iterator[Edge]:
-        network = self._network
+        network: Any = self._network
         for target in network.successors(node):
             for source_port, target_port in network.get_edge_data(node, target):
                 yield Edge(node, source_port, target, target_port)

@@ -117,9 +117,10 @@ def _sort(graph: Graph) -> tuple[list[int], list[int]]:
 
 def _tangle(graph: Graph, nodes: Iterable[int]) -> nx.DiGraph[int]:
     """A view of these nodes, without the back edges of loops."""
-    return nx.subgraph_view(
+    view: nx.DiGraph[int] = nx.subgraph_view(
         graph.network.subgraph(nodes), filter_edge=lambda source, *_: not graph[source].closes_loop
     )
+    return view
 
 
 def _knots(graph: Graph, nodes: Iterable[int]) -> list[set[int]]:

@@ -26,6 +26,7 @@ from passlens.core.graph import (
     Shape,
     Symbolic,
     Value,
+    topological,
 )
 from passlens.core.graph.dims import anonymous
 from passlens.core.ops.body_inputs import body_input
@@ -238,3 +239,8 @@ def _name_unknowns(node: int, inferred: Inferred) -> Inferred:
         )
         outputs.append(replace(fact, shape=shape, symbolic=symbolic))
     return replace(inferred, outputs=tuple(outputs))
+
+
+def inference_order(graph: Graph) -> list[int]:
+    """The ids of the inputs and operations, each after those that it reads."""
+    return [node for node in topological(graph) if graph[node].kind in (Kind.INPUT, Kind.OP)]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import Page, expect
 
-from passlens.core.debugger import Debugger, load
+from passlens.core.debugger import Debugger, internals, load
 from passlens.core.debugger.verifier import Verifier
 from tests.viewer.driving import press, rest
 from tests.viewer.own_rules import RULE
@@ -143,7 +143,7 @@ def test_the_verifier_is_closed_with_its_model(visit, serve, tmp_path, monkeypat
     server = serve(debugger := wrong(tmp_path))
     page = visit(server)
     expect(page.locator("#match-check")).to_have_text("✓ exact")
-    first = debugger.verifier
+    first = internals(debugger).verification.verifier
     (tmp_path / "other.onnxtxt").write_text(MODEL)
     page.locator("#file-picker").set_input_files(tmp_path / "other.onnxtxt")
     expect(page.locator("#model-name")).to_have_text("other.onnxtxt")

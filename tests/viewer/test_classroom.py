@@ -10,7 +10,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.viewer.app import render
 from passlens.viewer.class_limits import Limits
 from passlens.viewer.classroom import Classroom, TurnedAwayError
@@ -76,7 +76,7 @@ def test_thirty_visitors_step_through_the_tour_at_once(caplog):
         assert [session.notice for session in sessions] == [None] * 30
     assert list(links) == [f"#step={1 + number % length}" for number in range(30)]
     assert len({json.loads(scene)["scene"] for scene in scenes}) == 30
-    assert [len(session.debugger.history.steps) for session in sessions] == [length] * 30
+    assert [len(internals(session.debugger).history.steps) for session in sessions] == [length] * 30
     assert caplog.records == []
     first, second = (session.debugger.node("image") for session in sessions[:2])
     assert first is second
@@ -130,7 +130,10 @@ def test_uploads_and_downloads_are_each_visitors_own():
         owner.fetch("upload?batch=1&name=own.pbtxt", TOUR.read_bytes(), "PUT")
         assert "no file arrived" in json.dumps(other.act("open-upload", "1")["updates"])
         owner.act("open-upload", "1")
-        assert [s.debugger.path.name for s in sessions_of(server)] == ["own.pbtxt", TOUR.name]
+        assert [internals(s.debugger).path.name for s in sessions_of(server)] == [
+            "own.pbtxt",
+            TOUR.name,
+        ]
 
 
 def test_a_full_class_says_so():
@@ -162,9 +165,9 @@ def test_an_idle_visitor_is_dropped_and_told_on_coming_back(classroom, minutes):
     classroom.exchange(active)
     minutes[0] = 61
     classroom.sweep()
-    assert classroom.exchange(active).session.debugger.history.position == 1
+    assert internals(classroom.exchange(active).session.debugger).history.position == 1
     back = classroom.exchange(classroom.admit(idle)).session
-    assert back.debugger.history.steps == []
+    assert internals(back.debugger).history.steps == []
     assert "away for over 60 minutes" in back.notice.text
 
 

@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 from playwright.sync_api import expect
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.core.graph import Kind
 from passlens.viewer.examples import TOUR
 from tests.viewer.driving import act, identities, press, rest, session_on
@@ -98,11 +98,11 @@ def test_two_points_are_chosen_walked_and_left_on_the_page(visit):
     expect(page.locator("#change-at")).to_contain_text("2 of")
     press(page, "Done")
     page.wait_for_function(f"() => !({NAMES})('.removed').length")
-    assert debugger.history.position == end
+    assert internals(debugger).history.position == end
 
     press(page, "Compare")
     expect(page.locator("#span")).to_contain_text("From the start")
     page.locator("#change-steps a").first.click()
     rest(page)
     expect(page.locator("#span")).to_have_count(0)
-    assert debugger.history.position < end
+    assert internals(debugger).history.position < end

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.viewer.examples import TOUR
 from tests.viewer.driving import press, rest
 from tests.viewer.own_rules import RULE, with_rule
@@ -94,7 +94,7 @@ def test_switches_and_breakpoints_in_the_list(visit):
     page.get_by_role("switch", name="Break on squeeze", exact=True).press("Space")
     press(page, "Run all")
     assert "flatten" not in {step.pass_name for step in debugger.steps}
-    assert debugger.upcoming().pass_name == "squeeze"
+    assert internals(debugger).scheduler.upcoming().pass_name == "squeeze"
 
 
 def test_search_leads_from_a_gone_node_to_its_removal_and_back(visit, tmp_path):
@@ -104,7 +104,7 @@ def test_search_leads_from_a_gone_node_to_its_removal_and_back(visit, tmp_path):
     removal = debugger.lineage("copy").removed_by
     assert removal < len(debugger.steps)
     find(page, "copy")
-    assert debugger.history.position == removal
+    assert internals(debugger).history.position == removal
     expect(page.locator("#inspector")).to_contain_text(f"Removed bystep {removal}")
     page.get_by_text("See it just before").click()
     page.wait_for_function(f"{CY}.nodes('.selected[name = \"copy\"]').nonempty()")

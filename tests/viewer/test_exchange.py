@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from passlens.core.debugger import internals
 from passlens.viewer.app import render
 from passlens.viewer.exchange import Event, Exchange, Picture, Request
 from passlens.viewer.state.run import Run
@@ -26,7 +27,7 @@ def test_an_event_whose_reply_was_lost_is_taken_once_and_all_is_sent_again(excha
     request = Request("a", 1, [Event(1, "step")])
     lost, _ = ask(exchange, request)
     again, pictures = ask(exchange, request)
-    assert exchange.session.debugger.history.position == 1
+    assert internals(exchange.session.debugger).history.position == 1
     assert "passes" not in lost.updates
     assert "passes" in again.updates
     assert pictures
@@ -49,7 +50,7 @@ def test_a_step_waits_for_a_run_and_stop_calls_it_off(exchange):
     assert (waiting.handled, waiting.busy) == (0, True)
     stopped, _ = ask(exchange, Request("a", 2, [Event(1, "undo"), Event(2, "stop")]))
     assert stopped.handled == 2
-    assert (session.run, session.debugger.history.position) == (None, 1)
+    assert (session.run, internals(session.debugger).history.position) == (None, 1)
 
 
 def test_a_node_that_is_gone_or_an_unknown_pass_does_no_harm(exchange):

@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from passlens.core.debugger import internals
 from passlens.core.graph import Value
 from passlens.viewer.actions import ACTIONS
 from passlens.viewer.examples import TOUR
@@ -65,7 +66,7 @@ def test_labels_appear_node_by_node_and_the_history_stays_empty(model):
     assert (label(session, "copy"), label(session, "size")) == (IMAGE, "")
     act(session, "watch-leave")
     assert label(session, "size") == "4"
-    assert session.debugger.history.steps == []
+    assert internals(session.debugger).history.steps == []
 
 
 def test_playing_stops_at_an_error_and_can_go_on(model):
@@ -107,7 +108,7 @@ def test_a_bad_shape_is_refused(model, typed):
     set_shape(session, typed)
     assert session.notice.is_error
     assert "passlens failed" not in session.notice.text
-    assert session.debugger.history.steps == []
+    assert internals(session.debugger).history.steps == []
 
 
 @pytest.mark.parametrize("name", ["batch", "past + seq", "max(a,b)", "idx1"])
@@ -117,17 +118,17 @@ def test_the_shape_box_shows_a_named_size_and_takes_it_back(model, name):
     shown = getattr(shape_editor(session, session.debugger.graph[x]).children, "data-value")
     assert shown == f"{name},8,1,1"
     set_shape(session, shown)
-    assert (session.notice, session.debugger.history.position) == (None, 1)
+    assert (session.notice, internals(session.debugger).history.position) == (None, 1)
     set_shape(session, shown.replace(",8,", ",width,"))
-    assert str(session.debugger.facts(Value(x)).shape) == f"[{name},width,1,1]"
+    assert str(internals(session.debugger).facts(Value(x)).shape) == f"[{name},width,1,1]"
     act(session, "edit", json.dumps(["shape", x, f"[{name},4,1,1]"]))
-    assert str(session.debugger.facts(Value(x)).shape) == f"[{name},4,1,1]"
+    assert str(internals(session.debugger).facts(Value(x)).shape) == f"[{name},4,1,1]"
 
 
 def test_the_same_shape_is_no_step_and_no_error(model):
     session = session_on(model)
     set_shape(session, "?x8x?x1")
-    assert (session.notice, session.debugger.history.steps) == (None, [])
+    assert (session.notice, internals(session.debugger).history.steps) == (None, [])
 
 
 def test_the_page_walks_through_inference(visit, model):

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from docs.make_lessons import SCRIPTS, record
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.cli import main
 from passlens.viewer.examples import LESSONS, TOUR
@@ -26,7 +26,7 @@ CULPRITS = {"find-the-bug-1": 3, "find-the-bug-2": 4}
 def meaning(debugger):
     """The notes, the passes that are on, and the steps with each graph that they pass through."""
     graph, pictures = debugger.graph, []
-    for position in range(len(debugger.history.steps) + 1):
+    for position in range(len(internals(debugger).history.steps) + 1):
         debugger.jump(position)
         pictures.append(
             sorted(
@@ -41,7 +41,13 @@ def meaning(debugger):
             )
         )
     turns = [turn.runs.name for turn in debugger.pipeline.turns]
-    return debugger.record.title, debugger.notes, turns, [*map(str, debugger.steps)], pictures
+    return (
+        internals(debugger).record.title,
+        debugger.notes,
+        turns,
+        [*map(str, debugger.steps)],
+        pictures,
+    )
 
 
 def test_every_lesson_has_a_script_and_an_answer():
@@ -52,15 +58,15 @@ def test_every_lesson_has_a_script_and_an_answer():
 def test_the_recording_is_not_stale(name):
     """If this fails, run docs/make_lessons.py and read the notes again."""
     saved = load(LESSONS[name].path)
-    assert saved.history.position == 0
-    assert not any(map(saved.known_check, saved.history.steps))
+    assert internals(saved).history.position == 0
+    assert not any(map(internals(saved).verification.known, internals(saved).history.steps))
     assert meaning(saved) == meaning(record(name))
 
 
 @pytest.mark.parametrize("name", LESSONS)
 def test_only_the_culprits_change_the_results(name):
     debugger = load(LESSONS[name].path)
-    steps = enumerate(debugger.history.steps, 1)
+    steps = enumerate(internals(debugger).history.steps, 1)
     failing = [number for number, step in steps if step.delta and not debugger.check(number).passed]
     debugger.close()
     assert failing == ([CULPRITS[name]] if name in CULPRITS else [])
@@ -106,7 +112,7 @@ def test_the_lesson_option_opens_the_trace(monkeypatch):
     monkeypatch.setattr("passlens.viewer.server.serve", lambda each, **_: served.append(each))
     with pytest.raises(SystemExit, match="0"):
         main(["--lesson", "squeeze"])
-    assert served[0].record.title == LESSONS["squeeze"].title
+    assert internals(served[0]).record.title == LESSONS["squeeze"].title
 
 
 def click(page, selector):

@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime
 from playwright.sync_api import expect
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.viewer.examples import TOUR
 from tests.viewer.driving import identities, press, rest
 
@@ -36,14 +36,14 @@ def walk_through(page, debugger, folder):
     wait_for_nodes(page, ".removed", present=False)
     shows_count(page, debugger)
     after = positions(page)
-    touched = {str(node) for node in debugger.history.last.delta.touched}
+    touched = {str(node) for node in internals(debugger).history.last.delta.touched}
     untouched = before.keys() & after.keys() - touched
     assert len(untouched) > 3
     assert [node for node in untouched if before[node] != after[node]] == []
     press(page, "Undo")
     assert debugger.graph == original
     press(page, "Run all")
-    assert debugger.upcoming() is None
+    assert internals(debugger).scheduler.upcoming() is None
     assert debugger.graph.op_count < original.op_count
     shows_count(page, debugger)
     with page.expect_download(timeout=120_000) as download:
@@ -94,7 +94,7 @@ def test_fast_clicks_in_two_tabs_are_each_taken_once(serve, visit, tmp_path):
         rest(page)
         page.evaluate("passlens.fit()")
         page.wait_for_function(f"{CY}.nodes('[op = \"Identity\"]').length === 20")
-    assert server.session.debugger.history.position == 40
+    assert internals(server.session.debugger).history.position == 40
 
 
 def test_a_long_list_is_shown_a_page_at_a_time(visit, tmp_path):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.viewer.actions.playing import Halt, halt_of
 from passlens.viewer.examples import TOUR
 from tests.viewer.driving import act, identities, press, rest, session_on
@@ -14,15 +14,15 @@ def test_a_beat_previews_and_the_next_applies():
     session = session_on()
     act(session, "advance")
     assert session.take_focus().preview
-    assert session.debugger.history.position == 0
+    assert internals(session.debugger).history.position == 0
     act(session, "advance")
     assert not session.take_focus().preview
-    assert session.debugger.history.position == 1
+    assert internals(session.debugger).history.position == 1
     act(session, "advance")
     act(session, "retreat")
-    assert (session.previewing, session.debugger.history.position) == (False, 1)
+    assert (session.previewing, internals(session.debugger).history.position) == (False, 1)
     act(session, "retreat")
-    assert session.debugger.history.position == 0
+    assert internals(session.debugger).history.position == 0
 
 
 def test_recorded_steps_are_played_although_no_pass_would_take_them():
@@ -66,7 +66,7 @@ def test_play_runs_to_the_end_and_then_starts_again(visit, tmp_path):
     page.keyboard.press("Shift+S")
     expect(page.locator("#do-play")).to_have_attribute("aria-pressed", "true")
     expect(page.locator("#do-play")).to_have_attribute("aria-pressed", "false", timeout=30_000)
-    assert len(debugger.journal) == 6  # both steps were taken, undone and redone
+    assert len(internals(debugger).history.journal) == 6  # both steps were taken, undone and redone
 
 
 def test_a_click_pauses(visit):
@@ -78,10 +78,10 @@ def test_a_click_pauses(visit):
     page.locator("#status").click()
     expect(page.locator("#do-play")).to_have_attribute("aria-pressed", "false")
     rest(page)
-    position = debugger.history.position
+    position = internals(debugger).history.position
     page.clock.run_for(10_000)
     rest(page)
-    assert debugger.history.position == position
+    assert internals(debugger).history.position == position
 
 
 def test_presenting_is_large_and_follows_a_clicker(visit):
@@ -96,10 +96,10 @@ def test_presenting_is_large_and_follows_a_clicker(visit):
     for key, position in [("ArrowRight", 0), ("Space", 1), ("PageDown", 1), ("PageDown", 2)]:
         page.keyboard.press(key)
         rest(page)
-        assert debugger.history.position == position
+        assert internals(debugger).history.position == position
     page.keyboard.press("PageUp")
     rest(page)
-    assert debugger.history.position == 1
+    assert internals(debugger).history.position == 1
     page.keyboard.press("Shift+Y")
     expect(page.locator("#match")).to_be_visible()
     page.keyboard.press("Escape")

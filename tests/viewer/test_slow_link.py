@@ -5,7 +5,7 @@ import random
 import pytest
 from playwright.sync_api import expect
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from tests.viewer.driving import identities, rest
 from tests.viewer.scene.graphs import assert_draws
 from tests.viewer.slow_link import slow_link
@@ -72,7 +72,7 @@ def test_every_click_is_taken_once_and_in_order(server, tabs, model):
     for page in tabs:
         page.evaluate("window.clicked")
     assert_sound(server, tabs, model)
-    assert server.session.debugger.history.position == 30
+    assert internals(server.session.debugger).history.position == 30
 
 
 def test_steps_undos_and_previews_from_both_tabs_leave_one_story(server, tabs, model):
@@ -84,4 +84,4 @@ def test_steps_undos_and_previews_from_both_tabs_leave_one_story(server, tabs, m
     for page in tabs:
         page.evaluate("window.clicked")
     assert_sound(server, tabs, model)
-    assert server.session.debugger.history.position > 0
+    assert internals(server.session.debugger).history.position > 0

@@ -3,7 +3,7 @@ from itertools import takewhile
 import pytest
 from playwright.sync_api import expect
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.viewer.examples import TOUR
 from tests.viewer.driving import press, rest
 
@@ -21,7 +21,7 @@ def expect_at(page, debugger, position):
     slider = page.get_by_role("slider", name="Timeline")
     expect(slider).to_have_attribute("aria-valuenow", str(position), timeout=30_000)
     rest(page)
-    assert debugger.history.position == position
+    assert internals(debugger).history.position == position
     expect(page.locator("#status")).to_have_text(f"{debugger.graph.op_count} nodes")
 
 
@@ -51,17 +51,17 @@ def test_click_drag_and_keys_travel_through_the_history(visit, real_model, model
 
 def test_the_page_asks_before_it_drops_manual_work(visit):
     debugger = load(TOUR)
-    skipped = debugger.skip(debugger.upcoming())
+    skipped = debugger.skip(internals(debugger).scheduler.upcoming())
     debugger.undo()
     page = visit(debugger)
     press(page, "Step")
     expect(page.get_by_role("dialog")).to_contain_text("1 undone step, which you chose by hand")
     press(page, "Cancel")
-    assert debugger.history.steps == [skipped]
+    assert internals(debugger).history.steps == [skipped]
     press(page, "Step")
     press(page, "Drop and go on")
     expect_at(page, debugger, 1)
-    assert not debugger.history.last.manual
+    assert not internals(debugger).history.last.manual
 
 
 def test_a_run_stops_at_a_breakpoint_which_can_be_cleared(visit):
@@ -72,7 +72,7 @@ def test_a_run_stops_at_a_breakpoint_which_can_be_cleared(visit):
     press(page, "Run all")
     expect(page.locator("#past")).to_contain_text("Stopped at a breakpoint on crop-reshape")
     expect(page.locator("#do-preview")).to_have_attribute("aria-pressed", "true")
-    assert debugger.upcoming().pass_name == "crop-reshape"
+    assert internals(debugger).scheduler.upcoming().pass_name == "crop-reshape"
     page.get_by_role("link", name="Clear all").click()
     page.get_by_role("switch", name="Stop on error").click()
     press(page, "Run all")

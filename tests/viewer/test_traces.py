@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.viewer.actions import ACTIONS
 from passlens.viewer.app import render
 from passlens.viewer.examples import TOUR
@@ -124,7 +124,9 @@ def test_positions_verdicts_and_marks_come_back(tour):
     session.debugger.close()
     again = session_on(tour.with_name("mine.passlens"))
     assert positions_on(again.scene.sheet) == positions_on(session.scene.sheet)
-    assert again.checks.verdicts.of(1) == session.debugger.known_check(session.debugger.steps[0])
+    assert again.checks.verdicts.of(1) == internals(session.debugger).verification.known(
+        session.debugger.steps[0]
+    )
     assert [(each.number, each.topic) for each in again.markings] == [(1, "check"), (2, "note")]
     act(again, "tidy")
     again.scene.show(Focus())
@@ -182,13 +184,16 @@ def test_dropping_a_step_with_a_note_asks_first():
 def test_going_on_through_a_trace_drops_nothing_and_asks_nothing(tmp_path, action):
     debugger, _ = with_rule(tmp_path, 1.0, passes=["default", "times-one"])
     debugger.set_layout("NHWC")
-    debugger.skip(debugger.upcoming())
+    debugger.skip(internals(debugger).scheduler.upcoming())
     debugger.run()
     debugger.note(3, "ahead")
     debugger.reset()
     debugger.save_trace(tmp_path / "t.passlens")
     session = session_on(tmp_path / "t.passlens")
-    history, recorded = session.debugger.history, list(session.debugger.history.steps)
+    history, recorded = (
+        internals(session.debugger).history,
+        list(internals(session.debugger).history.steps),
+    )
     for _ in recorded:
         if history.position < len(recorded):
             act(session, action)
@@ -224,4 +229,4 @@ def test_an_upload_that_lacks_its_model_says_what_to_do(tour, tmp_path):
     assert "the model tour.pbtxt, which is missing; choose the trace" in session.notice.text
     ACTIONS["open-upload"].request(session, "b")
     finish(session)
-    assert session.debugger.path.name == "t.passlens"
+    assert internals(session.debugger).path.name == "t.passlens"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from passlens.core.debugger import internals
 from passlens.viewer.state import Question, Session
 from passlens.viewer.state.news import counted
 from passlens.viewer.state.run import Run
@@ -75,15 +76,17 @@ class Action:
     def _endangers_manual_work(self, session: Session) -> bool:
         if not self.edits or (callable(self.edits) and not self.edits(session)):
             return False
-        return bool(session.debugger.history.manual_work_ahead or _notes_ahead(session))
+        return bool(internals(session.debugger).history.manual_work_ahead or _notes_ahead(session))
 
 
 def _notes_ahead(session: Session) -> int:
-    return sum(number > session.debugger.history.position for number in session.debugger.notes)
+    return sum(
+        number > internals(session.debugger).history.position for number in session.debugger.notes
+    )
 
 
 def _loss(session: Session) -> str:
-    history = session.debugger.history
+    history = internals(session.debugger).history
     manual, undone = history.manual_work_ahead, len(history.steps) - history.position
     if notes := _notes_ahead(session):
         return (

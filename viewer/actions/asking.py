@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from passlens.core.debugger import internals
 from passlens.core.rewrite.explain import Fit
 from passlens.viewer.actions.action import Action
 from passlens.viewer.actions.browsing import show_node
@@ -24,7 +25,7 @@ def why(session: Session, pass_name: str) -> None:
     """Ask about the selected node, of this pass or else of the one most likely meant."""
     session.pass_tab = PassTab.WHY
     if pass_name or session.chosen is None:
-        last = session.debugger.history.last
+        last = internals(session.debugger).history.last
         latest = last.pass_name if last and last.pass_name in session.debugger.pipeline else None
         session.choose(pass_name or session.pass_name or session.fruitless_pass or latest)
     session.stay()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from passlens.core.debugger import Step
+from passlens.core.debugger import Step, internals
 from passlens.core.errors import UsageError
 from passlens.viewer.actions.timeline import travel
 from passlens.viewer.state import Notice, Session
@@ -43,9 +43,9 @@ class _Search:
     def _finish_and_search(self) -> Iterator[Step | None]:
         debugger, checks = self._session.debugger, self._session.checks
         yield from iter(debugger.redo, None)  # so that nothing undone is dropped
-        yield from debugger.running(keep_going=True)
+        yield from internals(debugger).scheduler.running(keep_going=True)
         while debugger.stopped.startswith("a breakpoint"):
-            yield from debugger.running(keep_going=True)
+            yield from internals(debugger).scheduler.running(keep_going=True)
         self._steps = tuple(debugger.steps)
         self._errand = checks.bisection = Errand(self._search)
         yield None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from passlens.core.debugger import Step
+from passlens.core.debugger import Step, internals
 from passlens.core.errors import UsageError
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.compare import Agreement
@@ -30,7 +30,7 @@ def show_match_check(session: Session, _: str) -> None:
 
 def show_verdict(session: Session, verdict: str) -> None:
     """Go to the next step with this verdict, or round to the first."""
-    position = session.debugger.history.position
+    position = internals(session.debugger).history.position
     if numbers := session.checks.verdicts.numbers(Agreement(verdict)):
         after = position if session.pass_tab is PassTab.CHECK else 0
         session.pass_tab = PassTab.CHECK
@@ -59,7 +59,7 @@ def switch_stop_on_difference(session: Session, _: str) -> None:
 
 
 def reproduce(session: Session, _: str) -> Download:
-    checks, history = session.checks, session.debugger.history
+    checks, history = session.checks, internals(session.debugger).history
     change: Step | Outcome | None = history.last
     position = history.position - 1
     if match := session.previewed:
@@ -87,7 +87,7 @@ def offer_inputs(session: Session, _: str) -> None:
 
 
 def take_feeds(session: Session, path: Path) -> None:
-    settings = session.debugger.settings
+    settings = internals(session.debugger).verification.settings
     try:
         session.debugger.set_feeds(path, settings.dims if settings else None)
     except UsageError as error:
@@ -99,13 +99,13 @@ def take_feeds(session: Session, path: Path) -> None:
 
 
 def clear_feeds(session: Session, _: str) -> None:
-    settings = session.debugger.settings
+    settings = internals(session.debugger).verification.settings
     session.debugger.set_feeds(None, settings.dims if settings else None)
     session.checks.forget()
 
 
 def set_dims(session: Session, text: str) -> None:
-    settings, dims = session.debugger.settings, dict(_dims(text))
+    settings, dims = internals(session.debugger).verification.settings, dict(_dims(text))
     if dims != (settings.dims if settings else {}):
         session.debugger.set_feeds(settings.feeds if settings else None, dims)
         session.checks.forget()

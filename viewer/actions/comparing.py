@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from passlens.core.debugger import internals
 from passlens.core.errors import UsageError
 from passlens.viewer.actions.action import Action
 from passlens.viewer.state import Session
@@ -11,7 +12,7 @@ from passlens.viewer.state.tabs import PassTab
 
 def switch_comparing(session: Session, _: str) -> None:
     """Compare with the start, or from the start with the end."""
-    history = session.debugger.history
+    history = internals(session.debugger).history
     if session.comparison:
         session.comparison = None
     elif history.steps:
@@ -23,7 +24,7 @@ def switch_comparing(session: Session, _: str) -> None:
 def compare_with(session: Session, text: str) -> None:
     if not text.isdecimal():
         raise UsageError(f"there is no step {text}")
-    if int(text) == session.debugger.history.position:
+    if int(text) == internals(session.debugger).history.position:
         session.comparison = None
         return
     session.comparison = Comparison(session.debugger, int(text))

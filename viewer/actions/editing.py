@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from passlens.core.debugger import Step
+from passlens.core.debugger import Step, internals
 from passlens.core.errors import UsageError
 from passlens.core.graph import Value
 from passlens.viewer.actions.action import Action, Download
@@ -61,7 +61,9 @@ def submit(session: Session, text: str) -> None:
         case ["rename-tensor", int(node), int(port), str(name)]:
             step = edit.rename_tensor(Value(node, port), name)
         case ["shape", int(node), str(shape)]:
-            present = session.debugger.facts.of_node(session.debugger.node(node).id).output(0)
+            present = (
+                internals(session.debugger).facts.of_node(session.debugger.node(node).id).output(0)
+            )
             step = edit.set_input_shape(node, typed_sizes(shape, present.shape))
         case ["attribute", int(node), str(name), str(value)]:
             step = edit.set_attribute(node, name.strip(), value.strip() or None)
@@ -86,7 +88,10 @@ def submit(session: Session, text: str) -> None:
 def find_occurrences(session: Session, _: str) -> None:
     selection, debugger = session.selection, session.debugger
     places = debugger.occurrences(_selected(session), exact=selection.exact)
-    selection.found, selection.at = Occurrences(places, len(debugger.journal)), None
+    selection.found, selection.at = (
+        Occurrences(places, len(internals(debugger).history.journal)),
+        None,
+    )
     session.node_tab, session.previewing = NodeTab.EDIT, False
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.trace.archive import is_trace
@@ -59,7 +59,7 @@ def open_upload(session: Session, batch: str) -> None:
 
 def download(session: Session, _: str) -> Download:
     key, notes = session.shelf.pack(new_name(session), session.debugger.save)
-    session.saved_at, session.dialog = session.debugger.history.last, None
+    session.saved_at, session.dialog = internals(session.debugger).history.last, None
     if notes:
         session.notice = Notice("About the downloaded model:", tuple(notes))
     return Download(key)
@@ -68,7 +68,7 @@ def download(session: Session, _: str) -> Download:
 def save_as(session: Session, name: str) -> None:
     debugger, path = session.debugger, save_folder(session) / file_name(name.strip())
     output = Output.model("saving", debugger.graph, path)
-    check_outputs([output], debugger.files_read)
+    check_outputs([output], internals(debugger).files_read)
     write_or_ask(session, output, partial(_save, session, path))
 
 
@@ -85,7 +85,7 @@ def save_folder(session: Session) -> Path:
     """Beside the original, or the working folder for an example or an upload."""
     if session.is_guest:
         raise UsageError(NOT_FOR_GUESTS)
-    path = session.debugger.path
+    path = internals(session.debugger).path
     if path is None or session.shelf.holds(path) or path.is_relative_to(ASSETS):
         return Path.cwd()
     return path.absolute().parent
@@ -94,7 +94,7 @@ def save_folder(session: Session) -> Path:
 def new_name(session: Session) -> str:
     dialect = session.debugger.graph.info.format
     suffix = next(suffix for suffix, owner in SUFFIXES.items() if owner is dialect)
-    path = Path(session.debugger.record.source.name or "model")
+    path = Path(internals(session.debugger).record.source.name or "model")
     if SUFFIXES.get(path.suffix.lower()) is not dialect:
         path = Path(f"{path.stem}{suffix}")
     return f"{path.stem}.rewritten{path.suffix}"
@@ -107,7 +107,7 @@ def _open(session: Session, path: Path, feeds: Path | None = None) -> None:
         old = session.debugger
         debugger = found if isinstance(found, Debugger) else _under_rules_of(old, found, path)
         debugger.breakpoints = replace(old.breakpoints, nodes=set())
-        session.shelf.discard(old.path)
+        session.shelf.discard(internals(old).path)
         session.open(debugger)
         if feeds is not None:
             take_feeds(session, feeds)
@@ -123,15 +123,15 @@ def _read_trace(session: Session, path: Path) -> Debugger:
     """An uploaded trace can refer only to a model that came with it."""
     beside = path.parent if session.shelf.holds(path) else None
     try:
-        return open_trace(path, session.debugger.extensions, beside)
+        return open_trace(path, internals(session.debugger).finders.extensions, beside)
     except ModelError as error:
         advice = "choose the trace, the model and its weights together"
         raise ModelError(str(error).replace(ADVICE, advice)) from error
 
 
 def _under_rules_of(old: Debugger, graph: Graph, path: Path) -> Debugger:
-    pipeline, own = old.pipeline, old.extensions
-    if old.path and is_trace(old.path):  # its passes were chosen for its own model
+    pipeline, own = old.pipeline, internals(old).finders.extensions
+    if (was := internals(old).path) and is_trace(was):  # its passes were chosen for its own model
         pipeline = Pipeline.build(own.passes, installed=own.installed)
     return Debugger(graph, pipeline, path, own)
 
@@ -139,7 +139,7 @@ def _under_rules_of(old: Debugger, graph: Graph, path: Path) -> Debugger:
 def _save(session: Session, path: Path) -> None:
     debugger = session.debugger
     notes = debugger.save(path)
-    session.saved_at, session.dialog = debugger.history.last, None
+    session.saved_at, session.dialog = internals(debugger).history.last, None
     session.notice = Notice(f"Saved {path}", tuple(notes))
 
 

@@ -6,6 +6,7 @@ import json
 from dataclasses import replace
 from functools import partial
 
+from passlens.core.debugger import internals
 from passlens.core.errors import UsageError
 from passlens.viewer.actions.action import Action
 from passlens.viewer.state import Session
@@ -30,7 +31,7 @@ def nudge_pass(by: int, session: Session, _: str) -> None:
 
 
 def restore_order(session: Session, _: str) -> None:
-    debugger, own = session.debugger, session.debugger.extensions.passes
+    debugger, own = session.debugger, internals(session.debugger).finders.extensions.passes
     debugger.pipeline = replace(debugger.pipeline, reordered=False).with_own(own, own)
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from passlens.core.debugger import Status
+from passlens.core.debugger import Status, internals
 from passlens.viewer.actions import stepping
 from passlens.viewer.actions.action import Action
 from passlens.viewer.state import Session
@@ -27,7 +27,7 @@ def advance(session: Session, _: str) -> None:
     """Recorded steps come first, so that playing never drops one."""
     shown = session.previewing and session.chosen is None
     session.chosen, session.pass_tab = None, PassTab.MATCHES
-    history = session.debugger.history
+    history = internals(session.debugger).history
     recorded = history.steps[history.position] if history.position < len(history.steps) else None
     upcoming = session.tally.find_upcoming()
     coming = recorded or upcoming
@@ -50,7 +50,7 @@ def retreat(session: Session, _: str) -> None:
 
 def halt_of(session: Session) -> Halt:
     debugger, tally = session.debugger, session.tally
-    history, points = debugger.history, debugger.breakpoints
+    history, points = internals(debugger).history, debugger.breakpoints
     if history.position == len(history.steps) and tally.knows_upcoming and not tally.upcoming:
         return Halt.END
     if session.previewing:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from passlens.core.debugger import Step
+from passlens.core.debugger import Step, fork, internals
 from passlens.core.errors import UsageError
 from passlens.viewer.actions.action import Action, Download
 from passlens.viewer.state import Dialog, Session
@@ -19,7 +19,7 @@ def offer(session: Session, _: str) -> None:
 
 def open_link(session: Session, fragment: str) -> None:
     """Go to a step, running the schedule that far if the history is shorter, and then to a node."""
-    debugger, history = session.debugger, session.debugger.history
+    debugger, history = session.debugger, internals(session.debugger).history
     link = Link.parse(fragment, history.position)
     if session.run is not None or link == Link.to(session):
         return
@@ -30,7 +30,9 @@ def open_link(session: Session, fragment: str) -> None:
         while history.position < min(link.step, len(history.steps)):
             yield debugger.redo()
         while history.position < link.step:
-            yield from islice(debugger.running(keep_going=True), link.step - history.position)
+            yield from islice(
+                internals(debugger).scheduler.running(keep_going=True), link.step - history.position
+            )
             if not debugger.stopped.startswith("a breakpoint"):
                 return
 
@@ -62,7 +64,7 @@ def export_replay(session: Session, _: str) -> Download:
     from passlens.viewer.export.replay import replay_html
     from passlens.viewer.export.writing import ensuring_steps
 
-    debugger, news = session.debugger.fork(), session.news
+    debugger, news = fork(session.debugger), session.news
     film = Film(debugger)
     key, folder = session.shelf.reserve()
 
@@ -72,7 +74,8 @@ def export_replay(session: Session, _: str) -> Download:
 
     def deliver(_: Run) -> None:
         session.news = news
-        name = f"{debugger.path.stem if debugger.path else 'model'}.replay.html"
+        path = internals(debugger).path
+        name = f"{path.stem if path else 'model'}.replay.html"
         (folder / name).write_bytes(replay_html(film).encode())
         session.shelf.offer(key, name)
 
@@ -80,7 +83,9 @@ def export_replay(session: Session, _: str) -> Download:
     session.run = Run(
         "The export",
         work(),
-        lambda _: debugger.history.position / (len(debugger.history.steps) + 1),
+        lambda _: (
+            internals(debugger).history.position / (len(internals(debugger).history.steps) + 1)
+        ),
         debugger.graph.op_count,
         replays=True,
         then=deliver,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from passlens.core.debugger import Debugger, Status, Step
+from passlens.core.debugger import Debugger, Status, Step, internals
 from passlens.core.debugger.reloading import same_result
 from passlens.core.graph import Layout
 from passlens.core.rewrite.outcome import Outcome, Verdict
@@ -38,7 +38,7 @@ def apply(session: Session, _: str) -> None:
     if not (match := _current(session)):
         return
     debugger, upcoming = session.debugger, session.tally.find_upcoming()
-    if match.verdict is Verdict.ERROR and debugger.is_settled(match):
+    if match.verdict is Verdict.ERROR and internals(debugger).history.is_settled(match):
         session.notice = Notice("This error is already recorded. Step or Run all goes on past it.")
     elif redone := _redo_if_same(debugger, match):
         session.took(redone)
@@ -52,10 +52,10 @@ def skip(session: Session, _: str) -> None:
         return
     debugger, at = session.debugger, session.index or 0
     listing: Sequence[Outcome] = session.listing or ()
-    if not debugger.is_settled(match):
+    if not internals(debugger).history.is_settled(match):
         session.took(debugger.skip(match))
     later = (listing[(at + by) % len(listing)] for by in range(1, len(listing)) if session.chosen)
-    if following := next((m for m in later if not debugger.is_settled(m)), None):
+    if following := next((m for m in later if not internals(debugger).history.is_settled(m)), None):
         session.go_to(following)
 
 
@@ -63,7 +63,7 @@ def run_pass(session: Session, _: str) -> None:
     if not (match := _current_or_next(session)):
         return
     name, debugger = match.pass_name, session.debugger
-    if debugger.upcoming(name) is None:
+    if internals(debugger).scheduler.upcoming(name) is None:
         session.notice = Notice(f"{name} has nothing left to do.")
     else:
         count = session.tally.counts.get(name)
@@ -80,7 +80,7 @@ def run_all(session: Session, _: str) -> None:
 
     def progress(taken: int) -> float:
         # Nobody knows how many rounds it will take, so each fills most of what is left.
-        cursor = debugger.cursor
+        cursor = internals(debugger).scheduler.cursor
         return float(1 - 0.2 ** (cursor.round - 1 + cursor.turn / len(debugger.pipeline.turns)))
 
     _start_run(session, None, progress)
@@ -104,7 +104,7 @@ def redo(session: Session, _: str) -> None:
 
 def reset(session: Session, _: str) -> None:
     debugger = session.debugger
-    if position := debugger.history.position:
+    if position := internals(debugger).history.position:
         session.chosen = None
         steps, nodes = iter(debugger.undo, None), debugger.graph.op_count
         session.run = Run("Reset", steps, share_of(position), nodes, backwards=True, replays=True)
@@ -117,7 +117,7 @@ def switch_layout(session: Session, _: str) -> None:
 
 def _start_run(session: Session, pass_name: str | None, progress: Callable[[int], float]) -> None:
     def steps() -> Iterator[Step]:
-        for taken in session.debugger.running(pass_name):
+        for taken in internals(session.debugger).scheduler.running(pass_name):
             yield taken
             if is_at_difference(session):
                 return
@@ -146,7 +146,7 @@ def _current(session: Session) -> Outcome | None:
 
 def _current_or_next(session: Session) -> Outcome | None:
     """The error of the last step stays on show to be read, but there is nothing to do at it."""
-    match, last = _current(session), session.debugger.history.last
+    match, last = _current(session), internals(session.debugger).history.last
     if match and last and last.status is Status.ERROR and _same(last, match):
         session.chosen = None
         return _current(session)
@@ -158,11 +158,11 @@ def _same(one: Outcome | Step, other: Outcome) -> bool:
 
 
 def _is_next_undone(debugger: Debugger, match: Outcome) -> bool:
-    history = debugger.history
+    history = internals(debugger).history
     if history.position == len(history.steps):
         return False
     undone = history.steps[history.position]
-    return debugger.is_recorded_next(match) or (
+    return internals(debugger).finders.is_recorded_next(match) or (
         undone.status is not Status.SKIPPED and _same(undone, match) and same_result(undone, match)
     )
 
@@ -188,21 +188,21 @@ def _has_match(session: Session) -> bool:
 
 def _run_pass_branches(session: Session) -> bool:
     match = _current(session)
-    return match is not None and not session.debugger.is_recorded_next(match)
+    return match is not None and not internals(session.debugger).finders.is_recorded_next(match)
 
 
 def _run_all_branches(session: Session) -> bool:
-    return not session.debugger.all_ahead_is_recorded
+    return not internals(session.debugger).finders.all_ahead_is_recorded
 
 
 def seek_next(session: Session) -> Iterator[None]:
     if not session.tally.knows_upcoming:
-        yield from session.debugger.seeking(_NODES_PER_PAUSE)
+        yield from internals(session.debugger).scheduler.seeking(_NODES_PER_PAUSE)
 
 
 def _seek_current(session: Session) -> Iterator[None]:
     if (chosen := session.chosen) is not None:
-        while session.debugger.prepare(chosen, _NODES_PER_PAUSE):
+        while internals(session.debugger).finders.prepare(chosen, _NODES_PER_PAUSE):
             yield
     yield from seek_next(session)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from passlens.core.debugger import internals
 from passlens.core.errors import UsageError
 from passlens.viewer.actions.action import Action
 from passlens.viewer.state import Session
@@ -13,7 +14,7 @@ from passlens.viewer.state.run import Run, share_of
 
 def jump(session: Session, text: str) -> None:
     """Go to the point after this many steps, and show the last of them where it happened."""
-    length = len(session.debugger.history.steps)
+    length = len(internals(session.debugger).history.steps)
     if not text.isdecimal() or int(text) > length:
         raise UsageError(f"there is no step {text}; there are {length}")
     travel(session, int(text))
@@ -24,11 +25,11 @@ def to_start(session: Session, _: str) -> None:
 
 
 def to_end(session: Session, _: str) -> None:
-    travel(session, len(session.debugger.history.steps))
+    travel(session, len(internals(session.debugger).history.steps))
 
 
 def pass_back(session: Session, _: str) -> None:
-    history = session.debugger.history
+    history = internals(session.debugger).history
     steps, at = history.steps, history.position
     while at and steps[at - 1].pass_name == steps[history.position - 1].pass_name:
         at -= 1
@@ -36,7 +37,7 @@ def pass_back(session: Session, _: str) -> None:
 
 
 def pass_forward(session: Session, _: str) -> None:
-    history = session.debugger.history
+    history = internals(session.debugger).history
     steps, at = history.steps, history.position
     while at < len(steps) and steps[at].pass_name == steps[history.position].pass_name:
         at += 1
@@ -63,11 +64,11 @@ def clear_breakpoints(session: Session, _: str) -> None:
 
 def travel(session: Session, position: int, then: Callable[[], None] | None = None) -> None:
     debugger = session.debugger
-    distance = position - debugger.history.position
+    distance = position - internals(debugger).history.position
     move = debugger.undo if distance < 0 else debugger.redo
 
     def arrive(_: Run) -> None:
-        if last := debugger.history.last:
+        if last := internals(debugger).history.last:
             session.took(last)
         else:
             session.news = None

@@ -6,6 +6,7 @@ import json
 from functools import partial
 from pathlib import Path
 
+from passlens.core.debugger import internals
 from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.debugger.trace.archive import SUFFIX
 from passlens.core.errors import UsageError
@@ -31,7 +32,7 @@ def write_note(session: Session, event: str) -> None:
 
 
 def trace_name(session: Session) -> str:
-    return f"{Path(session.debugger.path or 'model').stem}{SUFFIX}"
+    return f"{Path(internals(session.debugger).path or 'model').stem}{SUFFIX}"
 
 
 def download_trace(session: Session, _: str) -> Download:
@@ -42,7 +43,7 @@ def download_trace(session: Session, _: str) -> Download:
 def save_trace(session: Session, name: str) -> None:
     name = file_name(name.strip())
     path = save_folder(session) / (name if name.lower().endswith(SUFFIX) else f"{name}{SUFFIX}")
-    model = session.debugger.record.source.file
+    model = internals(session.debugger).record.source.file
     is_temporary = model is not None and session.shelf.holds(model)
 
     def write() -> None:
@@ -51,7 +52,7 @@ def save_trace(session: Session, name: str) -> None:
 
     # The question is the leave to replace the trace that is open.
     output = Output.trace("saving", path)
-    check_outputs([output], session.debugger.files_read, overwrite=True)
+    check_outputs([output], internals(session.debugger).files_read, overwrite=True)
     write_or_ask(session, output, write)
 
 
@@ -82,9 +83,11 @@ def _write(session: Session, path: Path, *, embed: bool | None) -> list[str]:
     debugger, scene = session.debugger, session.scene
     is_plain = not scene.draws_tensors and session.comparison is None
     placed = positions_on(scene.sheet) if is_plain else {}
-    debugger.record.positions = {node: at for node, at in placed.items() if node in debugger.graph}
+    internals(debugger).record.positions = {
+        node: at for node, at in placed.items() if node in debugger.graph
+    }
     notes = debugger.save_trace(path, embed=embed, overwrite_input=True)
-    session.saved_at, session.dialog = debugger.history.last, None
+    session.saved_at, session.dialog = internals(debugger).history.last, None
     session.autosave.saved()
     return notes
 

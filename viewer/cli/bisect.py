@@ -28,7 +28,7 @@ def bisect(
     no_browser: NoBrowserOption = False,
 ) -> None:
     """Find the first rewrite that changes the model's results."""
-    from passlens.core.debugger import Status
+    from passlens.core.debugger import Status, internals
     from passlens.core.debugger.outputs import Output
 
     debugger = options.load(model)
@@ -36,7 +36,7 @@ def bisect(
         refuse_outputs(debugger, [Output.reproducer("--reproducer", reproducer)])
     refuse_faults(debugger, model)
     prepare_checks(debugger)
-    with counting("checking", lambda: debugger.history.position) as advance:
+    with counting("checking", lambda: internals(debugger).history.position) as advance:
         found = debugger.bisect(advance)
     if found.number is not None and reproducer is not None:
         write_reproducer(debugger, found.number, reproducer)

@@ -23,16 +23,19 @@ _DIFFERENCES_SHOWN = 10
 
 def prepare_checks(debugger: Debugger) -> None:
     """Start the engine now, so that it loads while the passes run."""
-    debugger.verifier  # noqa: B018
+    from passlens.core.debugger import internals
+
+    internals(debugger).verification.verifier  # noqa: B018
 
 
 def verify_steps(debugger: Debugger, reproducer: Path | None) -> list[str]:
     """Check every step and then the whole model. Print the counts, and return the findings."""
+    from passlens.core.debugger import internals
     from passlens.core.verify.compare import Agreement
 
     steps, checks = debugger.steps, {}
     with counting("checking", lambda: len(steps)) as advance:
-        debugger.verifier.whole(steps, 0)
+        internals(debugger).verification.verifier.whole(steps, 0)
         for number, step in enumerate(steps, start=1):
             if step.delta:
                 checks[number] = debugger.check(number)

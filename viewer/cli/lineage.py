@@ -16,8 +16,10 @@ def lineage(
     node: Annotated[str, Option(metavar="NAME", help="A node from before, during or after.")],
 ) -> None:
     """Run the passes, and say which steps made, changed and removed a node."""
+    from passlens.core.debugger import internals
+
     debugger = options.load(model)
-    for _ in with_progress(debugger, debugger.running(keep_going=True)):
+    for _ in with_progress(debugger, internals(debugger).scheduler.running(keep_going=True)):
         pass
     found, steps = debugger.lineage(node), debugger.steps
     say(f"{found.node.label}: {found.node.op}")

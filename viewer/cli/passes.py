@@ -15,6 +15,7 @@ def passes(
     model: Annotated[Path | None, Argument(help="With a model, matches are counted.")] = None,
 ) -> None:
     """List the passes in schedule order."""
+    from passlens.core.debugger import internals
     from passlens.core.rewrite.outcome import Verdict
 
     if model is None:
@@ -41,9 +42,9 @@ def passes(
     matching = 0
     for each in pipeline.passes:
         if each.suits(graph.info.format):
-            counts = [debugger.count(each.name, verdict) for verdict in verdicts]
+            counts = [internals(debugger).finders.count(each.name, verdict) for verdict in verdicts]
             state = _state(each.name in pipeline.on)
-            if obstacle := debugger.obstacle(each.name):
+            if obstacle := internals(debugger).finders.obstacle(each.name):
                 state = f"skipped: {obstacle}"
             elif each.name in pipeline.on and not any(counts):
                 state = ""  # an idle pass has only its name, so that the others stand out

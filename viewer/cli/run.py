@@ -42,8 +42,8 @@ def run(
     ] = False,
 ) -> None:
     """Run the passes and write the rewritten model."""
-    from passlens.core.debugger import Status
-    from passlens.core.debugger.outputs import Output
+    from passlens.core.debugger import Status, internals
+    from passlens.core.debugger.outputs import Output, is_among
 
     debugger = options.load(model)
     result = Output.model("--output", debugger.graph, output)
@@ -56,10 +56,12 @@ def run(
         outputs.append(Output.reproducer("--reproducer", reproducer))
     refuse_outputs(debugger, outputs, overwrite)
     refuse_faults(debugger, model)
-    before, verify = debugger.op_count_at_start, verify or reproducer is not None
+    before, verify = sum(internals(debugger).ops_before.values()), verify or reproducer is not None
     if verify:
         prepare_checks(debugger)
-    steps = list(with_progress(debugger, debugger.running(keep_going=keep_going)))
+    steps = list(
+        with_progress(debugger, internals(debugger).scheduler.running(keep_going=keep_going))
+    )
     errors = [step for step in steps if step.status is Status.ERROR]
     _print_counts(debugger)
     if not errors:
@@ -68,7 +70,7 @@ def run(
     if report is not None:
         _write_report(debugger, report)
     if trace is not None:
-        embed = any(map(debugger.is_input, result.files)) or None
+        embed = any(is_among(file, internals(debugger).files_read) for file in result.files) or None
         notes = debugger.save_trace(trace, embed=embed, overwrite_input=overwrite)
         say("; ".join([f"wrote {trace}", *notes]))
     findings = [*(f"{step.pass_name}: {step.reason}" for step in errors), *differences]
@@ -84,9 +86,10 @@ def run(
 
 
 def refuse_outputs(debugger: Debugger, outputs: list[Output], overwrite: bool = False) -> None:
+    from passlens.core.debugger import internals
     from passlens.core.debugger.outputs import check_outputs
 
-    check_outputs(outputs, debugger.files_read, overwrite=overwrite, leave="--overwrite")
+    check_outputs(outputs, internals(debugger).files_read, overwrite=overwrite, leave="--overwrite")
 
 
 def refuse_faults(debugger: Debugger, model: Path) -> None:
@@ -106,15 +109,17 @@ def _write_report(debugger: Debugger, path: Path) -> None:
 
 
 def _print_counts(debugger: Debugger) -> None:
-    from passlens.core.debugger import Status
+    from passlens.core.debugger import Status, internals
 
-    counts = Counter((step.pass_name, step.status) for step in debugger.history.with_refusals())
+    counts = Counter(
+        (step.pass_name, step.status) for step in internals(debugger).history.with_refusals()
+    )
     shown = (Status.APPLIED, Status.REFUSED, Status.ERROR)
     rows: list[list[str | int]] = []
     for each in debugger.pipeline.passes:
         if each.name in debugger.pipeline.on and each.suits(debugger.graph.info.format):
             numbers = [counts[each.name, status] for status in shown]
-            obstacle = "" if any(numbers) else debugger.obstacle(each.name)
+            obstacle = "" if any(numbers) else internals(debugger).finders.obstacle(each.name)
             if obstacle or any(numbers):
                 rows.append([each.name, *numbers, obstacle and f"skipped: {obstacle}"])
     if rows:

@@ -21,6 +21,7 @@ def why(
     as_json: Annotated[bool, Option("--json", help="Print the answer as JSON.")] = False,
 ) -> None:
     """Say why a pass fires or not when its turn comes. Without --node, list its nearest misses."""
+    from passlens.core.debugger import internals
     from passlens.core.rewrite.outcome import Verdict
 
     debugger = options.load(model)
@@ -49,4 +50,5 @@ def why(
             ["node", "verdict", "reason"], [(a.names[0], a.verdict, a.reason) for a in answers]
         )
     else:
-        say(f"{pass_name}: {debugger.obstacle(pass_name) or 'no refusals and no near misses'}")
+        obstacle = internals(debugger).finders.obstacle(pass_name)
+        say(f"{pass_name}: {obstacle or 'no refusals and no near misses'}")

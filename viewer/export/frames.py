@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from passlens.core.debugger import Debugger, Status, Step
+from passlens.core.debugger import Debugger, Status, Step, internals
 from passlens.core.graph import Value
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.scene import Focus, Scene
@@ -25,7 +25,8 @@ class Film:
 
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
-        self.title = debugger.record.title or (debugger.path.name if debugger.path else "model")
+        path = internals(debugger).path
+        self.title = internals(debugger).record.title or (path.name if path else "model")
         self._scene = Scene(debugger)
         self._known: dict[Value, tuple[str, str]] = {}
         self._frames: list[dict[str, Any]] = []
@@ -34,7 +35,7 @@ class Film:
     @property
     def plain(self) -> dict[str, Any]:
         """What replay.js reads."""
-        steps, pipeline = self._debugger.history.steps, self._debugger.pipeline
+        steps, pipeline = internals(self._debugger).history.steps, self._debugger.pipeline
         names = dict.fromkeys(step.pass_name for step in steps)
         about = [[name, pipeline[name].summary if name in pipeline else ""] for name in names]
         return {"frames": self._frames, "points": self._points, "passes": about}
@@ -46,7 +47,7 @@ class Film:
             yield
         laid_out = graph.op_count
         last: Step | None = None
-        for coming in [*debugger.history.steps, None]:
+        for coming in [*internals(debugger).history.steps, None]:
             if laid_out > _NEVER_TIDIED and graph.op_count < _TIDY_BELOW * laid_out:
                 self._scene.tidy()
                 laid_out = graph.op_count
@@ -60,10 +61,13 @@ class Film:
 
     def _point(self, step: Step | None) -> dict[str, Any]:
         debugger = self._debugger
-        point = {"nodes": debugger.graph.op_count, "note": debugger.record.notes.get(step) or ""}
+        point = {
+            "nodes": debugger.graph.op_count,
+            "note": internals(debugger).record.notes.get(step) or "",
+        }
         if step is None:
             return point
-        check = debugger.known_check(step)
+        check = internals(debugger).verification.known(step)
         return point | {
             "pass": step.pass_name,
             "status": step.status,
@@ -96,7 +100,7 @@ class Film:
 
     def _new_labels(self, changed: Iterable[int]) -> Iterator[tuple[str, str]]:
         """Follow a change downstream for as long as shapes or small values differ."""
-        graph, facts = self._debugger.graph, self._debugger.facts
+        graph, facts = self._debugger.graph, internals(self._debugger).facts
         pending = [node for node in changed if node in graph][::-1]
         while pending:
             node = pending.pop()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 
-from passlens.core.debugger import Debugger, Step
+from passlens.core.debugger import Debugger, Step, internals
 from passlens.core.errors import UsageError
 from passlens.core.graph import Delta
 from passlens.core.rewrite.outcome import Outcome
@@ -38,13 +38,13 @@ def rewrite_svg(
     if not delta.touched:
         raise UsageError(f"{name} changes no node, so there is nothing to draw")
     palette, graph = read_palette(theme), debugger.graph
-    with debugger.trial() as apply:
+    with internals(debugger).finders.space.trial() as apply:
         for each in approach:
             apply(each)
         excerpt = Excerpt(graph, delta, place.anchor)
-        before = paint(excerpt.side(graph, debugger.facts, after=False), palette)
+        before = paint(excerpt.side(graph, internals(debugger).facts, after=False), palette)
         apply(delta)
-        after = paint(excerpt.side(graph, debugger.facts, after=True), palette)
+        after = paint(excerpt.side(graph, internals(debugger).facts, after=True), palette)
 
     caption = name if caption is None else caption
     widths = [max(side.area.width + 2 * _MARGIN, _LEAST_SIDE_WIDTH) for side in (before, after)]
@@ -71,7 +71,7 @@ def _locate(debugger: Debugger, change: int | Outcome) -> tuple[list[Delta], Del
     """The deltas that lead to just before the change, its own, and the change itself."""
     if isinstance(change, Outcome):
         return [], debugger.preview(change) or Delta(), change
-    steps, position = debugger.history.steps, debugger.history.position
+    steps, position = internals(debugger).history.steps, internals(debugger).history.position
     if not 1 <= change <= len(steps):
         raise UsageError(f"there is no step {change}; there are {len(steps)}")
     back = [step.delta.inverse() for step in reversed(steps[change - 1 : position])]

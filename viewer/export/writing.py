@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from passlens.core.debugger import Debugger, load
+from passlens.core.debugger import Debugger, fork, internals, load
 from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.errors import UsageError
 from passlens.core.formats.files import atomic_write
@@ -46,13 +46,13 @@ def export(
     if theme not in tuple(Theme):
         raise UsageError(f'the theme is light or dark, not "{theme}"')
     original = source if isinstance(source, Debugger) else load(source, **options)
-    check_outputs([Output("the export", [path])], original.files_read)
-    debugger, suffix = original.fork(), path.suffix.lower()
+    check_outputs([Output("the export", [path])], internals(original).files_read)
+    debugger, suffix = fork(original), path.suffix.lower()
     try:
         for _ in ensuring_steps(debugger, at if step is None else step):
             pass
         if suffix in _REPLAYS:
-            for number, each in enumerate(debugger.history.steps if verify else (), 1):
+            for number, each in enumerate(internals(debugger).history.steps if verify else (), 1):
                 if each.delta:
                     debugger.check(number)
             film = Film(debugger)
@@ -85,12 +85,12 @@ def check_request(path: Path, step: int | None, at: int | None, *, verify: bool)
 
 def ensuring_steps(debugger: Debugger, enough: int | None = None) -> Iterator[None]:
     """Run the passes, past errors and breakpoints, unless there is a history already."""
-    if debugger.history.steps or enough == 0:
+    if internals(debugger).history.steps or enough == 0:
         return
     debugger.breakpoints.passes.clear()
     debugger.breakpoints.nodes.clear()
-    for _ in debugger.running(keep_going=True):
-        if debugger.history.position == enough:
+    for _ in internals(debugger).scheduler.running(keep_going=True):
+        if internals(debugger).history.position == enough:
             return
         yield
 

@@ -3,6 +3,7 @@
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.core.verify.check import Check
 from passlens.core.verify.compare import Agreement, Difference
 from passlens.viewer.actions.bisecting import headline_of
@@ -22,14 +23,14 @@ _CHECKING = "checking…"
 
 def title(session: Session) -> tuple[str, str]:
     """The pass whose rewrite is checked, and which rewrite that is."""
-    history = session.debugger.history
+    history = internals(session.debugger).history
     if match := session.previewed:
         return match.pass_name, "in preview"
     return (history.last.pass_name, f"step {history.position:,}") if history.last else ("Check", "")
 
 
 def content(session: Session) -> list[Component]:
-    checks, last = session.checks, session.debugger.history.last
+    checks, last = session.checks, internals(session.debugger).history.last
     change = session.previewed or last
     can_write = change is not None and bool(change.delta) and not checks.reproducers
     controls = [button("reproduce", disabled=not can_write), button("check-whole")]
@@ -42,7 +43,7 @@ def content(session: Session) -> list[Component]:
             said = [html.Strong(headline_of(found)), html.P(found.summary)]
             look = f"verdict {found.check.verdict}"
             body += [html.Div(said, className=look), *_details(found.check), html.H3("This step")]
-        elif found.check is not checks.verdicts.of(session.debugger.history.position):
+        elif found.check is not checks.verdicts.of(internals(session.debugger).history.position):
             own = _report(found.check)  # it may be one that only the model's outputs show
     return [
         html.Div(controls, className="controls"),
@@ -60,7 +61,7 @@ def match_verdict(session: Session) -> Component:
 
 
 def _own(session: Session) -> list[Component]:
-    history, checks = session.debugger.history, session.checks
+    history, checks = internals(session.debugger).history, session.checks
     change = session.previewed or history.last
     if change is None:
         return [aside("Preview a rewrite or take a step to see whether it keeps the numbers.")]

@@ -3,6 +3,7 @@
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.core.graph import Shape
 from passlens.core.graph.dims import name_of
 from passlens.core.graph.ends import model_inputs
@@ -39,7 +40,7 @@ def render(session: Session) -> html.Section:
 
 
 def inputs_form(session: Session) -> list[Component]:
-    settings = session.debugger.settings
+    settings = internals(session.debugger).verification.settings
     feeds, dims = (settings.feeds, settings.dims) if settings else ({}, {})
     cells: list[Component] = []
     for name, array in list(feeds.items())[:_MOST_FEEDS]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from dash import html
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.graph import Node
 from passlens.viewer.actions import ACTIONS
 
@@ -50,7 +50,9 @@ def node_link(node: Node) -> html.A:
 
 
 def step_link(debugger: Debugger, number: int) -> html.A:
-    return link(f"step {number}: {debugger.history.steps[number - 1].pass_name}", "jump", number)
+    return link(
+        f"step {number}: {internals(debugger).history.steps[number - 1].pass_name}", "jump", number
+    )
 
 
 def switch(action: str, text: str, label: str, look: str, *, on: bool) -> html.Span:

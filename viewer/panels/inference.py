@@ -6,7 +6,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.graph import Node, Value
 from passlens.core.graph.dims import name_of
 from passlens.core.rewrite.passes import Phase
@@ -31,7 +31,7 @@ def render(session: Session) -> html.Div:
 
 def shape_editor(session: Session, node: Node) -> html.Div:
     """A text box for a model input's shape, which inference.js sends on Enter."""
-    shape = session.debugger.facts.of_node(node.id).output(0).shape
+    shape = internals(session.debugger).facts.of_node(node.id).output(0).shape
     is_named = any(name_of(size) for size in shape or () if not isinstance(size, int))
     text = "" if shape is None else ("," if is_named else "x").join(map(str, shape)) or "[]"
     data: dict[str, Any] = {"data-input": node.id, "data-label": f"Shape of {node.label}"}
@@ -81,7 +81,7 @@ def _card(session: Session, node: Node) -> list[Component]:
 
 
 def _findings(session: Session, node: Node) -> list[Component]:
-    graph, facts = session.debugger.graph, session.debugger.facts
+    graph, facts = session.debugger.graph, internals(session.debugger).facts
     inferred = facts.of_node(node.id)
     cells = _ports(session.debugger, "in", graph.inputs(node.id))
     if not inferred.error:
@@ -95,16 +95,18 @@ def _findings(session: Session, node: Node) -> list[Component]:
 
 def hint(debugger: Debugger, value: Value) -> list[Component]:
     """A mark for a tensor of which more is shown than is proved."""
-    if not debugger.facts.is_hint(value):
+    if not internals(debugger).facts.is_hint(value):
         return []
-    why = f"Built-in rewrites rely only on what is proved: {debugger.facts.proved(value)}"
+    why = (
+        f"Built-in rewrites rely only on what is proved: {internals(debugger).facts.proved(value)}"
+    )
     return [html.Small(" hint", title=why, className="is-hint")]
 
 
 def _ports(debugger: Debugger, side: str, values: Sequence[Value | None]) -> list[Component]:
     cells: list[Component] = []
     for port, value in enumerate(values[:_MOST_PORTS]):
-        fact = value and debugger.facts(value)
+        fact = value and internals(debugger).facts(value)
         text = " = ".join(filter(None, [str(fact), value_text(fact)])) if fact else "left out"
         name = f"{side} {port}" if len(values) > 1 else side
         marks = hint(debugger, value) if value else []

@@ -6,7 +6,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import CONTROL, Dialect, Fact, Kind, Node, Tensor, Value
 from passlens.core.graph.ends import model_ends, model_inputs
@@ -121,7 +121,7 @@ def _model(session: Session) -> list[Component]:
 
 def _node(session: Session, node: Node) -> list[Component]:
     debugger = session.debugger
-    graph, inferred = debugger.graph, debugger.facts.of_node(node.id)
+    graph, inferred = debugger.graph, internals(debugger).facts.of_node(node.id)
     parts: list[Component] = [html.P(node.label, className="label")]
     if inferred.error:
         parts.append(html.P(f"Cannot run: {inferred.error}", className="problem"))
@@ -161,7 +161,7 @@ def _input(debugger: Debugger, value: Value | None) -> list[Component]:
     return [
         node_link(source),
         *port,
-        html.Code(_fact(debugger.facts(value))),
+        html.Code(_fact(internals(debugger).facts(value))),
         *hint(debugger, value),
     ]
 

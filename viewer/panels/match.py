@@ -3,6 +3,7 @@
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.core.rewrite.outcome import Outcome
 from passlens.viewer.panels import check, comparison, match_list, rule, why
 from passlens.viewer.panels.controls import aside, button, link, node_link, tabs
@@ -56,7 +57,10 @@ def _matches(session: Session, name: str) -> list[Component]:
     ]
     controls = [
         button("apply", disabled=current is None or current.delta is None),
-        button("skip", disabled=current is None or session.debugger.is_settled(current)),
+        button(
+            "skip",
+            disabled=current is None or internals(session.debugger).history.is_settled(current),
+        ),
         html.Span("" if index is None else f"{index + 1} of {count}", id="match-at"),
         button("previous-match", "‹", "quiet", disabled=count < 2),
         button("next-match", "›", "quiet", disabled=count < 2),

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.panels.controls import sends, window
 from passlens.viewer.panels.paging import pager
@@ -65,7 +66,7 @@ def _state(session: Session, match: Outcome) -> str:
         return " · error"
     if session.tally.failed[match.pass_name, match.anchor]:
         return " · run stopped here"
-    return " · skipped" if session.debugger.is_settled(match) else ""
+    return " · skipped" if internals(session.debugger).history.is_settled(match) else ""
 
 
 def _group(
@@ -75,7 +76,7 @@ def _group(
     match = listing[at]
     ops = list(Counter(graph[node].op for node in reversed(match.nodes) if node in graph))
     named = ", ".join(ops[:_MOST_OPS]) + (", …" if len(ops) > _MOST_OPS else "")
-    fact = session.debugger.facts.of_node(match.anchor).output(0)
+    fact = internals(session.debugger).facts.of_node(match.anchor).output(0)
     shape = f"[{shape_text(fact)}]" if fact.shape else shape_text(fact)
     detail = "error" if match.verdict is Verdict.ERROR else shape
     return html.Div(

@@ -3,6 +3,7 @@
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.core.diff.replay import Replay
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.examples import TOUR
@@ -41,11 +42,11 @@ def _progress(run: Run) -> list[Component]:
 
 
 def _past(session: Session) -> list[Component]:
-    news, last = session.news, session.debugger.history.last
+    news, last = session.news, internals(session.debugger).history.last
     if news is None and last:  # the steps were taken from Python
         news = news_of_step(session.debugger.graph, last)
     if news is None:
-        if session.debugger.path == TOUR:
+        if internals(session.debugger).path == TOUR:
             hint = "Press Preview to see a rewrite, then Step to apply it."
             return [html.Strong("Welcome to the tour"), html.Small(hint, className="hint")]
         return [html.Span("The model as it was opened"), html.Small("No step taken yet")]
@@ -68,12 +69,12 @@ def _end(session: Session) -> list[Component]:
         advice = [link("See its misses", "misses", own), html.Span(", or ask a node Why not?")]
         return [html.Span(f"{own} matches nowhere"), html.Small(advice)]
     if all(isinstance(each, Replay) for each in tally.passes):
-        if debugger.history.position:
+        if internals(debugger).history.position:
             whole = link("See them all at once", "compare")
             return [html.Span("No change is left to take"), html.Small(whole)]
         if not tally.lively:
             return [html.Span("The models do not differ")]
-    if not debugger.history.position:
+    if not internals(debugger).history.position:
         return [
             html.Span("Nothing to rewrite"),
             html.Small("Choose a pass, then Misses or Why not"),

@@ -9,6 +9,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.viewer.actions.traces import trace_name
 from passlens.viewer.panels.controls import button, field, sends
 from passlens.viewer.state import Session
@@ -16,8 +17,8 @@ from passlens.viewer.state.news import counted
 
 
 def render(session: Session) -> html.Div:
-    notes, number = session.notes, session.debugger.history.position
-    title = "" if number else session.debugger.record.title
+    notes, number = session.notes, internals(session.debugger).history.position
+    title = "" if number else internals(session.debugger).record.title
     if session.run or session.comparison:
         return html.Div([], id="note", className="")
     if notes.is_writing:

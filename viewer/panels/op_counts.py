@@ -5,7 +5,7 @@ from collections import Counter
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.graph import Kind
 from passlens.viewer.panels.controls import aside
 from passlens.viewer.panels.paging import paged
@@ -17,7 +17,7 @@ _ROWS = 50
 def counts_of(debugger: Debugger) -> tuple[Counter[str], Counter[str]]:
     """Before the first step, and now."""
     after = Counter(debugger.graph.op_counts())
-    before, delta = after.copy(), debugger.changes_between(0, debugger.history.position)
+    before, delta = after.copy(), debugger.changes_between(0, internals(debugger).history.position)
     went = (*delta.removed, *(old for old, _ in delta.changed))
     came = (*delta.added, *(new for _, new in delta.changed))
     before.update(node.op for node in went if node.kind is Kind.OP)
@@ -31,7 +31,7 @@ def chart(session: Session) -> list[Component]:
     before, after = counts_of(session.debugger)
     ops = sorted(before | after, key=lambda op: (-abs(after[op] - before[op]), -after[op], op))
     most = max((before | after).values(), default=1)
-    position = session.debugger.history.position
+    position = internals(session.debugger).history.position
 
     def row(op: str, was: int, now: int, bars: list[Component]) -> html.Tr:
         change = f"{now - was:+,}".replace("-", "−") if now != was else ""

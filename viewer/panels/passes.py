@@ -5,6 +5,7 @@ from itertools import groupby
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.core.rewrite.passes import Pass
 from passlens.viewer.panels.controls import button, link, sends, switch
 from passlens.viewer.state import Session
@@ -23,7 +24,7 @@ def render(session: Session) -> html.Section:
     if idle := len(session.idle_passes):
         verb = "Fold away" if session.lists_idle_passes else "Show"
         rows.append(link(f"{verb} {counted(idle, 'idle pass', 'idle passes')}", "idle-passes"))
-    round_ = session.debugger.cursor.round
+    round_ = internals(session.debugger).scheduler.cursor.round
     heading = [
         html.H2("Passes" if round_ == 1 else f"Round {round_}", id="round"),
         html.Small("applied"),

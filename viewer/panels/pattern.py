@@ -46,7 +46,8 @@ def plan(parts: Sequence[Part]) -> Plan:
             readers[source].append((at, port))
     levels = [0] * len(parts)
     rows: defaultdict[int, list[int]] = defaultdict(list)
-    upwards = nx.DiGraph({at: [source for _, source in p.inputs] for at, p in enumerate(parts)})
+    upwards: nx.DiGraph[int] = nx.empty_graph(len(parts), nx.DiGraph)
+    upwards.add_edges_from((at, source) for source in readers for at, _ in readers[source])
     for at in nx.topological_sort(upwards):
         below = [levels[reader] + 1 for reader, _ in readers[at]] or [0]
         levels[at] = max(below)

@@ -5,12 +5,13 @@ import os
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.viewer.panels.controls import aside
 from passlens.viewer.state import Session
 
 
 def render(session: Session) -> html.Section:
-    files, report = session.debugger.extensions.files, session.rules
+    files, report = internals(session.debugger).finders.extensions.files, session.rules
 
     def short(text: str) -> html.P:
         shown = text

@@ -5,13 +5,14 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.viewer.panels.controls import sends
 from passlens.viewer.state import Session
 from passlens.viewer.state.news import counted
 
 
 def choices(session: Session) -> list[Component]:
-    history, match = session.debugger.history, session.previewed
+    history, match = internals(session.debugger).history, session.previewed
     node = " and the selected node" if session.selected is not None else ""
     steps = counted(len(history.steps), "step") if history.steps else "A whole run"
     replay = html.Button("Export HTML", **sends("export-replay"))

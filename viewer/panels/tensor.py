@@ -3,6 +3,7 @@
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.viewer.panels.charts import histogram
 from passlens.viewer.panels.controls import aside, link
 from passlens.viewer.state import Session
@@ -20,7 +21,7 @@ def numbers_of(session: Session) -> list[Component]:
     elif (found := errand.result or Statistics(problem=errand.problem)).problem:
         parts.append(html.P(f"Cannot be computed: {found.problem}", className="problem"))
     else:
-        settings = session.debugger.settings
+        settings = internals(session.debugger).verification.settings
         source = link("your feeds" if settings and settings.feeds else "generated inputs", "inputs")
         parts += [html.P([html.Code(found.kind), html.Small([" on ", source])]), *_numbers(found)]
         parts += [html.H3("Values"), html.Pre(found.values)] if found.values else []

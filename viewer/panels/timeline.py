@@ -7,6 +7,7 @@ from typing import Any
 
 from dash import html
 
+from passlens.core.debugger import internals
 from passlens.viewer.panels.controls import button, link, sends, toggle
 from passlens.viewer.state import Session
 
@@ -19,7 +20,7 @@ def render(session: Session) -> html.Div:
 
 
 def _place(session: Session) -> html.Div:
-    history = session.debugger.history
+    history = internals(session.debugger).history
     at_start, at_end = history.position == 0, history.position == len(history.steps)
     moves = [
         button("to-start", "⇤", disabled=at_start),
@@ -35,7 +36,7 @@ def _place(session: Session) -> html.Div:
 
 
 def _slider(session: Session) -> html.Div:
-    history = session.debugger.history
+    history = internals(session.debugger).history
     last, length = history.last, len(history.steps)
     spoken = f"step {history.position} of {length}, {last}" if last else "the model as opened"
     aria: dict[str, Any] = {

@@ -2,12 +2,13 @@
 
 from dash import html
 
+from passlens.core.debugger import internals
 from passlens.viewer.panels.controls import button
 from passlens.viewer.state import Session
 
 
 def render_model(session: Session) -> html.Div:
-    graph, path = session.debugger.graph, session.debugger.path
+    graph, path = session.debugger.graph, internals(session.debugger).path
     return html.Div(
         [
             html.Strong(path.name if path else "model", id="model-name"),
@@ -19,7 +20,7 @@ def render_model(session: Session) -> html.Div:
 
 
 def render_stepping(session: Session) -> html.Div:
-    history, running = session.debugger.history, session.run is not None
+    history, running = internals(session.debugger).history, session.run is not None
     at_start, at_end = history.position == 0, history.position == len(history.steps)
     back = [
         button("reset", disabled=running or at_start),

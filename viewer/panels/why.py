@@ -3,6 +3,7 @@
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.core.rewrite.explain import Explanation, Fit
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.panels.controls import aside, link, sends, step_link
@@ -43,7 +44,7 @@ def explanation(session: Session) -> list[Component]:
 def misses(session: Session, name: str) -> list[Component]:
     if session.listing is None:
         return [aside(_LOOKING)]
-    if obstacle := session.debugger.obstacle(name):
+    if obstacle := internals(session.debugger).finders.obstacle(name):
         return [aside(f"Skipped: {obstacle}.")]
     found = session.inquiry.misses(name)
     rows: list[Component] = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.graph import Graph
 from passlens.viewer.scene.calls import call_of, function_body
 from passlens.viewer.scene.nesting import Nest, Nesting
@@ -30,7 +30,7 @@ class Folds:
 
     @property
     def nesting(self) -> Nesting:
-        journal = self._debugger.journal
+        journal = internals(self._debugger).history.journal
         if self._nesting is None:
             self._nesting = Nesting(self._debugger.graph)
         elif self._followed < len(journal):
@@ -125,7 +125,9 @@ class Folds:
                 self.version += 1
 
     def _follow(self, nesting: Nesting) -> None:
-        for node, was in nesting.follow(self._debugger.journal[self._followed :]).items():
+        for node, was in nesting.follow(
+            internals(self._debugger).history.journal[self._followed :]
+        ).items():
             now = nesting.nest_of(node)
             self._stale.update(nest for nest in (was, now) if nest)
             if was and now and self.cover(was) is not self.cover(now):  # it has been renamed

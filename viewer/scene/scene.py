@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.graph import Delta, Value
 from passlens.viewer.scene.closeup import CloseUp
 from passlens.viewer.scene.diagram import Diagram, Drawing
@@ -104,7 +104,9 @@ class Scene:
             "selected": focus.selected if focus.selected in sheet.placed else None,
             "reveal": focus.reveal if focus.reveal in sheet.placed else None,
         }
-        deltas = () if afresh else self._debugger.journal[followed : self._followed]
+        deltas = (
+            () if afresh else internals(self._debugger).history.journal[followed : self._followed]
+        )
         rewired = (edge.source for d in deltas for edge in (*d.removed_edges, *d.added_edges))
         outlines = self._highlights.follow(
             () if alone else focus.matches, rewired, overlay.boxes_of
@@ -130,7 +132,7 @@ class Scene:
     def pass_over(self, start: int) -> None:
         """Move nothing for the journal's deltas from `start` on, which cancel each other out."""
         if self._followed == start:
-            self._followed = len(self._debugger.journal)
+            self._followed = len(internals(self._debugger).history.journal)
 
     def tidy(self) -> None:
         """Lay out afresh at the next `show`, keeping the selection where it is on screen."""
@@ -152,14 +154,18 @@ class Scene:
     def inferring(self, values: Iterable[Value]) -> Iterator[None]:
         """Infer a node at a time what `labels` will need. The graph may change in between."""
         debugger = self._debugger
-        for node in debugger.facts.lacking(carried(value).node for value in values):
+        for node in internals(debugger).facts.lacking(carried(value).node for value in values):
             if node in debugger.graph:
-                debugger.facts.of_node(node)
+                internals(debugger).facts.of_node(node)
             yield
 
     def labels(self, values: Iterable[Value]) -> list[Label]:
         """What to write for these values. Nothing else in a scene waits for inference."""
-        graph, facts, frontier = self._debugger.graph, self._debugger.facts, self._frontier
+        graph, facts, frontier = (
+            self._debugger.graph,
+            internals(self._debugger).facts,
+            self._frontier,
+        )
         label = full_label if frontier or self.draws_tensors else shape_label
 
         def is_known(node: int) -> bool:
@@ -170,7 +176,7 @@ class Scene:
     def _follow_labels(self, frontier: Frontier | None) -> None:
         """Note the message since which the labels have stayed the same."""
         debugger, self._frontier = self._debugger, frontier
-        sources = debugger.graph.revision, debugger.facts, frontier, self._drawing
+        sources = debugger.graph.revision, internals(debugger).facts, frontier, self._drawing
         if sources != self._label_sources:
             self._label_sources, self._labelled = sources, self._number
 
@@ -209,12 +215,15 @@ class Scene:
     def _catch_up(self, drawing: Drawing) -> Sheet:
         """Bring the sheet of the whole graph up to date."""
         debugger, former = self._debugger, self._sheet
-        deltas, self._followed = debugger.journal[self._followed :], len(debugger.journal)
+        deltas, self._followed = (
+            internals(debugger).history.journal[self._followed :],
+            len(internals(debugger).history.journal),
+        )
         refolded, self._folds_drawn = self.folds.version != self._folds_drawn, self.folds.version
         if self._follower and not (self._untidy or refolded or _is_long_run(deltas)):
-            self._follower.follow(deltas, debugger.history.position)
+            self._follower.follow(deltas, internals(debugger).history.position)
             return self._follower.sheet
-        recorded = None if self._layouts else debugger.record.positions
+        recorded = None if self._layouts else internals(debugger).record.positions
         self._follower = Follower(debugger.graph, drawing(debugger.graph), recorded)
         self._untidy, self._handover = False, {}
         if refolded and former is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.trace.autosave import Drafts, Work
 from passlens.core.errors import one_line
 
@@ -24,7 +24,7 @@ class Autosave:
         self._writer = ThreadPoolExecutor(1, "passlens-autosave")
         self._latest: Future[None] | None = None
         self._seen = self._moment()
-        self._saved, self._saved_steps = self._choices(), tuple(debugger.history.steps)
+        self._saved, self._saved_steps = self._choices(), tuple(internals(debugger).history.steps)
         self.offer = self._drafts.left_behind() if self._drafts else None
 
     @property
@@ -57,7 +57,10 @@ class Autosave:
     def saved(self) -> None:
         """Hear that a trace now holds the work."""
         # The steps are kept alive so that no other comes to have the id of one.
-        self._saved, self._saved_steps = self._choices(), tuple(self._debugger.history.steps)
+        self._saved, self._saved_steps = (
+            self._choices(),
+            tuple(internals(self._debugger).history.steps),
+        )
         self._seen = ()
         self.follow()
 
@@ -82,11 +85,11 @@ class Autosave:
         self._drafts = None
 
     def _moment(self) -> tuple[object, ...]:
-        history, record = self._debugger.history, self._debugger.record
+        history, record = internals(self._debugger).history, internals(self._debugger).record
         newest = history.steps[-1:]
         return *map(id, newest), newest, history.position, record.notes.changes, record.title
 
     def _choices(self) -> tuple[object, ...]:
         debugger = self._debugger
-        by_hand = [id(step) for step in debugger.history.steps if step.manual]
-        return by_hand, debugger.notes, debugger.record.title
+        by_hand = [id(step) for step in internals(debugger).history.steps if step.manual]
+        return by_hand, debugger.notes, internals(debugger).record.title

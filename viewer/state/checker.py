@@ -7,6 +7,7 @@ import threading
 import time
 from typing import Any
 
+from passlens.core.debugger import internals
 from passlens.core.errors import PasslensError, one_line
 from passlens.viewer.state.checks import Checks, Errand
 from passlens.viewer.state.session import Session
@@ -77,7 +78,7 @@ class Checker:
             with session.lock:
                 if checks.era != era:
                     return
-                verifier = checks.debugger.verifier
+                verifier = internals(checks.debugger).verification.verifier
             verifier.give_way(self._wait_for_lull if gives_way else None)
             result = errand.work(verifier)
         except PasslensError as error:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from passlens.core.debugger import Debugger, Step
+from passlens.core.debugger import Debugger, Step, internals
 from passlens.core.graph import Value
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.check import Check, unchecked
@@ -52,7 +52,7 @@ class Checks:
 
     def __init__(self, debugger: Debugger, markings: list[Marking], switches: Switches) -> None:
         self.debugger, self.switches = debugger, switches
-        self.verdicts = Verdicts(debugger.history, markings)
+        self.verdicts = Verdicts(internals(debugger).history, markings)
         self.is_huge = len(debugger.graph) > _HUGE_GRAPH
         self.era = 0
         self.has_run = False
@@ -62,7 +62,7 @@ class Checks:
         self.whole: Errand[Check] | None = None
         self.bisection: Errand[Bisection] | None = None
         self.reproducers: list[Errand[Any]] = []
-        self._last: Step | None = debugger.history.last
+        self._last: Step | None = internals(debugger).history.last
 
     @property
     def pending(self) -> bool:
@@ -70,12 +70,12 @@ class Checks:
 
     @property
     def holds_up_run(self) -> bool:
-        position = self.debugger.history.position
+        position = internals(self.debugger).history.position
         return self.switches.stop_on_difference and self.verdicts.lacks(position)
 
     def aim(self, match: Outcome | None, value: Value | None) -> None:
         """Say which match and which tensor are on show."""
-        history = self.debugger.history
+        history = internals(self.debugger).history
         if history.last is not self._last:
             self._last, self.match, self.tensor, self.whole = history.last, None, None, None
         self.verdicts.follow()
@@ -98,7 +98,7 @@ class Checks:
         return replace(match, delta=self.debugger.preview(match))
 
     def ask_whole(self) -> None:
-        steps, at = self.verdicts.snapshot(), self.debugger.history.position
+        steps, at = self.verdicts.snapshot(), internals(self.debugger).history.position
         self.whole = Errand(lambda verifier: verifier.whole(steps, at))
 
     def next_errand(self, *, page_is_busy: bool) -> Errand[Any] | None:
@@ -132,7 +132,7 @@ class Checks:
         return next((errand for errand in asked if errand and not errand.finished), None)
 
     def _next_step(self, *, backlog: bool) -> int | None:
-        newest, background = self.debugger.history.position, self.switches.background
+        newest, background = internals(self.debugger).history.position, self.switches.background
         if self.holds_up_run or (background and self.verdicts.lacks(newest)):
             return newest
         return self.verdicts.first_lacking() if background and backlog else None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from networkx.utils import UnionFind
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.graph import Kind, Node
 from passlens.viewer.scene.focus import Span
 
@@ -35,10 +35,10 @@ class Comparison:
 
     def __init__(self, debugger: Debugger, other: int) -> None:
         self._debugger, self._revision = debugger, debugger.graph.revision
-        self.other, self._present = other, debugger.history.position
+        self.other, self._present = other, internals(debugger).history.position
         self.earlier, self.later = sorted((other, self._present))
         self.delta = delta = debugger.changes_between(self.earlier, self.later)
-        self._steps = debugger.history.steps[self.earlier : self.later]
+        self._steps = internals(debugger).history.steps[self.earlier : self.later]
         self._changed_through: defaultdict[int, list[int]] = defaultdict(list)
         for before, after in delta.changed:
             is_constant = before.kind is after.kind is Kind.CONSTANT
@@ -59,7 +59,7 @@ class Comparison:
     @property
     def holds(self) -> bool:
         """Whether the history still stands where it stood."""
-        history, graph = self._debugger.history, self._debugger.graph
+        history, graph = internals(self._debugger).history, self._debugger.graph
         same_place = (history.position, graph.revision) == (self._present, self._revision)
         return same_place and self.later <= len(history.steps)
 

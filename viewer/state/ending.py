@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from passlens.core.debugger import Status
+from passlens.core.debugger import Status, internals
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.compare import Agreement
 from passlens.viewer.state.messages import Notice
@@ -16,7 +16,7 @@ from passlens.viewer.state.tabs import PassTab
 
 def is_at_difference(session: Session) -> bool:
     """Whether the last step is one that a run should stop at."""
-    check = session.checks.verdicts.of(session.debugger.history.position)
+    check = session.checks.verdicts.of(internals(session.debugger).history.position)
     differs = check is not None and check.verdict is Agreement.DIFFERS
     return differs and session.switches.stop_on_difference
 
@@ -24,11 +24,13 @@ def is_at_difference(session: Session) -> bool:
 def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
     """`pass_name` is the one pass that was run, if it was not all of them."""
     debugger, last = session.debugger, run.last
-    why, coming = debugger.stopped, debugger.upcoming(pass_name)
+    why, coming = debugger.stopped, internals(debugger).scheduler.upcoming(pass_name)
     failed = last if last and last.status is Status.ERROR else None
     if last and not why and is_at_difference(session):
         session.took(last)
-        detail = f"step {debugger.history.position:,}: {last.pass_name} changes the results"
+        detail = (
+            f"step {internals(debugger).history.position:,}: {last.pass_name} changes the results"
+        )
         told = session.news or News("")
         session.news = replace(told, headline="Stopped at a difference", detail=detail)
         session.pass_tab = PassTab.CHECK

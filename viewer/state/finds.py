@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.rewrite.finding import RuleFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.scene.listing import Listing
@@ -23,7 +23,7 @@ class Finds:
 
     def refresh(self) -> None:
         debugger, name = self._debugger, self._pass_name
-        finder = debugger.rule_finder(name)
+        finder = internals(debugger).finders.rule_finder(name)
         if finder is not None and finder is self._finder:
             matches, errors = map(finder.outcomes, _LISTED)
             for anchor in dict.fromkeys(finder.log[self._read :]):

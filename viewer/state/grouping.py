@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.graph import Fact, Node, Tensor
 from passlens.core.rewrite.outcome import Outcome
 from passlens.viewer.scene.listing import Listing, Place
@@ -74,7 +74,7 @@ class Grouping:
         self._filed[match.anchor] = group, place
 
     def _likeness(self, node: Node) -> Hashable:
-        facts = self._debugger.facts
+        facts = internals(self._debugger).facts
         inputs = self._debugger.graph.inputs(node.id)[:_MOST_COMPARED]
         outputs = map(facts.of_node(node.id).output, range(len(node.outputs))[:_MOST_COMPARED])
         attributes = sorted(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from passlens.core.debugger import Debugger, Lineage
+from passlens.core.debugger import Debugger, Lineage, internals
 from passlens.core.errors import UsageError
 from passlens.core.graph import Graph, Kind, Value
 from passlens.core.rewrite.explain import Explanation, Fit
@@ -57,7 +57,11 @@ class Inquiry:
         return self._readers[value]
 
     def _drop_stale(self) -> None:
-        moment = self._debugger.history.last, self._debugger.pipeline, self._debugger.facts
+        moment = (
+            internals(self._debugger).history.last,
+            self._debugger.pipeline,
+            internals(self._debugger).facts,
+        )
         if list(map(id, moment)) != list(map(id, self._moment)):
             self._moment = moment
             self._explanations, self._lineages, self._misses, self._readers = {}, {}, {}, {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlencode
 
+from passlens.core.debugger import internals
 from passlens.core.errors import UsageError
 from passlens.viewer.state.session import Session
 
@@ -19,7 +20,9 @@ class Link:
     @classmethod
     def to(cls, session: Session) -> Link:
         debugger, node = session.debugger, session.selected
-        return cls(debugger.history.position, "" if node is None else debugger.graph[node].label)
+        return cls(
+            internals(debugger).history.position, "" if node is None else debugger.graph[node].label
+        )
 
     @classmethod
     def parse(cls, fragment: str, step: int) -> Link:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from passlens.core.debugger import Debugger, Step
+from passlens.core.debugger import Debugger, Step, internals
 from passlens.core.errors import one_line
 from passlens.viewer.state.track import Mark, Marking, Tone
 
@@ -22,14 +22,16 @@ class Notes:
 
     @property
     def text(self) -> str:
-        return self._debugger.record.notes.get(self._debugger.history.last) or ""
+        return (
+            internals(self._debugger).record.notes.get(internals(self._debugger).history.last) or ""
+        )
 
     @property
     def is_writing(self) -> bool:
-        return any(step is self._debugger.history.last for step in self._writing_on)
+        return any(step is internals(self._debugger).history.last for step in self._writing_on)
 
     def start_writing(self) -> None:
-        self._writing_on = [self._debugger.history.last]
+        self._writing_on = [internals(self._debugger).history.last]
 
     def stop_writing(self) -> None:
         self._writing_on = []
@@ -39,9 +41,12 @@ class Notes:
         if not self.is_writing:
             self.stop_writing()
         debugger = self._debugger
-        if self._changes == debugger.record.notes.changes:
+        if self._changes == internals(debugger).record.notes.changes:
             return
-        self._changes, steps = debugger.record.notes.changes, debugger.history.steps
+        self._changes, steps = (
+            internals(debugger).record.notes.changes,
+            internals(debugger).history.steps,
+        )
         now = {n: (steps[n - 1], text) for n, text in debugger.notes.items() if n}
         for number in self._marked.keys() - now.keys():
             self._markings.append(Marking(number, self._marked[number][0], _TOPIC, None))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.trace.saving import starting_graph
 from passlens.core.debugger.trace.tensors import tensors_in
 from passlens.viewer.state.messages import Notice
@@ -20,7 +20,11 @@ class OpenFiles:
     """Each change is told once."""
 
     def __init__(self, debugger: Debugger) -> None:
-        nodes = starting_graph(debugger)[1] if debugger.history.position else debugger.graph
+        nodes = (
+            starting_graph(internals(debugger))[1]
+            if internals(debugger).history.position
+            else debugger.graph
+        )
         self._weights = {file for tensor in tensors_in(nodes) if (file := tensor.file)}
         self._stamps = {path: _stamp(path) for path in debugger.graph.files}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.rewrite.outcome import Outcome
 
 
@@ -32,4 +32,8 @@ class Selection:
     def places(self, debugger: Debugger) -> list[Outcome] | None:
         """The occurrences, unless the graph has changed since they were asked for."""
         found = self.found
-        return found.places if found and found.moment == len(debugger.journal) else None
+        return (
+            found.places
+            if found and found.moment == len(internals(debugger).history.journal)
+            else None
+        )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from passlens.core.debugger import Debugger, Step
+from passlens.core.debugger import Debugger, Step, internals
 from passlens.core.errors import PasslensError
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.examples import is_puzzle
@@ -49,7 +49,7 @@ class Session(Viewpoint):
     def open(self, debugger: Debugger) -> None:
         self.checks.forget()
         self.debugger.close()
-        debugger.engines = self.debugger.engines
+        internals(debugger).verification.engines = internals(self.debugger).verification.engines
         self.rules = replace(self.rules, lines=())
         self.autosave.close()
         self.autosave = Autosave(debugger, writes=not self.is_guest)
@@ -71,11 +71,11 @@ class Session(Viewpoint):
         """The names last seen, since finding a removed node takes a walk through the history."""
         self.markings: list[Marking] = []
         """Append to this to mark a step on the timeline."""
-        on_request = is_puzzle(debugger.path) or self.tally.waits_to_be_asked
+        on_request = is_puzzle(internals(debugger).path) or self.tally.waits_to_be_asked
         self.switches = Switches(background=False) if on_request else self._usual_switches
         self.checks = Checks(debugger, self.markings, self.switches)
-        for number, step in enumerate(debugger.history.steps, start=1):
-            if check := debugger.record.checks.get(step):
+        for number, step in enumerate(internals(debugger).history.steps, start=1):
+            if check := internals(debugger).record.checks.get(step):
                 self.checks.verdicts.record(number, step, check)
         self.notes = Notes(debugger, self.markings)
         self.news: News | None = None
@@ -83,7 +83,7 @@ class Session(Viewpoint):
         self.dialog: Dialog | Question | None = None
         self.saved_at: Step | None = None
         self._fresh = len(debugger.graph) > _SMALL_GRAPH
-        if last := debugger.history.last:
+        if last := internals(debugger).history.last:
             self.took(last)
             self.pass_tab = PassTab.CHECK if last.delta else PassTab.MATCHES
 
@@ -96,7 +96,7 @@ class Session(Viewpoint):
     def has_unsaved_choices(self) -> bool:
         """Whether running the schedule again would not bring the graph back."""
         debugger = self.debugger
-        moved = debugger.history.last is not self.saved_at
+        moved = internals(debugger).history.last is not self.saved_at
         by_hand = moved and any(s.manual for s in debugger.steps)
         return (by_hand or bool(debugger.notes)) and self.autosave.has_unsaved_work
 
@@ -142,7 +142,10 @@ class Session(Viewpoint):
         """Take up the edited files, keeping the place and the camera. Any thread may call."""
         with self.lock, self.reporting():
             self.end_run(stopped=True)
-            last, start = self.debugger.history.last, len(self.debugger.journal)
+            last, start = (
+                internals(self.debugger).history.last,
+                len(internals(self.debugger).history.journal),
+            )
             try:
                 lines = tuple(self.debugger.reload().lines())
             except PasslensError as error:
@@ -152,7 +155,7 @@ class Session(Viewpoint):
                 self.checks.forget()
             if self.chosen and self.chosen not in self.debugger.pipeline:
                 self.chosen = None
-            if self.debugger.history.last is last:
+            if internals(self.debugger).history.last is last:
                 self.scene.pass_over(start)
             else:
                 self.news = None
@@ -253,6 +256,6 @@ class Session(Viewpoint):
     def _tell(self, news: News) -> None:
         self.news, self.reveal = news, news.node
         self.previewing = self._seeking = False
-        if news.is_error and (failed := self.debugger.history.last):
+        if news.is_error and (failed := internals(self.debugger).history.last):
             self.go_to(failed)  # so that its whole message stays on show
         self.tally.follow_history()

@@ -6,7 +6,7 @@ import time
 from collections import Counter, deque
 from dataclasses import dataclass, replace
 
-from passlens.core.debugger import Debugger, Status, Step
+from passlens.core.debugger import Debugger, Status, Step, internals
 from passlens.core.debugger.trace.passes import is_by_hand
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.scene.listing import Listing
@@ -65,7 +65,7 @@ class Tally:
         """Notice the steps that were taken or undone since the last call, and a new pipeline."""
         if self._debugger.pipeline is not self._pipeline:
             self._take_pipeline()
-        history, seen = self._debugger.history, self._steps
+        history, seen = internals(self._debugger).history, self._steps
         if history.position == len(seen) and (not seen or seen[-1] is history.last):
             return
         while seen and (
@@ -107,7 +107,7 @@ class Tally:
         deadline = time.monotonic() + seconds
         while self._waiting and time.monotonic() < deadline:
             name = self._waiting.popleft()  # first, so that a failure is not met again and again
-            if self._debugger.prepare(name, _NODES_PER_SLICE):
+            if internals(self._debugger).finders.prepare(name, _NODES_PER_SLICE):
                 self._waiting.appendleft(name)
                 continue
             count = self.counts[name] = self._count(name)
@@ -126,7 +126,10 @@ class Tally:
 
     def find_upcoming(self) -> Outcome | None:
         if not self.knows_upcoming:
-            self.upcoming, self.knows_upcoming = self._debugger.upcoming(), True
+            self.upcoming, self.knows_upcoming = (
+                internals(self._debugger).scheduler.upcoming(),
+                True,
+            )
         return self.upcoming
 
     def listing(self, pass_name: str) -> Listing | None:
@@ -172,9 +175,12 @@ class Tally:
 
     def _count(self, name: str) -> Count:
         debugger = self._debugger
-        if obstacle := debugger.obstacle(name):
+        if obstacle := internals(debugger).finders.obstacle(name):
             return Count(obstacle=obstacle)
-        count = Count(debugger.count(name), debugger.count(name, Verdict.ERROR))
+        count = Count(
+            internals(debugger).finders.count(name),
+            internals(debugger).finders.count(name, Verdict.ERROR),
+        )
         if count.matches or count.errors:
             self.lively.add(name)
         return count

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from passlens.core.debugger import Debugger, Status, Step
+from passlens.core.debugger import Debugger, Status, Step, internals
 
 _LONGEST_TEXT = 240
 
@@ -50,7 +50,11 @@ class Track:
 
     def update(self, debugger: Debugger, markings: list[Marking]) -> dict[str, Any] | None:
         """The message for timeline.js, if there is any news. `markings` may only grow."""
-        steps, position, told = debugger.history.steps, debugger.history.position, self._steps
+        steps, position, told = (
+            internals(debugger).history.steps,
+            internals(debugger).history.position,
+            self._steps,
+        )
         afresh, before = markings is not self._markings, len(told)
         if afresh:
             told.clear()
@@ -71,7 +75,7 @@ class Track:
                 if 0 < number <= len(steps) and steps[number - 1] is step
             ],
             "position": position,
-            "start": debugger.op_count_at_start,
+            "start": sum(internals(debugger).ops_before.values()),
         }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from passlens.core.adapters.black_box import BlackBox
-from passlens.core.debugger import Debugger, Step
+from passlens.core.debugger import Debugger, Step, internals
 from passlens.core.debugger.trace.passes import is_by_hand
 from passlens.core.diff.replay import Replay
 from passlens.core.graph import Kind, Value
@@ -105,7 +105,7 @@ class Viewpoint:
     @property
     def fruitless_pass(self) -> str | None:
         """The first of the user's own passes that is on and has never matched."""
-        own, on = self.debugger.extensions.passes, self.debugger.pipeline.on
+        own, on = internals(self.debugger).finders.extensions.passes, self.debugger.pipeline.on
         return next((p.name for p in own if p.name in on and p.name not in self.tally.lively), None)
 
     @property
@@ -149,7 +149,7 @@ class Viewpoint:
     @property
     def rehearsal(self) -> Outcome | None:
         """The rehearsed step as a match, while it is in preview and is the next to be redone."""
-        step, history = self.rehearsed, self.debugger.history
+        step, history = self.rehearsed, internals(self.debugger).history
         ahead = history.steps[history.position : history.position + 1]
         if not (self.previewing and self.chosen is None and ahead and ahead[0] is step):
             return None

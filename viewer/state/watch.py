@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.errors import UsageError
 from passlens.core.graph import Node
+from passlens.core.ops.facts import inference_order
 from passlens.viewer.scene import Focus, Frontier
 
 
@@ -71,7 +72,7 @@ class Watch:
         deadline = time.monotonic() + seconds
         while self._goal is not None:
             self._at += 1
-            failed = self._debugger.facts.of_node(self._order[self._at]).error
+            failed = internals(self._debugger).facts.of_node(self._order[self._at]).error
             if failed or self._at == self._goal:
                 self._go(self._at)
             elif time.monotonic() >= deadline:
@@ -82,7 +83,7 @@ class Watch:
         if (node := self.node) is None:
             return focus
         moved, self._moved = self._moved, False
-        mark = "error" if self._debugger.facts.of_node(node.id).error else "inferring"
+        mark = "error" if internals(self._debugger).facts.of_node(node.id).error else "inferring"
         return replace(
             focus,
             marks={**focus.marks, node.id: mark},
@@ -94,7 +95,7 @@ class Watch:
         self._at, self._goal, self._moved = at, None, True
 
     def _read_order(self) -> None:
-        self._order = self._debugger.inference_order()
+        self._order = inference_order(self._debugger.graph)
         self._turns = {node: at for at, node in enumerate(self._order)}
         self._revision = self._debugger.graph.revision
 

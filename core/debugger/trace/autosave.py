@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
-from passlens.core.debugger.debugger import Debugger
+from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.history import Step
 from passlens.core.debugger.record import Record
 from passlens.core.debugger.trace import fields as f
@@ -71,8 +71,8 @@ class Work:
 
     @classmethod
     def of(cls, debugger: Debugger) -> Work:
-        history = debugger.history
-        return cls(tuple(history.steps), history.position, debugger.notes, debugger.record.title)
+        history, title = internals(debugger).history, internals(debugger).record.title
+        return cls(tuple(history.steps), history.position, debugger.notes, title)
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,7 +158,7 @@ class Drafts:
         if not draft.folder.is_dir():
             raise TraceError("another session has restored or discarded that work")
         graph = debugger.graph.fork()
-        graph.apply(debugger.changes_between(debugger.history.position, 0))
+        graph.apply(debugger.changes_between(internals(debugger).history.position, 0))
         tensors, spelled = list(self._new_table().tensors), []
         try:
             head = _head_in(draft.folder)
@@ -178,7 +178,7 @@ class Drafts:
             raise TraceError(f"the work in {draft.folder} cannot be restored: {error}") from error
         debugger.graph.next_id = graph.next_id
         debugger.pipeline = with_stand_ins(debugger.pipeline, steps)
-        debugger.replay(steps, position)
+        internals(debugger).stepper.replay(steps, position)
         debugger.note(0, "", title=title)
         for number, text in notes.items():
             debugger.note(number, text)
@@ -249,13 +249,13 @@ def _head_in(folder: Path) -> Fields:
 
 
 def _key_of(debugger: Debugger) -> str:
-    tensors, options = list(tensors_in(debugger.graph)), debugger.record.options
-    if debugger.path is None:
+    tensors, options = list(tensors_in(debugger.graph)), internals(debugger).record.options
+    if (path := internals(debugger).path) is None:
         small = (t for t in tensors if t.readable and t.nbytes <= _HASHED_UP_TO >> 4)
         model: list[object] = [debugger.graph.op_counts(), *(tensor.digest for tensor in small)]
     else:
-        weights = {file for file in map(weights_file, tensors) if file} - {debugger.path}
-        model = [_stamp(file) for file in (debugger.path, *sorted(weights))]
+        weights = {file for file in map(weights_file, tensors) if file} - {path}
+        model = [_stamp(file) for file in (path, *sorted(weights))]
     return _digest([model, options.layout, options.outputs, options.inputs])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from passlens.core.debugger.debugger import Debugger
+from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.history import Step
 from passlens.core.debugger.record import LoadOptions, Record, Source
@@ -47,14 +47,16 @@ def open_trace(path: Path, extensions: Extensions, moved: Path | None = None) ->
     graph.revision = int(bool(record.options.layout or record.options.inputs))
     if referred:
         graph.files = referred.files
-    debugger = Debugger(graph, pipeline, path, extensions)
-    debugger.record = record
-    debugger.replay(steps, position)
-    debugger.history.refusals = {(step.pass_name, step.anchor): (at, step) for at, step in refusals}
+    debugger = Debugger(graph, pipeline, path, extensions, record)
+    parts = internals(debugger)
+    parts.stepper.replay(steps, position)
+    parts.history.refusals = {(step.pass_name, step.anchor): (at, step) for at, step in refusals}
     if feeds or dims:
         from passlens.core.verify.samples import Settings
 
-        debugger.settings = Settings({name: feed.array for name, feed in feeds.items()}, dims)
+        parts.verification.settings = Settings(
+            {name: feed.array for name, feed in feeds.items()}, dims
+        )
     return debugger
 
 

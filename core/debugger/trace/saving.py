@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from passlens.core.debugger.internals import Internals
 from passlens.core.debugger.trace import fields as f
 from passlens.core.debugger.trace.archive import DataSink, write_archive
 from passlens.core.debugger.trace.graphs import spell_graph
@@ -19,15 +20,12 @@ from passlens.core.debugger.trace.tensors import (
 )
 from passlens.core.graph import Delta, Edge, ModelInfo, Node, Tensor
 
-if TYPE_CHECKING:
-    from passlens.core.debugger.debugger import Debugger
-
 EMBEDDED_UP_TO = 64 << 20
 _ALWAYS_EMBEDDED = 1024
 
 
-def starting_graph(debugger: Debugger) -> tuple[ModelInfo, list[Node], list[Edge]]:
-    graph, since = debugger.graph, debugger.changes_between(0, debugger.history.position)
+def starting_graph(parts: Internals) -> tuple[ModelInfo, list[Node], list[Edge]]:
+    graph, since = parts.graph, parts.history.changes_between(0, parts.history.position)
     new = set(since.added_edges)
     edges = [*(edge for edge in graph.edges() if edge not in new), *since.removed_edges]
     return since.info[0] if since.info else graph.info, nodes_before(graph, since), edges
@@ -40,9 +38,9 @@ def nodes_before(now: Iterable[Node], since: Delta) -> list[Node]:
     return [nodes[node] for node in sorted(nodes)]
 
 
-def save_trace(debugger: Debugger, path: Path, embed: bool | None) -> list[str]:
-    record, history, table = debugger.record, debugger.history, TensorTable()
-    info, nodes, edges = starting_graph(debugger)
+def save_trace(parts: Internals, path: Path, embed: bool | None) -> list[str]:
+    record, history, table = parts.record, parts.history, TensorTable()
+    info, nodes, edges = starting_graph(parts)
     start = spell_graph(info, nodes, edges, table)
     large = [tensor for tensor in table.tensors if _may_be_left_out(tensor)]
     if embed is None:
@@ -51,13 +49,13 @@ def save_trace(debugger: Debugger, path: Path, embed: bool | None) -> list[str]:
     left_out = {id(tensor) for tensor in large} if files else set()
     steps = []
     for step in history.steps:
-        check, note = debugger.known_check(step), record.notes.get(step)
+        check, note = parts.verification.known(step), record.notes.get(step)
         extras = f.present(check=check and spell_check(check), note=note)
         steps.append(spell_step(step, table) | extras)
     document = {
         "model": f.present(name=record.source.name, files=files),
-        "options": _spell_options(debugger, table),
-        "pipeline": spell_pipeline(debugger.pipeline),
+        "options": _spell_options(parts, table),
+        "pipeline": spell_pipeline(parts.finders.pipeline),
         "start": start,
         "steps": steps,
         "position": history.position,
@@ -88,8 +86,11 @@ def _may_be_left_out(tensor: Tensor) -> bool:
     return is_numeric and tensor.origin is not None and tensor.nbytes > _ALWAYS_EMBEDDED
 
 
-def _spell_options(debugger: Debugger, table: TensorTable) -> dict[str, Any]:
-    options, settings = debugger.record.options, debugger.settings
+def _spell_options(parts: Internals, table: TensorTable) -> dict[str, Any]:
+    options, settings = (
+        parts.record.options,
+        parts.verification.settings,
+    )
     feeds = settings.feeds if settings else {}
     return f.present(
         layout=options.layout,

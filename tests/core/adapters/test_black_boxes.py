@@ -9,6 +9,7 @@ import pytest
 from onnx_ir.passes.common import IdentityEliminationPass
 
 from passlens import PasslensError, Status, command_pass, load, model_pass
+from passlens.core.debugger import internals
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.viewer.cli.options import ModelOptions
 from passlens.viewer.examples import TOUR
@@ -53,14 +54,14 @@ def python(code: str, **options):
 def test_a_function_runs_once_however_the_user_steps():
     calls = []
     debugger = load(chain(), rules=flipper(calls), passes=["flip", "default"])
-    assert debugger.count("flip") == 2
+    assert internals(debugger).finders.count("flip") == 2
     first = [str(step) for step in debugger.run()]
     assert debugger.graph.op_counts()["Abs"] == 2
     assert "Identity" not in debugger.graph.op_counts()
     debugger.jump(1)
     assert [str(step) for step in debugger.run()] == first[1:]
     debugger.reset()
-    debugger.skip(debugger.upcoming())
+    debugger.skip(internals(debugger).scheduler.upcoming())
     debugger.run()
     assert (debugger.graph.op_counts()["Abs"], debugger.node("a").op) == (1, "Relu")
     debugger.reset()

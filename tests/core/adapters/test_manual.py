@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from passlens import load
+from passlens.core.debugger import internals
 
 ROOT = Path(__file__).parents[3]
 MANUAL = (ROOT / "docs/other-tools.md").read_text(encoding="utf-8")
@@ -28,6 +29,6 @@ def test_the_manuals_files_load_and_run(tmp_path):
     (tmp_path / "mine.py").write_text("\n".join(blocks("python")))
     model = Path(__file__).with_name("tiny_epsilon_before_log.onnxtxt")
     debugger = load(model, rules=tmp_path / "mine.py", skip="slim")
-    names = [each.name for each in debugger.extensions.passes]
+    names = [each.name for each in internals(debugger).finders.extensions.passes]
     assert names == ["times_one", "no_identities", "relu-to-abs", "slim"]
     assert [str(step) for step in debugger.run()] == ["relu-to-abs: applied at r"]

@@ -10,6 +10,7 @@ import pytest
 from onnxscript import rewriter
 
 from passlens import Status, Verdict, load
+from passlens.core.debugger import internals
 from passlens.core.diff import same_graph
 from passlens.core.formats.onnx import from_proto
 from passlens.core.rewrite.explain import Fit
@@ -127,8 +128,12 @@ def test_passes_take_the_rules_name_or_else_the_variables(rules):
         SWISH.format(False) + "first = rule\n" + TIMES_ONE + "both = RewriteRuleSet([first, rule])"
     )
     debugger = load(model(SWISHES), rules=rules(text))
-    assert {each.name for each in debugger.extensions.passes} == {"swish", "rule", "both"}
-    assert debugger.count("swish") == 2
+    assert {each.name for each in internals(debugger).finders.extensions.passes} == {
+        "swish",
+        "rule",
+        "both",
+    }
+    assert internals(debugger).finders.count("swish") == 2
     assert str(debugger.step()) == "both: applied at a: swish matches"
 
 
@@ -147,9 +152,9 @@ def test_a_match_appears_once_another_reader_has_gone(rules):
         model("s = Sigmoid(x) y = Mul(x, s) d = Neg(s)"), rules=rules(SWISH.format(False))
     )
     assert "other uses" in debugger.explain("swish", "s").reason
-    assert debugger.count("swish") == 0
+    assert internals(debugger).finders.count("swish") == 0
     debugger.run("clean-up")
-    assert debugger.count("swish") == 1
+    assert internals(debugger).finders.count("swish") == 1
 
 
 def test_why_not_gives_onnxscripts_reason_and_node(rules):

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from passlens import Verdict, const, load, op, optional, rule, value
+from passlens.core.debugger import internals
 from passlens.core.graph import Delta, Kind
 from passlens.viewer.examples import TOUR
 from tests.core.debugger.test_stepping import debuggers, make_move, moves
@@ -177,8 +178,8 @@ def test_why_not_points_at_whichever_node_of_an_attention_block_is_altered(minil
             changes.append({"attrs": {"perm": (0, 1, 2, 3)}})
         for change in changes:
             altered = Delta(changed=((node, replace(node, **change)),))
-            debugger._space.apply(altered)
+            internals(debugger).finders.space.apply(altered)
             assert len(debugger.matches("attention")) == 5
             for asked in (block[0], node, block[-1]):
                 assert debugger.explain("attention", asked.id).culprit == node.id, node.name
-            debugger._space.apply(altered.inverse())
+            internals(debugger).finders.space.apply(altered.inverse())

@@ -1,14 +1,14 @@
 from passlens import model_pass, op, rule
-from passlens.core.debugger import load
+from passlens.core.debugger import fork, internals, load
 from passlens.viewer.examples import TOUR
 
 
 def test_a_fork_starts_where_the_original_is_and_then_goes_its_own_way():
     original = load(TOUR)
-    original.skip(original.upcoming())
+    original.skip(internals(original).scheduler.upcoming())
     original.step()
     original.note(2, "shared so far")
-    report, twin = original.report(), original.fork()
+    report, twin = original.report(), fork(original)
     assert (twin.report(), twin.notes) == (report, {2: "shared so far"})
     twin.note(2, "the twin's")
     twin.breakpoints.passes.add("squeeze")
@@ -16,7 +16,9 @@ def test_a_fork_starts_where_the_original_is_and_then_goes_its_own_way():
     twin.run()
     assert (original.report(), original.notes) == (report, {2: "shared so far"})
     assert original.breakpoints.passes == set()
-    assert original.history.settled[original.steps[0].pass_name] == {original.steps[0].anchor}
+    assert internals(original).history.settled[original.steps[0].pass_name] == {
+        original.steps[0].anchor
+    }
 
 
 def test_a_tool_is_given_corrected_shapes_in_a_fork_too():
@@ -32,6 +34,6 @@ def test_a_tool_is_given_corrected_shapes_in_a_fork_too():
         edit.replace(m.root, "Concat", m.root.input(), m.root.input(), axis=0)
 
     original = load("g (float[2] x) => (float[2] y) { y = Relu(x) }", rules=[look, double])
-    original.apply(original.upcoming("double"))
-    original.fork().matches("look")
+    original.apply(internals(original).scheduler.upcoming("double"))
+    fork(original).matches("look")
     assert seen == [4]

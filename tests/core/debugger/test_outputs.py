@@ -6,6 +6,7 @@ import onnx
 import pytest
 
 import passlens
+from passlens.core.debugger import fork
 from passlens.core.errors import UsageError
 from passlens.viewer.examples import TOUR
 from tests.onnx_models import model_from_text
@@ -142,7 +143,7 @@ def test_python_protects_the_other_model_from_any_folder_and_in_a_fork(tmp_path,
     debugger = passlens.load("shots/2.onnx", against="t.passlens")
     monkeypatch.chdir("empty")
     with pytest.raises(UsageError, match="is a model that this one is compared with"):
-        debugger.fork().save(tmp_path / "a.onnx")
+        fork(debugger).save(tmp_path / "a.onnx")
     with pytest.raises(UsageError, match="holds the weights of a model"):
         passlens.export(debugger, tmp_path / "soft.svg")
     with pytest.raises(UsageError, match="or add overwrite_input=True"):

@@ -1,6 +1,7 @@
 import pytest
 
 from passlens import PasslensError, Status, Verdict, graph_pass, load, require
+from passlens.core.debugger import internals
 from tests.onnx_models import model_from_text
 
 MODEL = """g (float[N,2] x) => (float[N,2] y) <float two = {2}, float three = {3}> {
@@ -44,7 +45,7 @@ def test_a_reload_keeps_the_steps_that_come_out_the_same(rules):
     debugger.undo()
     rules(body=f"{ADD}  # a comment")
     assert list(debugger.reload().lines()) == []
-    assert (debugger.history.steps, debugger.history.position) == (steps, 1)
+    assert (internals(debugger).history.steps, internals(debugger).history.position) == (steps, 1)
 
 
 def test_a_reload_replays_to_the_same_place_with_the_new_rule(rules):

@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 import passlens
+from passlens.core.debugger import internals
 from passlens.core.debugger.snapshots import snapshot_files
 from passlens.core.diff import same_graph
 from passlens.core.formats import read_model
@@ -44,7 +45,7 @@ def test_each_distinct_snapshot_is_a_pass(folder):
     debugger = passlens.load(folder)
     names = ["001-no-identity", "003-one-relu", "004-wrong"]
     assert [each.name for each in debugger.pipeline.passes] == names
-    assert [debugger.count(name) for name in names] == [1, 0, 0]
+    assert [internals(debugger).finders.count(name) for name in names] == [1, 0, 0]
     assert [step.pass_name for step in debugger.run()] == names
     assert same_graph(debugger.graph, read_model(folder / "004-wrong.onnx"))
     assert debugger.bisect().first_bad.pass_name == "004-wrong"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passlens.core.debugger import Debugger, Status, load
+from passlens.core.debugger import Debugger, Status, internals, load
 from passlens.core.errors import UsageError
 from passlens.core.graph import Value
 from passlens.core.rewrite.outcome import Verdict
@@ -43,7 +43,9 @@ moves = st.lists(
 def make_move(debugger, move, pick):
     matches = [m for each in debugger.pipeline.passes for m in debugger.matches(each.name)]
     if move in ("apply", "skip"):
-        if open_matches := [match for match in matches if not debugger.is_settled(match)]:
+        if open_matches := [
+            match for match in matches if not internals(debugger).history.is_settled(match)
+        ]:
             getattr(debugger, move)(open_matches[pick % len(open_matches)])
     else:
         getattr(debugger, move)()
@@ -56,8 +58,10 @@ def test_undoing_any_steps_restores_the_graph_exactly(debugger, chosen):
     for move, pick in chosen:
         make_move(debugger, move, pick)
         if move not in ("undo", "redo"):
-            seen = {at: graph for at, graph in seen.items() if at < debugger.history.position}
-            seen[debugger.history.position] = debugger.graph.fork()
+            seen = {
+                at: graph for at, graph in seen.items() if at < internals(debugger).history.position
+            }
+            seen[internals(debugger).history.position] = debugger.graph.fork()
     for position in sorted(seen, reverse=True):
         debugger.jump(position)
         assert debugger.graph == seen[position]
@@ -70,7 +74,7 @@ def test_kept_matches_and_facts_equal_those_found_afresh(debugger, chosen):
         make_move(debugger, move, pick)
     fresh = Debugger(debugger.graph.fork(), debugger.pipeline)
     for node in debugger.graph:
-        assert debugger.facts(Value(node.id)) == fresh.facts(Value(node.id))
+        assert internals(debugger).facts(Value(node.id)) == internals(fresh).facts(Value(node.id))
     for each in debugger.pipeline.passes:
         for verdict in (Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR):
             kept, found = (d.outcomes(each.name, verdict) for d in (debugger, fresh))

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from passlens import Status, load, op, rule
+from passlens.core.debugger import internals
 from passlens.viewer.examples import TOUR
 from tests.onnx_models import debugger_from_text
 
@@ -39,7 +40,10 @@ def test_the_lineage_command(command):
 
 def test_on_minilm_every_node_is_accounted_for_and_jumps_equal_steps(real_models):
     debugger = load(real_models / "minilm.onnx")
-    states = [debugger.graph.fork(), *(debugger.graph.fork() for _ in debugger.running())]
+    states = [
+        debugger.graph.fork(),
+        *(debugger.graph.fork() for _ in internals(debugger).scheduler.running()),
+    ]
     assert len(states) > 20
     for node in states[0]:
         number = debugger.lineage(node.id).removed_by
@@ -57,12 +61,12 @@ def test_a_run_stops_before_a_breakpoint_and_goes_on_from_it():
     debugger.breakpoints.passes.add("flatten")
     debugger.breakpoints.nodes.add(debugger.node("roi/to_nchw").id)
     debugger.run()
-    assert (debugger.upcoming().pass_name, debugger.stopped) == (
+    assert (internals(debugger).scheduler.upcoming().pass_name, debugger.stopped) == (
         "flatten",
         "a breakpoint on flatten",
     )
     debugger.run()
-    assert debugger.upcoming().pass_name == "crop-reshape"
+    assert internals(debugger).scheduler.upcoming().pass_name == "crop-reshape"
     assert "roi/to_nchw" in debugger.stopped
     debugger.run()
     assert debugger.stopped == "round 2 changed nothing"

@@ -1,6 +1,7 @@
 import pytest
 
 from passlens import Kind, PasslensError, load
+from passlens.core.debugger import internals
 from passlens.core.graph.ends import model_ends, model_inputs, model_outputs
 from passlens.viewer.examples import TOUR
 
@@ -13,7 +14,7 @@ def debugger(request):
 
 
 def reopened(debugger, folder):
-    path = folder / f"edited{debugger.path.suffix}"
+    path = folder / f"edited{internals(debugger).path.suffix}"
     debugger.save(path)
     again = load(path)
     assert (again.faults(), again.edit.problems()) == ([], {})
@@ -33,7 +34,7 @@ def test_a_cut_with_new_names_and_sizes_is_saved(debugger, tmp_path):
     edit.set_constant(debugger.graph.inputs(node.id)[1], "[3, 2, 1, 0]")
     again = reopened(debugger, tmp_path)
     assert [each.label for each in model_inputs(again.graph)] == ["source"]
-    assert str(again.facts(model_outputs(again.graph)["result"])) == "float32[8,7,6,5]"
+    assert str(internals(again).facts(model_outputs(again.graph)["result"])) == "float32[8,7,6,5]"
 
 
 def test_inserted_ops_are_saved_and_can_be_bypassed(debugger, tmp_path):

@@ -1,6 +1,7 @@
 import pytest
 
 from passlens import PasslensError, load
+from passlens.core.debugger import internals
 from passlens.core.editing.motif import MOST_NODES
 from passlens.viewer.examples import TOUR
 
@@ -19,7 +20,7 @@ def matched_by_rule(model, nodes, folder, exact=False):
     path = folder / "mine.py"
     path.write_text(load(model).rule_from(nodes, exact=exact), encoding="utf-8")
     debugger = load(model, rules=path)
-    (rule,) = debugger.extensions.passes
+    (rule,) = internals(debugger).finders.extensions.passes
     matches = debugger.matches(rule.name)
     assert {debugger.node(n).id for n in nodes} <= set().union(*(m.nodes for m in matches))
     assert [step.status for step in debugger.run(rule.name)] == ["applied"] * len(matches)

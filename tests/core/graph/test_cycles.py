@@ -3,6 +3,7 @@
 import pytest
 
 from passlens import load
+from passlens.core.debugger import fork
 from tests.onnx_models import model_from_text
 
 SOUND = "g (float[2] x) => (float[2] y) { a = Add(x, x)  b = Relu(a)  y = Neg(b) }"
@@ -30,7 +31,7 @@ def test_a_mended_cycle_is_inferred_and_computed():
 def test_undoing_the_mending_brings_the_fault_back_in_a_fork_too():
     debugger = load(LOOPED)
     debugger.edit.reconnect("a", 1, "x")
-    for each in (debugger.fork(), debugger):
+    for each in (fork(debugger), debugger):
         assert faults(each) == []
         each.undo()
         assert faults(each) == FAULT

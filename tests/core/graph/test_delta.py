@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.core.errors import UsageError
 from passlens.core.graph import Delta, Dialect, Edge, Graph, Layout, ModelInfo, Node
 from passlens.viewer.examples import TOUR
@@ -83,7 +83,10 @@ def test_forks_of_forks_never_see_each_others_changes(seed):
 
 def test_changes_between_lead_from_any_point_to_any_other():
     debugger = load(TOUR)
-    graphs = [debugger.graph.fork(), *(debugger.graph.fork() for _ in debugger.running())]
+    graphs = [
+        debugger.graph.fork(),
+        *(debugger.graph.fork() for _ in internals(debugger).scheduler.running()),
+    ]
     debugger.jump(2)
     for start, before in enumerate(graphs):
         for end, after in enumerate(graphs):

@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 import pytest
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.core.graph import Kind, Value
 from passlens.core.ops.onnx.runtime import start_runtime
 from tests.onnx_models import debugger_from_text
@@ -44,12 +44,12 @@ def test_shapes(body, expected):
     weights = CONSTANTS.replace("] w", "] w = {" + ",".join("1" * 108) + "}")
     debugger = debugger_from_text(f"""<ir_version: 8, opset_import: ["" : 18, "com.microsoft" : 1]>
         g (float[N,3,H,8] x) => (float[N] z) <{weights}> {{ {body} z = Identity(y) }}""")
-    assert str(debugger.facts(Value(debugger.node("y").id))) == expected
+    assert str(internals(debugger).facts(Value(debugger.node("y").id))) == expected
 
 
 def test_sizes_that_share_a_placeholder_name_are_not_equal():
     debugger = debugger_from_text('g (float["?","?"] x) => (float[A,B] y) { y = Relu(x) }')
-    height, width = debugger.facts(Value(debugger.node("y").id)).shape
+    height, width = internals(debugger).facts(Value(debugger.node("y").id)).shape
     assert height != width
 
 
@@ -58,14 +58,14 @@ def test_a_shape_error_in_a_branch_is_only_a_note():
         y = If(c) <then_branch = t () => (float[2] p) { p = Squeeze(x, a) },
                    else_branch = e () => (float[2,3] q) { q = Neg(x) }> }""")
     assert debugger.run() == []
-    assert "would fail" in debugger.facts.of_node(debugger.node("p").id).notes[0][1]
+    assert "would fail" in internals(debugger).facts.of_node(debugger.node("p").id).notes[0][1]
 
 
 @pytest.mark.parametrize("name", ["minilm", "piper", "ocr_rec", "ocr_cls", "silero", "magika"])
 def test_every_fact_about_a_real_model_is_true(name, real_models):
     debugger = load(real_models / f"{name}.onnx")
     facts = {
-        output.name: debugger.facts(Value(node.id, port))
+        output.name: internals(debugger).facts(Value(node.id, port))
         for node in debugger.graph.of_kind(Kind.OP)
         for port, output in enumerate(node.outputs)
         if output.name and node.scope is None
@@ -93,7 +93,7 @@ def test_what_breaks_the_standard_is_an_error_only_if_onnxruntime_rejects_it(sig
         g ({signal} x) => (float[?,?,?,?] y) <int64 step = {{4}}, int64 length = {{16}}>
         {{ y = STFT(x, step, "", length) }}""")
     (node,) = debugger.graph.with_op("STFT")
-    inferred = debugger.facts.of_node(node)
+    inferred = internals(debugger).facts.of_node(node)
     if can_run:
         assert (inferred.error, inferred.output(0).dtype) == ("", np.float32)
     else:

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from passlens.core.debugger import internals
 from passlens.core.graph import Value
 from passlens.core.graph.dims import exact_div, is_size_given, symbol
 from passlens.core.ops.onnx.runtime import start_runtime
@@ -23,7 +24,7 @@ def check(body):
         int64[1] far = {{9223372036854775807}}>
         {{ {SIZES} {body} z = Shape(y) all = Concat<axis = 0>(z, {",".join(NAMES)}) }}"""
     debugger = debugger_from_text(text, passes=[rule.name for rule in FOLDING])
-    claims = debugger.facts(Value(debugger.node("all").id)).elements
+    claims = internals(debugger).facts(Value(debugger.node("all").id)).elements
     debugger.run()
     try:
         before = start_runtime(model_from_text(text).SerializeToString())

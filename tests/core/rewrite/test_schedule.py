@@ -1,5 +1,6 @@
 import pytest
 
+from passlens.core.debugger import internals
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.errors import UsageError
 from passlens.core.rewrite import op, require, rule
@@ -42,7 +43,7 @@ def test_a_cycle_or_an_unknown_name_is_an_error_that_names_the_passes():
 def test_a_condition_skips_a_pass_and_says_why():
     only_nhwc = make("a", condition=lambda graph: require(graph.layout == "NHWC", "needs NHWC"))
     debugger = debugger_from_text("g (float[2] x) => (float[2] y) { y = Relu(x) }", own=[only_nhwc])
-    assert (debugger.run(), debugger.obstacle("a")) == ([], "needs NHWC")
+    assert (debugger.run(), internals(debugger).finders.obstacle("a")) == ([], "needs NHWC")
     debugger.set_layout("nhwc")
     assert [step.pass_name for step in debugger.run()] == ["a"]
 

@@ -6,6 +6,7 @@ import pytest
 from onnx import numpy_helper
 
 from passlens import load, op, rule
+from passlens.core.debugger import internals
 from passlens.core.verify.compare import allowance
 from tests.onnx_models import model_from_text
 
@@ -132,7 +133,7 @@ def test_sizes_are_odd_in_one_sample_and_differ_from_each_other(shape, fed):
 )
 def test_a_model_that_rejects_those_sizes_gets_others(inputs, body):
     debugger = load(f"g ({inputs}) => (float[] y) {{ {body} y = Identity(s) }}")
-    first, second = debugger.verifier.tensor(
+    first, second = internals(debugger).verification.verifier.tensor(
         [], 0, debugger.graph.inputs(max(n.id for n in debugger.graph))[0]
     )
     debugger.close()

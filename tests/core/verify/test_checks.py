@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks.decoder import write_decoder
 from passlens import kernel, load, op, rule
+from passlens.core.debugger import internals
 from passlens.core.verify.compare import allowance, compare
 from passlens.testing import assert_same_results
 from passlens.viewer.examples import TOUR
@@ -113,10 +114,12 @@ def test_recorded_tensors_stay_within_the_budget():
         model_from_text(f"g (float[1000] v0) => (float[1000] v30) {{ {chain} }}"), dims={}
     )
     debugger.set_feeds({"v0": np.arange(1000)})
-    debugger.settings = replace(debugger.settings, budget=40_000)
+    internals(debugger).verification.settings = replace(
+        internals(debugger).verification.settings, budget=40_000
+    )
     for number, _ in enumerate(debugger.run(), start=1):
         assert debugger.check(number).verdict == "exact"
-        assert 0 < debugger.verifier._recording.nbytes <= 40_000
+        assert 0 < internals(debugger).verification.verifier._recording.nbytes <= 40_000
     debugger.close()
 
 

@@ -1,7 +1,7 @@
 from collections import defaultdict
 from itertools import pairwise
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.core.rewrite import op, rule
 from passlens.core.rewrite.explain import Fit, Part
 from passlens.core.rewrite.outcome import Verdict
@@ -62,7 +62,7 @@ def test_keys_move_and_switch_a_pass_and_the_history_stays():
     act(session, "restore-order")
     assert session.tally.passes == before
     assert upcoming not in session.debugger.pipeline.on
-    assert session.debugger.history.position == 1
+    assert internals(session.debugger).history.position == 1
 
 
 def test_a_run_stops_before_it_touches_a_node_with_a_breakpoint():
@@ -105,7 +105,7 @@ def test_a_reload_that_replays_the_same_steps_moves_no_node(tmp_path):
         before = session.scene.show(session.take_focus())
     session.reload_rules()
     after = session.scene.show(session.take_focus())
-    assert (session.debugger.history.position, session.rules.reloads) == (7, 1)
+    assert (internals(session.debugger).history.position, session.rules.reloads) == (7, 1)
     assert (after["layout"], after["reveal"]) == (before["layout"], None)
 
 

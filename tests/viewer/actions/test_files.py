@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.viewer.examples import EXAMPLES, TOUR
 from passlens.viewer.state import Question
 from tests.viewer.driving import act, session_on
@@ -29,7 +29,7 @@ def upload(session, files):
 def test_each_example_opens_with_something_to_do(example):
     session = session_on()
     act(session, "open-example", example.path.name)
-    assert session.debugger.path == example.path
+    assert internals(session.debugger).path == example.path
     assert session.current is not None
 
 
@@ -58,7 +58,10 @@ def test_a_bad_upload_is_named_and_the_open_model_kept(files):
     upload(session, files)
     assert next(iter(files)) in session.notice.text
     assert "upload-" not in session.notice.text
-    assert (session.debugger.path, session.debugger.history.position) == (TOUR, 1)
+    assert (internals(session.debugger).path, internals(session.debugger).history.position) == (
+        TOUR,
+        1,
+    )
 
 
 def test_opening_asks_before_it_drops_manual_work():
@@ -66,9 +69,9 @@ def test_opening_asks_before_it_drops_manual_work():
     act(session, "skip")
     act(session, "open-example", IR.name)
     assert isinstance(session.dialog, Question)
-    assert session.debugger.path == TOUR
+    assert internals(session.debugger).path == TOUR
     act(session, "confirm")
-    assert session.debugger.path == IR
+    assert internals(session.debugger).path == IR
 
 
 def test_saving_goes_beside_the_original(own_ir):

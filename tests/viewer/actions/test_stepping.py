@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from passlens.core.debugger import Status, load
+from passlens.core.debugger import Status, internals, load
 from passlens.core.graph import Layout
 from passlens.viewer.actions import ACTIONS
 from passlens.viewer.examples import TOUR
@@ -20,16 +20,16 @@ def test_a_preview_changes_nothing_and_is_what_step_then_applies():
     assert delta
     assert session.debugger.graph == before
     act(session, "step")
-    assert session.debugger.history.last.delta == delta
+    assert internals(session.debugger).history.last.delta == delta
     assert session.take_focus().preview is None
 
 
 def test_after_a_step_the_camera_stays_with_it_and_the_next_match_is_outlined():
     session = session_on()
     act(session, "step")
-    focus, step = session.take_focus(), session.debugger.history.last
+    focus, step = session.take_focus(), internals(session.debugger).history.last
     assert focus.reveal in step.delta.touched
-    assert focus.current == session.debugger.upcoming()
+    assert focus.current == internals(session.debugger).scheduler.upcoming()
     assert session.take_focus().reveal is None
 
 
@@ -84,15 +84,15 @@ def test_walking_wraps_round(tmp_path):
 def test_a_run_stops_at_an_error_marks_it_and_can_go_on():
     session = session_on(TOUR.with_name("sparse_error.pb"))
     act(session, "run-all")
-    error = session.debugger.history.last
+    error = internals(session.debugger).history.last
     assert error.status is Status.ERROR
     assert session.news.detail == error.reason
     assert session.take_focus().marks[error.anchor] == "error"
     assert session.current.reason == error.reason
     act(session, "apply")
-    assert session.debugger.history.last is error
+    assert internals(session.debugger).history.last is error
     act(session, "run-all")
-    assert session.debugger.upcoming() is None
+    assert internals(session.debugger).scheduler.upcoming() is None
 
 
 def test_stop_keeps_the_steps_taken():
@@ -100,7 +100,7 @@ def test_stop_keeps_the_steps_taken():
     ACTIONS["run-all"].perform(session, "")
     session.work(seconds=0)
     act(session, "stop")
-    assert session.debugger.history.position == 1
+    assert internals(session.debugger).history.position == 1
     assert session.news.headline == "Stopped after 1 step"
 
 
@@ -139,5 +139,5 @@ def test_preview_and_run_pass_go_on_from_an_error_step(tmp_path, action):
     act(session, "step")
     assert session.current.pass_name == "infer"
     act(session, action)
-    acted_on = session.previewed or session.debugger.history.last
+    acted_on = session.previewed or internals(session.debugger).history.last
     assert (acted_on.pass_name, session.notice) == ("remove-identity", None)

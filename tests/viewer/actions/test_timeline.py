@@ -1,7 +1,7 @@
 import pytest
 
 from passlens import op, rule
-from passlens.core.debugger import Status, load
+from passlens.core.debugger import Status, internals, load
 from passlens.viewer.actions import ACTIONS, action
 from passlens.viewer.app import render
 from passlens.viewer.examples import TOUR
@@ -18,7 +18,7 @@ def test_a_jump_gives_the_graph_that_stepping_gave_and_shows_the_step():
     for position in (2, 0, 5, 1, 1):
         act(session, "jump", position)
         assert session.debugger.graph == graphs[position]
-    assert session.take_focus().reveal in session.debugger.history.last.delta.touched
+    assert session.take_focus().reveal in internals(session.debugger).history.last.delta.touched
 
 
 @pytest.mark.parametrize("text", ["1", "-1", "x", ""])
@@ -31,11 +31,11 @@ def test_a_jump_to_nowhere_is_refused(text):
 def test_a_long_jump_can_be_stopped():
     session = session_on()
     act(session, "run-all")
-    length = session.debugger.history.position
+    length = internals(session.debugger).history.position
     ACTIONS["jump"].request(session, "0")
     session.work(seconds=0)
     act(session, "stop")
-    assert session.debugger.history.position == length - 1
+    assert internals(session.debugger).history.position == length - 1
 
 
 @pytest.mark.parametrize("name", ["step", "apply", "skip", "run-pass", "run-all", "layout"])
@@ -43,33 +43,33 @@ def test_every_edit_asks_before_it_drops_manual_work(name):
     session = session_on()
     act(session, "choose-pass", "crop-reshape")
     act(session, "apply")
-    manual = session.debugger.history.last
+    manual = internals(session.debugger).history.last
     act(session, "to-start")
     act(session, name)
     assert isinstance(session.dialog, Question)
-    assert session.debugger.history.steps == [manual]
+    assert internals(session.debugger).history.steps == [manual]
     act(session, "confirm")
-    assert session.debugger.history.steps[0] is not manual
+    assert internals(session.debugger).history.steps[0] is not manual
 
 
 def test_step_redoes_the_same_rewrite_and_keeps_the_future():
     session = session_on()
     act(session, "run-all")
     act(session, "layout")
-    steps = list(session.debugger.history.steps)
+    steps = list(internals(session.debugger).history.steps)
     act(session, "to-start")
     for _ in steps[:-1]:
         act(session, "step")
     assert session.dialog is None
-    assert session.debugger.history.steps == steps
-    assert session.debugger.history.position == len(steps) - 1
+    assert internals(session.debugger).history.steps == steps
+    assert internals(session.debugger).history.position == len(steps) - 1
 
 
 def test_a_run_without_stop_on_error_goes_on_and_counts_the_errors():
     session = session_on(TOUR.with_name("sparse_error.pb"))
     act(session, "stop-on-error")
     act(session, "run-all")
-    assert session.debugger.upcoming() is None
+    assert internals(session.debugger).scheduler.upcoming() is None
     assert "with 1 error" in session.news.headline
     assert session.debugger.stopped in session.news.detail
 
@@ -91,7 +91,7 @@ def test_a_runaway_rule_is_named(tmp_path):
 
     session = Session(load(identities(tmp_path / "m.onnxtxt", 1), rules=[again]))
     act(session, "run-all")
-    assert session.debugger.history.last.status is Status.ERROR
+    assert internals(session.debugger).history.last.status is Status.ERROR
     assert session.news.is_error
     assert session.news.detail == "again keeps rewriting its own result"
     assert "run stopped here" in str(render(session))

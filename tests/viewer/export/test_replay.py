@@ -10,6 +10,7 @@ from defusedxml.ElementTree import parse
 from playwright.sync_api import expect
 
 import passlens
+from passlens.core.debugger import fork, internals
 from passlens.core.graph import Value
 from passlens.viewer.examples import TOUR
 from passlens.viewer.export.frames import Film
@@ -135,21 +136,21 @@ def test_the_shapes_at_each_point_are_those_that_inference_gives():
     debugger = passlens.load(TOUR)
     debugger.run()
     debugger.edit.set_input_shape("image", [2, 3, 16, 16])
-    film, labels = Film(debugger.fork()), {}
+    film, labels = Film(fork(debugger)), {}
     list(film.shooting())
     for position, frame in enumerate(film.plain["frames"][::2]):
         labels.update(frame["labels"])
         debugger.jump(position)
         for node in debugger.graph:
             for port in range(len(node.outputs)):
-                fact = debugger.facts(Value(node.id, port))
+                fact = internals(debugger).facts(Value(node.id, port))
                 assert labels[f"{node.id}:{port}"] == shape_text(fact)
 
 
 def test_exporting_leaves_a_debugger_as_it_is(tmp_path):
     debugger = passlens.load(TOUR)
     passlens.export(debugger, tmp_path / "tour.html")
-    assert (debugger.history.steps, debugger.journal) == ([], [])
+    assert (internals(debugger).history.steps, internals(debugger).history.journal) == ([], [])
 
 
 def test_the_command_draws_a_step_or_a_point(command, tmp_path):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from defusedxml import ElementTree
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.core.errors import UsageError
 from passlens.core.graph import Delta, Kind
 from passlens.viewer.export import Area, Theme, graph_svg, rewrite_svg
@@ -48,12 +48,12 @@ def test_a_step_looks_the_same_from_anywhere_in_the_history_and_moves_nothing():
     debugger = load(TOUR)
     count = len(debugger.run())
     debugger.jump(2)
-    expected = rewrite_svg(debugger, debugger.upcoming())
+    expected = rewrite_svg(debugger, internals(debugger).scheduler.upcoming())
     for position in (0, 2, 3, count):
         debugger.jump(position)
-        graph, journal = debugger.graph.fork(), list(debugger.journal)
+        graph, journal = debugger.graph.fork(), list(internals(debugger).history.journal)
         assert rewrite_svg(debugger, 3) == expected
-        assert (debugger.graph, debugger.journal) == (graph, journal)
+        assert (debugger.graph, internals(debugger).history.journal) == (graph, journal)
 
 
 def test_a_crowd_of_readers_is_counted_and_not_drawn():

@@ -4,7 +4,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import passlens.assets
-from passlens.core.debugger import Debugger, Status, Step, load
+from passlens.core.debugger import Debugger, Status, Step, internals, load
 from passlens.core.graph import Delta, Dialect, Edge, Graph, Kind, ModelInfo, Node
 from passlens.core.rewrite.draft import Draft
 from passlens.viewer.scene.diagram import Diagram
@@ -36,7 +36,7 @@ def wired(count, pairs):
 
 
 def enact(debugger, delta):
-    debugger.history.append(Step("clean-up", Status.APPLIED, 0, (), (), delta=delta))
+    internals(debugger).history.append(Step("clean-up", Status.APPLIED, 0, (), (), delta=delta))
     debugger.redo()
 
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.viewer.export import graph_svg
 from passlens.viewer.scene import Focus, Scene
 from passlens.viewer.scene.categories import Category
@@ -151,7 +151,7 @@ def test_a_folded_picture_follows_any_walk_through_the_history(seed, tmp_path):
         if chance.random() < 0.15 or not scene.folds:
             scene.folds.fold_to(chance.choice([1, 2]))
         chance.choice([debugger.step, debugger.step, debugger.step, debugger.undo])()
-        if chance.random() < 0.2 and (match := debugger.upcoming()):
+        if chance.random() < 0.2 and (match := internals(debugger).scheduler.upcoming()):
             scene.show(Focus(current=match, preview=debugger.preview(match)))
             assert {box for box, _ in scene.whole()["overlay"]["classes"]} <= {*scene.sheet.placed}
         scene.show(Focus())

@@ -1,3 +1,4 @@
+from passlens.core.debugger import internals
 from passlens.core.graph import Value
 from passlens.viewer.scene import Scene
 from tests.viewer.scene.graphs import bypass, chain, enact
@@ -16,5 +17,5 @@ def test_the_graph_may_change_while_a_far_shape_is_inferred():
     next(inferring)
     enact(debugger, bypass(debugger.graph, 20))
     list(inferring)
-    assert debugger.facts.lacking([40]) == []
+    assert internals(debugger).facts.lacking([40]) == []
     assert scene.labels([Value(40)]) == scene.labels([Value(0)]) != scene.labels([Value(999)])

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from passlens.core.debugger import internals
 from passlens.core.graph import Edge, Kind, Value
 from passlens.viewer.scene import Focus, Scene
 from passlens.viewer.scene.diagram import Diagram
@@ -191,7 +192,7 @@ def test_a_fresh_layout_closes_up_empty_rows(cause):
 def test_only_shapes_wait_for_inference(monkeypatch):
     debugger = chain(3)
     with monkeypatch.context() as patch:
-        patch.setattr(debugger.facts, "of_node", lambda node: pytest.fail("inferred"))
+        patch.setattr(internals(debugger).facts, "of_node", lambda node: pytest.fail("inferred"))
         scene = shown(debugger)
         scene.whole()
     assert [label.link for label in scene.labels([Value(2), Value(99)])] == ["1×4", ""]

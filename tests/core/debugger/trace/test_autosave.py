@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.core.debugger.trace.archive import TraceError
 from passlens.core.debugger.trace.autosave import DRAFTS_KEPT, Drafts, Work, drafts_folder
 from passlens.viewer.examples import TOUR
@@ -35,7 +35,7 @@ def test_each_save_adds_only_the_new_steps_and_branches_are_followed():
             assert seen.setdefault(batch, batch.stat().st_mtime_ns) == batch.stat().st_mtime_ns
         drafts.close()
         again = restored(TOUR)
-        assert again.history.steps == debugger.history.steps
+        assert internals(again).history.steps == internals(debugger).history.steps
         assert (again.graph, again.notes) == (debugger.graph, debugger.notes)
     assert len(list(drafts_folder().glob("*/*.steps"))) == 1
 
@@ -43,11 +43,11 @@ def test_each_save_adds_only_the_new_steps_and_branches_are_followed():
 def test_a_draft_is_for_the_same_content_wherever_it_lies(tmp_path):
     debugger, _ = with_rule(tmp_path, 1.0)
     drafts = Drafts(debugger)
-    debugger.apply(debugger.upcoming())
+    debugger.apply(internals(debugger).scheduler.upcoming())
     drafts.write(Work.of(debugger))
     drafts.close()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["m.onnxtxt", "mine.py"]
-    model = debugger.path.rename(tmp_path / "moved.onnxtxt")
+    model = internals(debugger).path.rename(tmp_path / "moved.onnxtxt")
     assert "Mul" not in restored(model).graph.op_counts()
     model.write_text(model.read_text().replace("{1.0}", "{2.0}"))
     assert Drafts(load(model)).left_behind() is None

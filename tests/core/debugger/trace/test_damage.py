@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.core.debugger.trace.archive import TraceError
 from passlens.core.errors import PasslensError
 
@@ -132,7 +132,10 @@ def test_an_embedded_tensor_cannot_name_a_file(tmp_path):
 def test_rules_that_a_trace_names_are_never_loaded(tmp_path):
     (tmp_path / "mine.py").write_text("raise SystemExit('loaded')")
     debugger = load(packed(tmp_path, parts_of()))
-    assert (debugger.record.options.rules, debugger.extensions.files) == (("mine.py",), [])
+    assert (
+        internals(debugger).record.options.rules,
+        internals(debugger).finders.extensions.files,
+    ) == (("mine.py",), [])
 
 
 ODD = [None, True, -1, 0, 1, 7, 2**70, 0.5, "", "x", "\ud800", [], [[]], [0], {}, {"tensor": 99}]

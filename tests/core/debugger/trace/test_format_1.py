@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 
 TOUR_STEPS = (
     "normalize-interpolate interpolate-transpose flatten sparse-reshape squeeze crop-reshape"
@@ -21,12 +21,12 @@ TOUR_STEPS = (
 )
 def test_it_opens_whole(tmp_path, dialect, suffix, passes, counts, boxes):
     debugger = load(Path(__file__).with_name("format1") / f"{dialect}.passlens")
-    steps, record = list(debugger.history.steps), debugger.record
+    steps, record = list(internals(debugger).history.steps), internals(debugger).record
     assert [step.pass_name for step in steps] == [*passes.split(), "set-layout"]
-    assert (debugger.history.position, steps[-1].manual) == (len(steps) - 1, True)
+    assert (internals(debugger).history.position, steps[-1].manual) == (len(steps) - 1, True)
     assert debugger.notes == {0: "The start.", 1: "The first step: naïve ≠ 速い"}
     assert (record.title, len(record.positions)) == (f"Format 1, {dialect}", boxes)
-    assert {debugger.known_check(step).verdict for step in steps} == {"exact"}
+    assert {internals(debugger).verification.known(step).verdict for step in steps} == {"exact"}
     debugger.reset()
     assert [debugger.graph.op_count, *(debugger.step().op_count for _ in steps)] == counts
     assert (debugger.steps, debugger.faults()) == (steps, [])

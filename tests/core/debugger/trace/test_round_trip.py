@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
-from passlens.core.debugger import Debugger, Status, load
+from passlens.core.debugger import Debugger, Status, internals, load
 from passlens.core.debugger.trace.passes import Recorded
 from passlens.core.errors import UsageError
 from passlens.core.graph import (
@@ -37,14 +37,14 @@ def reopened(debugger, folder, **options):
 
 
 def move(debugger, name, number):
-    history = debugger.history
+    history = internals(debugger).history
     if name == "jump":
         debugger.jump(number % (len(history.steps) + 1))
     elif name == "note":
         debugger.note(number % (len(history.steps) + 1), f"note {number} <b>é\n二")
     elif name == "layout":
         debugger.set_layout("NHWC" if debugger.graph.info.layout == "NCHW" else "NCHW")
-    elif name == "skip" and (match := debugger.upcoming()):
+    elif name == "skip" and (match := internals(debugger).scheduler.upcoming()):
         debugger.skip(match)
     else:
         for _ in range(1 + number % 3):
@@ -61,11 +61,15 @@ def test_any_history_comes_back_whole(tmp_path, model, moves):
     for name, number in moves:
         move(debugger, name, number)
     again = reopened(debugger, tmp_path)
-    assert again.history.steps == debugger.history.steps
-    assert again.history.refusals == debugger.history.refusals
+    assert internals(again).history.steps == internals(debugger).history.steps
+    assert internals(again).history.refusals == internals(debugger).history.refusals
     assert (again.notes, again.report()) == (debugger.notes, debugger.report())
     assert again.pipeline.turns == debugger.pipeline.turns
-    for position in (debugger.history.position, 0, len(debugger.history.steps)):
+    for position in (
+        internals(debugger).history.position,
+        0,
+        len(internals(debugger).history.steps),
+    ):
         assert again.graph == debugger.graph
         debugger.jump(position)
         again.jump(position)
@@ -153,9 +157,9 @@ def ruleless(tmp_path):
 
 def test_step_goes_through_the_recorded_future_without_the_rules(ruleless):
     debugger = load(ruleless)
-    recorded = list(debugger.history.steps)
+    recorded = list(internals(debugger).history.steps)
     assert debugger.pipeline["times-one"].doc == "Multiplying by one does nothing."
-    assert debugger.record.options.rules == ("mine.py",)
+    assert internals(debugger).record.options.rules == ("mine.py",)
     for step in recorded:
         assert debugger.preview() is step.delta
         assert debugger.step() is step
@@ -165,9 +169,9 @@ def test_step_goes_through_the_recorded_future_without_the_rules(ruleless):
 
 def test_running_one_pass_keeps_the_rest_of_the_recording(ruleless):
     debugger = load(ruleless)
-    recorded = list(debugger.history.steps)
+    recorded = list(internals(debugger).history.steps)
     assert debugger.run(recorded[0].pass_name) == recorded[:1]
-    assert debugger.history.steps == recorded
+    assert internals(debugger).history.steps == recorded
 
 
 def test_other_switches_leave_the_recording(ruleless):
@@ -212,8 +216,8 @@ def test_notes_need_a_step_that_exists():
 def test_the_load_options_are_kept_and_cannot_be_changed(tmp_path):
     feeds = {"x": np.array([1, 2], np.float32)}
     again = reopened(with_rule(tmp_path, 1.0, layout="nhwc", feeds=feeds)[0], tmp_path)
-    assert (again.graph.info.layout, again.record.options.layout) == ("NHWC", "nhwc")
-    assert again.settings.feeds["x"].tolist() == [1, 2]
+    assert (again.graph.info.layout, internals(again).record.options.layout) == ("NHWC", "nhwc")
+    assert internals(again).verification.settings.feeds["x"].tolist() == [1, 2]
     with pytest.raises(UsageError, match="is a trace"):
         load(tmp_path / "t.passlens", layout="nchw")
 
@@ -226,7 +230,7 @@ def test_run_writes_verdicts_and_other_commands_take_the_trace(tmp_path, command
     rules.unlink()
     assert (ran.status, out.exists()) == (1, False)
     debugger = load(trace)
-    check = debugger.known_check(debugger.steps[0])
+    check = internals(debugger).verification.known(debugger.steps[0])
     assert (check.verdict, bool(check.difference.worst)) == ("differs", True)
     assert "times-one" in command("bisect", trace).out
     assert "times-one" in command("passes", trace).out

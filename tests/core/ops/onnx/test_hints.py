@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 from passlens import load, no_match, op, rule
+from passlens.core.debugger import internals
 from passlens.core.graph import Value
 from passlens.core.ops.onnx.runtime import start_runtime
 from tests.onnx_models import debugger_from_text, model_from_text, random_feed
@@ -78,7 +79,7 @@ DET = "g (float[5,2,2] x) => (int64[1] y) { d = Det(x) r = Relu(d) y = Shape(r) 
 
 def levels(debugger, name):
     value = Value(debugger.node(name).id)
-    return debugger.facts(value), debugger.facts.proved(value)
+    return internals(debugger).facts(value), internals(debugger).facts.proved(value)
 
 
 def test_a_hint_taints_the_shapes_ranks_and_values_that_follow_from_it():
@@ -91,7 +92,7 @@ def test_a_hint_taints_the_shapes_ranks_and_values_that_follow_from_it():
 def test_what_does_not_follow_from_a_hint_is_proved_again():
     debugger = debugger_from_text("""g (float[6,2,2] x) => (int64[2] y) <int64[2] to = {2,3}> {
         d = Det(x) r = Reshape(d, to) y = Shape(r) }""")
-    assert not debugger.facts.is_hint(Value(debugger.node("r").id))
+    assert not internals(debugger).facts.is_hint(Value(debugger.node("r").id))
     debugger.run()
     assert debugger.graph.op_counts() == {}
 
@@ -119,7 +120,7 @@ def test_both_levels_follow_an_edit_and_its_undo():
 
 def test_a_contradiction_of_a_hint_is_a_note():
     debugger = debugger_from_text(MISLEADING["a Squeeze after it"])
-    inferred = debugger.facts.of_node(debugger.node("y").id)
+    inferred = internals(debugger).facts.of_node(debugger.node("y").id)
     assert not inferred.error
     assert any("if the hints are right" in text for _, text in inferred.notes)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from passlens import load
+from passlens.core.debugger import internals
 from passlens.core.graph import Value
 from passlens.core.ops.onnx.runtime import start_runtime
 from tests.onnx_models import debugger_from_text, model_from_text
@@ -17,7 +18,7 @@ def test_text_keeps_every_digit_of_a_float(tmp_path):
 def test_the_hint_for_an_stft_is_right():
     debugger = debugger_from_text("""g (float[1,64,1] x) => (int64[4] y)
         <int64 step = {4}, int64 length = {16}> { s = STFT(x, step, "", length) y = Shape(s) }""")
-    assert debugger.facts(Value(debugger.node("s").id)).shape == (1, 13, 9, 2)
+    assert internals(debugger).facts(Value(debugger.node("s").id)).shape == (1, 13, 9, 2)
 
 
 def test_a_fused_layer_norm_stays_accurate_when_the_mean_is_large():

@@ -4,6 +4,7 @@ import onnx
 import pytest
 
 from passlens import PasslensError, load
+from passlens.core.debugger import internals
 from passlens.core.ops.onnx.choices import CHOICES
 from tests.onnx_models import debugger_from_text
 
@@ -11,7 +12,7 @@ from tests.onnx_models import debugger_from_text
 def error_of(node, opset=18, **shapes):
     inputs = ", ".join(f"float{shape} {name}" for name, shape in shapes.items())
     debugger = debugger_from_text(f"g ({inputs}) => (float y) {{ y = {node} }}", opset)
-    return debugger.facts.of_node(debugger.node("y").id).error
+    return internals(debugger).facts.of_node(debugger.node("y").id).error
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from passlens.core.debugger import internals
 from passlens.core.graph.dims import evaluate, symbol
 from passlens.core.ops.openvino import ELEMENTWISE, SHAPES
 from tests.sketch import ir_sketch
@@ -120,7 +121,7 @@ def inferred(rng, op, version, inputs, attrs):
 
     spelt = {name: str(value).strip("[]").lower() for name, value in attrs.items()}
     result = g.op(op, *map(source, range(len(inputs)), inputs), version=version, **spelt)
-    return g.debugger(result, passes=[]).facts.of_node(result.node)
+    return internals(g.debugger(result, passes=[])).facts.of_node(result.node)
 
 
 def size_named(name):

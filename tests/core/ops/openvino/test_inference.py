@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from passlens.core.debugger import internals
 from tests.sketch import fact, ir_sketch
 
 SCALES = {"shape_calculation_mode": "scales"}
@@ -9,7 +10,7 @@ SCALES = {"shape_calculation_mode": "scales"}
 def inferred(op, shape, *inputs, **options):
     g = ir_sketch()
     result = g.op(op, g.input("x", shape), *inputs, **options)
-    return g.debugger(result).facts.of_node(result.node)
+    return internals(g.debugger(result)).facts.of_node(result.node)
 
 
 @pytest.mark.parametrize(
@@ -55,12 +56,12 @@ def test_the_batch_stays_one_symbol():
     x = g.input("x", [None, 2, 3, 4])
     conv = g.op("Convolution", x, np.ones((5, 2, 1, 1), "f4"), stated=fact([None, 5, 3, 4]))
     y = g.op("Relu", g.op("Add", conv, np.ones((1, 5, 1, 1), "f4")))
-    facts = g.debugger(y).facts
+    facts = internals(g.debugger(y)).facts
     assert facts(y).shape == (facts(x).shape[0], 5, 3, 4)
 
 
 def test_a_small_constant_is_converted():
     g = ir_sketch()
     scales = g.op("Convert", np.array([2, 0.5], np.float16), stated=fact([2]))
-    found = g.debugger(scales).facts(scales).const
+    found = internals(g.debugger(scales)).facts(scales).const
     assert (found.dtype, found.tolist()) == (np.float32, [2, 0.5])

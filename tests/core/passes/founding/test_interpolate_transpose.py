@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from passlens.core.debugger import internals
 from passlens.core.graph import Layout
 from tests.sketch import Sketch, constant, error, ir_sketch, refusal, shape_of, source
 
@@ -49,7 +50,10 @@ def test_another_order_is_no_match():
 
 
 def test_a_channels_last_graph_skips_the_pass():
-    assert tensorflow(Layout.NHWC).obstacle(RULE) == "the graph's layout is NHWC, not NCHW"
+    assert (
+        internals(tensorflow(Layout.NHWC)).finders.obstacle(RULE)
+        == "the graph's layout is NHWC, not NCHW"
+    )
 
 
 def test_opset_1_keeps_its_axes_in_an_attribute():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from passlens.core.debugger import internals
 from passlens.core.graph import Value
 from tests.sketch import Sketch, constant, refusal, shape_of, source
 
@@ -39,7 +40,7 @@ def test_the_output_keeps_its_type(op, reads, gives):
     debugger = resized(op, "uint8")
     debugger.run("normalize-interpolate")
     assert source(debugger, "resize").op == reads
-    assert debugger.facts(Value(debugger.node("resize").id)).dtype == gives
+    assert internals(debugger).facts(Value(debugger.node("resize").id)).dtype == gives
 
 
 def test_both_flags_are_refused():

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.formats.onnx import from_proto, to_proto
 from passlens.core.ops.onnx.runtime import start_runtime
@@ -86,7 +86,7 @@ def optimise_and_check(case, as_constants, counts):
     debugger = Debugger(from_proto(before), Pipeline.build((), None, ()))
     steps = debugger.run()
     assert [step.reason for step in steps if step.status != "applied"] == []
-    after = to_proto(debugger.graph, debugger.facts)
+    after = to_proto(debugger.graph, internals(debugger).facts)
     if valid:
         assert_valid(after)
     if runs:

@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 import pytest
 
-from passlens.core.debugger import load
+from passlens.core.debugger import internals, load
 from passlens.core.formats.onnx import to_proto
 from tests.core.passes.onnx.fusion.models import graph, number, weights
 from tests.onnx_models import assert_same_outputs, debugger_from_text, refusals
@@ -54,7 +54,7 @@ def fused(model, folder):
 def optimised(debugger):
     before = to_proto(debugger.graph)
     debugger.run()
-    return before, to_proto(debugger.graph, debugger.facts)
+    return before, to_proto(debugger.graph, internals(debugger).facts)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.formats.onnx import from_proto, to_proto
 from passlens.core.ops.onnx.runtime import start_runtime
@@ -96,7 +96,7 @@ def optimise_and_check(seed):
     steps = debugger.run()
     assert [step.reason for step in steps if step.status != "applied"] == []
     assert debugger.graph.op_count <= size
-    after = to_proto(debugger.graph, debugger.facts)
+    after = to_proto(debugger.graph, internals(debugger).facts)
     onnx.checker.check_model(after, full_check=True)
     assert interface(after) == interface(before)
     for results, wanted in zip(run_all(after, feeds), expected, strict=True):

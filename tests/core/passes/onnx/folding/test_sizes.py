@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from passlens.core.debugger import internals
 from tests.onnx_models import (
     assert_refused,
     assert_rewrites,
@@ -122,7 +123,7 @@ def test_a_reshape_target_becomes_a_constant(target, attribute, expected):
     debugger = debugger_from_text(reshape(target, attribute), passes=["fold-reshape-target"])
     debugger.run()
     constant = debugger.graph.inputs(debugger.node("y").id)[1]
-    assert debugger.facts(constant).const.tolist() == expected
+    assert internals(debugger).facts(constant).const.tolist() == expected
     assert_same_outputs(debugger)
     assert_same_outputs(debugger, {"M": 0})
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from passlens.core.debugger import internals
 from passlens.core.passes.onnx.merging import MERGING
 from tests.onnx_models import (
     assert_refused,
@@ -88,7 +89,7 @@ def concats(inner_axis, outer):
 def test_a_nest_of_concats_goes_in_one_step():
     text = concats(-1, "b = Concat<axis = 1>(n, a) y = Concat<axis = 1>(b, x)")
     debugger = assert_rewrites("merge-concats", text, {"Concat": 1, "Neg": 1})
-    assert debugger.history.position == 1
+    assert internals(debugger).history.position == 1
 
 
 def test_concats_along_different_axes_stay():

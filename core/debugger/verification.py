@@ -1,0 +1,62 @@
+"""The numeric checks of a debugger's steps. The engines are imported and started on first use."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from passlens.core.debugger.finders import Finders
+from passlens.core.debugger.history import History, Step
+from passlens.core.debugger.record import ByStep
+from passlens.core.errors import UsageError
+from passlens.core.rewrite.outcome import Outcome
+
+if TYPE_CHECKING:
+    from passlens.core.debugger.verifier import Verifier
+    from passlens.core.verify.check import Check
+    from passlens.core.verify.engines import Engines
+    from passlens.core.verify.samples import Settings
+
+
+class Verification:
+    """Owns the verifier, and puts its verdicts in `kept` when it is closed."""
+
+    def __init__(self, history: History, finders: Finders, kept: ByStep[Check]) -> None:
+        self.settings: Settings | None = None
+        self.engines: Engines | None = None
+        """Engines to share with other debuggers. Without any, checks start their own."""
+        self._history, self._finders, self._kept = history, finders, kept
+        self._verifier: Verifier | None = None
+
+    @property
+    def verifier(self) -> Verifier:
+        """Made on first use, since it copies the graph and starts an engine."""
+        from passlens.core.debugger.verifier import Verifier
+
+        if self._verifier is None:
+            finders, steps = self._finders, self._history.done
+            self._verifier = Verifier(finders, steps, self.settings, self.engines)
+        return self._verifier
+
+    def close(self) -> None:
+        if self._verifier is not None:
+            for step in self._history.steps:
+                self._kept.put(step, self.known(step))
+            self._verifier.close()
+        self._verifier = None
+
+    def computed(self, step: Step) -> Check | None:
+        """The step's verdict, if the verifier that is now running has checked it."""
+        return self._verifier.known(step) if self._verifier else None
+
+    def known(self, step: Step) -> Check | None:
+        """The step's verdict, if it has been checked or a trace records one."""
+        return self.computed(step) or self._kept.get(step)
+
+    def point_of(self, change: int | Outcome) -> tuple[list[Step], int, Step | Outcome]:
+        """A step, by number, or a match, as the verifier takes it."""
+        steps = self._history.steps
+        if not isinstance(change, int):
+            return steps, self._history.position, self._finders.refreshed(change)
+        if not 1 <= change <= len(steps):
+            raise UsageError(f"there is no step {change}; there are {len(steps)}")
+        return steps, change - 1, steps[change - 1]
