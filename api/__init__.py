@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from passlens.core.debugger.snapshots import snapshot
     from passlens.core.errors import PasslensError
     from passlens.core.graph import UNKNOWN, Delta, Dialect, Fact, Kind, Layout, Shape
-    from passlens.core.ops.squeeze import Squeezed, Undecided
+    from passlens.core.inference.squeeze import Squeezed, Undecided
     from passlens.core.rewrite import (
         Edit,
         GraphView,
@@ -99,7 +99,7 @@ _HOMES = (
     "core.rewrite",
     "core.rewrite.outcome",
     "core.rewrite.explain",
-    "core.ops.squeeze",
+    "core.inference.squeeze",
     "core.adapters.commands",
     "core.adapters.functions",
     "core.debugger",

@@ -30,13 +30,13 @@ from passlens import load
 from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.verifier import Verifier
+from passlens.core.dialects.onnx.engine.isolated import IsolatedRuntime
+from passlens.core.dialects.onnx.files import to_proto
 from passlens.core.errors import PasslensError
-from passlens.core.formats.onnx import to_proto
 from passlens.core.graph import Array, Delta, Dialect, Graph, Value
 from passlens.core.graph.ends import model_inputs
-from passlens.core.ops.child import CrashError
-from passlens.core.ops.onnx.isolated import IsolatedRuntime
 from passlens.core.passes import BUILT_IN
+from passlens.core.process.child import CrashError
 from passlens.core.rewrite import GraphView
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.rule import Rule
@@ -47,8 +47,11 @@ from passlens.core.verify.engines.interpreter import Interpreter
 from passlens.viewer.examples import EXAMPLES
 
 RANDOM_GRAPHS = 150
-_TESTS = Path(__file__).parents[1] / "tests" / "core" / "passes"
-_TESTED = ("founding", "onnx/cleaning", "onnx/folding", "onnx/fusion", "onnx/merging")
+_TESTS = Path(__file__).parents[1] / "tests" / "core"
+_TESTED = (
+    "passes",
+    *(f"dialects/onnx/passes/{f}" for f in ("cleaning", "folding", "fusion", "merging")),
+)
 _MOST_PLACES = 1500
 _MOST_REWRITES = 24
 _MOST_WRONG = 3
@@ -176,7 +179,9 @@ def _sources(random_graphs: int) -> Iterator[tuple[str, Any]]:
     yield from ((each.name, each.example) for each in _RULES if each.example)
     yield from ((each.path.name, each.path) for each in EXAMPLES)
     yield from ((f"test model {at}", text) for at, text in enumerate(_texts_in_tests()))
-    random_model = importlib.import_module("tests.core.passes.onnx.test_random_graphs").random_model
+    random_model = importlib.import_module(
+        "tests.core.dialects.onnx.passes.test_random_graphs"
+    ).random_model
     yield from ((f"random graph {seed}", random_model(seed)[0]) for seed in range(random_graphs))
 
 
@@ -194,12 +199,12 @@ def subjects(oracle: Oracle, random_graphs: int) -> Iterator[Subject]:
 
 def places_by_function(models: Sequence[Subject]) -> dict[FunctionType, list[Place]]:
     """The functions of the built-in passes, each with the places at which a rule calls it."""
-    modules = [m for name, m in sys.modules.items() if name.startswith("passlens.core.passes.")]
+    modules = [m for name, m in sys.modules.items() if _is_of_a_pass(name)]
     found = [getattr(each, "function", each) for m in modules for each in vars(m).values()]
     functions = {
         each.__code__: each
         for each in found
-        if inspect.isfunction(each) and each.__module__.startswith("passlens.core.passes.")
+        if inspect.isfunction(each) and _is_of_a_pass(each.__module__)
     }
     places, called = defaultdict(list), dict[CodeType, None]()
 
@@ -301,3 +306,7 @@ def run(models: Path, scratch: Path) -> None:
 
 def _share(part: int, whole: int) -> str:
     return f"{part} ({part / max(whole, 1):.1%})"
+
+
+def _is_of_a_pass(module: str) -> bool:
+    return module.startswith("passlens.core.") and ".passes." in module

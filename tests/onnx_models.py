@@ -7,8 +7,8 @@ import onnx.parser
 from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.interface import layout_delta
 from passlens.core.debugger.pipeline import Pipeline
-from passlens.core.formats.onnx import from_proto, to_proto
-from passlens.core.ops.onnx.runtime import start_runtime
+from passlens.core.dialects.onnx.engine.runtime import start_runtime
+from passlens.core.dialects.onnx.files import from_proto, to_proto
 from passlens.core.rewrite.outcome import Verdict
 
 

@@ -13,7 +13,7 @@ def adopt(variables: Mapping[str, object]) -> list[object]:
     things = dict(variables)
     # A file that holds a library's objects has imported it, so there is no need to do so here.
     if "onnxscript.rewriter" in sys.modules:
-        from passlens.core.adapters.onnxscript.finding import holds_rules, passes_in
+        from passlens.core.dialects.onnx.adapters.onnxscript.finding import holds_rules, passes_in
 
         rules = passes_in(variables)
         things = {k: rules.get(k, v) for k, v in things.items() if k in rules or not holds_rules(v)}

@@ -55,7 +55,7 @@ def _defect(graph: Graph) -> str:
         return ""
     import onnx
 
-    from passlens.core.formats.onnx import to_proto
+    from passlens.core.dialects.onnx.files import to_proto
 
     try:
         onnx.checker.check_model(to_proto(graph))

@@ -56,7 +56,7 @@ def _on_graphs(function: Callable[[ModelProto], ModelProto]) -> Transform:
     def transform(graph: Graph, facts: FactLookup | None) -> Graph:
         import onnx
 
-        from passlens.core.formats.onnx import from_proto, to_proto
+        from passlens.core.dialects.onnx.files import from_proto, to_proto
 
         result: object = function(to_proto(graph, facts))
         if not isinstance(result, onnx.ModelProto):

@@ -27,7 +27,7 @@ def _passes_of(tool: str) -> list[Pass]:
         raise UsageError(f"{tool} is not installed; install it with: pip install {tool}")
     if tool != "onnxscript":
         return [_in_child(tool, tool, f"Runs {tool}, and steps through what it changed.")]
-    from passlens.core.adapters.onnxscript.finding import built_in
+    from passlens.core.dialects.onnx.adapters.onnxscript.finding import built_in
 
     about = "Runs onnxscript's constant folding, and steps through what it changed."
     return [_in_child(tool, f"{tool}-fold-constants", about), *built_in(f"{tool}-")]

@@ -39,8 +39,8 @@ from passlens.core.graph import (
     Value,
     find_faults,
 )
-from passlens.core.ops.facts import inference_order
-from passlens.core.ops.inference import Inferred
+from passlens.core.inference.call import Inferred
+from passlens.core.inference.facts import inference_order
 from passlens.core.rewrite.explain import Explanation, near_misses
 from passlens.core.rewrite.outcome import ACTIONABLE, Outcome, Verdict
 
@@ -284,7 +284,7 @@ class Debugger:
         self, path: str | Path, *, embed: bool | None = None, overwrite_input: bool = False
     ) -> list[str]:
         """Write the whole history. A large model is only referred to, unless `embed` says."""
-        from passlens.core.debugger.trace.saving import save_trace
+        from passlens.core.trace.saving import save_trace
 
         self._check(Output.trace("saving", Path(path)), overwrite_input)
         return save_trace(self._parts, Path(path), embed)
@@ -307,7 +307,7 @@ class Debugger:
 
     def to_onnx(self) -> ModelProto:
         """The graph as it stands, with its weights inside."""
-        from passlens.core.formats.onnx import to_proto
+        from passlens.core.dialects.onnx.files import to_proto
 
         if self.graph.info.format is not Dialect.ONNX:
             raise UsageError(f"this model is {self.graph.info.format}, not ONNX")

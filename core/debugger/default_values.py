@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from passlens.core.dialects.onnx.passes.on_request.freeze_weights import freeze_weights
 from passlens.core.graph import Graph, Kind
-from passlens.core.passes.onnx.on_request.freeze_weights import freeze_weights
 from passlens.core.rewrite.explain import Explanation
 from passlens.core.rewrite.outcome import Verdict
 from passlens.core.rewrite.pattern import FREEZE_ADVICE

@@ -15,7 +15,7 @@ from passlens.core.debugger.scheduler import Scheduler
 from passlens.core.debugger.stepper import Stepper
 from passlens.core.debugger.verification import Verification
 from passlens.core.graph import Graph
-from passlens.core.ops.facts import Facts
+from passlens.core.inference.facts import Facts
 
 
 class Internals:

@@ -14,11 +14,11 @@ from passlens.core.debugger.outputs import InputFile, model_files
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.record import LoadOptions
 from passlens.core.debugger.snapshots import leading_through, read_snapshots, snapshot_files
-from passlens.core.debugger.trace.archive import is_trace
+from passlens.core.dialects.onnx.passes.on_request.upgrade_opset import check_upgradable
 from passlens.core.errors import UsageError
 from passlens.core.formats import read_model
 from passlens.core.graph import Array, Graph
-from passlens.core.passes.onnx.on_request.upgrade_opset import check_upgradable
+from passlens.core.trace.archive import is_trace
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -61,7 +61,7 @@ def load(
         return graph
 
     if isinstance(model, str) and "=>" in model and "{" in model:
-        from passlens.core.formats.onnx import parse_text
+        from passlens.core.dialects.onnx.files import parse_text
 
         model = parse_text(model.removeprefix("\ufeff"))
     path = _path_of(model)
@@ -102,7 +102,7 @@ def load(
 
 
 def _from_trace(path: Path, extensions: Extensions, moved: str | Path | None) -> Debugger:
-    from passlens.core.debugger.trace.opening import open_trace
+    from passlens.core.trace.opening import open_trace
 
     return open_trace(path, extensions, None if moved is None else Path(moved))
 
@@ -130,7 +130,7 @@ def _names(names: Iterable[str]) -> list[str]:
 def _in_memory(model: object, outputs: Sequence[str]) -> Graph:
     import onnx
 
-    from passlens.core.formats.onnx import from_proto
+    from passlens.core.dialects.onnx.files import from_proto
 
     if not isinstance(model, onnx.ModelProto):
         raise UsageError(f"a model is a path or an onnx.ModelProto, not {type(model).__name__}")

@@ -11,10 +11,10 @@ from enum import Enum
 from itertools import combinations, product
 from pathlib import Path
 
-from passlens.core.debugger.trace.archive import SUFFIX, is_trace
 from passlens.core.errors import UsageError
 from passlens.core.formats import SUFFIXES, check_target, files_written
 from passlens.core.graph import Graph
+from passlens.core.trace.archive import SUFFIX, is_trace
 
 _REPRODUCER_STEMS = ("before", "after", "inputs", "README")
 

@@ -9,10 +9,10 @@ from functools import cached_property
 from passlens.core.adapters import ready_made
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.history import Cursor, Step
+from passlens.core.dialects.onnx.passes.on_request.upgrade_opset import upgrade_to
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.passes import ALWAYS_ON, BUILT_IN
 from passlens.core.passes.clean_up import clean_up
-from passlens.core.passes.onnx.on_request.upgrade_opset import upgrade_to
 from passlens.core.rewrite.passes import Pass
 from passlens.core.rewrite.schedule import broken_constraints, order_passes
 

@@ -9,9 +9,9 @@ from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.extensions import Extensions, RulesError
 from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.internals import Internals
-from passlens.core.debugger.trace.passes import Recorded
 from passlens.core.graph import Delta
 from passlens.core.rewrite.outcome import Outcome, Verdict
+from passlens.core.trace.passes import Recorded
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from passlens.core.debugger.history import Step
 from passlens.core.errors import PasslensError
 from passlens.core.graph import Delta, Kind, Node, Value
 from passlens.core.graph.ends import model_outputs
-from passlens.core.ops.facts import Facts
+from passlens.core.inference.facts import Facts
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.check import Check, broken, unchecked
 from passlens.core.verify.engines import Engines

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from passlens.core.diff.pairing import Pairing
 from passlens.core.diff.rewiring import Rewiring, path_to_counterweight, rewirings
 from passlens.core.graph import CONTROL, Dialect, Edge, Kind, Value
-from passlens.core.ops.facts import Facts
+from passlens.core.inference.facts import Facts
 
 WHOLE = -3
 

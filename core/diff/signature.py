@@ -8,8 +8,8 @@ from functools import cache
 
 from google.protobuf.message import Message
 
-from passlens.core.formats.openvino.parsing import thaw
-from passlens.core.formats.openvino.weights import Stored
+from passlens.core.dialects.openvino.files.parsing import thaw
+from passlens.core.dialects.openvino.files.weights import Stored
 from passlens.core.graph import Dialect, Kind, Node, Opaque, Tensor
 
 _NOTES = ("_output_shapes", "_class")  # TensorFlow's record of shapes and of other nodes' names
@@ -63,7 +63,7 @@ def _stored(tensor: Tensor) -> Hashable:
 def _defaults(op: str, domain: str, opset: int) -> dict[str, Hashable]:
     from onnx import defs
 
-    from passlens.core.formats.onnx.attributes import decode
+    from passlens.core.dialects.onnx.files.attributes import decode
 
     if not defs.has(op, opset, domain):
         return {}

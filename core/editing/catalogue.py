@@ -77,7 +77,7 @@ _LISTED: Mapping[Dialect, Mapping[str, Signature]] = {
 def signature_of(graph: Graph, op: str, dialect: Dialect, like: Node | None = None) -> Signature:
     """`like` is the node that is being changed, if it is not a new one."""
     if dialect is Dialect.ONNX:
-        from passlens.core.editing import onnx_ops
+        from passlens.core.dialects.onnx import signatures as onnx_ops
 
         if specified := onnx_ops.signature(graph, op):
             return specified
@@ -106,12 +106,12 @@ def signature_of(graph: Graph, op: str, dialect: Dialect, like: Node | None = No
 def attribute_value(signature: Signature, dialect: Dialect, op: str, name: str, value: Any) -> Any:
     """An attribute in the form in which the dialect's files give it."""
     if dialect is Dialect.ONNX:
-        from passlens.core.editing.onnx_ops import type_number
+        from passlens.core.dialects.onnx.signatures import type_number
 
         value = type_number(name, value)
     if dialect is not Dialect.OPENVINO:
         return signature.attribute(op, name, value)
-    from passlens.core.formats.openvino.spelling import DTYPES, spell_attribute
+    from passlens.core.dialects.openvino.files.spelling import DTYPES, spell_attribute
 
     spelled = spell_attribute(signature.attribute(op, name, value))
     if name == "destination_type" and spelled not in DTYPES:

@@ -28,7 +28,7 @@ def check_name(graph: Graph, name: str, own: Collection[Node] = ()) -> None:
 def end_naming(dialect: Dialect, name: str, output: Output) -> Output:
     """What an output node holds, in order to be fetched by this name."""
     if dialect is Dialect.OPENVINO:
-        from passlens.core.formats.openvino.spelling import spell_names
+        from passlens.core.dialects.openvino.files.spelling import spell_names
 
         return Output("", output.stated, spell_names([name]).encode())
     return Output(name if dialect is Dialect.ONNX else "", output.stated, output.native)

@@ -70,7 +70,7 @@ def problem(space: Workspace, at: int) -> str:
     types = [fact.dtype for fact in _inputs(space, at) if fact]
     types = types if node.op in SAME_TYPES else types[:1]
     if node.dialect is Dialect.TENSORFLOW:
-        from passlens.core.formats.tensorflow.signatures import KEEPS_TYPE
+        from passlens.core.dialects.tensorflow.files.signatures import KEEPS_TYPE
 
         types.append(node.attrs.get("T" if node.op in KEEPS_TYPE else "SrcT"))
     names = list(dict.fromkeys(str(dtype) for dtype in types if dtype is not None))

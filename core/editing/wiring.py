@@ -101,7 +101,7 @@ def insert(
 
 def converted_type(attrs: Mapping[str, Any]) -> DType | None:
     """The type that an IR Convert gives."""
-    from passlens.core.formats.openvino.spelling import DTYPES
+    from passlens.core.dialects.openvino.files.spelling import DTYPES
 
     return DTYPES.get(attrs.get("destination_type", ""))
 
@@ -109,7 +109,7 @@ def converted_type(attrs: Mapping[str, Any]) -> DType | None:
 def _input_types(dialect: Dialect, op: str, fact: Fact, known: Mapping[str, Any]) -> dict[str, Any]:
     if dialect is not Dialect.TENSORFLOW:
         return {}
-    from passlens.core.formats.tensorflow.signatures import KEEPS_TYPE
+    from passlens.core.dialects.tensorflow.files.signatures import KEEPS_TYPE
 
     if fact.dtype is None:
         raise EditError(f"the tensor's type is not known, and {op} must state it")
@@ -139,7 +139,7 @@ def _constant_type(
     graph: Graph, op: str, port: int, types: Sequence[DType | None], whole: bool
 ) -> DType | None:
     if graph.info.format is Dialect.ONNX:
-        from passlens.core.editing.onnx_ops import operand_type
+        from passlens.core.dialects.onnx.signatures import operand_type
 
         return operand_type(graph, op, port, types, whole)
     if op in SAME_TYPES or not whole:

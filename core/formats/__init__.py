@@ -63,7 +63,7 @@ def files_written(graph: Graph, path: Path) -> list[Path]:
     """Every file that saving under this name may create or replace, now or after rewrites."""
     match path.suffix.lower():
         case ".onnx":
-            from passlens.core.formats.onnx.weights import weights_path
+            from passlens.core.dialects.onnx.files.weights import weights_path
 
             return [path, weights_path(graph, path)]
         case ".xml":
@@ -80,4 +80,4 @@ def write_model(graph: Graph, path: Path, facts: FactLookup | None = None) -> li
 
 
 def _format(dialect: Dialect) -> Format:
-    return cast(Format, importlib.import_module(f"passlens.core.formats.{dialect}"))
+    return cast(Format, importlib.import_module(f"passlens.core.dialects.{dialect}.files"))

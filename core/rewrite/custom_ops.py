@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from passlens.core.graph import Array, Fact, Node, Tensor
-from passlens.core.ops.inference import Call, InferenceError, Inferred
+from passlens.core.inference.call import Call, InferenceError, Inferred
 from passlens.core.rewrite.outcome import Verdict, verdict_of
 
 

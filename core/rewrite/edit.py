@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from passlens.core.dialects.openvino.inference.opsets import first_opset
 from passlens.core.errors import EditError
 from passlens.core.graph import (
     CONTROL,
@@ -22,7 +23,6 @@ from passlens.core.graph import (
     Output,
     Tensor,
 )
-from passlens.core.ops.openvino.opsets import first_opset
 from passlens.core.rewrite.draft import Draft
 from passlens.core.rewrite.splice import splice
 from passlens.core.rewrite.views import NodeView, ValueView

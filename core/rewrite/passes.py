@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
 from passlens.core.rewrite.views import GraphView
 from passlens.core.rewrite.workspace import Workspace
 
-_BUILT_IN = "passlens.core.passes."
+_BUILT_IN = re.compile(r"passlens\.core\.(dialects\.\w+\.)?passes\.")
 
 
 class Phase(StrEnum):
@@ -97,12 +98,12 @@ class Pass(ABC):
     def finder(self, space: Workspace) -> Finder: ...
 
     @cached_property
-    def _is_built_in(self) -> bool:
-        return (self.function.__module__ or "").startswith(_BUILT_IN)
+    def is_built_in(self) -> bool:
+        return bool(_BUILT_IN.match(self.function.__module__ or ""))
 
     def sees(self, space: Workspace) -> Workspace:
         """What to make this pass's views from. A built-in pass is never shown a hint."""
-        return space.without_hints if self._is_built_in else space
+        return space.without_hints if self.is_built_in else space
 
     @property
     def doc(self) -> str:

@@ -20,7 +20,7 @@ from passlens.core.graph import (
     Shape,
     Value,
 )
-from passlens.core.ops.inference import Call, Inferred
+from passlens.core.inference.call import Call, Inferred
 from passlens.core.rewrite.outcome import refuse
 from passlens.core.rewrite.tracking import readers_key
 from passlens.core.rewrite.workspace import ALL_NODES, GROWTH, Workspace

@@ -10,8 +10,8 @@ from itertools import chain
 from typing import TypeAlias
 
 from passlens.core.graph import Delta, Graph
-from passlens.core.ops.facts import Facts, ProvedFacts
-from passlens.core.ops.inference import Infer
+from passlens.core.inference.call import Infer
+from passlens.core.inference.facts import Facts, ProvedFacts
 from passlens.core.rewrite.groups import Groups
 from passlens.core.rewrite.tracking import Tracker, readers_key
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from passlens.core.graph import Graph, Kind, Node, Value
-from passlens.core.ops.facts import Facts
+from passlens.core.inference.facts import Facts
 from passlens.core.verify.check import Check, dtypes_in, judge
 from passlens.core.verify.compare import Agreement, allowance, are_few, is_float
 from passlens.core.verify.dependence import SIZE_OPS, follows_data

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable
 
+from passlens.core.dialects.openvino.inference.opsets import why_undefined
 from passlens.core.graph import Dialect, ModelInfo, Node
-from passlens.core.ops.openvino.opsets import why_undefined
 from passlens.core.verify.check import Check, broken
 
 

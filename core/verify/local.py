@@ -11,7 +11,7 @@ import numpy as np
 
 from passlens.core.graph import Delta, Fact, Graph, Kind, Value
 from passlens.core.graph.ends import model_ends
-from passlens.core.ops.facts import Facts
+from passlens.core.inference.facts import Facts
 from passlens.core.verify.check import Check, dtypes_in, judge
 from passlens.core.verify.compare import Agreement, allowance, is_flat, nudge
 from passlens.core.verify.cutout import Cutout

@@ -9,7 +9,7 @@ import numpy as np
 
 from passlens.core.graph import Fact, Graph, Kind, Node, Value
 from passlens.core.graph.ends import model_outputs
-from passlens.core.ops.facts import Facts
+from passlens.core.inference.facts import Facts
 from passlens.core.verify.compare import is_float
 from passlens.core.verify.engines import Cause, Data, Failure
 from passlens.core.verify.evaluation import Evaluator, Results, size_of

@@ -14,7 +14,7 @@ from passlens.core.formats import USUAL_SUFFIX, write_model
 from passlens.core.formats.files import atomic_write
 from passlens.core.graph import Array, Edge, Fact, Graph, Node, Output, Value
 from passlens.core.graph.ends import model_ends
-from passlens.core.ops.facts import Facts
+from passlens.core.inference.facts import Facts
 from passlens.core.verify.cutout import Cutout
 from passlens.core.verify.engines import Failure
 from passlens.core.verify.evaluation import fact_of

@@ -10,7 +10,7 @@ import numpy as np
 
 from passlens.core.graph import Array, Graph, Kind, Node, Tensor, Value
 from passlens.core.graph.ends import model_inputs, model_outputs
-from passlens.core.ops.facts import Facts
+from passlens.core.inference.facts import Facts
 from passlens.core.verify.check import Check, broken, dtypes_in, judge, unchecked
 from passlens.core.verify.compare import Agreement, allowance, is_float, nudge
 from passlens.core.verify.dependence import follows_data, is_always_empty

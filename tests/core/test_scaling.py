@@ -71,5 +71,5 @@ def test_the_debugger_imports_no_format_library():
     code = "import sys, passlens.core.debugger; print(*sys.modules)"
     child = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     loaded = set(child.stdout.split())
-    assert "passlens.core.passes.onnx" in loaded
+    assert "passlens.core.dialects.onnx.passes" in loaded
     assert loaded.isdisjoint({"onnx", "onnxruntime", "tensorboard", "google.protobuf"})

@@ -7,8 +7,8 @@ from onnxscript import rewriter
 from playwright.sync_api import expect
 
 from passlens.core.debugger import load
+from passlens.core.dialects.onnx.files import from_proto
 from passlens.core.diff import same_graph
-from passlens.core.formats.onnx import from_proto
 from tests.viewer.driving import press, rest
 
 CY = "document.getElementById('graph')._cyreg.cy"

@@ -127,7 +127,7 @@ def download_rule(session: Session, _: str) -> Download:
 
 
 def open_text(session: Session, text: str) -> None:
-    from passlens.core.formats.onnx import from_proto, parse_text
+    from passlens.core.dialects.onnx.files import from_proto, parse_text
 
     (typed,) = json.loads(text)
     from_proto(parse_text(typed), Path("the text"))  # a mistake leaves the dialog open

@@ -11,12 +11,12 @@ from pathlib import Path
 from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.debugger.pipeline import Pipeline
-from passlens.core.debugger.trace.archive import is_trace
-from passlens.core.debugger.trace.opening import open_trace
-from passlens.core.debugger.trace.reference import ADVICE
 from passlens.core.errors import ModelError, UsageError, unknown_name
 from passlens.core.formats import SUFFIXES, read_model
 from passlens.core.graph import Graph
+from passlens.core.trace.archive import is_trace
+from passlens.core.trace.opening import open_trace
+from passlens.core.trace.reference import ADVICE
 from passlens.viewer.actions.action import Action, Download
 from passlens.viewer.actions.checking import take_feeds
 from passlens.viewer.examples import ASSETS, EXAMPLES, lesson_named

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from passlens.core.debugger import internals
 from passlens.core.debugger.outputs import Output, check_outputs
-from passlens.core.debugger.trace.archive import SUFFIX
 from passlens.core.errors import UsageError
+from passlens.core.trace.archive import SUFFIX
 from passlens.viewer.actions.action import Action, Download
 from passlens.viewer.actions.files import save_folder, write_or_ask
 from passlens.viewer.scene.pinning import positions_on

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from passlens.core.graph import Delta, Graph, Kind, Node, Value
-from passlens.core.ops.facts import Facts
+from passlens.core.inference.facts import Facts
 from passlens.viewer.export.figure import Figure
 from passlens.viewer.scene.captions import shape_text, shorten, value_text
 from passlens.viewer.scene.categories import Category

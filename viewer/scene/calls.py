@@ -26,7 +26,7 @@ def function_of(graph: Graph, call: Node) -> FunctionProto | None:
         return None
     from onnx import NodeProto
 
-    from passlens.core.formats.onnx.functions import functions_in
+    from passlens.core.dialects.onnx.files.functions import functions_in
 
     key = call.domain, call.op, NodeProto.FromString(call.native).overload
     return functions_in(graph.info.native).get(key)
@@ -35,7 +35,7 @@ def function_of(graph: Graph, call: Node) -> FunctionProto | None:
 def function_body(graph: Graph, call: Node) -> Graph | None:
     if (found := function_of(graph, call)) is None:
         return None
-    from passlens.core.formats.onnx.reader import from_nodes
+    from passlens.core.dialects.onnx.files.reader import from_nodes
 
     return from_nodes(found.node, found.input, found.output, graph.info.opsets)
 

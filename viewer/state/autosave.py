@@ -5,8 +5,8 @@ from __future__ import annotations
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from passlens.core.debugger import Debugger, internals
-from passlens.core.debugger.trace.autosave import Drafts, Work
 from passlens.core.errors import one_line
+from passlens.core.trace.autosave import Drafts, Work
 
 _PATIENCE_SECONDS = 0.15
 """Most saves take far less, so what the page shows is already on disk."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from passlens.core.debugger import Debugger, internals
-from passlens.core.debugger.trace.saving import starting_graph
-from passlens.core.debugger.trace.tensors import tensors_in
+from passlens.core.trace.saving import starting_graph
+from passlens.core.trace.tensors import tensors_in
 from passlens.viewer.state.messages import Notice
 
 _STILL_WHOLE = "The page still has the model as it was opened, and Save writes that one."

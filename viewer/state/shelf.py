@@ -11,10 +11,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from passlens.core.debugger.trace.archive import is_trace
 from passlens.core.errors import ModelError, UsageError
 from passlens.core.formats import SUFFIXES
 from passlens.core.formats.files import atomic_write
+from passlens.core.trace.archive import is_trace
 
 _DOWNLOADS_KEPT = 2
 

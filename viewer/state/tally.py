@@ -7,8 +7,8 @@ from collections import Counter, deque
 from dataclasses import dataclass, replace
 
 from passlens.core.debugger import Debugger, Status, Step, internals
-from passlens.core.debugger.trace.passes import is_by_hand
 from passlens.core.rewrite.outcome import Outcome, Verdict
+from passlens.core.trace.passes import is_by_hand
 from passlens.viewer.scene.listing import Listing
 from passlens.viewer.state.finds import Finds
 from passlens.viewer.state.grouping import Grouping

@@ -6,7 +6,6 @@ from collections.abc import Hashable
 
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger import Debugger, Step, internals
-from passlens.core.debugger.trace.passes import is_by_hand
 from passlens.core.diff.replay import Replay
 from passlens.core.graph import Kind, Value
 from passlens.core.passes import BUILT_IN
@@ -14,6 +13,7 @@ from passlens.core.passes.infer import infer
 from passlens.core.rewrite.explain import Explanation
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Pass
+from passlens.core.trace.passes import is_by_hand
 from passlens.viewer.scene.listing import Listing
 from passlens.viewer.state.comparison import Comparison
 from passlens.viewer.state.inquiry import Inquiry

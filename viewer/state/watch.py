@@ -8,7 +8,7 @@ from dataclasses import replace
 from passlens.core.debugger import Debugger, internals
 from passlens.core.errors import UsageError
 from passlens.core.graph import Node
-from passlens.core.ops.facts import inference_order
+from passlens.core.inference.facts import inference_order
 from passlens.viewer.scene import Focus, Frontier
 
 

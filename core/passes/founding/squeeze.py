@@ -1,7 +1,7 @@
 import numpy as np
 
 from passlens.core.graph import Dialect
-from passlens.core.ops.squeeze import Squeezed, Undecided
+from passlens.core.inference.squeeze import Squeezed, Undecided
 from passlens.core.rewrite import Edit, Match, NodeView, fail, op, refuse, require, rule, show
 
 _TARGET_IS_AN_INPUT = 5  # the ONNX opset from which it is no longer an attribute

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Self
 
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import Dialect, Graph, Kind
-from passlens.core.ops.child import CrashError
+from passlens.core.process.child import CrashError
 from passlens.core.verify.engines.interpreter import Interpreter
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
 if TYPE_CHECKING:
-    from passlens.core.verify.engines.onnx_engine import OnnxEngine
+    from passlens.core.dialects.onnx.engine.engine import OnnxEngine
 
 
 class Engines:
@@ -75,7 +75,7 @@ class Engines:
             self._onnx.runtime.close()
 
     def _onnx_engine(self) -> OnnxEngine:
-        from passlens.core.verify.engines.onnx_engine import OnnxEngine
+        from passlens.core.dialects.onnx.engine.engine import OnnxEngine
 
         with self._lock:
             if self._closed:

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from passlens.core.errors import ModelError
 from passlens.core.formats import write_model
 from passlens.core.graph import Array, Dialect, Fact, Graph, Kind, ModelInfo, Node, Tensor, Value
-from passlens.core.ops.child import Child, RefusalError
+from passlens.core.process.child import Child, RefusalError
 from passlens.core.verify.cutout import cut_out
 from passlens.core.verify.engines.results import Cause, Failure
 from passlens.core.verify.engines.seeds import seed_for
@@ -28,7 +28,9 @@ _LACKS = re.compile(
 class Extras:
     def __init__(self, timeout: float) -> None:
         self._children = {
-            dialect: Child(name, Path(__file__).with_name(f"{dialect}_worker.py"), timeout)
+            dialect: Child(
+                name, Path(__file__).parents[2] / "dialects" / dialect / "worker.py", timeout
+            )
             for dialect, name in _NAMES.items()
         }
 
@@ -54,7 +56,7 @@ class Extras:
             child.close()
 
     def _ask_tensorflow(self, graph: Graph, node: Node, inputs: Sequence[Array]) -> list[Array]:
-        from passlens.core.formats.tensorflow.attributes import encode_attribute
+        from passlens.core.dialects.tensorflow.files.attributes import encode_attribute
 
         attrs = {key: encode_attribute(v).SerializeToString() for key, v in node.attrs.items()}
         library = graph.info.native if graph.info.format is Dialect.TENSORFLOW else b""

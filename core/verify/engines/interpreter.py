@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from passlens.core.dialects.openvino import kernels as openvino
+from passlens.core.dialects.tensorflow import kernels as tensorflow
+from passlens.core.dialects.tensorflow.kernels.signature import Kernel
 from passlens.core.errors import ModelError, one_line
 from passlens.core.graph import Array, Dialect, Graph, Kind, Node, Value, topological
 from passlens.core.graph.ends import model_ends
-from passlens.core.ops.child import CrashError
-from passlens.core.ops.openvino import kernels as openvino
-from passlens.core.ops.tensorflow import kernels as tensorflow
-from passlens.core.ops.tensorflow.kernels.signature import Kernel
+from passlens.core.process.child import CrashError
 from passlens.core.verify.engines.extras import Extras
 from passlens.core.verify.engines.results import Cause, Data, Failure
 

@@ -11,8 +11,8 @@ from onnxscript import rewriter
 
 from passlens import Status, Verdict, load
 from passlens.core.debugger import internals
+from passlens.core.dialects.onnx.files import from_proto
 from passlens.core.diff import same_graph
-from passlens.core.formats.onnx import from_proto
 from passlens.core.rewrite.explain import Fit
 
 HERE = Path(__file__).parent

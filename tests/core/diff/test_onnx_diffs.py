@@ -3,8 +3,8 @@ import onnx
 import pytest
 
 import passlens
+from passlens.core.dialects.onnx.files import from_proto
 from passlens.core.diff import same_graph
-from passlens.core.formats.onnx import from_proto
 from tests.onnx_models import model_from_text
 
 

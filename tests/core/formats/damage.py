@@ -42,7 +42,11 @@ def sound_files(folder):
     """Models of every format, and traces."""
     folder.mkdir()
     (folder / "bodies.onnxtxt").write_text(_BODIES)
-    for place in ("assets/examples", "tests/core/formats/openvino", "tests/core/verify/cases"):
+    for place in (
+        "assets/examples",
+        "tests/core/dialects/openvino/files",
+        "tests/core/verify/cases",
+    ):
         for file in (ROOT / place).iterdir():
             if file.suffix in (".onnxtxt", ".pb", ".xml", ".bin"):
                 shutil.copy(file, folder)

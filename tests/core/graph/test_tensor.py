@@ -10,7 +10,7 @@ import pytest
 
 from passlens import const, no_match, op, rule
 from passlens.core.debugger import load
-from passlens.core.formats.onnx.weights import held_tensor
+from passlens.core.dialects.onnx.files.weights import held_tensor
 from passlens.core.graph import Tensor
 from tests.onnx_models import model_from_text
 

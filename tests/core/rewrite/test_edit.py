@@ -1,7 +1,7 @@
 import pytest
 
 from passlens.core.debugger import Status
-from passlens.core.formats.onnx import to_proto
+from passlens.core.dialects.onnx.files import to_proto
 from passlens.core.rewrite import op, rule
 from tests.onnx_models import assert_same_outputs, debugger_from_text
 

@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from passlens import const, load, op, rule, value
-from passlens.core.ops.onnx.runtime import start_runtime
+from passlens.core.dialects.onnx.engine.runtime import start_runtime
 from tests.core.verify.wrong_rules import WRONG
 from tests.onnx_models import model_from_text
 

@@ -6,7 +6,7 @@ import pytest
 from onnx import numpy_helper
 
 from passlens import load, op, rule, value
-from passlens.core.ops.openvino import opsets
+from passlens.core.dialects.openvino.inference import opsets
 from tests.onnx_models import model_from_text
 
 SWISH = Path(__file__).with_name("swish.xml")

@@ -1,0 +1,1 @@
+"""Runs ONNX graphs on onnxruntime, in a child process."""

@@ -1,0 +1,28 @@
+from passlens.core.dialects.onnx.passes.cleaning.bypassing import bypass
+from passlens.core.dialects.onnx.passes.cleaning.noop_transpose import permutation
+from passlens.core.rewrite import Edit, Match, known, op, require, rule
+
+
+@rule(
+    op("Transpose", op("Transpose", role="first"), role="second"),
+    formats=["onnx"],
+    example="""g (float[2,3,4] x) => (float[3,4,2] y)
+        { a = Transpose<perm = [1, 0, 2]>(x) y = Transpose<perm = [0, 2, 1]>(a) }""",
+)
+def merge_transposes(m: Match, edit: Edit) -> None:
+    """Two Transposes in a row become one, or none if the second undoes the first.
+
+    The first stays for any other readers. It refuses if the order of the axes is not known.
+    """
+    source = m.first.input()
+    if not m.first.attr_ints("perm") and not m.second.attr_ints("perm"):
+        bypass(edit, m.second, source)  # each reverses the axes, however many there are
+        return
+    first = known(permutation(m.first), f"the order of the axes of {m.first.name} is not known")
+    second = known(permutation(m.second), f"the order of the axes of {m.second.name} is not known")
+    require(len(first) == len(second), "the two disagree about the number of axes")
+    order = [first[axis] for axis in second]
+    if order == sorted(order):
+        bypass(edit, m.second, source)
+    else:
+        edit.replace(m.second, "Transpose", source, perm=order)

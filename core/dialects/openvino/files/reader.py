@@ -1,0 +1,160 @@
+"""From IR to a graph. A node's `native` is its <layer>, and an output's is its <port>."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from passlens.core.dialects.openvino.files.parsing import body_constants, freeze, parse_net
+from passlens.core.dialects.openvino.files.results import name_result, select_results
+from passlens.core.dialects.openvino.files.spelling import (
+    DTYPES,
+    parse_dim,
+    parse_names,
+    parse_shape,
+)
+from passlens.core.dialects.openvino.files.weights import BODY_CONSTANTS, WeightsFile
+from passlens.core.errors import ModelError
+from passlens.core.graph import (
+    CONTROL,
+    Dialect,
+    Edge,
+    Fact,
+    Graph,
+    Kind,
+    ModelInfo,
+    Node,
+    Output,
+    Shape,
+    Value,
+)
+
+_KINDS = {"Parameter": Kind.INPUT, "Const": Kind.CONSTANT, "Result": Kind.OUTPUT}
+
+
+def read(path: Path, outputs: Sequence[str]) -> Graph:
+    net = parse_net(path)
+    layers = net.findall("layers/layer")
+    sources, missing = _sources(path, net, layers)
+    weights = WeightsFile(path)
+    nodes = {node.id: node for node in missing}
+    for at, layer in enumerate(layers):
+        inputs = [(nodes.get(value.node), value.port) for value in sources[at]]
+        nodes[at] = _node(at, layer, weights, _gives_scalars(layer, inputs))
+    for at, layer in enumerate(layers):
+        if nodes[at].kind is Kind.OUTPUT:
+            if len(sources[at]) != 1:
+                raise ModelError(f"{path}: the Result {nodes[at].label} must have one input")
+            source, port = sources[at][0]
+            nodes[at] = name_result(nodes[at], layer, nodes[source], port)
+    if outputs:
+        select_results(nodes, sources, outputs)
+    edges = [Edge(*value, at, port) for at in sources for port, value in enumerate(sources[at])]
+    # A model's state is as much its result as its outputs are, so a clean-up must keep it.
+    assigns = [node for node in nodes.values() if node.op == "Assign"]
+    for at, node in enumerate(assigns, max(nodes) + 1):
+        nodes[at] = Node(at, "Sink", Dialect.OPENVINO, node.label, Kind.OUTPUT, order=at)
+        edges.append(Edge(node.id, CONTROL, at, CONTROL))
+    for holder in net.findall("layers"):
+        del holder[:]
+    graph = Graph(ModelInfo(Dialect.OPENVINO, native=freeze(net)), nodes.values(), edges)
+    graph.files = frozenset({weights.path.absolute()})
+    return graph
+
+
+def _sources(
+    path: Path, net: Element, layers: list[Element]
+) -> tuple[dict[int, list[Value]], list[Node]]:
+    """What each layer reads, and stand-ins for what nothing produces."""
+    produced: dict[tuple[str | None, str | None], Value] = {}
+    ids: set[str] = set()
+    for at, layer in enumerate(layers):
+        if not (key := layer.get("id")) or not layer.get("type"):
+            raise ModelError(f'{path}: the layer "{layer.get("name", "")}" lacks an id or a type')
+        if key in ids:
+            raise ModelError(f"{path} has more than one layer with the id {key}")
+        ids.add(key)
+        for index, port in enumerate(layer.findall("output/port")):
+            produced[key, port.get("id")] = Value(at, index)
+    feeds: dict[tuple[str | None, str | None], tuple[str | None, str | None]] = {}
+    for edge in net.findall("edges/edge"):
+        start = edge.get("from-layer"), edge.get("from-port")
+        end = edge.get("to-layer"), edge.get("to-port")
+        if feeds.setdefault(end, start) != start:
+            raise ModelError(f"{path} has two edges into port {end[1]} of layer {end[0]}")
+    absent: dict[str, int] = {}
+    sources: dict[int, list[Value]] = {at: [] for at in range(len(layers))}
+    for at, layer in enumerate(layers):
+        for port in layer.findall("input/port"):
+            feed = feeds.get((layer.get("id"), port.get("id")))
+            value = produced.get(feed) if feed else None
+            if value is None:
+                unfed = f"{layer.get('name', '')} port {port.get('id')}"
+                name = f"layer {feed[0]} port {feed[1]}" if feed else unfed
+                value = Value(absent.setdefault(name, len(layers) + len(absent)))
+            sources[at].append(value)
+    missing = [
+        Node(at, "Missing", Dialect.OPENVINO, name, Kind.MISSING, order=at)
+        for name, at in absent.items()
+    ]
+    return sources, missing
+
+
+def _node(at: int, layer: Element, weights: WeightsFile, gives_scalars: bool) -> Node:
+    op, name = layer.attrib["type"], layer.get("name", "")
+    kind = _KINDS.get(op, Kind.OP)
+    data = layer.find("data")
+    attrs: dict[str, Any] = {} if data is None else dict(data.attrib)
+    outputs = [_output(port, gives_scalars) for port in layer.findall("output/port")]
+    tensor = weights.tensor(attrs, name) if kind is Kind.CONSTANT else None
+    if kind in (Kind.INPUT, Kind.CONSTANT):
+        if len(outputs) != 1:
+            raise ModelError(f"{weights.model}: the {op} {name} must have one output")
+        attrs = {key: text for key, text in attrs.items() if key not in ("offset", "size")}
+        stated = Fact(
+            DTYPES.get(attrs.get("element_type", "")), parse_shape(attrs.get("shape", ""))
+        )
+        outputs = [replace(outputs[0], stated=stated)]
+    elif inner := body_constants(layer):
+        attrs[BODY_CONSTANTS] = tuple(weights.tensor(each.attrib, f"in {name}") for each in inner)
+    return Node(
+        at,
+        op,
+        Dialect.OPENVINO,
+        name,
+        kind,
+        attrs,
+        tuple(outputs),
+        version=layer.get("version", ""),
+        order=at,
+        data=tensor,
+        native=freeze(layer),
+    )
+
+
+def _output(port: Element, gives_scalars: bool) -> Output:
+    shape = Shape(parse_dim(dim.text or "") for dim in port.findall("dim"))
+    stated = Fact(DTYPES.get(port.get("precision", "")), shape if shape or gives_scalars else None)
+    return Output(next(iter(parse_names(port.get("names", ""))), ""), stated, freeze(port))
+
+
+def _gives_scalars(layer: Element, inputs: list[tuple[Node | None, int]]) -> bool:
+    """Whether a port with no <dim> is a scalar. IR writes an unknown rank in the same way.
+
+    The rank is known if the inputs' shapes are, and no input can hold axes chosen at run time.
+    """
+    if not inputs or layer.find(".//layers") is not None:
+        return False
+    first = None
+    for index, (node, port) in enumerate(inputs):
+        stated = None if node is None else node.outputs[port].stated
+        if node is None or stated is None or stated.shape is None or stated.shape.static is None:
+            return False
+        if index == 0:
+            first = stated.shape
+        elif node.kind is not Kind.CONSTANT and (first or stated.shape):
+            return False
+    return True

@@ -1,0 +1,23 @@
+"""OpenVINO's operations in numpy, under the same terms as TensorFlow's kernels."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from passlens.core.dialects.openvino.kernels import (
+    convolutions,
+    elementwise,
+    interpolate,
+    rearranging,
+)
+from passlens.core.dialects.tensorflow.kernels.signature import Kernel, run_function
+
+KERNELS: Mapping[str, Kernel] = {
+    op: partial(run_function, function)
+    for module in (convolutions, elementwise, interpolate, rearranging)
+    for op, function in module.FUNCTIONS.items()
+}
+KERNELS_IN_GRAPHDEF: Mapping[str, Kernel] = {
+    **KERNELS,
+    "Interpolate": partial(run_function, partial(interpolate.interpolate, in_graphdef=True)),
+}
+"""In a TensorFlow model, an Interpolate is saved as TensorFlow's resize, and rounds as it does."""

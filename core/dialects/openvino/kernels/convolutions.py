@@ -1,0 +1,72 @@
+"""Convolutions, matrix products and reductions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from passlens.core.dialects.openvino.inference.attributes import flag, word
+from passlens.core.dialects.tensorflow.kernels.signature import Function, wide
+from passlens.core.graph import Array, Node
+
+
+def _margins(node: Node, axis: int, size: int, span: int, stride: int) -> tuple[int, int]:
+    padding = word(node, "auto_pad", "explicit")
+    if padding == "valid":
+        return 0, 0
+    if not padding.startswith("same"):
+        return node.attr_ints("pads_begin")[axis], node.attr_ints("pads_end")[axis]
+    total = max((size - 1) // stride * stride + span - size, 0)
+    less, more = total // 2, total - total // 2
+    return (less, more) if padding == "same_upper" else (more, less)
+
+
+def _convolve_groups(node: Node, x: Array, weights: Array) -> Array:
+    groups, filters, channels, *window = weights.shape
+    strides, dilations = node.attr_ints("strides"), node.attr_ints("dilations")
+    spans = [(size - 1) * step + 1 for size, step in zip(window, dilations, strict=True)]
+    geometry = enumerate(zip(x.shape[2:], spans, strides, strict=True))
+    image = np.pad(wide(x), [(0, 0), (0, 0), *(_margins(node, at, *g) for at, g in geometry)])
+    views: Any = np.lib.stride_tricks.sliding_window_view
+    windows = views(image, spans, range(2, x.ndim))
+    windows = windows[:, :, *(slice(None, None, step) for step in (*strides, *dilations))]
+    sizes = windows.shape[2 : x.ndim]
+    count, taps = int(np.prod(sizes)), wide(weights)
+    total = np.zeros((len(x), groups, filters, count), image.dtype)
+    for offset in np.ndindex(*window):
+        total += taps[..., *offset] @ windows[..., *offset].reshape(len(x), groups, channels, count)
+    return total.reshape(len(x), groups * filters, *sizes).astype(x.dtype)
+
+
+def _multiply(node: Node, a: Array, b: Array) -> Any:
+    left = a.mT if flag(node, "transpose_a") and a.ndim > 1 else a
+    right = b.mT if flag(node, "transpose_b") and b.ndim > 1 else b
+    return (wide(left) @ wide(right)).astype(a.dtype)
+
+
+def _reduce(function: Callable[..., Any], node: Node, x: Array, axes: Array) -> Any:
+    named = tuple({range(x.ndim)[axis] for axis in axes.reshape(-1).tolist()})
+    return function(wide(x), named, keepdims=flag(node, "keep_dims")).astype(x.dtype)
+
+
+def _softmax(node: Node, x: Array) -> Any:
+    axis = int(node.attrs.get("axis", 1))
+    powers = np.exp(wide(x) - x.max(axis, keepdims=True, initial=-np.inf))
+    return (powers / powers.sum(axis, keepdims=True)).astype(x.dtype)
+
+
+FUNCTIONS: Mapping[str, Function] = {
+    "Convolution": lambda node, x, weights: _convolve_groups(node, x, weights[None]),
+    "GroupConvolution": _convolve_groups,
+    "MatMul": _multiply,
+    "ReduceMax": partial(_reduce, np.max),
+    "ReduceMean": partial(_reduce, np.mean),
+    "ReduceMin": partial(_reduce, np.min),
+    "ReduceProd": partial(_reduce, np.prod),
+    "ReduceSum": partial(_reduce, np.sum),
+    "SoftMax": _softmax,
+    "Softmax": _softmax,
+}

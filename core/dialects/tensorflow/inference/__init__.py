@@ -1,0 +1,1 @@
+"""The shapes and values of TensorFlow's operations, worked out without TensorFlow."""

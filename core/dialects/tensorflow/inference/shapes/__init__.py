@@ -1,0 +1,30 @@
+"""For each op, a function from what is known of its inputs to its outputs' types and shapes."""
+
+from collections.abc import Mapping
+
+from passlens.core.dialects.tensorflow.inference.shapes import (
+    control,
+    convolutions,
+    elementwise,
+    images,
+    indexing,
+    products,
+    rearranging,
+    reductions,
+    sources,
+    sparse,
+)
+from passlens.core.dialects.tensorflow.inference.shapes.operands import ShapeRule
+
+SHAPE_RULES: Mapping[str, ShapeRule] = {
+    **control.RULES,
+    **convolutions.RULES,
+    **elementwise.RULES,
+    **images.RULES,
+    **indexing.RULES,
+    **products.RULES,
+    **rearranging.RULES,
+    **reductions.RULES,
+    **sources.RULES,
+    **sparse.RULES,
+}

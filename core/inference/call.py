@@ -1,0 +1,51 @@
+"""The contract between the cache of facts and each dialect's inference."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from passlens.core.graph import NOTHING_KNOWN, Fact, ModelInfo, Node
+
+
+class InferenceError(Exception):
+    """The node cannot run on these inputs. The message need not name the node."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A node, with what is known about its inputs and about the outputs of its bodies."""
+
+    node: Node
+    inputs: Sequence[Fact | None]
+    info: ModelInfo
+    bodies: Mapping[str, Sequence[Fact]] = field(default_factory=dict)
+
+    def input(self, port: int) -> Fact:
+        """An input that is left out counts as unknown."""
+        return self.optional_input(port) or NOTHING_KNOWN
+
+    def optional_input(self, port: int) -> Fact | None:
+        return self.inputs[port] if port < len(self.inputs) else None
+
+
+@dataclass(frozen=True, slots=True)
+class Inferred:
+    """The facts about a node's outputs. Those beyond the tuple are unknown.
+
+    `notes` are labelled lines for the inspector. `detail` is for rules that know the op.
+    If some of `outputs` is only a hint, `proved` holds the part that is not.
+    """
+
+    outputs: tuple[Fact, ...] = ()
+    notes: tuple[tuple[str, str], ...] = ()
+    detail: object = None
+    error: str = ""
+    proved: tuple[Fact, ...] | None = None
+
+    def output(self, port: int) -> Fact:
+        return self.outputs[port] if port < len(self.outputs) else NOTHING_KNOWN
+
+
+Infer: TypeAlias = Callable[[Call], Inferred]

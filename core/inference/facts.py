@@ -1,0 +1,247 @@
+"""The lazy cache of inferred shapes and values.
+
+There are two levels of knowledge. What is proved follows from proved facts alone. The other level
+adds hints, and all that follows from them. Most nodes are the same at both, and are inferred once.
+"""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from passlens.core.dialects import definition_of
+from passlens.core.errors import one_line
+from passlens.core.graph import (
+    BODY,
+    NOTHING_KNOWN,
+    UNKNOWN,
+    Delta,
+    Fact,
+    Graph,
+    Kind,
+    Node,
+    Shape,
+    Symbolic,
+    Value,
+    topological,
+)
+from passlens.core.graph.dims import anonymous
+from passlens.core.inference.body_inputs import body_input
+from passlens.core.inference.call import Call, Infer, InferenceError, Inferred
+
+WOULD_FAIL = "this body would fail here"
+MAY_FAIL = "if the hints are right, it cannot run"
+
+
+class _Known(NamedTuple):
+    hinted: Inferred
+    proved: Inferred
+
+
+class Facts:
+    """Infers a node when it is first asked about, and again only if its inputs' facts change.
+
+    Its answers include hints; those of `proved` do not. An error never rests on a hint.
+    `custom` overrides inference by op. `on_change` hears of each node whose result changed.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        custom: Mapping[str, Infer] | None = None,
+        on_change: Callable[[int], None] = lambda node: None,
+    ) -> None:
+        self._graph = graph
+        self._custom = custom or {}
+        self._on_change = on_change
+        self._known: dict[int, _Known] = {}
+        self._suspect: set[int] = set()
+        self._queue: list[tuple[int, int]] = []
+        self._has_hints = False  # most models have none
+        self.proved = ProvedFacts(self._both)
+
+    def __call__(self, value: Value) -> Fact:
+        return self.of_node(value.node).output(value.port)
+
+    def of_node(self, node: int) -> Inferred:
+        return self._both(node).hinted
+
+    def is_hint(self, value: Value) -> bool:
+        """Whether what is said of a tensor goes beyond what is proved."""
+        return self(value) != self.proved(value)
+
+    def _both(self, node: int) -> _Known:
+        if self._queue:
+            self.settle(self._graph.levels[node])
+        return self._known.get(node) or self._infer_with_ancestors(node)
+
+    def lacking(self, nodes: Iterable[int]) -> list[int]:
+        """What has yet to be inferred for these nodes, sources first, to be done piecemeal."""
+        graph, known = self._graph, self._known
+        waiting = [node for node in nodes if node in graph and node not in known]
+        found = set(waiting)
+        while waiting:
+            for source in graph.predecessors(waiting.pop()):
+                if source not in known and source not in found:
+                    found.add(source)
+                    waiting.append(source)
+        return sorted(found, key=graph.levels.__getitem__)
+
+    def update(self, delta: Delta) -> None:
+        """Take note of a delta that the graph has just applied."""
+        if delta.info is not None:
+            self._known.clear()
+        for node in delta.removed:
+            self._known.pop(node.id, None)
+        for touched in delta.touched:
+            self._doubt(touched)
+
+    def settle(self, level: float = math.inf) -> None:
+        """Bring the facts up to date as far down the graph as `level`."""
+        while self._queue and self._queue[0][0] <= level:
+            _, node = heapq.heappop(self._queue)
+            self._suspect.discard(node)
+            before = self._known.pop(node, None)
+            if before is not None and self._infer_with_ancestors(node) != before:
+                self._on_change(node)
+                for reader in self._graph.successors(node):
+                    self._doubt(reader)
+
+    def _doubt(self, node: int) -> None:
+        if node in self._known and node not in self._suspect:
+            self._suspect.add(node)
+            heapq.heappush(self._queue, (self._graph.levels[node], node))
+            if self._graph[node].kind is Kind.OUTPUT:  # hints go past it, to the body's owner
+                for owner in self._graph.successors(node):
+                    self._doubt(owner)
+
+    def _infer_with_ancestors(self, goal: int) -> _Known:
+        graph, known = self._graph, self._known
+        on_cycle = graph.levels.on_cycle
+        stack = [goal]
+        while stack:
+            node = stack[-1]
+            if node in known:
+                stack.pop()
+            elif node in on_cycle or graph[node].closes_loop:
+                known[node] = _Known(Inferred(), Inferred())
+            elif needed := [p for p in graph.predecessors(node) if p not in known]:
+                stack += needed
+            else:
+                known[node] = self._infer(graph[node])
+        return known[goal]
+
+    def _infer(self, node: Node) -> _Known:
+        graph, known = self._graph, self._known
+        if node.kind is Kind.CONSTANT and node.data is not None:
+            found = Inferred((Fact.constant(node.data),))
+            return _Known(found, found)
+        if node.kind is Kind.INPUT and node.scope is not None:
+            self._has_hints = True
+            stated = body_input(graph, node, graph[node.scope.owner])
+            return _split(node, Inferred((stated,), proved=(stated.type_only(),)))
+        if node.kind in (Kind.INPUT, Kind.MISSING, Kind.CONSTANT):
+            return _split(node, Inferred(tuple(o.stated or NOTHING_KNOWN for o in node.outputs)))
+        values, bodies = graph.inputs(node.id), self._body_outputs(node)
+        inputs = [v and known[v.node].proved.output(v.port) for v in values]
+        if node.kind is Kind.OUTPUT:  # a saved file states this, so it takes no hint
+            return _split(node, Inferred(tuple(fact or NOTHING_KNOWN for fact in inputs)))
+        inner = {k: [known[v.node].proved.output(v.port) for v in b] for k, b in bodies.items()}
+        sure = _split(node, self._ask(Call(node, inputs, graph.info, inner)))
+        if not self._has_hints:
+            self._has_hints = sure.hinted is not sure.proved
+            return sure
+        hints = [v and known[v.node].hinted.output(v.port) for v in values]
+        hinted = {k: [known[v.node].hinted.output(v.port) for v in b] for k, b in bodies.items()}
+        if (hints == inputs and hinted == inner) or sure.proved.error:
+            return sure
+        found = self._ask(Call(node, hints, graph.info, hinted))
+        if found.error:
+            notes = (*sure.hinted.notes, ("note", f"{MAY_FAIL}: {found.error}"))
+            return _Known(replace(sure.hinted, notes=notes), sure.proved)
+        # A runtime that loads the model goes by hints too, so rules must hear of this.
+        if any(text.startswith(WOULD_FAIL) for _, text in found.notes):
+            return _Known(found, replace(sure.proved, notes=found.notes))
+        return _Known(_split(node, found).hinted, sure.proved)
+
+    def _ask(self, call: Call) -> Inferred:
+        node = call.node
+        infer = self._custom.get(node.full_op) or definition_of(node.dialect).infer
+        try:
+            return infer(call)
+        except InferenceError as error:
+            if node.scope is None:
+                return Inferred(error=str(error))
+            # A branch may be wrong for these shapes and never be taken with them.
+            return Inferred(notes=(("note", f"{WOULD_FAIL}: {error}"),))
+        except Exception as error:  # a malformed node must not stop users looking at the model
+            return Inferred(notes=(("note", f"could not be inferred: {one_line(error)}"),))
+
+    def _body_outputs(self, owner: Node) -> Mapping[str, list[Value]]:
+        """The tensors that each body returns."""
+        graph = self._graph
+        if not graph.owned_by(owner.id):
+            return {}
+        bodies = defaultdict(list)
+        ends = (edge.source for edge in graph.in_edges(owner.id) if edge.target_port == BODY)
+        for end in graph.in_order(ends):
+            if end.scope is not None:
+                bodies[end.scope.name].append(
+                    next(iter(graph.inputs(end.id)), None) or Value(end.id)
+                )
+        return bodies
+
+
+class ProvedFacts:
+    """The facts without the hints."""
+
+    def __init__(self, known: Callable[[int], _Known]) -> None:
+        self._known = known
+
+    def __call__(self, value: Value) -> Fact:
+        return self.of_node(value.node).output(value.port)
+
+    def of_node(self, node: int) -> Inferred:
+        return self._known(node).proved
+
+
+def _split(node: Node, found: Inferred) -> _Known:
+    if found.proved is None:
+        named = _name_unknowns(node.id, found)
+        return _Known(named, named)
+    hinted, proved = replace(found, proved=None), Inferred(found.proved, error=found.error)
+    return _Known(_name_unknowns(node.id, hinted), _name_unknowns(node.id, proved))
+
+
+def _has_unknowns(fact: Fact) -> bool:
+    for size in (*(fact.shape or ()), *(fact.symbolic or ())):
+        if isinstance(size, Symbolic) and not size.terms:
+            return True
+    return False
+
+
+def _name_unknowns(node: int, inferred: Inferred) -> Inferred:
+    """Give each unknown size its own symbol, so that its copies are known to be equal."""
+    if not any(map(_has_unknowns, inferred.outputs)):
+        return inferred
+    outputs = []
+    for port, fact in enumerate(inferred.outputs):
+        shape = fact.shape and Shape(
+            anonymous(f"{node}.{port}.{axis};") if size == UNKNOWN else size
+            for axis, size in enumerate(fact.shape)
+        )
+        symbolic = fact.symbolic and tuple(
+            anonymous(f"{node}.{port}.{at};", signed=True) if item == UNKNOWN else item
+            for at, item in enumerate(fact.symbolic)
+        )
+        outputs.append(replace(fact, shape=shape, symbolic=symbolic))
+    return replace(inferred, outputs=tuple(outputs))
+
+
+def inference_order(graph: Graph) -> list[int]:
+    """The ids of the inputs and operations, each after those that it reads."""
+    return [node for node in topological(graph) if graph[node].kind in (Kind.INPUT, Kind.OP)]

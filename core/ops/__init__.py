@@ -1,1 +1,0 @@
-"""What each dialect's operations mean: their shapes and their values."""

@@ -1,7 +1,0 @@
-"""The passes that run only when they are asked for."""
-
-from passlens.core.passes.onnx.on_request.freeze_weights import freeze_weights
-from passlens.core.passes.onnx.on_request.inline_functions import inline_functions
-from passlens.core.rewrite.passes import Pass
-
-ON_REQUEST: tuple[Pass, ...] = (inline_functions, freeze_weights)

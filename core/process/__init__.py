@@ -1,0 +1,1 @@
+"""Child processes, in which a crash or a hang costs one request."""
