@@ -1,10 +1,12 @@
 """These files stand for users' traces. Never write them anew: every release must open them."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
 from passlens.core.debugger import internals, load
+from passlens.core.trace.autosave import Drafts, drafts_folder
 
 TOUR_STEPS = (
     "normalize-interpolate interpolate-transpose flatten sparse-reshape squeeze crop-reshape"
@@ -34,3 +36,49 @@ def test_it_opens_whole(tmp_path, dialect, suffix, passes, counts, boxes):
     debugger.close()
     debugger.save(tmp_path / f"out{suffix}")
     assert load(tmp_path / f"out{suffix}").faults() == []
+
+
+KEPT = Path(__file__).with_name("format1")
+INLINING = ["rename", *["inline-functions"] * 4, *["remove-identity"] * 4, "rename"]
+FOLDING = ["flatten", "remove-identity", "common-subexpression", "fold-constants", "rename"]
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix", "passes"),
+    [
+        ("functions", ".onnx", INLINING),
+        ("redefined", ".onnx", ["diff"]),
+        ("loop", ".pb", ["rename"]),
+        ("scan", ".xml", ["rename", "reconnect", "delete"]),
+    ],
+)
+def test_a_trace_with_functions_or_bodies_opens_whole(tmp_path, name, suffix, passes):
+    debugger = load(KEPT / f"{name}.passlens")
+    assert [step.pass_name for step in debugger.steps] == passes
+    for position in range(len(passes) + 1):
+        debugger.jump(position)
+        debugger.save(tmp_path / f"{position}{suffix}")
+        saved = load(tmp_path / f"{position}{suffix}")
+        assert (saved.faults(), debugger.faults()) == ([], [])
+        assert saved.graph.op_counts() == debugger.graph.op_counts()
+
+
+@pytest.mark.parametrize(
+    ("model", "passes"),
+    [
+        ("classifier.onnxtxt", FOLDING),
+        ("functions.onnxtxt", INLINING),
+        ("loop.pbtxt", ["rename"]),
+        ("scan.xml", ["rename", "reconnect", "delete"]),
+    ],
+)
+def test_an_autosave_is_restored(tmp_path, model, passes):
+    shutil.copytree(KEPT / "autosave", drafts_folder())
+    debugger = load(KEPT / "models" / model)
+    drafts = Drafts(debugger)
+    drafts.restore(drafts.left_behind(), debugger)
+    assert [step.pass_name for step in debugger.steps] == passes
+    assert debugger.notes == {0: "The start.", 1: "The first step"}
+    saved = tmp_path / model
+    debugger.save(saved)
+    assert load(saved).graph.op_counts() == debugger.graph.op_counts()
