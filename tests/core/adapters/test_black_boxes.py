@@ -74,12 +74,12 @@ def test_counting_does_not_start_a_tool_that_is_off_or_waiting():
     calls = []
     tool = flipper(calls, phase="back")
     off = load(chain(), rules=tool, passes=["default"])
-    assert (off.count("flip"), off.matches("flip")) == (0, [])
+    assert (internals(off).finders.count("flip"), off.matches("flip")) == (0, [])
     off.run()
     waiting = load(chain(), rules=tool, passes=["default", "flip"])
-    assert (waiting.count("flip"), calls) == (0, [])
+    assert (internals(waiting).finders.count("flip"), calls) == (0, [])
     waiting.step()
-    assert (waiting.count("flip"), len(calls)) == (2, 1)
+    assert (internals(waiting).finders.count("flip"), len(calls)) == (2, 1)
 
 
 @pytest.mark.parametrize("clean_up", [False, True])

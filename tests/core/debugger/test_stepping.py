@@ -56,11 +56,10 @@ def make_move(debugger, move, pick):
 def test_undoing_any_steps_restores_the_graph_exactly(debugger, chosen):
     seen = {0: debugger.graph.fork()}
     for move, pick in chosen:
+        was = len(debugger.steps)
         make_move(debugger, move, pick)
         if move not in ("undo", "redo"):
-            seen = {
-                at: graph for at, graph in seen.items() if at < internals(debugger).history.position
-            }
+            seen = {at: graph for at, graph in seen.items() if at <= was}
             seen[internals(debugger).history.position] = debugger.graph.fork()
     for position in sorted(seen, reverse=True):
         debugger.jump(position)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from passlens.core.dialects.tensorflow.inference import infer
+from passlens.core.dialects.tensorflow.inference.dispatch import infer
 from passlens.core.graph import Dialect, Fact, Layout, ModelInfo, Node
 from passlens.core.inference.call import Call
 
