@@ -1,4 +1,4 @@
-// Carries events to Python and its replies to the page. viewer/exchange.py is the other end.
+// Carries events to Python and its replies to the page. viewer/server/events.py is the other end.
 window.passlensPage = (() => {
   const BUSY_POLL_MS = 200;
   const IDLE_POLL_MS = 2000; // to follow what another tab does

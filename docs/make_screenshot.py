@@ -9,7 +9,7 @@ from playwright.sync_api import Locator, Page, sync_playwright
 
 from passlens.core.debugger import load
 from passlens.viewer.examples import TOUR
-from passlens.viewer.server import Server
+from passlens.viewer.server.server import Server
 
 DOCS = Path(__file__).parent
 WIDTH, HEIGHT = 1280, 800

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from passlens.core.debugger import Debugger, load
 from passlens.viewer.notebook import display_frame, in_notebook
-from passlens.viewer.server import Server, announce, serve
+from passlens.viewer.server.server import Server, announce, serve
 
 if TYPE_CHECKING:
     from passlens.core.debugger.loading import ModelSource

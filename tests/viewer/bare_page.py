@@ -13,8 +13,8 @@ from werkzeug.serving import make_server
 
 import passlens.assets
 from passlens.core.debugger import Debugger
-from passlens.viewer import canvas
 from passlens.viewer.scene import Focus, Scene
+from passlens.viewer.server import canvas
 
 CY = "document.getElementById('graph')._cyreg.cy"
 

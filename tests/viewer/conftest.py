@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from passlens.core.debugger import Debugger, load
-from passlens.viewer.server import Server
+from passlens.viewer.server.server import Server
 
 
 @pytest.fixture(scope="session")

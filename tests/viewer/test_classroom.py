@@ -11,12 +11,12 @@ import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import internals, load
-from passlens.viewer.app import render
-from passlens.viewer.class_limits import Limits
-from passlens.viewer.classroom import Classroom, TurnedAwayError
 from passlens.viewer.examples import TOUR
-from passlens.viewer.exchange import Exchange
-from passlens.viewer.server import LOOPBACK, Server
+from passlens.viewer.server.app import render
+from passlens.viewer.server.class_limits import Limits
+from passlens.viewer.server.classroom import Classroom, TurnedAwayError
+from passlens.viewer.server.events import Exchange
+from passlens.viewer.server.server import LOOPBACK, Server
 from tests.viewer.driving import identities, press, rest
 
 

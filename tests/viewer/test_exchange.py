@@ -3,8 +3,8 @@ import itertools
 import pytest
 
 from passlens.core.debugger import internals
-from passlens.viewer.app import render
-from passlens.viewer.exchange import Event, Exchange, Picture, Request
+from passlens.viewer.server.app import render
+from passlens.viewer.server.events import Event, Exchange, Picture, Request
 from passlens.viewer.state.run import Run
 from tests.viewer.driving import finish, session_on
 

@@ -109,7 +109,9 @@ def test_a_bad_lesson_option_is_explained(words, complaint, capsys):
 
 def test_the_lesson_option_opens_the_trace(monkeypatch):
     served = []
-    monkeypatch.setattr("passlens.viewer.server.serve", lambda each, **_: served.append(each))
+    monkeypatch.setattr(
+        "passlens.viewer.server.server.serve", lambda each, **_: served.append(each)
+    )
     with pytest.raises(SystemExit, match="0"):
         main(["--lesson", "squeeze"])
     assert internals(served[0]).record.title == LESSONS["squeeze"].title

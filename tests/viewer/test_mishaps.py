@@ -7,12 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import load
-from passlens.viewer import app
-from passlens.viewer.class_limits import Limits
 from passlens.viewer.examples import TOUR
 from passlens.viewer.panels import PANELS
 from passlens.viewer.scene import Scene
-from passlens.viewer.server import LOOPBACK, Server
+from passlens.viewer.server import app
+from passlens.viewer.server.class_limits import Limits
+from passlens.viewer.server.server import LOOPBACK, Server
 from tests.viewer.bare_page import CY
 from tests.viewer.driving import identities, press, rest, session_on
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from passlens.core.debugger import load
 from passlens.core.errors import UsageError
 from passlens.viewer.examples import TOUR
-from passlens.viewer.server import LOOPBACK, Server
+from passlens.viewer.server.server import LOOPBACK, Server
 from tests.viewer.driving import press, rest
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from passlens.core.debugger import load
 from passlens.core.errors import UsageError
-from passlens.viewer import server as server_module
 from passlens.viewer.examples import TOUR
-from passlens.viewer.server import Server
+from passlens.viewer.server import server as server_module
+from passlens.viewer.server.server import Server
 
 
 def fetch(server, path, method="GET"):

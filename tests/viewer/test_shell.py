@@ -5,15 +5,15 @@ from urllib.request import urlopen
 
 from passlens.core.debugger import load
 from passlens.viewer.examples import TOUR
-from passlens.viewer.server import Server
-from passlens.viewer.shell import LIBRARIES
+from passlens.viewer.server.server import Server
+from passlens.viewer.server.shell import LIBRARIES
 
 BEFORE_DASH = """
 import sys
 from urllib.request import urlopen
 from passlens.core.debugger import load
 from passlens.viewer.examples import TOUR
-from passlens.viewer.server import Server
+from passlens.viewer.server.server import Server
 
 def visit(server):
     for route in ("", "libraries.js", "bundle.js", "bundle.css"):

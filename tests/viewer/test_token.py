@@ -6,9 +6,9 @@ import re
 import pytest
 
 from passlens.core.debugger import load
-from passlens.viewer import app as app_module
 from passlens.viewer.examples import TOUR
-from passlens.viewer.server import Server
+from passlens.viewer.server import app as app_module
+from passlens.viewer.server.server import Server
 
 REFUSAL = b"Open the full address that passlens printed.\n"
 

@@ -9,10 +9,10 @@ from playwright.sync_api import expect
 
 from passlens.core.debugger import internals, load
 from passlens.viewer.actions import ACTIONS
-from passlens.viewer.app import render
 from passlens.viewer.examples import TOUR
 from passlens.viewer.scene import Focus
 from passlens.viewer.scene.pinning import positions_on
+from passlens.viewer.server.app import render
 from passlens.viewer.state import Question, Session
 from tests.viewer.driving import act, finish, rest, session_on
 from tests.viewer.own_rules import with_rule

@@ -4,7 +4,7 @@ from dash import html
 from plotly.io.json import to_json_plotly
 
 from passlens.viewer.panels import PANELS
-from passlens.viewer.updates import plain, updates
+from passlens.viewer.server.updates import plain, updates
 from tests.viewer.driving import session_on
 
 

@@ -54,7 +54,7 @@ def bisect(
         if rows := [(str(list(e.index)), str(e.before), str(e.after)) for e in worst]:
             print_table(["element", "before", "after"], rows)
     if found.number is not None and show:
-        from passlens.viewer.server import serve
+        from passlens.viewer.server.server import serve
 
         debugger.jump(found.number)
         serve(debugger, host=None, port=port, open_browser=not no_browser)

@@ -52,8 +52,8 @@ def open_page(
     try:
         debugger = options.load(model or TOUR, against)  # first, so a bad file fails at once
 
-        from passlens.viewer.class_limits import Limits
-        from passlens.viewer.server import serve
+        from passlens.viewer.server.class_limits import Limits
+        from passlens.viewer.server.server import serve
 
         sys.setswitchinterval(_TURN_SECONDS)
         serve(

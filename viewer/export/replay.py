@@ -10,7 +10,7 @@ from string import Template
 from passlens.viewer.examples import ASSETS
 from passlens.viewer.export.frames import Film
 from passlens.viewer.export.markup import plain
-from passlens.viewer.shell import CYTOSCAPE, REACT, library_file
+from passlens.viewer.server.shell import CYTOSCAPE, REACT, library_file
 
 _OWN = ASSETS / "replay"
 

@@ -144,7 +144,7 @@ def test_feeds_that_do_not_suit_the_model(feeds, message, faulty, command):
 def test_the_command_opens_one_persons_page_on_the_bad_step(faulty, command, monkeypatch):
     served = []
     monkeypatch.setattr(
-        "passlens.viewer.server.serve",
+        "passlens.viewer.server.server.serve",
         lambda debugger, **options: served.append((debugger.steps[-1].pass_name, options)),
     )
     command("bisect", *faulty, "--open", "--port", "0", "--no-browser")

@@ -5,9 +5,9 @@ from passlens.core.debugger import internals, load
 from passlens.core.rewrite import op, rule
 from passlens.core.rewrite.explain import Fit, Part
 from passlens.core.rewrite.outcome import Verdict
-from passlens.viewer.app import render
 from passlens.viewer.examples import TOUR
 from passlens.viewer.panels.pattern import plan
+from passlens.viewer.server.app import render
 from passlens.viewer.state import Session
 from passlens.viewer.state.tabs import NodeTab, PassTab
 from tests.viewer.driving import act, finish, identities, session_on

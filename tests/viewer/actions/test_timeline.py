@@ -3,8 +3,8 @@ import pytest
 from passlens import op, rule
 from passlens.core.debugger import Status, internals, load
 from passlens.viewer.actions import ACTIONS, action
-from passlens.viewer.app import render
 from passlens.viewer.examples import TOUR
+from passlens.viewer.server.app import render
 from passlens.viewer.state import Question, Session
 from tests.viewer.driving import act, finish, identities, session_on
 

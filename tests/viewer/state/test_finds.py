@@ -3,11 +3,11 @@ import random
 import pytest
 
 from passlens.core.rewrite.outcome import Verdict
-from passlens.viewer.app import render
 from passlens.viewer.panels.op_counts import counts_of
 from passlens.viewer.panels.paging import pager
 from passlens.viewer.scene import Focus, Scene
 from passlens.viewer.scene.overlay import Overlay
+from passlens.viewer.server.app import render
 from passlens.viewer.state.grouping import Grouping
 from tests.viewer.driving import act, finish, identities, session_on
 from tests.viewer.scoped import HEADER

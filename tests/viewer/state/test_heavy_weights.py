@@ -4,7 +4,7 @@ import pytest
 from onnx import TensorProto, parser
 
 from passlens.core.graph import Tensor
-from passlens.viewer.app import render
+from passlens.viewer.server.app import render
 from tests.viewer.driving import act, session_on
 
 SIDE = 20_000

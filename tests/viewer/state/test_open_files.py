@@ -1,7 +1,7 @@
 import pytest
 
 from passlens.core.debugger import load
-from passlens.viewer.app import render
+from passlens.viewer.server.app import render
 from tests.core.formats.pairs import write_pair
 from tests.viewer.driving import act, finish, session_on
 

@@ -22,10 +22,10 @@ from waitress.server import create_server
 
 from passlens.core.debugger import Debugger, internals
 from passlens.core.errors import UsageError
-from passlens.viewer.class_limits import Limits
-from passlens.viewer.door import behind
 from passlens.viewer.notebook import hub_prefix
-from passlens.viewer.shell import Shell
+from passlens.viewer.server.auth import behind
+from passlens.viewer.server.class_limits import Limits
+from passlens.viewer.server.shell import Shell
 
 DEFAULT_PORT = 8471
 LOOPBACK = "127.0.0.1"
@@ -82,10 +82,10 @@ class Server:
 
     def _seat_audience(self, debugger: Debugger) -> WSGIApplication:
         """All that the shell does not need is imported here, while the browser loads."""
-        from passlens.viewer.admission import admit_visitors, visitors_exchange
-        from passlens.viewer.app import build_app, render
-        from passlens.viewer.classroom import Classroom
-        from passlens.viewer.exchange import Exchange
+        from passlens.viewer.server.app import build_app, render
+        from passlens.viewer.server.classroom import Classroom
+        from passlens.viewer.server.events import Exchange
+        from passlens.viewer.server.visitors import admit_visitors, visitors_exchange
         from passlens.viewer.state import Session
         from passlens.viewer.state.rules import RulesWatcher
 

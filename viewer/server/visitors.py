@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import flask
 
-from passlens.viewer.classroom import Classroom, TurnedAwayError
-from passlens.viewer.exchange import Exchange
+from passlens.viewer.server.classroom import Classroom, TurnedAwayError
+from passlens.viewer.server.events import Exchange
 
 _COOKIE = "passlens-visitor"
 

@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 from passlens.core.errors import unknown_name
 from passlens.viewer.actions import ACTIONS
 from passlens.viewer.scene import Scene
+from passlens.viewer.server.updates import Tree, Updates, updates
 from passlens.viewer.state import Session
 from passlens.viewer.state.checker import Checker
 from passlens.viewer.state.link import Link
 from passlens.viewer.state.track import Track
 from passlens.viewer.state.worker import Worker
-from passlens.viewer.updates import Tree, Updates, updates
 
 _TABS_KEPT = 32
 

@@ -12,8 +12,8 @@ from typing import TypeAlias
 
 from passlens.core.debugger import Debugger, fork, internals
 from passlens.core.errors import PasslensError
-from passlens.viewer.class_limits import Limits
-from passlens.viewer.exchange import Exchange
+from passlens.viewer.server.class_limits import Limits
+from passlens.viewer.server.events import Exchange
 from passlens.viewer.state import Notice, Session
 from passlens.viewer.state.news import counted
 

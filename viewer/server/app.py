@@ -13,16 +13,16 @@ from dash import Dash, html
 from plotly.io.json import to_json_plotly
 
 from passlens.core.errors import PasslensError
-from passlens.viewer import canvas
 from passlens.viewer.actions import ACTIONS
 from passlens.viewer.examples import ASSETS
-from passlens.viewer.exchange import Exchange, Request
 from passlens.viewer.panels import PANELS, Slot
-from passlens.viewer.pictures import add_picture_routes
 from passlens.viewer.scene import Scene
+from passlens.viewer.server import canvas
+from passlens.viewer.server.events import Exchange, Request
+from passlens.viewer.server.pictures import add_picture_routes
+from passlens.viewer.server.updates import Tree, plain
 from passlens.viewer.state import Session
 from passlens.viewer.state.shelf import Shelf
-from passlens.viewer.updates import Tree, plain
 
 
 def render(session: Session) -> list[Tree]:

@@ -1,0 +1,1 @@
+"""The Dash application, and the server that carries its events."""
