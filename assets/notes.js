@@ -1,4 +1,4 @@
-// The editor of a note, and the name of a trace. viewer/panels/notes.py draws their places.
+// The editor of a note, and the name of a trace. viewer/features/traces/panel.py draws their places.
 document.addEventListener("DOMContentLoaded", () => {
   const { send, inBrowser } = window.passlensPage;
   const byId = (id) => document.getElementById(id);

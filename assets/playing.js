@@ -1,4 +1,4 @@
-// Autoplay and presenter mode. Both belong to one tab; viewer/actions/playing.py takes the beats.
+// Autoplay and presenter mode. Both belong to one tab; viewer/features/autoplay/actions.py takes the beats.
 (() => {
   const { send, inBrowser } = window.passlensPage;
   const BEAT_MS = 1400;

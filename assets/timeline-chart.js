@@ -12,7 +12,7 @@ window.passlensChart = class {
   #groups = []; // the index of each step whose pass or round is not that of the one before
   #signed = new Set(); // the indexes of the steps that failed, were skipped or were chosen by hand
 
-  // viewer/state/track.py is the other end.
+  // viewer/features/timeline/track.py is the other end.
   take({ keep, added, marks, position, start }) {
     const { steps } = this;
     while (steps.length > keep) (steps.pop(), this.#signed.delete(steps.length));

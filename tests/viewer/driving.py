@@ -5,9 +5,10 @@ from pathlib import Path
 from playwright.sync_api import Page
 
 from passlens.core.debugger import load
-from passlens.viewer.actions import ACTIONS, Download
 from passlens.viewer.examples import TOUR
-from passlens.viewer.state import Session
+from passlens.viewer.features.registry import ACTIONS
+from passlens.viewer.session.action import Download
+from passlens.viewer.session.session import Session
 
 
 def session_on(model: Path = TOUR) -> Session:

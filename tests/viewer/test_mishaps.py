@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from passlens.core.debugger import load
 from passlens.viewer.examples import TOUR
-from passlens.viewer.panels import PANELS
+from passlens.viewer.features.layout import PANELS
 from passlens.viewer.scene import Scene
 from passlens.viewer.server import app
 from passlens.viewer.server.class_limits import Limits

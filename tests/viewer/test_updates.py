@@ -3,7 +3,7 @@ import json
 from dash import html
 from plotly.io.json import to_json_plotly
 
-from passlens.viewer.panels import PANELS
+from passlens.viewer.features.layout import PANELS
 from passlens.viewer.server.updates import plain, updates
 from tests.viewer.driving import session_on
 

@@ -8,9 +8,9 @@ from typing import Any
 from passlens.core.debugger import Debugger, Status, Step, internals
 from passlens.core.graph import Value
 from passlens.core.rewrite.outcome import Outcome, Verdict
+from passlens.viewer.features.status.state import effect_of, status_of_step
 from passlens.viewer.scene import Focus, Scene
 from passlens.viewer.scene.captions import shape_text, value_text
-from passlens.viewer.state.news import effect_of, news_of_step
 
 _TIDY_BELOW = 0.7
 """Steps leave holes, so the graph is laid out afresh once it has shrunk to this share."""
@@ -83,7 +83,7 @@ class Film:
         if last is None:
             focus, changed = Focus(current=match), [node.id for node in graph]
         else:
-            news = news_of_step(graph, last)
+            news = status_of_step(graph, last)
             marks = {last.anchor: "error"} if news.is_error else news.marks
             focus = Focus([match] if match else (), marks=marks, reveal=news.node)
             changed = sorted(last.delta.touched)

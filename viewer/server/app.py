@@ -13,16 +13,17 @@ from dash import Dash, html
 from plotly.io.json import to_json_plotly
 
 from passlens.core.errors import PasslensError
-from passlens.viewer.actions import ACTIONS
 from passlens.viewer.examples import ASSETS
-from passlens.viewer.panels import PANELS, Slot
+from passlens.viewer.features.files.file_store import FileStore
+from passlens.viewer.features.layout import PANELS
+from passlens.viewer.features.registry import ACTIONS
 from passlens.viewer.scene import Scene
 from passlens.viewer.server import canvas
 from passlens.viewer.server.events import Exchange, Request
 from passlens.viewer.server.pictures import add_picture_routes
 from passlens.viewer.server.updates import Tree, plain
-from passlens.viewer.state import Session
-from passlens.viewer.state.shelf import Shelf
+from passlens.viewer.session.session import Session
+from passlens.viewer.widgets import Slot
 
 
 def render(session: Session) -> list[Tree]:
@@ -51,7 +52,7 @@ def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> flask.Flask:
 
     app.layout = layout
     canvas.add_canvas_routes(server, held_scene)
-    _add_file_routes(server, lambda: get_exchange().session.shelf)
+    _add_file_routes(server, lambda: get_exchange().session.file_store)
     add_picture_routes(server, lambda: get_exchange().session)
     _add_event_route(server, get_exchange)
     return server
@@ -129,12 +130,12 @@ def _add_event_route(server: flask.Flask, get_exchange: Callable[[], Exchange]) 
         return flask.Response(lines, mimetype="application/x-ndjson")
 
 
-def _add_file_routes(server: flask.Flask, get_shelf: Callable[[], Shelf]) -> None:
+def _add_file_routes(server: flask.Flask, get_store: Callable[[], FileStore]) -> None:
     @server.put("/upload")
     def upload() -> flask.Response:
         batch, name = flask.request.args["batch"], flask.request.args["name"]
         try:
-            get_shelf().receive(batch, name, flask.request.stream)
+            get_store().receive(batch, name, flask.request.stream)
         except PasslensError as error:
             return flask.Response(str(error), 400, mimetype="text/plain")
         except OSError as error:
@@ -145,5 +146,5 @@ def _add_file_routes(server: flask.Flask, get_shelf: Callable[[], Shelf]) -> Non
 
     @server.get("/download/<key>")
     def download(key: str) -> flask.Response:
-        path = get_shelf().download(key) or flask.abort(404)
+        path = get_store().download(key) or flask.abort(404)
         return flask.send_file(path, "application/octet-stream", as_attachment=True)

@@ -12,10 +12,11 @@ from typing import TypeAlias
 
 from passlens.core.debugger import Debugger, fork, internals
 from passlens.core.errors import PasslensError
+from passlens.viewer.features.status.state import counted
 from passlens.viewer.server.class_limits import Limits
 from passlens.viewer.server.events import Exchange
-from passlens.viewer.state import Notice, Session
-from passlens.viewer.state.news import counted
+from passlens.viewer.session.messages import Notice
+from passlens.viewer.session.session import Session
 
 _FAREWELLS_KEPT = 10_000
 _SWEEP_SECONDS = 30

@@ -12,14 +12,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from passlens.core.errors import unknown_name
-from passlens.viewer.actions import ACTIONS
+from passlens.viewer.features.registry import ACTIONS
+from passlens.viewer.features.sharing.link import Link
+from passlens.viewer.features.timeline.track import Track
 from passlens.viewer.scene import Scene
 from passlens.viewer.server.updates import Tree, Updates, updates
-from passlens.viewer.state import Session
-from passlens.viewer.state.checker import Checker
-from passlens.viewer.state.link import Link
-from passlens.viewer.state.track import Track
-from passlens.viewer.state.worker import Worker
+from passlens.viewer.session.checker import Checker
+from passlens.viewer.session.session import Session
+from passlens.viewer.session.workers import Worker
 
 _TABS_KEPT = 32
 
@@ -147,7 +147,7 @@ class Exchange:
         reply.link = str(Link.to(session))
         reply.checking = session.checks.pending
         reply.timeline = tab.track.update(session.debugger, session.markings)
-        tab.downloads += filter(session.shelf.download, tab.awaited)
+        tab.downloads += filter(session.file_store.download, tab.awaited)
         tab.awaited = [key for key in tab.awaited if key not in tab.downloads]
         reply.downloads += tab.downloads
         return reply
@@ -156,7 +156,7 @@ class Exchange:
         self._worker.close()
         self._checker.close()
         self.session.autosave.close()
-        self.session.shelf.close()
+        self.session.file_store.close()
 
     def _handle(self, tab: _Tab, events: list[Event]) -> None:
         session = self.session

@@ -9,7 +9,7 @@ import flask
 from passlens.core.debugger import internals
 from passlens.core.errors import PasslensError, UsageError
 from passlens.viewer.export import Area, Theme, graph_svg, rewrite_svg
-from passlens.viewer.state import Session
+from passlens.viewer.session.session import Session
 
 
 def add_picture_routes(server: flask.Flask, get_session: Callable[[], Session]) -> None:

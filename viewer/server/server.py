@@ -82,12 +82,12 @@ class Server:
 
     def _seat_audience(self, debugger: Debugger) -> WSGIApplication:
         """All that the shell does not need is imported here, while the browser loads."""
+        from passlens.viewer.features.rules.watcher import RulesWatcher
         from passlens.viewer.server.app import build_app, render
         from passlens.viewer.server.classroom import Classroom
         from passlens.viewer.server.events import Exchange
         from passlens.viewer.server.visitors import admit_visitors, visitors_exchange
-        from passlens.viewer.state import Session
-        from passlens.viewer.state.rules import RulesWatcher
+        from passlens.viewer.session.session import Session
 
         self.audience: Exchange | Classroom
         rules: Session | Classroom

@@ -1,0 +1,1 @@
+"""Playing the steps one after another, and presenting them."""

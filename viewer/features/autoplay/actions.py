@@ -1,0 +1,70 @@
+"""The beats of autoplay and of a presenter's clicker: preview a step, then take it.
+
+The clock and the presenter mode belong to a tab, so they are in playing.js.
+"""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from passlens.core.debugger import Status, internals
+from passlens.viewer.features.stepping import actions as stepping
+from passlens.viewer.session.action import Action
+from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import PassTab
+
+
+class Halt(StrEnum):
+    """Why autoplay should not go on by itself."""
+
+    NONE = ""
+    END = "end"
+    ERROR = "error"
+    BREAKPOINT = "breakpoint"
+
+
+def advance(session: Session, _: str) -> None:
+    """Recorded steps come first, so that playing never drops one."""
+    shown = session.previewing and session.chosen is None
+    session.chosen, session.pass_tab = None, PassTab.MATCHES
+    history = internals(session.debugger).history
+    recorded = history.steps[history.position] if history.position < len(history.steps) else None
+    upcoming = session.matches.find_upcoming()
+    coming = recorded or upcoming
+    if coming and coming.delta and not shown:
+        session.previewing, session.reveal = True, coming.anchor
+        session.rehearsed = None if upcoming and upcoming.delta == coming.delta else recorded
+    elif recorded:
+        stepping.redo(session, "")
+    else:
+        stepping.step(session, "")
+
+
+def retreat(session: Session, _: str) -> None:
+    session.chosen, session.pass_tab = None, PassTab.MATCHES
+    if session.previewing:
+        session.previewing = False
+    else:
+        stepping.undo(session, "")
+
+
+def halt_of(session: Session) -> Halt:
+    debugger, matches = session.debugger, session.matches
+    history, points = internals(debugger).history, debugger.breakpoints
+    if history.position == len(history.steps) and matches.knows_upcoming and not matches.upcoming:
+        return Halt.END
+    if session.previewing:
+        match = session.rehearsal or session.current
+        hit = match and points.hit(debugger.graph, match, history.last)
+        return Halt.BREAKPOINT if hit else Halt.NONE
+    failed = history.last is not None and history.last.status is Status.ERROR
+    return Halt.ERROR if failed and points.on_error else Halt.NONE
+
+
+ACTIONS = (
+    Action("play", None, "Play", ("Shift+S",), "Play or pause: preview each step, then take it"),
+    Action("pace", None, "Pace", ("*",), "Change how fast it plays"),
+    Action("present", None, "Present", ("Shift+P",), "Large type; → or Space goes on, ← back"),
+    Action("advance", advance, waits=True, prepare=stepping.seek_next),
+    Action("retreat", retreat, waits=True),
+)

@@ -1,0 +1,18 @@
+"""The buttons beside the timeline for autoplay and presenting. playing.js keeps their state."""
+
+from typing import Any
+
+from dash import html
+
+from passlens.viewer.features.autoplay.actions import halt_of
+from passlens.viewer.session.session import Session
+from passlens.viewer.widgets import Panel, Slot, button
+
+
+def render(session: Session) -> html.Div:
+    data: dict[str, Any] = {"data-halt": "" if session.run else halt_of(session).value}
+    play = html.Div([button("play"), button("pace")], className="group")
+    return html.Div([play, button("present")], id="playing", **data)
+
+
+PANELS = (Panel("playing", Slot.BOTTOM, render),)

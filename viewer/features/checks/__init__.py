@@ -1,0 +1,1 @@
+"""Whether rewrites keep the numbers: verdicts, tensors, bisection and reproducers."""

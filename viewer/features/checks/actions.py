@@ -1,0 +1,141 @@
+"""Asking for numbers: verdicts, tensors, a bisection and a reproducer."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from passlens.core.debugger import Step, internals
+from passlens.core.errors import UsageError
+from passlens.core.rewrite.outcome import Outcome
+from passlens.core.verify.compare import Agreement
+from passlens.viewer.features.canvas.actions import select
+from passlens.viewer.features.checks.bisecting import bisect
+from passlens.viewer.features.checks.state import Errand
+from passlens.viewer.features.timeline.actions import jump
+from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.messages import Dialog, Notice
+from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import NodeTab, PassTab
+
+INPUTS_DIALOG = Dialog("Inputs for checks")
+
+
+def show_check(session: Session, _: str) -> None:
+    session.pass_tab = PassTab.CHECK
+
+
+def show_match_check(session: Session, _: str) -> None:
+    session.pass_tab, session.previewing = PassTab.CHECK, session.current is not None
+
+
+def show_verdict(session: Session, verdict: str) -> None:
+    """Go to the next step with this verdict, or round to the first."""
+    position = internals(session.debugger).history.position
+    if numbers := session.checks.verdicts.numbers(Agreement(verdict)):
+        after = position if session.pass_tab is PassTab.CHECK else 0
+        session.pass_tab = PassTab.CHECK
+        jump(session, str(next((n for n in numbers if n > after), numbers[0])))
+
+
+def show_tensor(session: Session, value: str) -> None:
+    node, port = value.split()
+    select(session, node)
+    session.port, session.node_tab = int(port), NodeTab.TENSOR
+    if session.is_asking:
+        session.pass_tab = PassTab.MATCHES
+
+
+def check_whole(session: Session, _: str) -> None:
+    session.pass_tab = PassTab.CHECK
+    session.checks.ask_whole()
+
+
+def switch_background(session: Session, _: str) -> None:
+    session.switches.background = not session.switches.background
+
+
+def switch_stop_on_difference(session: Session, _: str) -> None:
+    session.switches.stop_on_difference = not session.switches.stop_on_difference
+
+
+def reproduce(session: Session, _: str) -> Download:
+    checks, history = session.checks, internals(session.debugger).history
+    change: Step | Outcome | None = history.last
+    position = history.position - 1
+    if match := session.previewed:
+        change, position = checks.refreshed(match), history.position
+    if change is None or not change.delta:
+        raise UsageError("a reproducer needs a rewrite: preview one, or go to a step that applied")
+    steps, rewrite = checks.verdicts.snapshot(), change
+    key, folder = session.file_store.reserve()
+
+    def deliver(errand: Errand[list[Path]]) -> None:
+        checks.reproducers.remove(errand)
+        if errand.problem:
+            session.notice = Notice(errand.problem, is_error=True)
+        else:
+            session.file_store.offer(key, f"reproducer-step-{position + 1}.zip")
+
+    checks.reproducers.append(
+        Errand(lambda verifier: verifier.reproduce(steps, position, rewrite, folder), deliver)
+    )
+    return Download(key)
+
+
+def offer_inputs(session: Session, _: str) -> None:
+    session.dialog = INPUTS_DIALOG
+
+
+def take_feeds(session: Session, path: Path) -> None:
+    settings = internals(session.debugger).verification.settings
+    try:
+        session.debugger.set_feeds(path, settings.dims if settings else None)
+    except UsageError as error:
+        reason = str(error).replace(f"{path.parent}{os.sep}", "")
+        named = reason if path.name in reason else f"{path.name} does not suit the model: {reason}"
+        raise UsageError(named) from error
+    session.checks.forget()
+    session.notice = Notice(f"Checks now run on {path.name}.")
+
+
+def clear_feeds(session: Session, _: str) -> None:
+    settings = internals(session.debugger).verification.settings
+    session.debugger.set_feeds(None, settings.dims if settings else None)
+    session.checks.forget()
+
+
+def set_dims(session: Session, text: str) -> None:
+    settings, dims = internals(session.debugger).verification.settings, dict(_dims(text))
+    if dims != (settings.dims if settings else {}):
+        session.debugger.set_feeds(settings.feeds if settings else None, dims)
+        session.checks.forget()
+    session.dialog = None
+
+
+def _dims(text: str) -> Iterator[tuple[str, int]]:
+    for entry in filter(None, map(str.strip, text.split(","))):
+        name, _, size = map(str.strip, entry.rpartition("="))
+        if not name or not size.isdecimal() or int(size) == 0:
+            raise UsageError(f'"{entry}" is not a name and a positive size, such as seq=8')
+        yield name, int(size)
+
+
+_waiting = partial(Action, waits=True)
+
+ACTIONS = (
+    Action("check", show_check, "Check", ("q",), "Show the check of the preview or the last step"),
+    _waiting("bisect", bisect, "Bisect", ("Shift+Q",), "Find the first step that changes results"),
+    _waiting("reproduce", reproduce, "Reproducer", (), "Download this region as tiny models"),
+    _waiting("check-whole", check_whole, "Whole model", (), "Compare outputs with the original's"),
+    Action("inputs", offer_inputs, "Inputs…", (), "Give checks real inputs, or fix their sizes"),
+    Action("match-check", show_match_check),
+    Action("show-tensor", show_tensor),
+    Action("check-in-background", switch_background),
+    Action("stop-on-difference", switch_stop_on_difference),
+    _waiting("show-verdict", show_verdict),
+    _waiting("clear-feeds", clear_feeds),
+    _waiting("set-dims", set_dims),
+)

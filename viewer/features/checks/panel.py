@@ -1,0 +1,80 @@
+"""The count of verdicts, the way into a bisection, and the dialog for the checks' inputs."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.core.debugger import internals
+from passlens.core.graph import Shape
+from passlens.core.graph.dims import name_of
+from passlens.core.graph.ends import model_inputs
+from passlens.viewer.features.checks.actions import INPUTS_DIALOG
+from passlens.viewer.features.checks.check_tab import SIGNS
+from passlens.viewer.session.session import Session
+from passlens.viewer.widgets import Panel, Slot, aside, button, field, sends, toggle
+
+_MOST_FEEDS = 12
+
+
+def render(session: Session) -> html.Section:
+    verdicts, on = session.checks.verdicts, session.switches.background
+    counts = [
+        html.A(
+            f"{sign} {verdicts.counts[verdict]:,} {verdict}",
+            id=f"count-{verdict}",
+            className=verdict if verdicts.counts[verdict] else "none",
+            title=f'Go to the next step whose verdict is "{verdict}"',
+            role="link",
+            tabIndex=0,
+            **sends("show-verdict", verdict),
+        )
+        for verdict, sign in SIGNS.items()
+    ]
+    left = f"{verdicts.waiting:,} to go" if verdicts.waiting else ""
+    hint = "Check the numbers of every rewrite in the background"
+    head = [
+        toggle("check-in-background", "Checks", hint, on=on),
+        html.Small(left if on else "off", id="checks-left"),
+    ]
+    buttons = [button("bisect", disabled=session.run is not None), button("inputs")]
+    rows = [html.Div(head), html.Div(counts, className="counts"), html.Div(buttons)]
+    return html.Section(rows, id="checks")
+
+
+def inputs_form(session: Session) -> list[Component]:
+    settings = internals(session.debugger).verification.settings
+    feeds, dims = (settings.feeds, settings.dims) if settings else ({}, {})
+    cells: list[Component] = []
+    for name, array in list(feeds.items())[:_MOST_FEEDS]:
+        cells += [html.Dt(name), html.Dd(html.Code(f"{array.dtype}{Shape(array.shape)}"))]
+    if len(feeds) > _MOST_FEEDS:
+        cells += [html.Dt("…"), html.Dd(f"and {len(feeds) - _MOST_FEEDS:,} more")]
+    picker = [button("pick-files", "Choose an .npz"), html.Span("or drop it on the page")]
+    if feeds:
+        picker[1] = html.Button("Use generated inputs", **sends("clear-feeds"))
+    parts: list[Component] = [
+        html.H3("Feeds"),
+        html.Dl(cells) if feeds else html.P("Inputs are generated. Give real ones by input name."),
+        html.Div(picker, className="picker"),
+        html.H3("Sizes"),
+    ]
+    if not (names := _free_dimensions(session)):
+        return [*parts, aside("No input has a named dimension.")]
+    text = ", ".join(f"{name}={size}" for name, size in dims.items())
+    return [
+        *parts,
+        html.Label(f"Each is tried at two sizes unless fixed: {', '.join(names)}", htmlFor="dims"),
+        field("dims", f"{names[0]}=8", text),
+        html.Div(
+            html.Button("Set sizes", className="primary", **sends("set-dims")), className="answers"
+        ),
+    ]
+
+
+def _free_dimensions(session: Session) -> list[str]:
+    stated = (node.outputs[0].stated for node in model_inputs(session.debugger.graph))
+    sizes = (size for fact in stated if fact for size in fact.shape or ())
+    return sorted({name for s in sizes if not isinstance(s, int) and (name := name_of(s))})
+
+
+PANELS = (Panel("checks", Slot.LEFT, render, rank=2),)
+DIALOGS = {INPUTS_DIALOG: inputs_form}

@@ -1,0 +1,1 @@
+"""Two points of the history as one picture."""

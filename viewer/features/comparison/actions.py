@@ -1,0 +1,60 @@
+"""Actions that show two points of the history as one picture."""
+
+from __future__ import annotations
+
+from passlens.core.debugger import internals
+from passlens.core.errors import UsageError
+from passlens.viewer.features.comparison.state import Comparison
+from passlens.viewer.session.action import Action
+from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import PassTab
+
+
+def switch_comparing(session: Session, _: str) -> None:
+    """Compare with the start, or from the start with the end."""
+    history = internals(session.debugger).history
+    if session.comparison:
+        session.comparison = None
+    elif history.steps:
+        compare_with(session, "0" if history.position else str(len(history.steps)))
+    else:
+        raise UsageError("there is nothing to compare yet; take a step first")
+
+
+def compare_with(session: Session, text: str) -> None:
+    if not text.isdecimal():
+        raise UsageError(f"there is no step {text}")
+    if int(text) == internals(session.debugger).history.position:
+        session.comparison = None
+        return
+    session.comparison = Comparison(session.debugger, int(text))
+    session.previewing, session.pass_tab = False, PassTab.MATCHES
+    session.watch.leave()
+    session.stay()
+    choose_change(session, "0")
+
+
+def choose_change(session: Session, index: str) -> None:
+    """The index goes round at either end."""
+    if (comparison := session.comparison) and comparison.changes:
+        comparison.at = int(index) % len(comparison.changes)
+        session.reveal = comparison.changes[comparison.at].nodes[0].id
+
+
+def leave(session: Session, _: str) -> None:
+    session.comparison = None
+
+
+ACTIONS = (
+    Action(
+        "compare",
+        switch_comparing,
+        "Compare",
+        ("Shift+D",),
+        "Show what changed since the start, or since a Shift-clicked step",
+        waits=True,
+    ),
+    Action("compare-with", compare_with, waits=True),
+    Action("choose-change", choose_change),
+    Action("end-comparison", leave, "Done", about="Leave the comparison (Escape)"),
+)

@@ -1,0 +1,46 @@
+"""Dialogs, messages and the theme."""
+
+from passlens.viewer.session.action import Action
+from passlens.viewer.session.messages import Dialog, Question
+from passlens.viewer.session.session import Session
+
+KEYS_DIALOG = Dialog("Keys")
+
+
+def list_keys(session: Session, _: str) -> None:
+    session.dialog = None if session.dialog is KEYS_DIALOG else KEYS_DIALOG
+
+
+def confirm(session: Session, _: str) -> None:
+    if isinstance(question := session.dialog, Question):
+        session.dialog = None
+        question.proceed()
+
+
+def dismiss(session: Session, _: str) -> None:
+    session.notice = None
+
+
+def close(session: Session, _: str) -> None:
+    """Close whatever is uppermost."""
+    if session.dialog or session.search:
+        session.dialog = session.search = None
+    elif session.notice:
+        session.notice = None
+    elif session.comparison:
+        session.comparison = None
+    elif session.previewing:
+        session.previewing = False
+    elif session.selected is None and session.picked_box is None:
+        session.watch.leave()
+    else:
+        session.selected = None
+
+
+ACTIONS = (
+    Action("theme", None, "Theme", ("m",), "Switch between light and dark"),
+    Action("keys", list_keys, "Keys", ("?",), "List the keys"),
+    Action("close", close, "Close", ("Escape",), "Close a dialog, message, preview or selection"),
+    Action("confirm", confirm, waits=True),
+    Action("dismiss", dismiss),
+)

@@ -1,0 +1,1 @@
+"""Edits by hand, and rules made from a selection."""

@@ -1,0 +1,182 @@
+"""Selecting several nodes, editing by hand, and making a rule of a selection."""
+
+from __future__ import annotations
+
+import io
+import json
+import secrets
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from passlens.core.debugger import Step, internals
+from passlens.core.errors import UsageError
+from passlens.core.graph import Value
+from passlens.viewer.features.editing.state import Occurrences
+from passlens.viewer.features.files.actions import open_upload
+from passlens.viewer.features.inference.actions import typed_sizes
+from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.messages import Dialog, Notice
+from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import NodeTab
+
+RULE_DIALOG = Dialog("A rule from the selection")
+
+
+def switch_tab(session: Session, _: str) -> None:
+    _selected(session)
+    session.node_tab = NodeTab.DETAILS if session.node_tab is NodeTab.EDIT else NodeTab.EDIT
+
+
+def pick(session: Session, text: str, *, toggles: bool) -> None:
+    """The text lists the ids of the nodes to add."""
+    named = [node for node in map(int, text.split()) if node in session.debugger.graph]
+    before = set(session.selected_nodes)
+    nodes = before ^ set(named) if toggles else before | set(named)
+    session.selected = next((node for node in (*named, *sorted(nodes)) if node in nodes), None)
+    session.selection.pick(nodes)
+    if len(nodes) > 1:
+        session.node_tab = NodeTab.EDIT
+    session.stay()
+
+
+def delete(session: Session, _: str) -> None:
+    _show(session, session.debugger.edit.delete(*_selected(session)))
+
+
+def bypass(session: Session, _: str) -> None:
+    node, *others = _selected(session)
+    if others:
+        raise UsageError("select one node to bypass")
+    _show(session, session.debugger.edit.bypass(node))
+
+
+def cut(session: Session, _: str) -> None:
+    _show(session, session.debugger.edit.cut(*_selected(session)), afresh=True)
+
+
+def submit(session: Session, text: str) -> None:
+    """The text is a JSON list: a form's verb, what the form is about, and what was typed in it."""
+    edit = session.debugger.edit
+    match json.loads(text):
+        case ["rename", int(node), str(name)]:
+            step = edit.rename(node, name)
+        case ["rename-tensor", int(node), int(port), str(name)]:
+            step = edit.rename_tensor(Value(node, port), name)
+        case ["shape", int(node), str(shape)]:
+            present = (
+                internals(session.debugger).facts.of_node(session.debugger.node(node).id).output(0)
+            )
+            step = edit.set_input_shape(node, typed_sizes(shape, present.shape))
+        case ["attribute", int(node), str(name), str(value)]:
+            step = edit.set_attribute(node, name.strip(), value.strip() or None)
+        case ["constant", int(node), int() | None as reader, str(values)]:
+            step = edit.set_constant(node, values, reader)
+        case ["reconnect", int(node), int(port), str(tensor)]:
+            step = edit.reconnect(node, port, tensor or None)
+        case ["insert", str(op), str(edge)]:
+            source, output, reader, port = json.loads(edge)
+            step = edit.insert(Value(source, output), op, reader=reader, port=port)
+        case ["mark", int(node), int(port)]:
+            step = edit.mark_output(Value(node, port))
+        case ["unmark", int(node), int(port)]:
+            step = edit.unmark_output(Value(node, port))
+        case ["keep", int(node), int(port)]:
+            return _show(session, edit.keep_up_to(Value(node, port)), afresh=True)
+        case _:
+            raise UsageError("that is not an edit")
+    return _show(session, step)
+
+
+def find_occurrences(session: Session, _: str) -> None:
+    selection, debugger = session.selection, session.debugger
+    places = debugger.occurrences(_selected(session), exact=selection.exact)
+    selection.found, selection.at = (
+        Occurrences(places, len(internals(debugger).history.journal)),
+        None,
+    )
+    session.node_tab, session.previewing = NodeTab.EDIT, False
+
+
+def switch_exact(session: Session, _: str) -> None:
+    session.selection.exact = not session.selection.exact
+    if session.occurrences is not None:
+        find_occurrences(session, "")
+
+
+def show_occurrence(session: Session, index: str) -> None:
+    if places := session.occurrences:
+        session.selection.at = at = int(index) % len(places)
+        session.reveal = places[at].anchor
+
+
+def walk_occurrences(by: int, session: Session, _: str) -> None:
+    at = session.selection.at
+    show_occurrence(session, str(min(by, 0) if at is None else at + by))
+
+
+def make_rule(session: Session, _: str) -> None:
+    selection = session.selection
+    selection.rule = session.debugger.rule_from(_selected(session), exact=selection.exact)
+    session.dialog = RULE_DIALOG
+
+
+def download_rule(session: Session, _: str) -> Download:
+    def write(path: Path) -> list[str]:
+        path.write_text(session.selection.rule, encoding="utf-8")
+        return []
+
+    return Download(session.file_store.pack("my_rule.py", write)[0])
+
+
+def open_text(session: Session, text: str) -> None:
+    from passlens.core.dialects.onnx.files import from_proto, parse_text
+
+    (typed,) = json.loads(text)
+    from_proto(parse_text(typed), Path("the text"))  # a mistake leaves the dialog open
+    batch = secrets.token_hex(8)
+    session.file_store.receive(batch, "new.onnxtxt", io.BytesIO(typed.encode()))
+    open_upload(session, batch)
+
+
+def _selected(session: Session) -> list[int]:
+    if not session.selected_nodes:
+        raise UsageError("select a node first; Shift adds more")
+    return session.selected_nodes
+
+
+def _show(session: Session, step: Step, *, afresh: bool = False) -> None:
+    session.took(step)
+    session.notice = Notice(step.reason, is_error=True) if step.reason else None
+    if afresh:
+        session.scene.tidy()
+
+
+_editing: Callable[..., Action] = partial(Action, waits=True, edits=True)
+
+ACTIONS = (
+    Action("edit-tab", switch_tab, "Edit", ("Shift+E",), "Shift-click or Shift-drag selects more"),
+    _editing("delete", delete, "Delete", ("Delete",), "Remove the selected nodes"),
+    _editing("bypass", bypass, "Bypass", ("Backspace",), "Remove a node and join its neighbours"),
+    _editing("cut", cut, "Cut out", ("Shift+X",), "Keep only the selection, as its own model"),
+    Action(
+        "occurrences",
+        find_occurrences,
+        "Find others",
+        ("Shift+F",),
+        "Find the other places where the selection occurs",
+        waits=True,
+    ),
+    Action("next-occurrence", partial(walk_occurrences, 1), "Next place", (")",)),
+    Action("previous-occurrence", partial(walk_occurrences, -1), "Previous place", ("(",)),
+    Action(
+        "make-rule", make_rule, "Make a rule", ("$",), "Python for the selection's pattern", True
+    ),
+    Action("pick", partial(pick, toggles=True)),
+    Action("pick-all", partial(pick, toggles=False)),
+    Action("exact", switch_exact, waits=True),
+    Action("show-occurrence", show_occurrence),
+    Action("download-rule", download_rule),
+    Action("open-text", open_text, waits=True),
+    _editing("edit", submit),
+)

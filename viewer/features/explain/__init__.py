@@ -1,0 +1,1 @@
+"""Why a pass does not fire."""

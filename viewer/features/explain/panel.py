@@ -1,0 +1,77 @@
+"""The tabs that say why a pass does not fire: at the selected node, and anywhere near a match."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.core.debugger import internals
+from passlens.core.rewrite.explain import Explanation, Fit
+from passlens.core.rewrite.outcome import Verdict
+from passlens.viewer.features.explain.pattern import diagram
+from passlens.viewer.session.session import Session
+from passlens.viewer.widgets import aside, link, paged, sends, step_link
+
+_MOST_REFUSALS = 30
+_LOOKING = "Looking for matches…"
+_HEADLINES = {
+    Verdict.MATCHES: "✓ Matches",
+    Verdict.REFUSED: "⊘ Refused",
+    Verdict.NO_MATCH: "✗ No match",
+    Verdict.SKIPPED: "– Skipped",
+    Verdict.ERROR: "! Error",
+}
+
+
+def explanation(session: Session) -> list[Component]:
+    if not session.is_asking:
+        return [aside("Click a node in the graph, or one of the misses, to hold this pass to it.")]
+    if (why := session.explanation) is None:
+        return [aside(_LOOKING)]
+    said: list[Component] = [html.Strong(_HEADLINES[why.verdict]), html.P(why.reason)]
+    if why.step is not None:
+        before = link("just before it", "jump", why.step - 1)
+        said.append(html.P(["Go to ", step_link(session.debugger, why.step), ", or ", before]))
+    verdict = html.Div(said, id="why-verdict", className=why.verdict.value, role="status")
+    if not why.parts:
+        return [verdict]
+    drawn = diagram(session.debugger.graph, why.parts)
+    swaps = ["⇄ either order"] if any(part.either_order for part in why.parts) else []
+    keys = ["✓ fits", "✗ first to fail", "? not matched", *swaps]
+    legend = html.Small([html.Span(key) for key in keys], className="legend")
+    return [verdict, html.Div(drawn, id="why-pattern"), legend]
+
+
+def misses(session: Session, name: str) -> list[Component]:
+    if session.listing is None:
+        return [aside(_LOOKING)]
+    if obstacle := internals(session.debugger).finders.obstacle(name):
+        return [aside(f"Skipped: {obstacle}.")]
+    found = session.answers.misses(name)
+    rows: list[Component] = []
+    if found.refusals:
+        rows.append(html.H3(f"Refused ({len(found.refusals):,})"))
+        shown, links = paged(session, f"refusals {name}", len(found.refusals), _MOST_REFUSALS)
+        page = found.refusals[shown.start : shown.stop]
+        rows += [*(_row(r.anchor, r.names[0], "", r.reason) for r in page), *links]
+    if found.nearest:
+        graph = session.debugger.graph
+        rows.append(html.H3("Nearest misses"))
+        rows += [
+            _row(miss.anchor, graph[miss.anchor].label, _share(miss), miss.reason)
+            for miss in found.nearest
+            if miss.anchor is not None
+        ]
+    return rows or [aside("It refuses nowhere, and nothing else comes close.")]
+
+
+def _share(miss: Explanation) -> str:
+    return f"{sum(part.fit is Fit.FITS for part in miss.parts)} of {len(miss.parts)} fit"
+
+
+def _row(node: int, name: str, share: str, reason: str) -> html.Div:
+    return html.Div(
+        [html.Span(name, title=name), html.Small(share), html.P(reason)],
+        className="miss",
+        role="link",
+        tabIndex=0,
+        **sends("why-at", node),
+    )

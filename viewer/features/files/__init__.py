@@ -1,0 +1,1 @@
+"""Opening, downloading and saving models."""

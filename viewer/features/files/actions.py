@@ -1,0 +1,160 @@
+"""Opening, downloading and saving."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from passlens.core.debugger import Debugger, internals
+from passlens.core.debugger.outputs import Output, check_outputs
+from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.errors import ModelError, UsageError, unknown_name
+from passlens.core.formats import SUFFIXES, read_model
+from passlens.core.graph import Graph
+from passlens.core.trace.archive import is_trace
+from passlens.core.trace.opening import open_trace
+from passlens.core.trace.reference import ADVICE
+from passlens.viewer.examples import ASSETS, EXAMPLES, lesson_named
+from passlens.viewer.features.checks.actions import take_feeds
+from passlens.viewer.features.files.file_store import file_name
+from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.messages import Dialog, Notice, Question
+from passlens.viewer.session.session import Session
+
+NOT_FOR_GUESTS = "This server is shared, so nothing is saved on it. Download your work instead."
+OPEN_DIALOG = Dialog("Open a model")
+SAVE_DIALOG = Dialog("Save on the server")
+
+
+def offer(dialog: Dialog, session: Session, _: str) -> None:
+    session.dialog = dialog
+
+
+def open_example(session: Session, name: str) -> None:
+    paths = {example.path.name: example.path for example in EXAMPLES}
+    if name not in paths:
+        raise unknown_name("example", name, paths)
+    _open(session, paths[name])
+
+
+def open_lesson(session: Session, name: str) -> None:
+    _open(session, lesson_named(name).path)
+
+
+def open_upload(session: Session, batch: str) -> None:
+    session.dialog = None
+    path, feeds = session.file_store.model_in(batch), session.file_store.feeds_in(batch)
+    if path == feeds:
+        try:
+            take_feeds(session, path)
+        finally:
+            session.file_store.discard(path)
+        return
+    try:
+        _open(session, path, feeds)
+    except ModelError as error:
+        session.file_store.discard(path)
+        raise ModelError(str(error).replace(f"{path.parent}{os.sep}", "")) from error
+
+
+def download(session: Session, _: str) -> Download:
+    key, notes = session.file_store.pack(new_name(session), session.debugger.save)
+    session.saved_at, session.dialog = internals(session.debugger).history.last, None
+    if notes:
+        session.notice = Notice("About the downloaded model:", tuple(notes))
+    return Download(key)
+
+
+def save_as(session: Session, name: str) -> None:
+    debugger, path = session.debugger, save_folder(session) / file_name(name.strip())
+    output = Output.model("saving", debugger.graph, path)
+    check_outputs([output], internals(debugger).files_read)
+    write_or_ask(session, output, partial(_save, session, path))
+
+
+def write_or_ask(session: Session, output: Output, write: Callable[[], None]) -> None:
+    """Ask first if any of the output's files is there already."""
+    if taken := [file for file in output.files if os.path.lexists(file)]:
+        text = f"{taken[0].parent} already holds {' and '.join(file.name for file in taken)}."
+        session.dialog = Question(text, "Replace", write)
+    else:
+        write()
+
+
+def save_folder(session: Session) -> Path:
+    """Beside the original, or the working folder for an example or an upload."""
+    if session.is_guest:
+        raise UsageError(NOT_FOR_GUESTS)
+    path = internals(session.debugger).path
+    if path is None or session.file_store.holds(path) or path.is_relative_to(ASSETS):
+        return Path.cwd()
+    return path.absolute().parent
+
+
+def new_name(session: Session) -> str:
+    dialect = session.debugger.graph.info.format
+    suffix = next(suffix for suffix, owner in SUFFIXES.items() if owner is dialect)
+    path = Path(internals(session.debugger).record.source.name or "model")
+    if SUFFIXES.get(path.suffix.lower()) is not dialect:
+        path = Path(f"{path.stem}{suffix}")
+    return f"{path.stem}.rewritten{path.suffix}"
+
+
+def _open(session: Session, path: Path, feeds: Path | None = None) -> None:
+    found = _read_trace(session, path) if is_trace(path) else read_model(path)
+
+    def switch() -> None:
+        old = session.debugger
+        debugger = found if isinstance(found, Debugger) else _under_rules_of(old, found, path)
+        debugger.breakpoints = replace(old.breakpoints, nodes=set())
+        session.file_store.discard(internals(old).path)
+        session.open(debugger)
+        if feeds is not None:
+            take_feeds(session, feeds)
+
+    if session.has_unsaved_choices:
+        text = f"Opening {path.name} drops the changes that you made by hand and have not saved."
+        session.dialog = Question(text, "Open anyway", switch)
+    else:
+        switch()
+
+
+def _read_trace(session: Session, path: Path) -> Debugger:
+    """An uploaded trace can refer only to a model that came with it."""
+    beside = path.parent if session.file_store.holds(path) else None
+    try:
+        return open_trace(path, internals(session.debugger).finders.extensions, beside)
+    except ModelError as error:
+        advice = "choose the trace, the model and its weights together"
+        raise ModelError(str(error).replace(ADVICE, advice)) from error
+
+
+def _under_rules_of(old: Debugger, graph: Graph, path: Path) -> Debugger:
+    pipeline, own = old.pipeline, internals(old).finders.extensions
+    if (was := internals(old).path) and is_trace(was):  # its passes were chosen for its own model
+        pipeline = Pipeline.build(own.passes, installed=own.installed)
+    return Debugger(graph, pipeline, path, own)
+
+
+def _save(session: Session, path: Path) -> None:
+    debugger = session.debugger
+    notes = debugger.save(path)
+    session.saved_at, session.dialog = internals(debugger).history.last, None
+    session.notice = Notice(f"Saved {path}", tuple(notes))
+
+
+ACTIONS = (
+    Action("open", partial(offer, OPEN_DIALOG), "Open", ("o",), "Open a file or an example"),
+    Action("download", download, "Download", ("d",), "Download the model as it stands", waits=True),
+    Action(
+        "save", partial(offer, SAVE_DIALOG), "Save", ("w", "Ctrl+S"), "Save the model on the server"
+    ),
+    Action("pick-files", None, "Choose files"),
+    Action("open-example", open_example, waits=True),
+    Action("open-lesson", open_lesson, waits=True),
+    Action("open-upload", open_upload, waits=True),
+    Action("save-as", save_as, waits=True),
+)

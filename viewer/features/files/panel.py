@@ -1,0 +1,100 @@
+"""The buttons and dialogs that open and save, and the faults of a broken model."""
+
+from __future__ import annotations
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.viewer.examples import EXAMPLES, LESSONS
+from passlens.viewer.features.editing.forms import new_from_text
+from passlens.viewer.features.files.actions import (
+    NOT_FOR_GUESTS,
+    OPEN_DIALOG,
+    SAVE_DIALOG,
+    new_name,
+    save_folder,
+)
+from passlens.viewer.features.status.state import counted
+from passlens.viewer.features.traces.panel import trace_form
+from passlens.viewer.session.session import Session
+from passlens.viewer.widgets import Panel, Slot, answers, button, field, sends
+
+_MOST_FAULTS = 50
+
+
+def render_files(session: Session) -> html.Div:
+    running = session.run is not None
+    files = [button("open"), button("save"), button("download", disabled=running), button("share")]
+    return html.Div(
+        [
+            html.Div(files, className="group"),
+            button("theme", "◐", "quiet"),
+            button("keys", "?", "quiet"),
+        ],
+        id="files",
+    )
+
+
+def render_faults(session: Session) -> html.Section:
+    faults = session.matches.faults
+    rows = [
+        html.Div(fault.message, role="link", tabIndex=0, **sends("show-node", fault.nodes[0]))
+        for fault in faults[:_MOST_FAULTS]
+    ]
+    if len(faults) > _MOST_FAULTS:
+        rows.append(html.Div(f"and {len(faults) - _MOST_FAULTS:,} more", className="aside"))
+    heading = html.H2(f"Broken model: {counted(len(faults), 'fault')}")
+    return html.Section([heading, *rows] if faults else [], id="faults")
+
+
+def _open(_: Session) -> list[Component]:
+    formats = (
+        "ONNX, a frozen TensorFlow graph, OpenVINO IR or a trace. "
+        "Choose a model and its weights together, such as the .xml and the .bin."
+    )
+    picker = [button("pick-files", style="primary"), html.Span("or drop them anywhere on the page")]
+    examples = [
+        html.Div(
+            [html.Strong(example.path.name), html.Small(example.about)],
+            className="example",
+            role="link",
+            tabIndex=0,
+            **sends("open-example", example.path.name),
+        )
+        for example in EXAMPLES
+    ]
+    built_in = [html.H3("Lessons"), _lessons(), html.H3("Examples"), *examples]
+    return [html.P(formats), html.Div(picker, className="picker"), *built_in, *new_from_text()]
+
+
+def _save(session: Session) -> list[Component]:
+    if session.is_guest:
+        return [html.P(NOT_FOR_GUESTS), answers("Download", "download"), *trace_form(session)]
+    return [
+        html.Label(["File name in ", html.Code(str(save_folder(session)))], htmlFor="save-name"),
+        field("save-name", "File name", new_name(session)),
+        answers("Save file", "save-as"),
+        *trace_form(session),
+    ]
+
+
+def _lessons() -> html.Div:
+    return html.Div(
+        [
+            html.Div(
+                [html.Strong(lesson.title), html.Small(lesson.about), html.Code(lesson.name)],
+                role="link",
+                tabIndex=0,
+                **sends("open-lesson", lesson.name),
+            )
+            for lesson in LESSONS.values()
+        ],
+        className="gallery",
+    )
+
+
+PANELS = (
+    Panel("files", Slot.TOP, render_files),
+    Panel("faults", Slot.LEFT, render_faults, rank=-1),
+)
+DIALOGS = {OPEN_DIALOG: _open, SAVE_DIALOG: _save}

@@ -1,0 +1,1 @@
+"""Watching shapes and values being inferred."""

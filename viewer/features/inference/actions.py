@@ -1,0 +1,109 @@
+"""Actions that watch inference, or change what it starts from."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+from passlens.core.debugger import internals
+from passlens.core.editing.literals import parse_sizes
+from passlens.core.errors import EditError, UsageError
+from passlens.core.graph import Shape
+from passlens.viewer.session.action import Action
+from passlens.viewer.session.session import Session
+
+
+def switch_watching(session: Session, _: str) -> None:
+    if not _enter(session):
+        session.watch.leave()
+
+
+def leave(session: Session, _: str) -> None:
+    session.watch.leave()
+
+
+def move(by: int, session: Session, _: str) -> None:
+    if not _enter(session):
+        session.watch.move(by)
+
+
+def play(session: Session, _: str) -> None:
+    if session.watch.playing:
+        session.watch.move(0)
+    elif not (_enter(session) and _is_at_error(session)):
+        session.watch.play()
+
+
+def play_to_selection(session: Session, _: str) -> None:
+    _enter(session)
+    if not session.watch.has_turn(session.selected):
+        raise UsageError("select an operation or an input, and inference will go on to it")
+    session.watch.play(session.selected)
+
+
+def switch_tensors(session: Session, _: str) -> None:
+    session.scene.switch_tensors()
+
+
+def set_input_shape(session: Session, text: str) -> None:
+    """The text is the input's id, a space, and the shape as it was typed."""
+    node, _, typed = text.partition(" ")
+    debugger = session.debugger
+    found = debugger.node(int(node))
+    name, shape = found.label, internals(debugger).facts.of_node(found.id).output(0).shape
+    if not typed.strip():
+        raise UsageError(f'give "{name}" a shape such as 1x3x224x224, or [] for a scalar')
+    sizes = typed_sizes(typed, shape)
+    if shape is not None:
+        if len(sizes) != len(shape):
+            raise UsageError(f'input "{name}" is {shape}, so it cannot be {typed.strip()}')
+        pairs = zip(sizes, shape, strict=True)
+        if all(
+            str(new) == str(old) or (new == -1 and not isinstance(old, int)) for new, old in pairs
+        ):
+            return
+    session.took(debugger.edit.set_input_shape(found.id, sizes))
+    session.reveal = None  # the shapes to look at are those on screen
+
+
+def typed_sizes(typed: str, shape: Shape | None) -> list[int | str]:
+    """A size's present name may be anything, such as `past + 1`. Left in place, it stays."""
+    names = {str(size) for size in shape or () if not isinstance(size, int)}
+    for name in sorted(filter(_cannot_be_typed, names), key=len, reverse=True):
+        typed = re.sub(rf"(?<![^,\s\[]){re.escape(name)}(?![^,\s\]])", "?", typed)
+    return parse_sizes(typed)
+
+
+def _cannot_be_typed(name: str) -> bool:
+    try:
+        return parse_sizes(name) != [name]
+    except EditError:
+        return True
+
+
+def _enter(session: Session) -> bool:
+    """Start watching, and say whether that was needed."""
+    session.stay()
+    if session.watch.node is not None:
+        return False
+    session.watch.enter()
+    return True
+
+
+def _is_at_error(session: Session) -> bool:
+    node = session.watch.node
+    return node is not None and bool(internals(session.debugger).facts.of_node(node.id).error)
+
+
+_waiting = partial(Action, waits=True)
+
+ACTIONS = (
+    _waiting("watch", switch_watching, "Watch inference", ("i",), "Step into inference, or leave"),
+    _waiting("watch-next", partial(move, 1), "Next node", (">",), "Infer one more node"),
+    _waiting("watch-back", partial(move, -1), "Back", ("<",), "Go back one node"),
+    _waiting("watch-play", play, "Play", ("Shift+I",), "Infer up to the next error, or the end"),
+    _waiting("watch-to", play_to_selection, "To selected", ("@",), "Infer up to the selected node"),
+    Action("watch-leave", leave, "Leave inference"),
+    Action("tensors", switch_tensors, "Data nodes", ("v",), "Draw tensors between operations"),
+    _waiting("input-shape", set_input_shape, edits=True),
+)

@@ -1,0 +1,119 @@
+"""The card that tells what inference did at a node, and the ways into watching it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.core.debugger import Debugger, internals
+from passlens.core.graph import Node, Value
+from passlens.core.graph.dims import name_of
+from passlens.core.rewrite.passes import Phase
+from passlens.viewer.scene.captions import value_text
+from passlens.viewer.session.session import Session
+from passlens.viewer.widgets import Panel, Slot, button, field, node_link
+
+_MOST_PORTS = 8
+
+
+def render(session: Session) -> html.Div:
+    node = None if session.run else session.watch.node
+    switches = [
+        button("watch", pressed=node is not None),
+        button("tensors", pressed=session.scene.draws_tensors),
+    ]
+    card = _card(session, node) if node else _offer(session)
+    return html.Div(
+        [html.Div(switches, className="group"), html.Section(card, id="watch-card")], id="inference"
+    )
+
+
+def shape_editor(session: Session, node: Node) -> html.Div:
+    """A text box for a model input's shape, which inference.js sends on Enter."""
+    shape = internals(session.debugger).facts.of_node(node.id).output(0).shape
+    is_named = any(name_of(size) for size in shape or () if not isinstance(size, int))
+    text = "" if shape is None else ("," if is_named else "x").join(map(str, shape)) or "[]"
+    data: dict[str, Any] = {"data-input": node.id, "data-label": f"Shape of {node.label}"}
+    return html.Div(
+        field(f"shape-{node.id}", "1x3x224x224", text),
+        id=f"shape-editor-{node.id}",
+        className="shape-editor",
+        title="Type a shape and press Enter; ? or a name leaves a size free",
+        **data,
+    )
+
+
+def _offer(session: Session) -> list[Component]:
+    name = None if session.run else session.pass_name
+    if name is None or session.debugger.pipeline[name].phase is not Phase.INFER:
+        return []
+    return [
+        html.H2("Step into inference"),
+        html.P("See each shape and value appear as it is worked out.", className="aside"),
+        html.Div(button("watch-next", "Go node by node", "primary"), className="moves"),
+    ]
+
+
+def _card(session: Session, node: Node) -> list[Component]:
+    watch = session.watch
+    done, total = watch.progress
+    heading = [
+        html.H2(node.op, id="watch-op"),
+        html.Small(f"{done:,} of {total:,}", id="watch-at"),
+        button("watch-leave", "×", "quiet"),
+    ]
+    can_reach = watch.has_turn(session.selected) and session.selected != node.id
+    moves = [
+        button("watch-back", "Back", disabled=done == 1),
+        button("watch-next", "Next", disabled=done == total),
+        button("watch-play", "Pause" if watch.playing else "Play", disabled=done == total),
+        button("watch-to", "To selected", disabled=not can_reach),
+    ]
+    body = _findings(session, node)
+    if done == total:
+        body.append(html.P("That was the last node.", className="aside"))
+    return [
+        html.Div(heading, className="title"),
+        html.Div(moves, className="moves group"),
+        html.Div(body, id="watch-body", role="status"),
+    ]
+
+
+def _findings(session: Session, node: Node) -> list[Component]:
+    graph, facts = session.debugger.graph, internals(session.debugger).facts
+    inferred = facts.of_node(node.id)
+    cells = _ports(session.debugger, "in", graph.inputs(node.id))
+    if not inferred.error:
+        outputs = [Value(node.id, port) for port in range(len(node.outputs))]
+        cells += _ports(session.debugger, "out", outputs)
+    for name, text in inferred.notes:
+        cells += [html.Dt(name), html.Dd(text)]
+    error = [html.P(f"Cannot run: {inferred.error}", className="problem")] if inferred.error else []
+    return [html.P(node_link(node)), html.Dl(cells), *error]
+
+
+def hint(debugger: Debugger, value: Value) -> list[Component]:
+    """A mark for a tensor of which more is shown than is proved."""
+    if not internals(debugger).facts.is_hint(value):
+        return []
+    why = (
+        f"Built-in rewrites rely only on what is proved: {internals(debugger).facts.proved(value)}"
+    )
+    return [html.Small(" hint", title=why, className="is-hint")]
+
+
+def _ports(debugger: Debugger, side: str, values: Sequence[Value | None]) -> list[Component]:
+    cells: list[Component] = []
+    for port, value in enumerate(values[:_MOST_PORTS]):
+        fact = value and internals(debugger).facts(value)
+        text = " = ".join(filter(None, [str(fact), value_text(fact)])) if fact else "left out"
+        name = f"{side} {port}" if len(values) > 1 else side
+        marks = hint(debugger, value) if value else []
+        cells += [html.Dt(name), html.Dd([html.Code(text), *marks], className=side)]
+    if len(values) > _MOST_PORTS:
+        cells += [html.Dt("…"), html.Dd(f"and {len(values) - _MOST_PORTS:,} more")]
+    return cells
+
+
+PANELS = (Panel("inference", Slot.OVER_GRAPH, render, rank=1),)

@@ -1,0 +1,69 @@
+"""Choosing the pass and the match that are on show."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from passlens.viewer.features.comparison.actions import choose_change
+from passlens.viewer.scene.listing import Listing
+from passlens.viewer.session.action import Action
+from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import PassTab
+
+
+def choose_pass(session: Session, name: str) -> None:
+    session.choose(name)
+    if session.pass_tab is PassTab.CHECK:  # it is about a step, so it would hide the choice
+        session.pass_tab = PassTab.MATCHES
+
+
+def follow_schedule(session: Session, _: str) -> None:
+    session.choose(None)
+
+
+def walk_passes(by: int, session: Session, _: str) -> None:
+    names = [each.name for each in session.listed_passes or session.matches.passes]
+    shown = session.pass_name
+    at = names.index(shown) + by if shown in names else min(by, 0)
+    choose_pass(session, names[at % len(names)])
+
+
+def count_all(session: Session, _: str) -> None:
+    session.matches.count_all()
+
+
+def switch_idle_passes(session: Session, _: str) -> None:
+    session.lists_idle_passes = not session.lists_idle_passes
+
+
+def choose_match(session: Session, index: str) -> None:
+    if listing := _listing(session):
+        session.go_to(listing[min(int(index), len(listing) - 1)])
+
+
+def walk_matches(by: int, session: Session, _: str) -> None:
+    if session.comparison:
+        choose_change(session, str(session.comparison.at + by))
+    elif listing := _listing(session):
+        session.go_to(listing[((session.index or 0) + by) % len(listing)])
+
+
+def _listing(session: Session) -> Listing | None:
+    if session.chosen is None:
+        session.matches.find_upcoming()
+    if session.pass_name:
+        session.matches.finish(session.pass_name)
+    return session.listing
+
+
+ACTIONS = (
+    Action("next-match", partial(walk_matches, 1), "Next match", ("j",), waits=True),
+    Action("previous-match", partial(walk_matches, -1), "Previous match", ("k",), waits=True),
+    Action("next-pass", partial(walk_passes, 1), "Next pass", ("Shift+J",)),
+    Action("previous-pass", partial(walk_passes, -1), "Previous pass", ("Shift+K",)),
+    Action("idle-passes", switch_idle_passes, "Idle passes", ("z",), "List them or fold them away"),
+    Action("count-all", count_all),
+    Action("follow", follow_schedule, "What is next", ("n",), "Go to what Step will apply"),
+    Action("choose-pass", choose_pass),
+    Action("choose-match", choose_match, waits=True),
+)

@@ -1,0 +1,98 @@
+"""The current pass: its matches, and tabs for its misses, the why-not and its description."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.core.debugger import internals
+from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.features.checks import check_tab as check
+from passlens.viewer.features.comparison import panel as comparison
+from passlens.viewer.features.explain import panel as why
+from passlens.viewer.features.matches import match_list
+from passlens.viewer.features.rules.panel import description
+from passlens.viewer.features.status.state import effect_of
+from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import PassTab
+from passlens.viewer.widgets import Panel, Slot, aside, button, link, node_link, tabs
+
+
+def render(session: Session) -> html.Section:
+    if session.run:
+        return html.Section(aside("Running…"), id="match")
+    if session.comparison:
+        return comparison.render(session, session.comparison)
+    name = session.pass_name or ""
+    state = "switched off" if name and name not in session.debugger.pipeline.on else ""
+    match session.pass_tab:
+        case PassTab.CHECK:
+            (name, state), content = check.title(session), check.content(session)
+        case _ if not name:
+            hint = aside("Choose a pass to see what it does and where.")
+            name, content = "No pass", [html.Div(hint, className="body")]
+        case PassTab.MATCHES:
+            content = _matches(session, name)
+        case PassTab.MISSES:
+            content = [html.Div(why.misses(session, name), id="misses", className="body")]
+        case PassTab.WHY:
+            content = [html.Div(why.explanation(session), id="why", className="body")]
+        case PassTab.RULE:
+            content = [html.Div(description(session, name), id="rule", className="body")]
+    heading = [html.H2(name, id="match-pass"), html.Small(state, id="match-state")]
+    if session.pass_tab is not PassTab.CHECK and (current := session.current) and current.delta:
+        heading.append(check.match_verdict(session))
+    return html.Section(
+        [
+            html.Div(heading, className="heading"),
+            tabs("pass-tab", PassTab, session.pass_tab),
+            html.Div(content, id="pass-pane", role="tabpanel"),
+        ],
+        id="match",
+    )
+
+
+def _matches(session: Session, name: str) -> list[Component]:
+    current, listing, index = session.current, session.listing, session.index
+    count = len(listing or ())
+    rows = match_list.rows(session, name, listing, index or 0) if listing else []
+    body = [
+        html.P(session.debugger.pipeline[name].summary, id="match-summary"),
+        html.Div(_current(session, current) if current else _none(session, name), id="match-roles"),
+        html.Div(rows, id="match-list", role="listbox"),
+    ]
+    controls = [
+        button("apply", disabled=current is None or current.delta is None),
+        button(
+            "skip",
+            disabled=current is None or internals(session.debugger).history.is_settled(current),
+        ),
+        html.Span("" if index is None else f"{index + 1} of {count}", id="match-at"),
+        button("previous-match", "‹", "quiet", disabled=count < 2),
+        button("next-match", "›", "quiet", disabled=count < 2),
+    ]
+    return [html.Div(controls, className="controls"), html.Div(body, className="body")]
+
+
+def _none(session: Session, name: str) -> list[Component]:
+    count = session.matches.counts.get(name)
+    if session.listing is None or count is None:
+        return [aside("Looking for matches…")]
+    if count.obstacle:
+        return [aside(f"Skipped: {count.obstacle}.")]
+    if session.is_waiting(name):
+        return [aside("Its changes are worked out when its turn comes.")]
+    return [aside("No match in the graph now."), link("See what comes closest", "misses")]
+
+
+def _current(session: Session, match: Outcome) -> list[Component]:
+    graph = session.debugger.graph
+    cells: list[Component] = []
+    for role, bound in (match.roles or {"node": match.anchor}).items():
+        node = graph[bound]
+        op = [] if node.op in node.label else [html.Small(node.op)]
+        cells += [html.Dt(role), html.Dd([node_link(node), *op])]
+    if match.delta is None:
+        return [html.P(f"Error: {match.reason}", className="problem"), html.Dl(cells)]
+    return [html.Dl([*cells, html.Dt("effect"), html.Dd(html.Strong(effect_of(match.delta)))])]
+
+
+PANELS = (Panel("match", Slot.RIGHT, render),)

@@ -1,0 +1,1 @@
+"""Folds, focus mode and op counts, for large models."""

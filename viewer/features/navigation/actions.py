@@ -1,0 +1,126 @@
+"""Folding, focus mode, and moving through long lists. None of them changes the graph."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from passlens.core.errors import UsageError
+from passlens.viewer.features.canvas.actions import select
+from passlens.viewer.scene.calls import call_of
+from passlens.viewer.session.action import Action
+from passlens.viewer.session.messages import Dialog, Notice
+from passlens.viewer.session.session import Session
+
+DEPTHS = (1, 2, 3, 4)
+OP_COUNTS_DIALOG = Dialog("Op counts")
+
+
+def pick_box(session: Session, text: str) -> None:
+    """Select a folded box, or for a box in a function's body, the call."""
+    call = call_of(int(text))
+    select(session, "" if call is None else str(call))
+    session.picked_box = int(text) if call is None else None
+
+
+def switch_box(session: Session, text: str) -> None:
+    """A double click: it leaves alone a node that has nothing to open."""
+    if session.scene.folds.switch(int(text)):
+        _keep_in_place(session, int(text))
+
+
+def switch_selected(session: Session, _: str) -> None:
+    box = _subject(session)
+    if session.scene.folds.switch(box):
+        _keep_in_place(session, box)
+    else:
+        fold_scope(session, "")
+
+
+def fold_scope(session: Session, _: str) -> None:
+    box = _subject(session)
+    if (nest := session.scene.folds.fold_around(box)) is None:
+        raise UsageError("the selection lies in no scope that can be folded")
+    _keep_in_place(session, box)
+    session.selected = None
+    session.picked_box = nest.id
+
+
+def fold_to(depth: int | None, session: Session, _: str) -> None:
+    folds = session.scene.folds
+    folds.fold_to(depth)
+    if depth is None:
+        folds.close_calls()
+    elif not folds.folded:
+        deepest = max(folds.levels().values(), default=0)
+        why = f"Scopes go only {deepest} deep here." if deepest else "These names have no scopes."
+        session.notice = Notice(f"Nothing to fold. {why}")
+    _keep_in_place(session, session.selected)
+
+
+def switch_focus(session: Session, _: str) -> None:
+    scene, current = session.scene, session.current
+    if not scene.is_close_up and current is None and session.selected is None:
+        raise UsageError("there is nothing to focus on: choose a pass that matches, or a node")
+    scene.switch_close_up()
+    session.comparison = None
+    session.reveal = current.anchor if current else session.selected
+
+
+def switch_group(session: Session, index: str) -> None:
+    """Open or close the row of the match with this index, or else of the current one."""
+    listing, current = session.listing, session.current
+    grouping = session.matches.grouping(current.pass_name) if current else None
+    if not (listing and current and grouping):
+        return
+    own = listing[session.index or 0]
+    match = listing[min(int(index), len(listing) - 1)] if index else own
+    group = grouping.group_of(match)
+    session.open_group = None if session.open_group == group.likeness else group.likeness
+    if session.open_group and group is not grouping.group_of(own):
+        session.go_to(match)
+
+
+def turn_page(session: Session, text: str) -> None:
+    start, _, name = text.partition(" ")
+    session.pages[name] = int(start)
+
+
+def switch_op_counts(session: Session, _: str) -> None:
+    session.dialog = None if session.dialog is OP_COUNTS_DIALOG else OP_COUNTS_DIALOG
+
+
+def _subject(session: Session) -> int:
+    if nest := session.scene.folds.nest(session.picked_box):
+        return nest.id
+    if session.selected is None:
+        raise UsageError("select a node or a folded box first")
+    return session.selected
+
+
+def _keep_in_place(session: Session, box: int | None) -> None:
+    """Leave whatever would hide the folds, or open them again at once."""
+    if session.scene.is_close_up:
+        session.scene.switch_close_up()
+    session.previewing, session.comparison, session.reveal = False, None, None
+    session.scene.pin(box)
+    session.stay()
+
+
+ACTIONS = (
+    Action(
+        "fold",
+        switch_selected,
+        "Unfold",
+        ("g",),
+        "Unfold or fold the selected box, If, Loop or call",
+    ),
+    Action("fold-scope", fold_scope, "Fold scope", ("Shift+G",), "Fold what holds the selection"),
+    *(Action(f"depth-{n}", partial(fold_to, n), f"Fold to depth {n}", (str(n),)) for n in DEPTHS),
+    Action("unfold-all", partial(fold_to, None), "Unfold all", ("5",)),
+    Action("focus", switch_focus, "Focus", ("Shift+M",), "Show only the match and its neighbours"),
+    Action("switch-group", switch_group, "Alike", ("Shift+L",), "List the matches like this one"),
+    Action("op-counts", switch_op_counts, "Ops", ("#",), "Chart the op counts before and after"),
+    Action("turn-page", turn_page),
+    Action("pick-box", pick_box),
+    Action("switch-box", switch_box),
+)

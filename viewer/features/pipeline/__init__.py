@@ -1,0 +1,1 @@
+"""The list of passes: their order, switches and breakpoints."""

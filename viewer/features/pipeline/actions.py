@@ -1,0 +1,78 @@
+"""Switching and reordering passes, and breakpoints on passes and nodes."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from functools import partial
+
+from passlens.core.debugger import internals
+from passlens.core.errors import UsageError
+from passlens.viewer.session.action import Action
+from passlens.viewer.session.session import Session
+
+
+def switch_pass(session: Session, name: str) -> None:
+    pipeline, name = session.debugger.pipeline, _named_or_current(session, name)
+    session.debugger.pipeline = pipeline.switched(name, name not in pipeline.on)
+
+
+def drop_pass(session: Session, pair: str) -> None:
+    """Given two names as JSON, put the first pass where the second is."""
+    name, target = json.loads(pair)
+    _move(session, name, target)
+
+
+def nudge_pass(by: int, session: Session, _: str) -> None:
+    name = _named_or_current(session, "")
+    listed = [each.name for each in session.listed_passes]
+    if name in listed and 0 <= (at := listed.index(name) + by) < len(listed):
+        _move(session, name, listed[at])
+
+
+def restore_order(session: Session, _: str) -> None:
+    debugger, own = session.debugger, internals(session.debugger).finders.extensions.passes
+    debugger.pipeline = replace(debugger.pipeline, reordered=False).with_own(own, own)
+
+
+def break_on_pass(session: Session, name: str) -> None:
+    session.debugger.breakpoints.passes ^= {_named_or_current(session, name)}
+
+
+def break_on_node(session: Session, _: str) -> None:
+    if session.inspected is None:
+        raise UsageError("select a node first")
+    session.debugger.breakpoints.nodes ^= {session.inspected}
+
+
+def _move(session: Session, name: str, target: str) -> None:
+    pipeline = session.debugger.pipeline
+    if name != target:
+        session.debugger.pipeline = pipeline.moved(name, pipeline.position(target))
+
+
+def _named_or_current(session: Session, name: str) -> str:
+    """A key keeps to its pass, although the change may give another its turn."""
+    if name:
+        return session.debugger.pipeline[name].name
+    if session.pass_name is None:
+        raise UsageError("choose a pass first")
+    if session.chosen is None:
+        session.choose(session.pass_name)
+        session.stay()
+    return session.pass_name
+
+
+_waiting = partial(Action, waits=True)
+
+ACTIONS = (
+    _waiting("switch-pass", switch_pass, "On or off", ("e",), "Switch the current pass"),
+    _waiting("pass-up", partial(nudge_pass, -1), "Move up", ("{",), "Run the pass earlier"),
+    _waiting("pass-down", partial(nudge_pass, 1), "Move down", ("}",), "Run the pass later"),
+    Action("break-pass", break_on_pass, "Break on pass", ("Shift+B",), "Stop runs before it"),
+    Action(
+        "break-node", break_on_node, "Break on node", ("b",), "Stop before a rewrite touches it"
+    ),
+    _waiting("restore-order", restore_order, "Restore order", (), "Go back to the schedule"),
+    _waiting("drop-pass", drop_pass),
+)

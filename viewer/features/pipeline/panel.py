@@ -1,0 +1,107 @@
+"""The passes in schedule order, with what each finds and has applied."""
+
+from itertools import groupby
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.core.debugger import internals
+from passlens.core.rewrite.passes import Pass
+from passlens.viewer.features.matches.match_index import Count
+from passlens.viewer.features.status.state import counted
+from passlens.viewer.session.session import Session
+from passlens.viewer.widgets import Panel, Slot, button, link, sends, switch
+
+_ROUNDS_SHOWN = 4
+
+
+def render(session: Session) -> html.Section:
+    rows: list[Component] = []
+    numbered = enumerate(session.listed_passes)
+    for phase, members in groupby(numbered, key=lambda member: member[1].phase):
+        rows.append(html.H3(phase))
+        rows += [_row(session, at, each) for at, each in members]
+    if idle := len(session.idle_passes):
+        verb = "Fold away" if session.lists_idle_passes else "Show"
+        rows.append(link(f"{verb} {counted(idle, 'idle pass', 'idle passes')}", "idle-passes"))
+    round_ = internals(session.debugger).scheduler.cursor.round
+    heading = [
+        html.H2("Passes" if round_ == 1 else f"Round {round_}", id="round"),
+        html.Small("applied"),
+        html.Small("found"),
+    ]
+    warnings = [html.P(f"⚠ {text}") for text in session.matches.warnings]
+    order = [
+        button("pass-up", "↑", "quiet", disabled=session.pass_name is None),
+        button("pass-down", "↓", "quiet", disabled=session.pass_name is None),
+        button("restore-order")
+        if session.debugger.pipeline.reordered
+        else html.Small("or drag to reorder"),
+    ]
+    return html.Section(
+        [
+            html.Div(heading, className="heading"),
+            html.Div(rows, id="pass-list", role="listbox"),
+            html.Div(_rounds(session), id="rounds"),
+            html.Div(warnings, id="order-warnings", role="alert"),
+            html.Div(order, id="order"),
+        ],
+        id="passes",
+    )
+
+
+def _rounds(session: Session) -> list[Component]:
+    """The latest rounds. Each leads to its last step."""
+    rounds, position = sorted((+session.matches.rounds).items()), 0
+    links: list[Component] = []
+    for number, steps in rounds:
+        position += steps
+        links.append(link(f"Round {number}: {counted(steps, 'step')}", "jump", position))
+    matches = session.matches
+    if rounds and session.run is None and matches.knows_upcoming and matches.upcoming is None:
+        links.append(html.Small(f"Round {rounds[-1][0] + 1}: nothing to do"))
+    return links[-_ROUNDS_SHOWN:]
+
+
+def _row(session: Session, at: int, each: Pass) -> html.Div:
+    matches = session.matches
+    count, applied = matches.counts.get(each.name), matches.applied[each.name]
+    latest = session.run.last if session.run else matches.upcoming
+    is_on = each.name in session.debugger.pipeline.on
+    reason = f"skipped: {count.obstacle}" if count and count.obstacle else ""
+    found, look = _badge(None if session.run else count)
+    if found == "0" and session.is_waiting(each.name):
+        found = "later"
+    turn = "turn" if latest and latest.pass_name == each.name else ""
+    looks = ["pass", look, turn, "" if is_on else "off"]
+    stops = each.name in session.debugger.breakpoints.passes
+    parts = [
+        switch("break-pass", each.name, f"Break on {each.name}", "breakpoint", on=stops),
+        switch("switch-pass", each.name, f"Use {each.name}", "tick", on=is_on),
+        html.Span(each.name, className="name"),
+        html.Span(f"✓{applied}" if applied else "", className="applied"),
+        html.Span(found, className="found"),
+    ]
+    return html.Div(
+        [*parts, html.Small(reason, title=reason)] if reason else parts,
+        id=f"pass-{at}",
+        className=" ".join(filter(None, looks)),
+        title=f"{each.name}: {each.summary}",
+        role="option",
+        draggable="true",
+        tabIndex=0,
+        **sends("choose-pass", each.name, selected=each.name == session.pass_name),
+    )
+
+
+def _badge(count: Count | None) -> tuple[str, str]:
+    if count is None:
+        return "…", "idle"
+    if count.errors:
+        return f"{count.matches + count.errors} !", "failing"
+    if count.matches:
+        return str(count.matches), "matching"
+    return "–" if count.obstacle else "0", "idle"
+
+
+PANELS = (Panel("passes", Slot.LEFT, render),)

@@ -1,0 +1,1 @@
+"""The user's files of rules, and each rule's description."""

@@ -1,0 +1,32 @@
+"""Finding a node by its name or op."""
+
+from __future__ import annotations
+
+from passlens.viewer.features.canvas.actions import show_node
+from passlens.viewer.features.search.state import Search
+from passlens.viewer.session.action import Action
+from passlens.viewer.session.session import Session
+
+
+def search(session: Session, text: str) -> None:
+    present, gone = session.debugger.search(text), session.debugger.search(text, gone=True)
+    # An exact name comes first even if its node is gone, so that Enter goes to it.
+    hits = sorted(present + gone, key=lambda node: node.label != text.strip())
+    session.search = Search(text, hits, frozenset(n.id for n in gone)) if text.strip() else None
+
+
+def walk_hits(session: Session, by: str) -> None:
+    session.search = session.search and session.search.moved(int(by))
+
+
+def show_hit(session: Session, _: str) -> None:
+    if session.search and session.search.hits:
+        show_node(session, str(session.search.hits[session.search.at].id))
+
+
+ACTIONS = (
+    Action("find", None, "Search", ("/",), "Find a node by name or op"),
+    Action("search", search),
+    Action("walk-hits", walk_hits),
+    Action("show-hit", show_hit),
+)

@@ -1,0 +1,43 @@
+"""The search box and its hits."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from passlens.viewer.features.search.state import Search
+from passlens.viewer.features.status.state import counted
+from passlens.viewer.session.session import Session
+from passlens.viewer.widgets import Panel, Slot, field, pager, sends, window
+
+_ROWS = 12
+
+
+def render(session: Session) -> html.Div:
+    box = field("search-box", "Search name or op")
+    hits = _hits(session.search) if session.search else []
+    return html.Div([box, html.Div(hits, id="hits", role="listbox")], id="search", role="search")
+
+
+def _hits(search: Search) -> list[Component]:
+    shown = window(len(search.hits), search.at, _ROWS)
+    rows = [
+        html.Div(
+            [html.Span(search.hits[at].label), html.Small(_kind(search, at))],
+            className="row",
+            role="option",
+            **sends("show-node", search.hits[at].id, selected=at == search.at),
+        )
+        for at in shown
+    ]
+    if not rows:
+        return [html.Div(f'No name or op holds "{search.text}".', className="aside")]
+    total = counted(len(search.hits), "hit")
+    links = pager(len(search.hits), shown, _ROWS, "walk-hits", lambda start: start - search.at)
+    return [*rows, *links, html.Div(f"{search.at + 1} of {total} · ↑ ↓ Enter", className="aside")]
+
+
+def _kind(search: Search, at: int) -> str:
+    node = search.hits[at]
+    return f"{node.op} · gone" if node.id in search.gone else node.op
+
+
+PANELS = (Panel("search", Slot.TOP, render),)

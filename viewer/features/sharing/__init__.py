@@ -1,0 +1,1 @@
+"""Links, replays and pictures."""

@@ -1,0 +1,104 @@
+"""Following a link, and exporting a replay."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from passlens.core.debugger import Step, fork, internals
+from passlens.core.errors import UsageError
+from passlens.viewer.features.sharing.link import Link
+from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.messages import Dialog
+from passlens.viewer.session.run import Run, share_of
+from passlens.viewer.session.session import Session
+
+SHARE_DIALOG = Dialog("Share")
+
+
+def offer(session: Session, _: str) -> None:
+    session.dialog = SHARE_DIALOG
+
+
+def open_link(session: Session, fragment: str) -> None:
+    """Go to a step, running the schedule that far if the history is shorter, and then to a node."""
+    debugger, history = session.debugger, internals(session.debugger).history
+    link = Link.parse(fragment, history.position)
+    if session.run is not None or link == Link.to(session):
+        return
+
+    def steps() -> Iterator[Step | None]:
+        while history.position > link.step:
+            yield debugger.undo()
+        while history.position < min(link.step, len(history.steps)):
+            yield debugger.redo()
+        while history.position < link.step:
+            yield from islice(
+                internals(debugger).scheduler.running(keep_going=True), link.step - history.position
+            )
+            if not debugger.stopped.startswith("a breakpoint"):
+                return
+
+    def arrive(_: Run) -> None:
+        session.status = session.selected = None
+        if last := history.last:
+            session.took(last)
+        if history.position < link.step:
+            raise UsageError(f"the link asks for step {link.step}; there are {history.position}")
+        if link.node:
+            session.inspected = session.reveal = debugger.node(link.node).id
+            session.stay()
+
+    distance, session.chosen = link.step - history.position, None
+    session.run = Run(
+        "The link",
+        steps(),
+        share_of(abs(distance)),
+        debugger.graph.op_count,
+        backwards=distance < 0,
+        replays=True,
+        then=arrive,
+        caption=lambda: f"Going to step {link.step:,}…",
+    )
+
+
+def export_replay(session: Session, _: str) -> Download:
+    from passlens.viewer.export.frames import Film
+    from passlens.viewer.export.replay import replay_html
+    from passlens.viewer.export.writing import ensuring_steps
+
+    debugger, news = fork(session.debugger), session.status
+    film = Film(debugger)
+    key, folder = session.file_store.reserve()
+
+    def work() -> Iterator[None]:
+        yield from ensuring_steps(debugger)
+        yield from film.shooting()
+
+    def deliver(_: Run) -> None:
+        session.status = news
+        path = internals(debugger).path
+        name = f"{path.stem if path else 'model'}.replay.html"
+        (folder / name).write_bytes(replay_html(film).encode())
+        session.file_store.offer(key, name)
+
+    session.dialog = None
+    session.run = Run(
+        "The export",
+        work(),
+        lambda _: (
+            internals(debugger).history.position / (len(internals(debugger).history.steps) + 1)
+        ),
+        debugger.graph.op_count,
+        replays=True,
+        then=deliver,
+        caption=lambda: "Recording the replay…",
+    )
+    return Download(key)
+
+
+ACTIONS = (
+    Action("share", offer, "Share", ("Ctrl+E",), "Copy a link, or export a replay or a picture"),
+    Action("open-link", open_link),
+    Action("export-replay", export_replay, waits=True),
+)

@@ -1,0 +1,38 @@
+"""The part of a URL that names a step and a node, as in `#step=3&node=head/Reshape`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlencode
+
+from passlens.core.debugger import internals
+from passlens.core.errors import UsageError
+from passlens.viewer.session.session import Session
+
+_MOST_DIGITS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    step: int = 0
+    node: str = ""
+
+    @classmethod
+    def to(cls, session: Session) -> Link:
+        debugger, node = session.debugger, session.selected
+        return cls(
+            internals(debugger).history.position, "" if node is None else debugger.graph[node].label
+        )
+
+    @classmethod
+    def parse(cls, fragment: str, step: int) -> Link:
+        """`step` serves if the fragment names none."""
+        given = dict(parse_qsl(fragment.removeprefix("#")))
+        asked = given.get("step", str(step))
+        if not asked.isdecimal() or len(asked) > _MOST_DIGITS:
+            raise UsageError(f'the link asks for step "{asked}", which is not a step\'s number')
+        return cls(int(asked), given.get("node", ""))
+
+    def __str__(self) -> str:
+        fields = {"step": self.step, "node": self.node} if self.node else {"step": self.step}
+        return "" if self == Link() else f"#{urlencode(fields, safe='/:', errors='replace')}"

@@ -1,0 +1,1 @@
+"""The line that says what happened and what comes next."""

@@ -1,0 +1,1 @@
+"""Step, preview, apply, skip, run, undo and redo."""

@@ -1,0 +1,1 @@
+"""The slider over the history, and the breakpoints."""

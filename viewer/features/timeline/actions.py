@@ -1,0 +1,104 @@
+"""Actions that go to any point of the history, and that manage breakpoints."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from passlens.core.debugger import internals
+from passlens.core.errors import UsageError
+from passlens.viewer.session.action import Action
+from passlens.viewer.session.run import Run, share_of
+from passlens.viewer.session.session import Session
+
+
+def jump(session: Session, text: str) -> None:
+    """Go to the point after this many steps, and show the last of them where it happened."""
+    length = len(internals(session.debugger).history.steps)
+    if not text.isdecimal() or int(text) > length:
+        raise UsageError(f"there is no step {text}; there are {length}")
+    travel(session, int(text))
+
+
+def to_start(session: Session, _: str) -> None:
+    travel(session, 0)
+
+
+def to_end(session: Session, _: str) -> None:
+    travel(session, len(internals(session.debugger).history.steps))
+
+
+def pass_back(session: Session, _: str) -> None:
+    history = internals(session.debugger).history
+    steps, at = history.steps, history.position
+    while at and steps[at - 1].pass_name == steps[history.position - 1].pass_name:
+        at -= 1
+    travel(session, at)
+
+
+def pass_forward(session: Session, _: str) -> None:
+    history = internals(session.debugger).history
+    steps, at = history.steps, history.position
+    while at < len(steps) and steps[at].pass_name == steps[history.position].pass_name:
+        at += 1
+    travel(session, at)
+
+
+def switch_stop_on_error(session: Session, _: str) -> None:
+    breakpoints = session.debugger.breakpoints
+    breakpoints.on_error = not breakpoints.on_error
+
+
+def clear_pass_breakpoint(session: Session, name: str) -> None:
+    session.debugger.breakpoints.passes.discard(name)
+
+
+def clear_node_breakpoint(session: Session, node: str) -> None:
+    session.debugger.breakpoints.nodes.discard(int(node))
+
+
+def clear_breakpoints(session: Session, _: str) -> None:
+    session.debugger.breakpoints.passes.clear()
+    session.debugger.breakpoints.nodes.clear()
+
+
+def travel(session: Session, position: int, then: Callable[[], None] | None = None) -> None:
+    debugger = session.debugger
+    distance = position - internals(debugger).history.position
+    move = debugger.undo if distance < 0 else debugger.redo
+
+    def arrive(_: Run) -> None:
+        if last := internals(debugger).history.last:
+            session.took(last)
+        else:
+            session.status = None
+        if then is not None:
+            then()
+
+    session.notice = None
+    if not session.is_asking:  # a why-not keeps its pass, to show how the answer changes
+        session.chosen = None
+    session.run = Run(
+        "The jump",
+        (step for _ in range(abs(distance)) if (step := move())),
+        share_of(abs(distance)),
+        debugger.graph.op_count,
+        backwards=distance < 0,
+        replays=True,
+        then=arrive,
+    )
+
+
+_waiting = partial(Action, waits=True)
+
+ACTIONS = (
+    _waiting("jump", jump),
+    _waiting("to-start", to_start, "Go to the start", ("Home",)),
+    _waiting("pass-back", pass_back, "Back one pass", ("[",)),
+    _waiting("pass-forward", pass_forward, "Forward one pass", ("]",)),
+    _waiting("to-end", to_end, "Go to the end", ("End",)),
+    Action("stop-on-error", switch_stop_on_error),
+    Action("clear-pass-breakpoint", clear_pass_breakpoint),
+    Action("clear-node-breakpoint", clear_node_breakpoint),
+    Action("clear-breakpoints", clear_breakpoints),
+)

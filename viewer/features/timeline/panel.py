@@ -1,0 +1,95 @@
+"""The strip at the bottom: where the history stands, the slider, and the breakpoints.
+
+The slider's canvas is drawn by timeline.js, from what `viewer/features/timeline/track.py` sends.
+"""
+
+from typing import Any
+
+from dash import html
+
+from passlens.core.debugger import internals
+from passlens.viewer.session.session import Session
+from passlens.viewer.widgets import Panel, Slot, button, link, sends, toggle
+
+_LEGEND = (("✕", "error"), ("○", "skip"), ("◆", "by hand"))
+
+
+def render(session: Session) -> html.Div:
+    parts = [_place(session), _slider(session), _breakpoints(session)]
+    return html.Div(parts, id="timeline")
+
+
+def _place(session: Session) -> html.Div:
+    history = internals(session.debugger).history
+    at_start, at_end = history.position == 0, history.position == len(history.steps)
+    moves = [
+        button("to-start", "⇤", disabled=at_start),
+        button("pass-back", "«", disabled=at_start),
+        button("pass-forward", "»", disabled=at_end),
+        button("to-end", "⇥", disabled=at_end),
+    ]
+    count = html.Strong(f"{history.position:,} of {len(history.steps):,}", id="timeline-place")
+    legend = [html.Span(f"{sign} {meaning}") for sign, meaning in _LEGEND]
+    compare = button("compare", disabled=not history.steps, pressed=bool(session.comparison))
+    rows = [[count, html.Div(moves, className="group")], [html.Small(legend), compare]]
+    return html.Div([html.Div(row) for row in rows], className="place")
+
+
+def _slider(session: Session) -> html.Div:
+    history = internals(session.debugger).history
+    last, length = history.last, len(history.steps)
+    spoken = f"step {history.position} of {length}, {last}" if last else "the model as opened"
+    aria: dict[str, Any] = {
+        "aria-label": "Timeline",
+        "aria-valuemin": "0",
+        "aria-valuemax": str(length),
+        "aria-valuenow": str(history.position),
+        "aria-valuetext": spoken,
+        "aria-busy": str(session.run is not None).lower(),
+        "data-other": str(session.comparison.other) if session.comparison else "",
+    }
+    inside = [html.Canvas(id="timeline-canvas", disable_n_clicks=True)]
+    return html.Div(
+        inside, id="timeline-slider", role="slider", tabIndex=0, disable_n_clicks=True, **aria
+    )
+
+
+def _breakpoints(session: Session) -> html.Div:
+    points = session.debugger.breakpoints
+    chips = [_chip(name, "clear-pass-breakpoint", name) for name in sorted(points.passes)]
+    chips += [
+        _chip(_label(session, node), "clear-node-breakpoint", node) for node in sorted(points.nodes)
+    ]
+    on_error = "Whether a run stops after a step that fails"
+    on_difference = "Whether a run waits for each check, and stops at the first difference"
+    stops = session.switches.stop_on_difference
+    head = [
+        toggle("stop-on-error", "Stop on error", on_error, on=points.on_error),
+        toggle("stop-on-difference", "Stop on difference", on_difference, on=stops),
+    ]
+    clear = link("Clear all", "clear-breakpoints")
+    listed = [*chips, clear] if chips else html.Small("No breakpoint on a pass or a node")
+    return html.Div([html.Div(head), html.Div(listed, id="breakpoint-list")], id="breakpoints")
+
+
+def _label(session: Session, node: int) -> str:
+    graph, known = session.debugger.graph, session.breakpoint_labels
+    if node in graph:
+        known[node] = graph[node].label
+        return known[node]
+    return f"{known.get(node, 'a node')} (gone)"
+
+
+def _chip(text: str, action: str, argument: object) -> html.A:
+    hint = f"Clear the breakpoint on {text}"
+    return html.A(
+        html.Span(text),
+        className="point",
+        role="link",
+        tabIndex=0,
+        title=hint,
+        **sends(action, argument, label=hint),
+    )
+
+
+PANELS = (Panel("timeline", Slot.BOTTOM, render),)

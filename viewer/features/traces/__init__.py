@@ -1,0 +1,1 @@
+"""Notes, traces and autosaves."""

@@ -1,0 +1,1 @@
+"""What all features share: the session, its view and its jobs. Nothing here imports Dash."""

@@ -1,0 +1,40 @@
+"""What the page puts over everything else."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from passlens.core.errors import PasslensError, one_line
+
+
+@dataclass(frozen=True, slots=True)
+class Dialog:
+    """A feature's `DIALOGS` says what it holds."""
+
+    title: str
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Asked before something is lost. `yes` labels the button that calls `proceed`."""
+
+    text: str
+    yes: str
+    proceed: Callable[[], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    text: str
+    notes: tuple[str, ...] = ()
+    is_error: bool = False
+
+
+def explain_failure(error: Exception, doing: str) -> str:
+    """A line for the page. The traceback of a fault of our own goes to the log."""
+    if isinstance(error, PasslensError):
+        return str(error)
+    logging.getLogger(__name__).error("%s failed", doing, exc_info=error)
+    return f"passlens failed: {type(error).__name__}: {one_line(error)}"
