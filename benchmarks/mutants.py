@@ -43,7 +43,6 @@ from passlens.core.rewrite.rule import Rule
 from passlens.core.rewrite.workspace import Workspace
 from passlens.core.verify.check import Check
 from passlens.core.verify.engines import Engines, Failure
-from passlens.core.verify.engines.interpreter import Interpreter
 from passlens.viewer.examples import EXAMPLES
 
 RANDOM_GRAPHS = 150
@@ -65,7 +64,7 @@ class Oracle:
 
     def __init__(self) -> None:
         self.runtime = IsolatedRuntime(20)
-        self._interpreter = Interpreter(20)
+        self._engines = Engines(20)
 
     def run(self, graph: Graph, feeds: Sequence[dict[str, Array]]) -> list[list[Any] | None]:
         """The outputs for each feed, or None where it fails."""
@@ -75,7 +74,7 @@ class Oracle:
             else:
                 ids = {node.label: node.id for node in model_inputs(graph)}
                 keyed = ({ids[name]: data for name, data in feed.items()} for feed in feeds)
-                rows = [self._interpreter.run(graph, feed) for feed in keyed]
+                rows = self._engines.run(graph, list(keyed))
         except (CrashError, PasslensError):
             return [None] * len(feeds)
         return [None if isinstance(row, str | Failure) else row for row in rows]

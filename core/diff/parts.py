@@ -9,9 +9,12 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
+from passlens.core.dialects import definition_of
+from passlens.core.dialects.conventions import TensorNames
+from passlens.core.dialects.hints import hints
 from passlens.core.diff.pairing import Pairing
 from passlens.core.diff.rewiring import Rewiring, path_to_counterweight, rewirings
-from passlens.core.graph import CONTROL, Dialect, Edge, Kind, Value
+from passlens.core.graph import CONTROL, Edge, Kind, Value
 from passlens.core.inference.facts import Facts
 
 WHOLE = -3
@@ -41,6 +44,7 @@ class Parts:
         self._replacing: defaultdict[tuple[Value, Value], list[Part]] = defaultdict(list)
         self._bridging: set[int] = set()
         self._old, self._new = pairing.old, pairing.new
+        self._names = definition_of(self._old.graph.info.format).conventions.tensor_names
         self.reordered = is_reordered(pairing)
         for node in self._new.order:
             if node in pairing.old_of:
@@ -59,8 +63,8 @@ class Parts:
         before, after, old_of = self._old.graph, self._new.graph, self.pairing.old_of
         ends = [Part(end.id) for end in self._new.ends(None)]
         restated = [(ends[0], end) for end in ends if self.reordered]
-        # A GraphDef's output is fetched by the name of the node that gives it.
-        for end in ends if after.info.format is Dialect.TENSORFLOW else ():
+        # Such an output is fetched by the name of the node that gives it.
+        for end in ends if self._names is TensorNames.AFTER_NODE else ():
             for source in after.predecessors(end.node):
                 port = self.part_at(end.node, 0)
                 if port and source in old_of and after[source].name != before[old_of[source]].name:
@@ -99,15 +103,13 @@ class Parts:
         if whole and is_op:
             sources = [before[each.was.node] for each in doubtful if each.was]
             sources += [after[each.now.node] for each in doubtful if each.now]
-            permuted = inherited or any(source.op == "Transpose" for source in sources)
+            permuted = inherited or any(each.op in hints(each).transposes for each in sources)
             if self.altered.isdisjoint(after.predecessors(new)):
                 self._bridging.update(path_to_counterweight(self.pairing, new))
             if new in self._bridging or not self._keeps_results(old, new, permuted):
                 self.altered.add(new)
 
     def _compare_control(self, old: int, new: int) -> None:
-        if self._old.graph.info.format is Dialect.ONNX:
-            return
         was, now = set(self._old.graph.control_inputs(old)), self._new.graph.control_inputs(new)
         gone = was - {self.pairing.old_of.get(node) for node in now}
         come = [node for node in now if self.pairing.old_of.get(node) not in was]
@@ -145,7 +147,7 @@ class Parts:
                 for edge in after.readers(now)
             ):
                 return False
-            named = self.pairing.names_hold and before.info.format is Dialect.ONNX
+            named = self.pairing.names_hold and self._names is TensorNames.REQUIRED
             if named and self._old.tensor_name(was) != self._new.tensor_name(now):
                 return False
             # Inference is slow, so it is left out where a name vouches for the tensor.
@@ -183,7 +185,7 @@ class Parts:
 
 def is_reordered(pairing: Pairing) -> bool:
     """Whether the model has new inputs or outputs, or the same in another order."""
-    if pairing.old.graph.info.format is Dialect.TENSORFLOW:
-        return False  # they are only ever used by name
+    if not definition_of(pairing.old.graph.info.format).conventions.ordered_ends:
+        return False
     kept = [pairing.new_of[end.id] for end in pairing.old.ends(None) if end.id in pairing.new_of]
     return kept != [end.id for end in pairing.new.ends(None)]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
+from passlens.core.dialects import definition_of
 from passlens.core.diff.pairing import Pairing
 from passlens.core.graph import Kind, Value
 
@@ -68,4 +69,4 @@ def _bypassed(pairing: Pairing, new: int) -> set[str]:
         for _, was, now in rewirings(pairing, new)
         if was and now and now.node in pairing.old_of and after[now.node].kind is not Kind.CONSTANT
         if pairing.old.origin[was.node] != pairing.new.origin[now.node]
-    } - {"Identity"}
+    } - definition_of(before.info.format).hints.copies

@@ -6,9 +6,12 @@ from collections import defaultdict
 from collections.abc import Hashable
 from functools import cached_property
 
+from passlens.core.dialects import definition_of
+from passlens.core.dialects.conventions import TensorNames
+from passlens.core.dialects.hints import hints
 from passlens.core.diff.definitions import functions
 from passlens.core.diff.signature import signature
-from passlens.core.graph import Dialect, Graph, Kind, Node, Value, topological
+from passlens.core.graph import Graph, Kind, Node, Value, topological
 
 
 class Numbering(dict[Hashable, int]):
@@ -69,9 +72,9 @@ class Side:
         return found
 
     def tensor_name(self, value: Value) -> str:
-        """Empty if the file gives the tensor no name. TensorFlow names it after its node."""
+        """Empty if the file gives the tensor no name."""
         node = self.graph[value.node]
-        if node.dialect is Dialect.TENSORFLOW:
+        if definition_of(node.dialect).conventions.tensor_names is TensorNames.AFTER_NODE:
             return node.tensor_name(value.port)
         return node.outputs[value.port].name if value.port < len(node.outputs) else ""
 
@@ -84,7 +87,7 @@ class Side:
         found: dict[int, Value] = {}
         for node in self.order:
             source = next(iter(self.graph.inputs(node)), None)
-            if source and self.graph[node].full_op == "Identity":
+            if source and self.graph[node].full_op in hints(self.graph[node]).copies:
                 found[node] = found.get(source.node, source)
         return found
 

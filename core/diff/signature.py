@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Hashable, Mapping
-from functools import cache
 
-from google.protobuf.message import Message
-
-from passlens.core.dialects.openvino.files.parsing import thaw
-from passlens.core.dialects.openvino.files.weights import Stored
-from passlens.core.graph import Dialect, Kind, Node, Opaque, Tensor
-
-_NOTES = ("_output_shapes", "_class")  # TensorFlow's record of shapes and of other nodes' names
-_NOT_BODY = ("data", "input", "output", "rt_info")
+from passlens.core.dialects import definition_of
+from passlens.core.dialects.native import owner_of
+from passlens.core.graph import Kind, Node, Opaque, Tensor
 
 
 def signature(node: Node, opsets: Mapping[str, int]) -> Hashable:
@@ -22,12 +15,10 @@ def signature(node: Node, opsets: Mapping[str, int]) -> Hashable:
         return node.native if node.data is None else _key(node.data)
     if node.kind is not Kind.OP:
         return () if node.scope else _interface(node)
-    attrs = {name: _key(value) for name, value in node.attrs.items() if name not in _NOTES}
-    if node.dialect is Dialect.ONNX:
-        usual = _defaults(node.op, node.domain, opsets.get(node.domain, 1)) if attrs else {}
-        attrs = {name: key for name, key in attrs.items() if usual.get(name) != key}
-    body = _ir_body(node) if node.dialect is Dialect.OPENVINO and b"body" in node.native else ()
-    return node.version, len(node.outputs), tuple(sorted(attrs.items())), body
+    native = definition_of(node.dialect).native
+    attrs = {name: _key(value) for name, value in native.significant_attrs(node, opsets).items()}
+    rest = native.significant_native(node)
+    return node.version, len(node.outputs), tuple(sorted(attrs.items())), rest
 
 
 def _interface(node: Node) -> Hashable:
@@ -51,36 +42,5 @@ def _key(value: object) -> Hashable:
 
 def _stored(tensor: Tensor) -> Hashable:
     """What the file holds for a constant that numpy cannot hold, or that is too large to expand."""
-    origin = tensor.origin
-    if isinstance(origin, Stored) and not tensor.problem:
-        return origin.element_type, hashlib.sha256(origin.content).digest()
-    if isinstance(origin, Message) and not tensor.problem:
-        return hashlib.sha256(origin.SerializeToString(deterministic=True)).digest()
-    return None
-
-
-@cache
-def _defaults(op: str, domain: str, opset: int) -> dict[str, Hashable]:
-    from onnx import defs
-
-    from passlens.core.dialects.onnx.files.attributes import decode
-
-    if not defs.has(op, opset, domain):
-        return {}
-    declared = defs.get_schema(op, opset, domain).attributes
-    values = {name: attribute.default_value for name, attribute in declared.items()}
-    return {
-        name: _key(decode(value, lambda tensor: Tensor.of(())))
-        for name, value in values.items()
-        if value.type and not value.HasField("t")
-    }
-
-
-def _ir_body(node: Node) -> Hashable:
-    """IR keeps a body inside its layer. Its weights are among the node's attributes."""
-    parts = (part for part in thaw(node.native) if part.tag not in _NOT_BODY)
-    return tuple(
-        (each.tag, *sorted(i for i in each.items() if i[0] not in ("name", "names", "offset")))
-        for part in parts
-        for each in part.iter()
-    )
+    owner = None if tensor.problem else owner_of(tensor)
+    return owner.native.fingerprint(tensor.origin) if owner else None

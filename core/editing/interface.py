@@ -17,14 +17,13 @@ from passlens.core.graph import (
     Dialect,
     Dim,
     Fact,
-    Kind,
     Node,
     Output,
     Shape,
     Value,
 )
 from passlens.core.graph.dims import name_of, symbol
-from passlens.core.graph.ends import INPUT_OP, OUTPUT_OP, model_ends
+from passlens.core.graph.ends import input_node, model_ends, output_node
 from passlens.core.rewrite.workspace import Workspace
 
 
@@ -69,20 +68,21 @@ def new_output(space: Workspace, value: Value, at: int, name: str = "") -> Node:
         raise EditError(f"{graph.tensor_name(value)} is inside a body, which alone can read it")
     name = name or _free_name(space, value)
     stated = _type_of(space, value, "output") if dialect is Dialect.ONNX else None
-    outputs = (end_naming(dialect, name, Output(stated=stated)),)
-    return Node(at, OUTPUT_OP[dialect], dialect, name, Kind.OUTPUT, outputs=outputs, order=at)
+    return output_node(at, dialect, name, end_naming(dialect, name, Output(stated=stated)))
 
 
 def new_input(space: Workspace, value: Value, at: int) -> Node:
     """An input that stands for a tensor, and has its name."""
     dialect, name = space.graph.info.format, _free_name(space, value)
     stated = _type_of(space, value, "input")
-    node = Node(at, INPUT_OP[dialect], dialect, name, Kind.INPUT, order=at)
-    if dialect is Dialect.TENSORFLOW:
-        name, attrs = name.replace(":", "_"), {"dtype": stated.dtype}
-        return replace(node, name=name, attrs=attrs, outputs=(Output("", stated),))
-    shape = {"shape": ""} if dialect is Dialect.OPENVINO else {}
-    return replace(node, attrs=shape, outputs=(Output(name, stated),))
+    attrs = (
+        {"dtype": stated.dtype}
+        if dialect is Dialect.TENSORFLOW
+        else {"shape": ""}
+        if dialect is Dialect.OPENVINO
+        else {}
+    )
+    return replace(input_node(at, dialect, name, stated), attrs=attrs, order=at)
 
 
 def as_stated(fact: Fact) -> Fact:

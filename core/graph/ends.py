@@ -1,15 +1,25 @@
 """A model's inputs and outputs, as opposed to those of its bodies."""
 
+from passlens.core.dialects import definition_of
+from passlens.core.dialects.conventions import TensorNames
 from passlens.core.errors import unknown_name
+from passlens.core.graph.fact import Fact
 from passlens.core.graph.graph import Graph
-from passlens.core.graph.node import Dialect, Kind, Node, Value
+from passlens.core.graph.node import Dialect, Kind, Node, Output, Value
 
-INPUT_OP = {
-    Dialect.ONNX: "Input",
-    Dialect.TENSORFLOW: "Placeholder",
-    Dialect.OPENVINO: "Parameter",
-}
-OUTPUT_OP = {Dialect.ONNX: "Output", Dialect.TENSORFLOW: "Output", Dialect.OPENVINO: "Result"}
+
+def input_node(at: int, dialect: Dialect, name: str, stated: Fact) -> Node:
+    """An input that stands for the tensor of this name."""
+    conventions = definition_of(dialect).conventions
+    output = Output(name, stated)
+    if conventions.tensor_names is TensorNames.AFTER_NODE:
+        name, output = name.replace(":", "_"), Output("", stated)
+    return Node(at, conventions.input_op, dialect, name, Kind.INPUT, outputs=(output,))
+
+
+def output_node(at: int, dialect: Dialect, name: str, output: Output) -> Node:
+    op = definition_of(dialect).conventions.output_op
+    return Node(at, op, dialect, name, Kind.OUTPUT, outputs=(output,), order=at)
 
 
 def model_inputs(graph: Graph) -> list[Node]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import networkx as nx
 
+from passlens.core.dialects import definition_of
 from passlens.core.graph.delta import Delta
 from passlens.core.graph.node import Edge
 
@@ -90,8 +91,8 @@ def topological(graph: Graph) -> list[int]:
 
 
 def _sort(graph: Graph) -> tuple[list[int], list[int]]:
-    loop_ends = {*graph.with_op("NextIteration"), *graph.with_op("RefNextIteration")}
-    loop_ends = {node for node in loop_ends if graph[node].closes_loop}
+    closing = definition_of(graph.info.format).conventions.loop_ends
+    loop_ends = {node for op in closing for node in graph.with_op(op) if graph[node].closes_loop}
     waiting = {node.id: len(graph.predecessors(node.id)) for node in graph}
     for node in loop_ends:
         for reader in graph.successors(node):

@@ -7,16 +7,28 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from typing import Any, NamedTuple
 
+from passlens.core.dialects.registry import definition_of, is_registered
 from passlens.core.graph.fact import Fact
 from passlens.core.graph.tensor import Tensor
 
 
 class Dialect(StrEnum):
-    """A family of operations, and the file format that stores them."""
+    """A family of operations. `Dialect(name)` also gives one that an installed package adds."""
 
     ONNX = "onnx"
     TENSORFLOW = "tensorflow"
     OPENVINO = "openvino"
+
+    @classmethod
+    def _missing_(cls, value: object) -> Dialect | None:
+        if not isinstance(value, str) or not is_registered(value):
+            return None
+        added = str.__new__(cls, value)
+        added._name_, added._value_ = value.upper(), value
+        return _ADDED.setdefault(value, added)
+
+
+_ADDED: dict[str, Dialect] = {}
 
 
 class Layout(StrEnum):
@@ -146,8 +158,8 @@ class Node:
 
     @property
     def closes_loop(self) -> bool:
-        """Whether this node's result goes back to the top of a TensorFlow 1 loop."""
-        return self.op.endswith("NextIteration") and self.dialect is Dialect.TENSORFLOW
+        """Whether this node's result goes back to the top of a loop that has no body."""
+        return self.op in definition_of(self.dialect).conventions.loop_ends
 
 
 @dataclass(frozen=True, slots=True)

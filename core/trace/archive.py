@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from passlens.core.dialects.registry import DialectError
 from passlens.core.errors import ModelError, one_line
 from passlens.core.formats.files import atomic_write
 from passlens.core.graph.storage import Content, chunks
@@ -88,6 +89,8 @@ def reading(path: Path) -> Iterator[tuple[Fields, memoryview]]:
         yield _read(path)
     except DamageError as error:
         raise TraceError(f"{path} is a damaged trace: {one_line(error)}") from None
+    except DialectError as error:
+        raise TraceError(f"cannot open {path}: {error}") from None
     except RecursionError:
         raise TraceError(f"{path} is a damaged trace: it is nested too deeply") from None
 

@@ -25,6 +25,8 @@ import platformdirs
 from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.history import Step
 from passlens.core.debugger.record import Record
+from passlens.core.dialects.native import weights_file
+from passlens.core.dialects.registry import DialectError
 from passlens.core.formats.files import atomic_write
 from passlens.core.graph import Delta, Node
 from passlens.core.trace import fields as f
@@ -34,7 +36,6 @@ from passlens.core.trace.opening import read_steps
 from passlens.core.trace.passes import with_stand_ins
 from passlens.core.trace.saving import nodes_before
 from passlens.core.trace.steps import spell_step
-from passlens.core.trace.stored import weights_file
 from passlens.core.trace.tensors import (
     TensorReader,
     TensorTable,
@@ -174,7 +175,7 @@ class Drafts:
             pairs = head.need("notes", f.each(lambda pair: f.items(pair, 2)))
             notes = {f.integer(number, 0, len(steps)): f.text(text) for number, text in pairs}
             title = head.need("title", f.text)
-        except (OSError, ValueError, DamageError) as error:
+        except (OSError, ValueError, DamageError, DialectError) as error:
             raise TraceError(f"the work in {draft.folder} cannot be restored: {error}") from error
         debugger.graph.next_id = graph.next_id
         debugger.pipeline = with_stand_ins(debugger.pipeline, steps)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from passlens.core.dialects import definition_of
 from passlens.core.graph import (
     BODY,
     Delta,
@@ -23,13 +24,12 @@ from passlens.core.graph import (
 from passlens.core.trace import fields as f
 from passlens.core.trace.fields import DamageError, Fields
 from passlens.core.trace.fitting import apply_checked
-from passlens.core.trace.stored import check_info, check_node
 from passlens.core.trace.tensors import TensorTable
 from passlens.core.trace.values import read_fact, read_value, spell_fact, spell_value
 
 _MAX_PORT = 1 << 20
 _MAX_ID = 1 << 40
-_dialect, _kind = f.member(Dialect), f.member(Kind)
+_kind = f.member(Kind)
 
 
 def spell_graph(
@@ -84,6 +84,11 @@ def read_id(value: object) -> int:
     return f.integer(value, 0, _MAX_ID)
 
 
+def _dialect(value: object) -> Dialect:
+    """Raises DialectError if it is not installed, for that is no damage."""
+    return Dialect(definition_of(f.text(value)).name)
+
+
 def _spell_info(info: ModelInfo) -> dict[str, Any]:
     return f.present(
         format=info.format,
@@ -103,7 +108,7 @@ def _read_info(value: object) -> ModelInfo:
         fields.get("native", f.binary, b""),
         fields.get("drops_uncalled_functions", f.flag, False),
     )
-    check_info(info)
+    definition_of(info.format).native.check_info(info)
     return info
 
 
@@ -144,7 +149,7 @@ def _read_node(value: object, tensors: list[Tensor]) -> Node:
     )
     if node.kind is not Kind.OP and not node.outputs:
         raise DamageError(f"node {node.id} has no output")
-    check_node(node)
+    definition_of(node.dialect).native.check_node(node)
     return node
 
 

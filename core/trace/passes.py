@@ -9,6 +9,7 @@ from typing import Any
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.history import Step
 from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.dialects.registry import is_registered
 from passlens.core.graph import Dialect
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder, Pass, Phase
@@ -132,7 +133,7 @@ def _read_pass(value: object) -> Recorded:
         _unavailable,
         fields.need("name", f.text),
         fields.need("phase", f.member(Phase)),
-        formats=fields.listed("formats", f.member(Dialect)),
+        formats=tuple(map(Dialect, filter(is_registered, fields.listed("formats", f.text)))),
         enabled=fields.get("on", f.flag, False),
         clean_up=fields.get("clean_up", f.flag, False),
         tolerance=fields.get("tolerance", f.real, 0.0),

@@ -11,13 +11,13 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from passlens.core.debugger.record import Source
+from passlens.core.dialects.native import weights_file
 from passlens.core.errors import FileChangedError
 from passlens.core.formats import read_model
 from passlens.core.graph import DType, Tensor
 from passlens.core.trace import fields as f
 from passlens.core.trace.archive import TraceError
 from passlens.core.trace.fields import DamageError, Fields
-from passlens.core.trace.stored import weights_file
 from passlens.core.trace.tensors import tensors_in
 
 ADVICE = "say where it is with --trace-model"

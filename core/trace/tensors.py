@@ -10,11 +10,12 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from passlens.core.dialects.native import owner_of
+from passlens.core.dialects.registry import definition_of
 from passlens.core.errors import FileChangedError
 from passlens.core.graph import DType, Node, Tensor
 from passlens.core.limits import MAX_RANK
 from passlens.core.trace import fields as f
-from passlens.core.trace import stored
 from passlens.core.trace.archive import DataSink, TraceError
 from passlens.core.trace.fields import DamageError, Fields
 
@@ -95,8 +96,9 @@ def spell_tensor(tensor: Tensor, sink: DataSink) -> dict[str, Any]:
 
 
 def _spell_values(tensor: Tensor, sink: DataSink) -> dict[str, Any]:
-    if tensor.origin is not None:
-        return {**stored.spell(tensor, sink), **_spell_type(tensor)}
+    if owner := owner_of(tensor):
+        stored = owner.native.store(tensor.origin, sink)
+        return {"encoding": owner.name, **stored, **_spell_type(tensor)}
     array = tensor.array
     if array.dtype.kind not in "OSU":
         return {"encoding": "array", **_spell_type(tensor), "data": sink.add(array.tobytes())}
@@ -123,8 +125,8 @@ class TensorReader:
         if encoding == "missing":
             problem = fields.need("problem", f.text) or "the constant has no values"
             return Tensor(dtype, shape, lambda: np.empty(0), problem=problem)
-        if encoding in stored.ENCODINGS:
-            return stored.read(encoding, fields, shape, self._span, self._trace)
+        if encoding not in ("strings", "array", "model"):
+            return definition_of(encoding).native.restore(fields, shape, self._span, self._trace)
         if encoding == "strings":
             strings = fields.need("items", f.each(f.binary))
             if len(strings) == math.prod(shape):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import dataclass, replace
 
-from passlens.core.graph import CONTROL, Dialect, Edge, Fact, Graph, Kind, Node, Output, Value
-from passlens.core.graph.ends import INPUT_OP, OUTPUT_OP
+from passlens.core.graph import CONTROL, Edge, Fact, Graph, Kind, Node, Output, Value
+from passlens.core.graph.ends import input_node, output_node
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +52,8 @@ def cut_out(
     sources: dict[Value, Value] = {}
     for value in sorted({value for value in wanted if value.node not in members}):
         at, name = graph.next_id + len(sources), graph.tensor_name(value)
-        if dialect is Dialect.TENSORFLOW:
-            name = name.replace(":", "_")
         sources[value] = Value(at)
-        typed = (Output("" if dialect is Dialect.TENSORFLOW else name, fact(value)),)
-        records.append(Node(at, INPUT_OP[dialect], dialect, name, Kind.INPUT, outputs=typed))
+        records.append(input_node(at, dialect, name, fact(value)))
     for node in members:
         for edge in graph.in_edges(node):
             if edge.carries_data:
@@ -69,10 +66,7 @@ def cut_out(
         if name in taken or value in sources or graph.name_count(name) > 1:
             name = f"result_{number}_{at}"
         taken.add(name)
-        named = (Output(name),)
-        records.append(
-            Node(at, OUTPUT_OP[dialect], dialect, name, Kind.OUTPUT, outputs=named, order=at)
-        )
+        records.append(output_node(at, dialect, name, Output(name)))
         edges.append(Edge(*sources.get(value, value), at, 0))
     return Cutout(Graph(graph.info, records, edges), {s.node: v for v, s in sources.items()})
 

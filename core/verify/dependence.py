@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
+from passlens.core.dialects.hints import hints
 from passlens.core.graph import Fact, Graph, Kind, Value
 from passlens.core.verify.cutout import reads
-
-SIZE_OPS = frozenset({"Rank", "Shape", "ShapeN", "ShapeOf", "Size"})
-"""They read a tensor's shape and not its values."""
 
 
 def follows_data(graph: Graph, value: Value) -> bool:
@@ -16,7 +14,7 @@ def follows_data(graph: Graph, value: Value) -> bool:
         node = graph[stack.pop()]
         if node.kind is Kind.INPUT:
             return True
-        if node.op not in SIZE_OPS:
+        if node.op not in hints(node).read_sizes:
             sources = {source.node for source in reads(graph, node.id)} - seen
             seen |= sources
             stack += sources

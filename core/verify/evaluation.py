@@ -11,8 +11,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from passlens.core.dialects import definition_of
 from passlens.core.errors import PasslensError, one_line
-from passlens.core.graph import UNKNOWN, Array, Fact, Graph, Kind, Node, Value
+from passlens.core.graph import UNKNOWN, Array, Dialect, Fact, Graph, Kind, Node, Value
 from passlens.core.verify.cutout import cut_out, reads
 from passlens.core.verify.engines import Cause, Data, Engines, Failure
 
@@ -29,23 +30,17 @@ def size_of(results: Results) -> int:
     return sum(part.nbytes for part in parts if isinstance(part, np.ndarray))
 
 
-def fact_of(samples: Sequence[Data | Failure], stated: Fact) -> Fact:
+def fact_of(samples: Sequence[Data | Failure], stated: Fact, dialect: Dialect) -> Fact:
     """The type that covers a tensor's samples."""
     arrays = [data for data in samples if isinstance(data, np.ndarray)]
     if stated.container or not arrays:
         lists = (data[0] for data in samples if isinstance(data, list) and data)
-        return stated if stated.container else _sequence_of(next(lists, np.zeros(0, "f4")))
+        item = next(lists, np.zeros(0, "f4"))
+        return stated if stated.container else definition_of(dialect).runtime.sequence_of(item)
     if len({array.ndim for array in arrays}) > 1:
         return Fact(arrays[0].dtype)
     columns = zip(*(array.shape for array in arrays), strict=True)
     return Fact.of(arrays[0].dtype, (c[0] if len(set(c)) == 1 else UNKNOWN for c in columns))
-
-
-def _sequence_of(item: Array) -> Fact:
-    from onnx import helper
-
-    tensor = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(item.dtype), None)
-    return Fact(container=helper.make_sequence_type_proto(tensor).SerializeToString())
 
 
 @dataclass
@@ -218,7 +213,9 @@ class _Job:
 
             def fact(value: Value) -> Fact:
                 stated = graph[value.node].outputs[value.port].stated or Fact()
-                return fact_of([fed[value][sample] for sample in samples], stated)
+                return fact_of(
+                    [fed[value][sample] for sample in samples], stated, graph.info.format
+                )
 
             cut = cut_out(graph, piece, outputs, fact, fed)
         except PasslensError as error:  # weights that cannot be read

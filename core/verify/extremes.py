@@ -6,23 +6,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from passlens.core.dialects.hints import hints
 from passlens.core.graph import Array, Graph, Kind, Value
 from passlens.core.verify.compare import is_float
-from passlens.core.verify.dependence import SIZE_OPS, follows_data
+from passlens.core.verify.dependence import follows_data
 from passlens.core.verify.evaluation import Evaluator, Results
-from passlens.core.verify.indices import KEEP_VALUES
 
-_ARITHMETIC = frozenset(
-    {"Abs", "Add", "AddV2", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot", "CastLike"}
-    | {"Clip", "Concat", "ConcatV2", "Max", "Maximum", "Min", "Minimum", "Mul", "Multiply", "Neg"}
-    | {"Negative", "Relu", "Select", "SelectV2", "Sign", "Sub", "Subtract", "Sum", "Where"}
-    | {"Gemm", "MatMul", "MatMulInteger", "ConvInteger", "DequantizeLinear", "QuantizeLinear"}
-)
-_FIRST_IS_A_NUMBER = KEEP_VALUES | {"BitShift", "CumSum", "Div", "Divide", "FloorDiv", "FloorMod"}
-_FIRST_IS_A_NUMBER |= {"Gather", "GatherV2", "MaxPool", "Mod", "Pad", "Pow", "Split"}
-_FIRST_IS_A_NUMBER |= {"Ceil", "Floor", "Round", "ReduceMax", "ReduceMin", "ReduceSum"}
-_LOSE_THE_SIZE = SIZE_OPS | {"ArgMax", "ArgMin", "Equal", "NotEqual"}
-_LOSE_THE_SIZE |= {"Greater", "GreaterEqual", "GreaterOrEqual", "Less", "LessEqual", "LessOrEqual"}
 _MOST_NODES = 64
 _ROUNDS = 8
 # Each is just past what some type holds: 8, 16 and 32 bits, and the digits of the float types.
@@ -84,10 +73,12 @@ def _takes_any_number(graph: Graph, value: Value, like: object) -> bool:
     for each in values:
         for edge in graph.readers(each):
             reader = graph[edge.target]
-            if reader.op in _LOSE_THE_SIZE or (reader.kind is Kind.OUTPUT and not reader.scope):
+            ops = hints(reader)
+            loses_the_size = reader.op in ops.read_sizes or reader.op in ops.comparisons
+            if loses_the_size or (reader.kind is Kind.OUTPUT and not reader.scope):
                 continue
-            first = edge.target_port == 0 and reader.op in _FIRST_IS_A_NUMBER
-            if not (first or reader.op in _ARITHMETIC) or len(values) > _MOST_NODES:
+            first = edge.target_port == 0 and reader.op in ops.first_is_a_number | ops.keep_values
+            if not (first or reader.op in ops.arithmetic) or len(values) > _MOST_NODES:
                 return False
             values += {Value(reader.id, port) for port in range(len(reader.outputs))} - {*values}
     return True

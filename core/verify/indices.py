@@ -7,12 +7,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from passlens.core.dialects.hints import hints
 from passlens.core.graph import NOTHING_KNOWN, Array, Dim, Fact, Graph, Node, Value
 
-_GATHERS = {"Gather", "GatherBlockQuantized", "GatherElements", "GatherV2"}
-_SPARSE = {"SparseReshape", "SparseToDense"}
-KEEP_VALUES = {"Cast", "Convert", "Expand", "ExpandDims", "Flatten", "Identity", "Reshape"}
-KEEP_VALUES |= {"Slice", "Squeeze", "StridedSlice", "Tile", "Transpose", "Unsqueeze"}
 _MOST_FOLLOWED = 64
 
 
@@ -28,12 +25,12 @@ def valid_indices(
         inputs = [facts(v) if v else NOTHING_KNOWN for v in graph.inputs(reader.id)[:3]]
         inputs += [NOTHING_KNOWN] * 2
         table, dense = inputs[0].shape or (), inputs[1].ints or ()
-        if reader.op in _GATHERS and port == 1:
+        if reader.op in hints(reader).gathers and port == 1:
             axis = (inputs[2].ints or reader.attr_ints("axis") or (0,))[0]
             limits += table[axis:][:1]
-        elif reader.op == "CropAndResize" and port == 2:
+        elif reader.op in hints(reader).crops and port == 2:
             limits += table[:1]
-        elif reader.op in _SPARSE and port == 0 and _has_room(dense, like):
+        elif reader.op in hints(reader).sparse and port == 0 and _has_room(dense, like):
             places = np.sort(rng.choice(math.prod(dense), len(like), replace=False))
             return np.stack(np.unravel_index(places, dense), axis=1).astype(like.dtype)
     if not limits:
@@ -55,7 +52,7 @@ def _uses(graph: Graph, value: Value) -> Iterator[tuple[Node, int]]:
     for each in values:
         for edge in graph.readers(each):
             reader = graph[edge.target]
-            if reader.op not in KEEP_VALUES:
+            if reader.op not in hints(reader).keep_values:
                 yield reader, edge.target_port
             elif edge.target_port == 0 and len(values) < _MOST_FOLLOWED:
                 values.append(Value(reader.id))

@@ -10,22 +10,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from passlens.core.dialects.hints import hints
 from passlens.core.graph import Graph, Kind, Node, Value
 from passlens.core.inference.facts import Facts
 from passlens.core.verify.check import Check, dtypes_in, judge
 from passlens.core.verify.compare import Agreement, allowance, are_few, is_float
-from passlens.core.verify.dependence import SIZE_OPS, follows_data
+from passlens.core.verify.dependence import follows_data
 from passlens.core.verify.evaluation import Results
 
 Run = Callable[[Graph, Sequence[Value], Mapping[Value, Results]], list[Results]]
 """Computes tensors of a graph from the model's inputs and the tensors that it is given."""
-
-_FLOAT_STEPS = frozenset(
-    {"Ceil", "Ceiling", "Floor", "FloorDiv", "FloorMod", "Hardmax", "Mod", "Rint", "Round", "Sign"}
-    | {"Shrink", "ThresholdedRelu", "FakeConvert", "FakeQuantize", "DynamicQuantizeLinear"}
-    | {"QuantizeLinear", "DynamicQuantizeMatMul", "DynamicQuantizeLSTM"}
-)
-_FLOAT_STEP_FAMILIES = ("FakeQuant", "QuantizeAndDequantize")
 
 
 def compare_between_steps(
@@ -88,10 +82,16 @@ def compare_between_steps(
 
 
 def _is_step(graph: Graph, facts: Facts, node: Node) -> bool:
-    if node.kind is not Kind.OP or node.scope or node.op in SIZE_OPS or graph.owned_by(node.id):
+    ops = hints(node)
+    if (
+        node.kind is not Kind.OP
+        or node.scope
+        or node.op in ops.read_sizes
+        or graph.owned_by(node.id)
+    ):
         return False
     sources = [value for value in graph.inputs(node.id) if value]
-    if not (node.op in _FLOAT_STEPS or node.op.startswith(_FLOAT_STEP_FAMILIES)):
+    if not (node.op in ops.steps or node.op.startswith(ops.step_families)):
         read = facts(sources[0]).dtype if sources else None
         given = (facts(Value(node.id, port)).dtype for port in range(len(node.outputs)))
         if read is None or not is_float(read):

@@ -1,11 +1,11 @@
-"""Finds new IR layers that OpenVINO would reject, which our own kernels would run all the same."""
+"""Finds new nodes that the real runtime would reject, though our kernels would run them."""
 
 from __future__ import annotations
 
 from collections.abc import Container, Iterable
 
-from passlens.core.dialects.openvino.inference.opsets import why_undefined
-from passlens.core.graph import Dialect, ModelInfo, Node
+from passlens.core.dialects import definition_of
+from passlens.core.graph import ModelInfo, Node
 from passlens.core.verify.check import Check, broken
 
 
@@ -13,9 +13,8 @@ def check_layers(
     info: ModelInfo, old: Iterable[Node], new: Iterable[Node], custom: Container[str]
 ) -> Check | None:
     """A verdict, if one of the `new` nodes does not load. `custom` ops have the user's kernels."""
-    if info.format is not Dialect.OPENVINO:
-        return None
-    faults = [(node, why) for node in new if (why := why_undefined(node.op, node.version))]
+    runtime = definition_of(info.format).runtime
+    faults = [(node, why) for node in new if (why := runtime.why_undefined(node))]
     accepted = {(node.op, node.version) for node in old} if faults else set()
     for node, why in faults:
         if (node.op, node.version) not in accepted and node.full_op not in custom:

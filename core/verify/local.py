@@ -9,6 +9,7 @@ from itertools import product, starmap
 
 import numpy as np
 
+from passlens.core.dialects.hints import hints
 from passlens.core.graph import Delta, Fact, Graph, Kind, Value
 from passlens.core.graph.ends import model_ends
 from passlens.core.inference.facts import Facts
@@ -27,8 +28,6 @@ _NUDGES = 2
 _TIPS = (0.25, -0.25)
 _LOOKAHEAD = 3
 _LOOKBACK = 3
-_BOUNDS = ("Clamp", "Clip", "ClipByValue", "Max", "Maximum", "Min", "Minimum")
-_CONVERSIONS = ("Cast", "CastLike", "Convert", "ConvertLike")
 _MOST_EXTRA_NODES = 32
 _NOISE_CAP = 0.02
 
@@ -85,7 +84,7 @@ class LocalChecker:
         inner = [value for value in inner if side[value.node].kind is Kind.OP]
         if real.vague or self._are_vague(zip(inner, self.recording(inner), strict=True)):
             return [*Floats]
-        bounded = (Value(node.id) for node in nodes if node.op in _BOUNDS)
+        bounded = (Value(node.id) for node in nodes if node.op in hints(node).bounds)
         return [Floats.LARGE] * any(follows_data(self.graph, value) for value in bounded)
 
     def _are_vague(self, tensors: Iterable[tuple[Value, Results]]) -> bool:
@@ -271,7 +270,7 @@ def _operands(region: Region) -> list[Value]:
     return [
         value
         for node, value in region.before.inputs.items()
-        if any(graph[reader].op not in _CONVERSIONS for reader in graph.successors(node))
+        if any(r.op not in hints(r).conversions for r in graph.in_order(graph.successors(node)))
     ]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from passlens.core.dialects import definition_of
 from passlens.core.graph import Fact, Graph, Kind, Node, Value
 from passlens.core.graph.ends import model_outputs
 from passlens.core.inference.facts import Facts
@@ -100,20 +101,16 @@ class Recording:
         at = [n.id for n in siblings if n.kind is Kind.INPUT and n.scope == node.scope].index(
             node.id
         )
-        if owner.full_op == "Loop" and at < 2:
-            shape = self._facts(Value(node.id)).shape or ()
-            counter = (np.full([1] * len(shape), s if at == 0 else True) for s in range(SAMPLES))
-            return tuple(counter)
-        sources = graph.inputs(owner.id)
-        source = sources[at] if at < len(sources) else None
-        if owner.full_op not in ("Loop", "Scan") or source is None:
+        first = definition_of(owner.dialect).runtime.body_input(graph, owner, at)
+        if first is None:
             return None
-        scanned = at - len(sources) + owner.attrs.get("num_scan_inputs", 0)
+        if first.source is None:
+            ones = [1] * len(self._facts(Value(node.id)).shape or ())
+            return tuple(np.full(ones, s if first.counts else True) for s in range(SAMPLES))
         results: list[Data | Failure] = []
-        for sample, data in enumerate(self([source])[0]):
-            if isinstance(data, np.ndarray) and owner.op == "Scan" and scanned >= 0:
-                axis = (owner.attrs.get("scan_input_axes") or (0,) * len(sources))[scanned]
-                data = np.asarray(np.take(data, 0, axis)) if data.size else None
+        for sample, data in enumerate(self([first.source])[0]):
+            if isinstance(data, np.ndarray) and first.axis is not None:
+                data = np.asarray(np.take(data, 0, first.axis)) if data.size else None
             elif isinstance(data, np.ndarray) and sample and is_float(data.dtype):
                 like = Fact.of(data.dtype, data.shape)
                 data = Generator(RECIPES[sample][0], sample, {}).tensor(like, node.label)

@@ -35,7 +35,7 @@ def write_reproducer(trial: Trial, title: str, folder: Path) -> list[Path]:
     check_folder(folder)
     # Both sides get every input, and the same names, so that one file of inputs serves both.
     inputs = {
-        value: _typed(side.graph[node], fact_of([arrays[value]], Fact()))
+        value: _typed(side.graph[node], fact_of([arrays[value]], Fact(), side.graph.info.format))
         for side in (region.after, region.before)
         for node, value in side.inputs.items()
     }

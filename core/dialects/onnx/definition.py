@@ -5,9 +5,12 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from passlens.core.dialects.conventions import Conventions, TensorNames
 from passlens.core.dialects.definition import DialectDefinition
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.native import NativeData
+    from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
 
@@ -15,6 +18,9 @@ if TYPE_CHECKING:
 class Onnx(DialectDefinition):
     name = "onnx"
     title = "ONNX"
+    conventions = Conventions(
+        constant_op="Initializer", tensor_names=TensorNames.REQUIRED, default_domain="ai.onnx"
+    )
 
     @cached_property
     def ops(self) -> OpSet:
@@ -26,3 +32,15 @@ class Onnx(DialectDefinition):
         from passlens.core.dialects.onnx.inference.dispatch import infer
 
         return infer(call)
+
+    @cached_property
+    def native(self) -> NativeData:
+        from passlens.core.dialects.onnx.native import OnnxData
+
+        return OnnxData()
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        from passlens.core.dialects.onnx.runtime import OnnxRuntime
+
+        return OnnxRuntime()

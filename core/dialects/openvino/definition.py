@@ -5,9 +5,12 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from passlens.core.dialects.conventions import Conventions
 from passlens.core.dialects.definition import DialectDefinition
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.native import NativeData
+    from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
 
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 class OpenVino(DialectDefinition):
     name = "openvino"
     title = "OpenVINO IR"
+    conventions = Conventions(input_op="Parameter", output_op="Result")
 
     @cached_property
     def ops(self) -> OpSet:
@@ -26,3 +30,15 @@ class OpenVino(DialectDefinition):
         from passlens.core.dialects.openvino.inference import infer
 
         return infer(call)
+
+    @cached_property
+    def native(self) -> NativeData:
+        from passlens.core.dialects.openvino.native import OpenVinoData
+
+        return OpenVinoData()
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        from passlens.core.dialects.openvino.runtime import OpenVinoRuntime
+
+        return OpenVinoRuntime()

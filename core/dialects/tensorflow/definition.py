@@ -5,9 +5,12 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from passlens.core.dialects.conventions import Conventions, TensorNames
 from passlens.core.dialects.definition import DialectDefinition
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.native import NativeData
+    from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
 
@@ -15,6 +18,12 @@ if TYPE_CHECKING:
 class TensorFlow(DialectDefinition):
     name = "tensorflow"
     title = "TensorFlow"
+    conventions = Conventions(
+        input_op="Placeholder",
+        tensor_names=TensorNames.AFTER_NODE,
+        ordered_ends=False,
+        loop_ends=frozenset({"NextIteration", "RefNextIteration"}),
+    )
 
     @cached_property
     def ops(self) -> OpSet:
@@ -26,3 +35,15 @@ class TensorFlow(DialectDefinition):
         from passlens.core.dialects.tensorflow.inference.dispatch import infer
 
         return infer(call)
+
+    @cached_property
+    def native(self) -> NativeData:
+        from passlens.core.dialects.tensorflow.native import TensorFlowData
+
+        return TensorFlowData()
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        from passlens.core.dialects.tensorflow.runtime import RUNTIME
+
+        return RUNTIME

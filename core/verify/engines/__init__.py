@@ -1,4 +1,4 @@
-"""Runs cut-outs: ONNX on onnxruntime, TensorFlow and OpenVINO on numpy kernels."""
+"""Runs cut-outs, on whatever the dialect of each node provides."""
 
 from passlens.core.verify.engines.dispatch import Engines
 from passlens.core.verify.engines.results import Cause, Data, Failure

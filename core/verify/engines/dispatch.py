@@ -7,6 +7,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING, Self
 
+from passlens.core.dialects import definition_of
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import Dialect, Graph, Kind
 from passlens.core.process.child import CrashError
@@ -14,7 +15,7 @@ from passlens.core.verify.engines.interpreter import Interpreter
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
 if TYPE_CHECKING:
-    from passlens.core.dialects.onnx.engine.engine import OnnxEngine
+    from passlens.core.dialects.runtime import Engine
 
 
 class Engines:
@@ -22,8 +23,8 @@ class Engines:
 
     def __init__(self, timeout: float = 60) -> None:
         self._timeout = timeout
-        self._interpreter = Interpreter(timeout)
-        self._onnx: OnnxEngine | None = None
+        self._interpreter = Interpreter(timeout, self._engine_of)
+        self._engines: dict[Dialect, Engine] = {}
         self._closed = False
         self._lock = Lock()
 
@@ -35,17 +36,18 @@ class Engines:
 
     def warm_up(self, dialect: Dialect) -> None:
         """Start the dialect's child process, if it always needs one, and do not wait for it."""
-        if dialect is Dialect.ONNX:
-            with suppress(CrashError):  # the first run reports it
-                self._onnx_engine().runtime.start()
+        with suppress(CrashError):  # the first run reports it
+            self._engine_of(dialect).start()
 
     def run(self, graph: Graph, feeds: Sequence[Mapping[int, Data]]) -> list[list[Data] | Failure]:
         """The graph's outputs for each feed, which maps input nodes to data. Never raises."""
         try:
             if failure := _gap(graph):
                 return [failure] * len(feeds)
-            if graph.info.format is Dialect.ONNX and graph.op_count:
-                return self._onnx_engine().run(graph, feeds)
+            dialect = graph.info.format
+            is_pure = graph.op_count and all(node.dialect == dialect for node in graph)
+            if is_pure and (rows := self._engine_of(dialect).run(graph, feeds)) is not None:
+                return rows
             return [self._interpreter.run(graph, feed) for feed in feeds]
         except CrashError as error:
             failure = Failure(Cause.CRASHED, str(error))
@@ -56,11 +58,9 @@ class Engines:
         return [failure] * len(feeds)
 
     def load(self, graph: Graph) -> Failure | None:
-        """Why a whole ONNX model does not load, which its pieces may not show."""
-        if graph.info.format is not Dialect.ONNX:
-            return None
+        """Why a whole model does not load, which its pieces may not show."""
         try:
-            return self._onnx_engine().load(graph)
+            return self._engine_of(graph.info.format).load(graph)
         except CrashError as error:
             return Failure(Cause.CRASHED, str(error))
         except PasslensError as error:
@@ -71,18 +71,17 @@ class Engines:
         with self._lock:
             self._closed = True
         self._interpreter.close()
-        if self._onnx is not None:
-            self._onnx.runtime.close()
+        for engine in self._engines.values():
+            engine.close()
 
-    def _onnx_engine(self) -> OnnxEngine:
-        from passlens.core.dialects.onnx.engine.engine import OnnxEngine
-
+    def _engine_of(self, dialect: Dialect) -> Engine:
+        runtime = definition_of(dialect).runtime
         with self._lock:
             if self._closed:
-                raise CrashError("onnxruntime was stopped")
-            if self._onnx is None:
-                self._onnx = OnnxEngine(self._timeout)
-            return self._onnx
+                raise CrashError("the run was stopped")
+            if dialect not in self._engines:
+                self._engines[dialect] = runtime.engine(self._timeout)
+            return self._engines[dialect]
 
 
 def _gap(graph: Graph) -> Failure | None:

@@ -1,31 +1,23 @@
-"""Runs TensorFlow and OpenVINO nodes one at a time, on our kernels where we have them."""
+"""Runs nodes one at a time, each on its dialect's kernel, or failing that on its engine."""
 
 from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from passlens.core.dialects.openvino import kernels as openvino
-from passlens.core.dialects.tensorflow import kernels as tensorflow
-from passlens.core.dialects.tensorflow.kernels.signature import Kernel
+from passlens.core.dialects import definition_of
 from passlens.core.errors import ModelError, one_line
 from passlens.core.graph import Array, Dialect, Graph, Kind, Node, Value, topological
 from passlens.core.graph.ends import model_ends
 from passlens.core.process.child import CrashError
-from passlens.core.verify.engines.extras import Extras
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
-_KERNELS: Mapping[Dialect, Mapping[str, Kernel]] = {
-    Dialect.TENSORFLOW: {
-        **tensorflow.KERNELS,
-        **tensorflow.RANDOM_KERNELS,
-        "NoOp": lambda node, inputs: [],
-    },
-    Dialect.OPENVINO: openvino.KERNELS,
-}
+if TYPE_CHECKING:
+    from passlens.core.dialects.runtime import Engine
 
 
 def source_data(node: Node, feed: Mapping[int, Data]) -> Data:
@@ -39,9 +31,9 @@ def source_data(node: Node, feed: Mapping[int, Data]) -> Data:
 
 
 class Interpreter:
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, engine_of: Callable[[Dialect], Engine]) -> None:
         self._timeout = timeout
-        self._extras = Extras(timeout)
+        self._engine_of = engine_of
         self._closed = False
 
     def run(self, graph: Graph, feed: Mapping[int, Data]) -> list[Data] | Failure:
@@ -75,12 +67,9 @@ class Interpreter:
 
     def close(self) -> None:
         self._closed = True
-        self._extras.close()
 
     def _compute(self, graph: Graph, node: Node, inputs: list[Array]) -> Sequence[Array] | Failure:
-        kernel = _KERNELS.get(node.dialect, {}).get(node.op)
-        if node.dialect is Dialect.OPENVINO and graph.info.format is Dialect.TENSORFLOW:
-            kernel = openvino.KERNELS_IN_GRAPHDEF.get(node.op)
+        kernel = definition_of(node.dialect).runtime.kernel(node, graph.info)
         lack = f"there is no built-in kernel for {node.op}"
         try:
             if kernel is not None:
@@ -92,6 +81,6 @@ class Interpreter:
         except Exception as error:  # numpy has many ways to refuse a wrong shape or type
             return Failure(Cause.INVALID, f"{node.op} failed: {one_line(error)}")
         try:
-            return self._extras.run(graph, node, inputs, lack)
+            return self._engine_of(node.dialect).run_node(graph, node, inputs, lack)
         except CrashError as error:
             return Failure(Cause.CRASHED, str(error))

@@ -5,15 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import onnx
 
 from passlens.core.dialects.onnx.engine.isolated import IsolatedRuntime
 from passlens.core.dialects.onnx.engine.model import RunnableModel, name_of
 from passlens.core.dialects.onnx.files import to_proto
+from passlens.core.dialects.runtime import Engine
 from passlens.core.errors import one_line
-from passlens.core.graph import Fact, Graph, Kind, Node, Output, Value
-from passlens.core.graph.ends import INPUT_OP, model_ends
+from passlens.core.graph import Array, Fact, Graph, Kind, Node, Value
+from passlens.core.graph.ends import input_node, model_ends
 from passlens.core.inference.facts import Facts
+from passlens.core.verify.cutout import cut_out
 from passlens.core.verify.engines.interpreter import source_data
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
@@ -31,9 +34,27 @@ _UNFED = "missing from input feed"
 _LARGE_BYTES = 16 << 10
 
 
-class OnnxEngine:
+class OnnxEngine(Engine):
     def __init__(self, timeout: float) -> None:
         self.runtime = IsolatedRuntime(timeout)
+
+    def start(self) -> None:
+        self.runtime.start()
+
+    def close(self) -> None:
+        self.runtime.close()
+
+    def run_node(
+        self, graph: Graph, node: Node, inputs: Sequence[Array], lack: str
+    ) -> Sequence[Array] | Failure:
+        """For a model in which a rule has put nodes of another dialect."""
+        if graph.info.format is not node.dialect or graph.owned_by(node.id):
+            return Failure(Cause.UNSUPPORTED, lack)
+        given = dict(zip(filter(None, graph.inputs(node.id)), inputs, strict=True))
+        outputs = [Value(node.id, port) for port in range(len(node.outputs))]
+        cut = cut_out(graph, [node.id], outputs, lambda v: Fact.of(given[v].dtype, given[v].shape))
+        (row,) = self.run(cut.graph, [{at: given[value] for at, value in cut.inputs.items()}])
+        return row if isinstance(row, Failure) else [np.asarray(data) for data in row]
 
     def run(self, graph: Graph, feeds: Sequence[Mapping[int, Data]]) -> list[list[Data] | Failure]:
         ends = model_ends(graph)
@@ -70,8 +91,7 @@ def _without_weights(graph: Graph, node: Node) -> Node:
     if data is None or data.dtype is None or node.scope or data.nbytes <= _LARGE_BYTES:
         return node
     name = graph.tensor_name(Value(node.id))
-    typed = (Output(name, Fact.of(data.dtype, data.shape)),)
-    return Node(node.id, INPUT_OP[node.dialect], node.dialect, name, Kind.INPUT, outputs=typed)
+    return input_node(node.id, node.dialect, name, Fact.of(data.dtype, data.shape))
 
 
 def _is_computed(graph: Graph, value: Value) -> bool:

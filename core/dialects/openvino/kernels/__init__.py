@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from functools import partial
 
+from passlens.core.dialects.kernels import Kernel, run_function
 from passlens.core.dialects.openvino.kernels import (
     convolutions,
     elementwise,
     interpolate,
     rearranging,
 )
-from passlens.core.dialects.tensorflow.kernels.signature import Kernel, run_function
 
 KERNELS: Mapping[str, Kernel] = {
     op: partial(run_function, function)

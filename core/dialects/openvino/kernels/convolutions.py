@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from passlens.core.dialects.kernels import Function, wide
 from passlens.core.dialects.openvino.inference.attributes import flag, word
-from passlens.core.dialects.tensorflow.kernels.signature import Function, wide
 from passlens.core.graph import Array, Node
 
 

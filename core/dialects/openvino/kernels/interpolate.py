@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from passlens.core.dialects.kernels import Function, UnsettledError
 from passlens.core.dialects.openvino.inference.attributes import flag, word
-from passlens.core.dialects.tensorflow.kernels.signature import Function, UnsettledError
 from passlens.core.graph import Array, Node
 
 _EPSILON = np.float32(1e-6)

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from passlens.core.dialects.kernels import Function, ignoring_node
 from passlens.core.dialects.openvino.inference.attributes import flag, word
-from passlens.core.dialects.tensorflow.kernels.signature import Function, ignoring_node
 from passlens.core.graph import Array, Node
 
 

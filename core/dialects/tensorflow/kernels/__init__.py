@@ -8,6 +8,7 @@ gives, as when its devices disagree.
 from collections.abc import Mapping
 from functools import partial
 
+from passlens.core.dialects.kernels import Kernel, run_function
 from passlens.core.dialects.tensorflow.kernels import (
     convolutions,
     draws,
@@ -19,7 +20,6 @@ from passlens.core.dialects.tensorflow.kernels import (
     reductions,
     sparse,
 )
-from passlens.core.dialects.tensorflow.kernels.signature import Kernel, run_function
 
 KERNELS: Mapping[str, Kernel] = {
     op: partial(run_function, function)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from passlens.core.dialects.kernels import Function, UnsettledError, wide
 from passlens.core.dialects.tensorflow.inference.windows import Slide, slides, to_channels_last
 from passlens.core.dialects.tensorflow.kernels.layout import channels_last, own_layout
-from passlens.core.dialects.tensorflow.kernels.signature import Function, UnsettledError, wide
 from passlens.core.graph import Array, Node
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from passlens.core.dialects.tensorflow.kernels.signature import Function
+from passlens.core.dialects.kernels import Function
 from passlens.core.graph import Array, Node
 
 _STEPS = 2**7  # what the narrowest float can tell apart below 1

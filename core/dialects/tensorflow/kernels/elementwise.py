@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from passlens.core.dialects.tensorflow.kernels.signature import (
+from passlens.core.dialects.kernels import (
     Function,
     UnsettledError,
     ignoring_node,

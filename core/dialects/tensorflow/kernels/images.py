@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from passlens.core.dialects.kernels import Function
 from passlens.core.dialects.tensorflow.kernels.indexing import check_indices
 from passlens.core.dialects.tensorflow.kernels.layout import channels_last, own_layout
-from passlens.core.dialects.tensorflow.kernels.signature import Function
 from passlens.core.graph import Array, Node
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from passlens.core.dialects.kernels import Function
 from passlens.core.dialects.tensorflow.inference.strided_slice import subscripts
-from passlens.core.dialects.tensorflow.kernels.signature import Function
 from passlens.core.graph import Array, Node
 
 

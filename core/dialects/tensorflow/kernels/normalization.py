@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from passlens.core.dialects.kernels import Function
 from passlens.core.dialects.tensorflow.kernels.layout import channels_last, own_layout
-from passlens.core.dialects.tensorflow.kernels.signature import Function
 from passlens.core.graph import Array, Node
 
 

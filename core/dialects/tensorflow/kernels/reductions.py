@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from passlens.core.dialects.tensorflow.kernels.signature import Function
+from passlens.core.dialects.kernels import Function
 from passlens.core.graph import Array, Node
 
 

@@ -137,7 +137,7 @@ def test_a_hang_is_a_crash_and_the_next_run_works():
 
 
 def test_a_killed_child_is_a_crash_and_the_next_run_works(engines):
-    child = engines._onnx_engine().runtime.start()
+    child = engines._engine_of("onnx").runtime.start()
     Timer(0.3, os.kill, (child, signal.SIGTERM)).start()
     assert run(engines, ENDLESS, [X])[0].cause is Cause.CRASHED
     assert run(engines, RELU, [X])[0][0].tolist() == [1, 0]

@@ -1,0 +1,28 @@
+"""How a dialect's graphs are put together and named."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class TensorNames(Enum):
+    REQUIRED = auto()  # each tensor has a name of its own, by which its readers find it
+    OPTIONAL = auto()  # a tensor may have one
+    AFTER_NODE = auto()  # a tensor goes by "node:port", and that is how an output is fetched
+
+
+@dataclass(frozen=True, slots=True)
+class Conventions:
+    """The ops are those that passlens gives to the inputs, outputs and constants that it makes.
+
+    `loop_ends` are the ops whose results go back to the top of a loop, which is then no cycle.
+    `ordered_ends` is false if a model's inputs and outputs are only ever used by name.
+    `default_domain` is what the page calls the domain that has no name.
+    """
+
+    input_op: str = "Input"
+    output_op: str = "Output"
+    constant_op: str = "Const"
+    tensor_names: TensorNames = TensorNames.OPTIONAL
+    ordered_ends: bool = True
+    loop_ends: frozenset[str] = frozenset()
+    default_domain: str = ""

@@ -1,0 +1,83 @@
+"""IR's own XML and weights, in traces and diffs."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from xml.etree.ElementTree import ParseError
+
+from passlens.core.dialects.native import NativeData, Span
+from passlens.core.dialects.openvino.files.parsing import thaw
+from passlens.core.dialects.openvino.files.weights import Stored, WeightsFile
+from passlens.core.graph import Kind, ModelInfo, Node, Tensor
+from passlens.core.trace import fields as f
+from passlens.core.trace.fields import DamageError, Fields
+
+if TYPE_CHECKING:
+    from passlens.core.trace.archive import DataSink
+
+_NOT_BODY = ("data", "input", "output", "rt_info")
+
+
+class OpenVinoData(NativeData):
+    def check_info(self, info: ModelInfo) -> None:
+        _check_xml(info.native)
+
+    def check_node(self, node: Node) -> None:
+        _check_xml(node.native)
+        for output in node.outputs:
+            if node.kind is not Kind.OUTPUT:
+                _check_xml(output.native)
+            elif output.native.decode(errors="ignore").encode() != output.native:
+                raise DamageError("an output's names are not UTF-8")
+
+    def significant_native(self, node: Node) -> Hashable:
+        """IR keeps a body inside its layer. Its weights are among the node's attributes."""
+        if b"body" not in node.native:
+            return ()
+        parts = (part for part in thaw(node.native) if part.tag not in _NOT_BODY)
+        return tuple(
+            (each.tag, *sorted(i for i in each.items() if i[0] not in ("name", "names", "offset")))
+            for part in parts
+            for each in part.iter()
+        )
+
+    def owns(self, origin: object) -> bool:
+        return isinstance(origin, Stored)
+
+    def weights_file(self, origin: Stored) -> Path | None:
+        return origin.file.path
+
+    def fingerprint(self, origin: Stored) -> Hashable:
+        return origin.element_type, hashlib.sha256(origin.content).digest()
+
+    def store(self, origin: Stored, sink: DataSink) -> dict[str, Any]:
+        return {"element_type": origin.element_type, "data": sink.add(origin.content)}
+
+    def restore(self, fields: Fields, shape: tuple[int, ...], span: Span, trace: Path) -> Tensor:
+        data = fields.need("data", span)
+        described = {
+            "element_type": fields.need("element_type", f.text),
+            "shape": ",".join(map(str, shape)),
+            "offset": "0",
+            "size": str(len(data)),
+        }
+        return _HeldWeights(trace, data).tensor(described, f"in {trace.name}")
+
+
+class _HeldWeights(WeightsFile):
+    """Stands for a .bin, and opens none."""
+
+    def __init__(self, trace: Path, content: memoryview) -> None:
+        self.model = self.path = trace
+        self.content = content
+
+
+def _check_xml(data: bytes) -> None:
+    try:
+        if data:
+            thaw(data)
+    except (ParseError, LookupError, ValueError):
+        raise DamageError("it holds invalid XML") from None

@@ -1,0 +1,70 @@
+"""Runs IR's ops on our kernels, and the rest on OpenVINO if it is installed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from passlens.core.dialects.kernels import Kernel
+from passlens.core.dialects.openvino.inference.opsets import why_undefined
+from passlens.core.dialects.openvino.kernels import KERNELS, KERNELS_IN_GRAPHDEF
+from passlens.core.dialects.optional_engine import OptionalEngine
+from passlens.core.dialects.runtime import Runtime
+from passlens.core.formats import write_model
+from passlens.core.graph import Array, Dialect, Fact, Graph, Kind, ModelInfo, Node, Tensor, Value
+from passlens.core.process.child import Child
+from passlens.core.verify.cutout import cut_out
+
+
+class OpenVinoRuntime(Runtime):
+    def __init__(self) -> None:
+        super().__init__(KERNELS, OpenVinoEngine)
+
+    def kernel(self, node: Node, info: ModelInfo) -> Kernel | None:
+        return (KERNELS_IN_GRAPHDEF if info.format is Dialect.TENSORFLOW else KERNELS).get(node.op)
+
+    def why_undefined(self, node: Node) -> str:
+        return why_undefined(node.op, node.version) or ""
+
+
+class OpenVinoEngine(OptionalEngine):
+    def __init__(self, timeout: float) -> None:
+        worker = Path(__file__).with_name("worker.py")
+        super().__init__("openvino", Child("OpenVINO", worker, timeout))
+
+    def ask(self, graph: Graph, node: Node, inputs: Sequence[Array]) -> list[Array]:
+        """Integer vectors become constants, since many layers insist on constant axes or sizes."""
+        arrays = dict(zip(filter(None, graph.inputs(node.id)), inputs, strict=True))
+        edges = [edge for edge in graph.in_edges(node.id) if edge.carries_data]
+        sources = {value: Value(node.id + 1 + at) for at, value in enumerate(arrays)}
+        records = [
+            _source(sources[value].node, array, graph[value.node].kind is Kind.CONSTANT)
+            for value, array in arrays.items()
+        ]
+        alone = Graph(
+            ModelInfo(Dialect.OPENVINO),
+            [replace(node, order=1), *records],
+            [edge._replace(source=sources[edge.value].node, source_port=0) for edge in edges],
+        )
+        given = {sources[value]: array for value, array in arrays.items()}
+
+        def fact(value: Value) -> Fact:
+            return Fact.of(given[value].dtype, given[value].shape)
+
+        outputs = [Value(node.id, port) for port in range(len(node.outputs))]
+        cut = cut_out(alone, [node.id], outputs, fact)
+        feed = {cut.graph[at].name: given[value] for at, value in cut.inputs.items()}
+        with TemporaryDirectory(prefix="passlens-") as folder:
+            path = Path(folder, "node.xml")
+            write_model(cut.graph, path)
+            return list(self.child.ask(str(path), feed))
+
+
+def _source(at: int, array: Array, constant: bool) -> Node:
+    name, version = f"passlens_input_{at}", "opset1"
+    if constant or (array.dtype.kind in "iu" and array.ndim <= 1):
+        data = Tensor.of(array)
+        return Node(at, "Const", Dialect.OPENVINO, name, Kind.CONSTANT, version=version, data=data)
+    return Node(at, "Parameter", Dialect.OPENVINO, name, Kind.INPUT, version=version)

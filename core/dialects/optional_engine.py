@@ -1,0 +1,48 @@
+"""An engine whose library need not be installed, and which takes what the kernels leave."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+from passlens.core.dialects.runtime import Engine
+from passlens.core.errors import ModelError
+from passlens.core.graph import Array, Graph, Node
+from passlens.core.process.child import Child, RefusalError
+from passlens.core.verify.engines.results import Cause, Failure
+
+_LACKS = re.compile(
+    r"not (supported|implemented|registered)|unsupported|no opkernel|cannot start|cannot create"
+    r"|does(n't| not) (support|contain the operation)",
+    re.IGNORECASE,
+)
+
+
+class OptionalEngine(Engine, ABC):
+    """`library` is what the child imports, and the name of the extra that installs it."""
+
+    def __init__(self, library: str, child: Child) -> None:
+        self._library = library
+        self.child = child
+
+    @abstractmethod
+    def ask(self, graph: Graph, node: Node, inputs: Sequence[Array]) -> list[Array]: ...
+
+    def run_node(
+        self, graph: Graph, node: Node, inputs: Sequence[Array], lack: str
+    ) -> Sequence[Array] | Failure:
+        if find_spec(self._library) is None:
+            advice = f"install passlens[{self._library}] to run it"
+            return Failure(Cause.UNSUPPORTED, f"{lack}; {advice}")
+        try:
+            return self.ask(graph, node, inputs)
+        except ModelError as error:
+            return Failure(Cause.UNSUPPORTED, str(error))
+        except RefusalError as error:
+            cause = Cause.UNSUPPORTED if _LACKS.search(str(error)) else Cause.INVALID
+            return Failure(cause, str(error))
+
+    def close(self) -> None:
+        self.child.close()

@@ -1,0 +1,72 @@
+"""How a dialect's nodes are run, for checks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from passlens.core.dialects.kernels import Kernel
+from passlens.core.graph import Array, Fact, Graph, ModelInfo, Node, Value
+from passlens.core.verify.engines.results import Cause, Data, Failure
+
+
+class Engine:
+    """A library that runs nodes, usually in a child process. This one runs none."""
+
+    def start(self) -> None:
+        """Get ready, if it is sure to be needed, and do not wait."""
+
+    def run_node(
+        self, graph: Graph, node: Node, inputs: Sequence[Array], lack: str
+    ) -> Sequence[Array] | Failure:
+        """Run a node that no kernel will. `lack` says why none does."""
+        return Failure(Cause.UNSUPPORTED, lack)
+
+    def run(
+        self, graph: Graph, feeds: Sequence[Mapping[int, Data]]
+    ) -> list[list[Data] | Failure] | None:
+        """Run a graph of its dialect alone on each feed. None leaves it to go node by node."""
+        return None
+
+    def load(self, graph: Graph) -> Failure | None:
+        """Why a whole model does not load, which its pieces may not show."""
+        return None
+
+    def close(self) -> None:
+        """Any thread may call it, to abort a run."""
+
+
+@dataclass(frozen=True, slots=True)
+class BodyInput:
+    """What a body's input holds in the first iteration: the owner's input `source`, or its first
+    slice along `axis`. With no source it is the loop's count, or else its condition."""
+
+    source: Value | None = None
+    axis: int | None = None
+    counts: bool = False
+
+
+class Runtime:
+    """`kernels` are numpy functions by op. `engine` is called with a time limit in seconds."""
+
+    def __init__(
+        self,
+        kernels: Mapping[str, Kernel] | None = None,
+        engine: Callable[[float], Engine] = lambda timeout: Engine(),
+    ) -> None:
+        self.kernels = kernels or {}
+        self.engine = engine
+
+    def kernel(self, node: Node, info: ModelInfo) -> Kernel | None:
+        return self.kernels.get(node.full_op)
+
+    def why_undefined(self, node: Node) -> str:
+        """Why the real runtime would reject an op that a kernel runs all the same."""
+        return ""
+
+    def body_input(self, graph: Graph, owner: Node, position: int) -> BodyInput | None:
+        return None
+
+    def sequence_of(self, item: Array) -> Fact:
+        """The type of a list of such tensors."""
+        return Fact()

@@ -1,0 +1,28 @@
+"""Runs TensorFlow's ops on our kernels, and the rest on TensorFlow if it is installed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from passlens.core.dialects.optional_engine import OptionalEngine
+from passlens.core.dialects.runtime import Runtime
+from passlens.core.dialects.tensorflow.files.attributes import encode_attribute
+from passlens.core.dialects.tensorflow.kernels import KERNELS, RANDOM_KERNELS
+from passlens.core.graph import Array, Dialect, Graph, Node
+from passlens.core.process.child import Child
+from passlens.core.verify.engines.seeds import seed_for
+
+
+class TensorFlowEngine(OptionalEngine):
+    def __init__(self, timeout: float) -> None:
+        worker = Path(__file__).with_name("worker.py")
+        super().__init__("tensorflow", Child("TensorFlow", worker, timeout))
+
+    def ask(self, graph: Graph, node: Node, inputs: Sequence[Array]) -> list[Array]:
+        attrs = {key: encode_attribute(v).SerializeToString() for key, v in node.attrs.items()}
+        library = graph.info.native if graph.info.format is Dialect.TENSORFLOW else b""
+        return list(self.child.ask(node.op, attrs, inputs, library, seed_for(node.order)))
+
+
+RUNTIME = Runtime({**KERNELS, **RANDOM_KERNELS, "NoOp": lambda node, inputs: []}, TensorFlowEngine)
