@@ -15,9 +15,15 @@ from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
 from passlens.core.adapters.black_box import BlackBox
+from passlens.core.dialects import definition_of
 from passlens.core.errors import ModelError, PasslensError, UsageError
-from passlens.core.formats import USUAL_SUFFIX, FactLookup, read_model, write_model
-from passlens.core.graph import Dialect, Graph, Kind
+from passlens.core.formats import (
+    FactLookup,
+    read_model,
+    usual_suffix,
+    write_model,
+)
+from passlens.core.graph import Graph, Kind
 from passlens.core.rewrite.passes import Options, Phase, pass_fields
 
 TIMEOUT_SECONDS = 600
@@ -93,9 +99,10 @@ class _Program:
 
     def transform(self, graph: Graph, facts: FactLookup | None) -> Graph:
         dialect = graph.info.format
-        suffix = USUAL_SUFFIX[dialect]
-        # A GraphDef does not say what its outputs are.
-        ends = graph.of_kind(Kind.OUTPUT) if dialect is Dialect.TENSORFLOW else []
+        suffix = usual_suffix(dialect)
+        ends = (
+            [] if definition_of(dialect).conventions.states_outputs else graph.of_kind(Kind.OUTPUT)
+        )
         with TemporaryDirectory(prefix="passlens-", ignore_cleanup_errors=True) as folder:
             source, target = Path(folder, f"in{suffix}"), Path(folder, f"out{suffix}")
             write_model(graph, source, facts)

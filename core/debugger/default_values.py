@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from passlens.core.dialects.onnx.passes.on_request.freeze_weights import freeze_weights
+from passlens.core.dialects import definition_of
 from passlens.core.graph import Graph, Kind
 from passlens.core.rewrite.explain import Explanation
 from passlens.core.rewrite.outcome import Verdict
@@ -19,11 +19,12 @@ def blame_default_values(
     now: Explanation, node: int, space: Workspace, ask: Callable[[int], Explanation]
 ) -> Explanation:
     """Suggest freezing the weights, if doing so to those nearby changes the answer."""
-    if FREEZE_ADVICE in now.reason or now.pass_name == freeze_weights.name:
+    freeze = definition_of(space.graph.info.format).passes.freeze
+    if freeze is None or FREEZE_ADVICE in now.reason or now.pass_name == freeze.name:
         return now
     with space.trial() as apply:
         for weight in _defaults_upstream(space.graph, [node, *now.nodes]):
-            if delta := freeze_weights.attempt(space, weight).delta:
+            if delta := freeze.attempt(space, weight).delta:
                 apply(delta)
                 frozen = ask(node)
                 if frozen.verdict is Verdict.MATCHES or frozen.reason != now.reason:

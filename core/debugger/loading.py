@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.extensions import Extensions, RuleSource
@@ -14,16 +14,14 @@ from passlens.core.debugger.outputs import InputFile, model_files
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.record import LoadOptions
 from passlens.core.debugger.snapshots import leading_through, read_snapshots, snapshot_files
-from passlens.core.dialects.onnx.passes.on_request.upgrade_opset import check_upgradable
+from passlens.core.dialects import definition_of
 from passlens.core.errors import UsageError
-from passlens.core.formats import read_model
+from passlens.core.formats import adopt_model, parse_model, read_model
 from passlens.core.graph import Array, Graph
 from passlens.core.trace.archive import is_trace
 
-if TYPE_CHECKING:
-    from onnx import ModelProto
-
-ModelSource: TypeAlias = "str | PathLike[str] | ModelProto"
+ModelSource: TypeAlias = str | PathLike[str] | object
+"""A path, or a model in memory of a type that some format adopts."""
 
 
 def load(
@@ -60,10 +58,8 @@ def load(
             graph.apply(with_stated_shapes(graph, shape_delta(graph, name, shape)))
         return graph
 
-    if isinstance(model, str) and "=>" in model and "{" in model:
-        from passlens.core.dialects.onnx.files import parse_text
-
-        model = parse_text(model.removeprefix("\ufeff"))
+    if isinstance(model, str) and (parsed := parse_model(model)) is not None:
+        model = parsed
     path = _path_of(model)
     if path and against is None and is_trace(path):
         if layout or opset or outputs or inputs:
@@ -79,7 +75,7 @@ def load(
         pipeline = Pipeline.build(extensions.passes, only, _names(skip), installed, opset)
         graph = read(model)
         if opset is not None:
-            check_upgradable(graph.info, opset)
+            definition_of(graph.info.format).passes.check_upgradable(graph.info, opset)
     elif opset is not None:
         raise UsageError("an opset cannot be set for a diff or for snapshots")
     elif against is not None:
@@ -116,7 +112,7 @@ def read_source(
         return _from_trace(Path(model), Extensions(), trace_model).graph.fork()
     if isinstance(model, str | PathLike):
         return read_model(Path(model), outputs)
-    return _in_memory(model, outputs)
+    return adopt_model(model, outputs)
 
 
 def _path_of(model: ModelSource) -> Path | None:
@@ -125,15 +121,3 @@ def _path_of(model: ModelSource) -> Path | None:
 
 def _names(names: Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
-
-
-def _in_memory(model: object, outputs: Sequence[str]) -> Graph:
-    import onnx
-
-    from passlens.core.dialects.onnx.files import from_proto
-
-    if not isinstance(model, onnx.ModelProto):
-        raise UsageError(f"a model is a path or an onnx.ModelProto, not {type(model).__name__}")
-    own = onnx.ModelProto()
-    own.CopyFrom(model)  # weights load lazily, and the caller may go on changing theirs
-    return from_proto(own, outputs=outputs)

@@ -12,7 +12,11 @@ from itertools import combinations, product
 from pathlib import Path
 
 from passlens.core.errors import UsageError
-from passlens.core.formats import SUFFIXES, check_target, files_written
+from passlens.core.formats import (
+    all_formats,
+    dialect_named_by,
+    files_written,
+)
 from passlens.core.graph import Graph
 from passlens.core.trace.archive import SUFFIX, is_trace
 
@@ -57,13 +61,12 @@ class Output:
     @classmethod
     def model(cls, name: str, graph: Graph, path: Path) -> Output:
         _require_writable(path)
-        check_target(graph.info.format, path)
         side_files = (file for file in files_written(graph, path) if file != path)
         return cls(name, [path, *side_files], _MODEL_ROLES)
 
     @classmethod
     def trace(cls, name: str, path: Path) -> Output:
-        if path.suffix.lower() in (*SUFFIXES, ".bin", ".data"):
+        if any(path.suffix.lower() in (*f.suffixes, *f.side_suffixes) for f in all_formats()):
             raise UsageError(f"{path} is a name for a model; let a trace's name end in {SUFFIX}")
         return cls(name, [path], [Role.TRACE])
 
@@ -75,7 +78,7 @@ class Output:
 def model_files(path: Path | None, graph: Graph, *, other: bool = False) -> list[InputFile]:
     """The model or trace that a graph was read from, and the files that came with it."""
     model, weights = (Role.OTHER_MODEL, Role.OTHER_WEIGHTS) if other else (Role.MODEL, Role.WEIGHTS)
-    roles = {file: model if file.suffix.lower() in SUFFIXES else weights for file in graph.files}
+    roles = {file: model if dialect_named_by(file) else weights for file in graph.files}
     if path is not None:
         roles[path.absolute()] = Role.TRACE if is_trace(path) else model
     return [InputFile(file, roles[file]) for file in sorted(roles)]

@@ -9,7 +9,7 @@ from functools import cached_property
 from passlens.core.adapters import ready_made
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.history import Cursor, Step
-from passlens.core.dialects.onnx.passes.on_request.upgrade_opset import upgrade_to
+from passlens.core.dialects.registry import added_definitions, definitions
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.passes import ALWAYS_ON, BUILT_IN
 from passlens.core.passes.clean_up import clean_up
@@ -50,10 +50,12 @@ class Pipeline:
         Another optimiser's passes are there only if `only` names them.
         """
         only = None if only is None else list(only)
+        installed = [*installed, *(p for each in added_definitions() for p in each.passes.listed)]
         taken = {each.name for each in (*own, *installed)}
         tools = ready_made.pipelines(name for name in only or () if name not in taken)
         borrowed = [each for members in tools.values() for each in members]
-        upgrade = [] if opset is None else [upgrade_to(opset)]
+        upgrades = filter(None, (each.passes.upgrade for each in definitions()))
+        upgrade = [] if opset is None else [make(opset) for make in upgrades]
         always = _ALWAYS | {each.name for each in upgrade}
         passes = _in_order([*upgrade, *BUILT_IN, *installed, *borrowed], own)
         names = {tool: {each.name for each in members} for tool, members in tools.items()}

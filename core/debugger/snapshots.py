@@ -9,22 +9,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.dialects.foreign import is_foreign_folder
 from passlens.core.errors import ModelError, UsageError, unknown_name
-from passlens.core.formats import SUFFIXES, USUAL_SUFFIX, write_model
+from passlens.core.formats import (
+    dialect_named_by,
+    format_of,
+    usual_suffix,
+    write_model,
+)
 from passlens.core.graph import Graph
 
 if TYPE_CHECKING:
     from passlens.core.debugger.loading import ModelSource
 
-_OTHER_KINDS = ("saved_model.pb", "saved_model.pbtxt", "checkpoint")
-
 
 def snapshot_files(folder: Path) -> list[Path]:
     """The models in a folder, with 2 before 10. Empty if it is no folder of snapshots."""
     try:
-        if not folder.is_dir() or any((folder / name).exists() for name in _OTHER_KINDS):
+        if not folder.is_dir() or format_of(folder) or is_foreign_folder(folder):
             return []
-        files = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES]
+        files = [path for path in folder.iterdir() if dialect_named_by(path)]
         visible = (path for path in files if path.is_file() and not path.name.startswith("."))
         return sorted(visible, key=_natural)
     except OSError as error:
@@ -36,7 +40,7 @@ def read_snapshots(files: list[Path], read: Callable[[Path], Graph]) -> dict[str
     from passlens.core.diff import same_graph
 
     for path in files:
-        if SUFFIXES[path.suffix.lower()] is not SUFFIXES[files[0].suffix.lower()]:
+        if dialect_named_by(path) is not dialect_named_by(files[0]):
             names = f"{files[0].name} and {path.name}"
             raise ModelError(f"the snapshots in {path.parent} are not of one format: {names}")
     distinct: dict[str, Graph] = {}
@@ -77,7 +81,7 @@ def snapshot(model: ModelSource, name: str, folder: str | PathLike[str] = "snaps
     numbers = (re.match(r"\d+", path.name) for path in folder.iterdir())
     number = max((int(found[0]) + 1 for found in numbers if found), default=0)
     plain = re.sub(r"[^\w.-]+", "-", name)
-    path = folder / f"{number:03}-{plain}{USUAL_SUFFIX[graph.info.format]}"
+    path = folder / f"{number:03}-{plain}{usual_suffix(graph.info.format)}"
     write_model(graph, path)
     return path
 

@@ -16,6 +16,8 @@ class Conventions:
 
     `loop_ends` are the ops whose results go back to the top of a loop, which is then no cycle.
     `ordered_ends` is false if a model's inputs and outputs are only ever used by name.
+    `typed_outputs` is true if a file must give the type of each output.
+    `states_outputs` is false if a file does not say which tensors are its outputs.
     `default_domain` is what the page calls the domain that has no name.
     """
 
@@ -24,5 +26,7 @@ class Conventions:
     constant_op: str = "Const"
     tensor_names: TensorNames = TensorNames.OPTIONAL
     ordered_ends: bool = True
+    typed_outputs: bool = False
+    states_outputs: bool = True
     loop_ends: frozenset[str] = frozenset()
     default_domain: str = ""

@@ -2,39 +2,54 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from passlens.core.dialects.conventions import Conventions
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.builder import Builder
+    from passlens.core.dialects.captions import Captions
+    from passlens.core.dialects.catalogue import Catalogue
+    from passlens.core.dialects.control_flow import ControlFlow
+    from passlens.core.dialects.formats import Format
     from passlens.core.dialects.hints import OpHints
     from passlens.core.dialects.native import NativeData
+    from passlens.core.dialects.own_passes import OwnPasses
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
 
 
-class DialectDefinition(ABC):
-    """A family of operations. Import libraries only when they are needed, as they are slow to."""
+class DialectDefinition:
+    """A family of operations, as a set of parts. All but the first three have defaults.
+
+    A subclass sets a part as a class attribute, or as a cached property if it is slow to import.
+    """
 
     name: str
     title: str
+    formats: Sequence[Format]
     conventions: Conventions = Conventions()
 
-    @property
-    @abstractmethod
-    def ops(self) -> OpSet: ...
+    def infer(self, call: Call) -> Inferred:
+        """What is known of a node's results, given its inputs."""
+        from passlens.core.inference.call import Inferred
 
-    @abstractmethod
-    def infer(self, call: Call) -> Inferred: ...
+        return Inferred()
 
     @cached_property
-    def native(self) -> NativeData:
-        from passlens.core.dialects.native import NativeData
+    def ops(self) -> OpSet:
+        from passlens.core.dialects.traits import OpSet
 
-        return NativeData()
+        return OpSet()
+
+    @cached_property
+    def hints(self) -> OpHints:
+        from passlens.core.dialects.hints import OpHints
+
+        return OpHints()
 
     @cached_property
     def runtime(self) -> Runtime:
@@ -43,7 +58,37 @@ class DialectDefinition(ABC):
         return Runtime()
 
     @cached_property
-    def hints(self) -> OpHints:
-        from passlens.core.dialects.hints import OpHints
+    def builder(self) -> Builder:
+        from passlens.core.dialects.builder import Builder
 
-        return OpHints()
+        return Builder()
+
+    @cached_property
+    def control_flow(self) -> type[ControlFlow]:
+        from passlens.core.dialects.control_flow import ControlFlow
+
+        return ControlFlow
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        from passlens.core.dialects.catalogue import Catalogue
+
+        return Catalogue()
+
+    @cached_property
+    def native(self) -> NativeData:
+        from passlens.core.dialects.native import NativeData
+
+        return NativeData()
+
+    @cached_property
+    def passes(self) -> OwnPasses:
+        from passlens.core.dialects.own_passes import OwnPasses
+
+        return OwnPasses()
+
+    @cached_property
+    def captions(self) -> Captions:
+        from passlens.core.dialects.captions import Captions
+
+        return Captions()

@@ -1,4 +1,4 @@
-"""What checks and diffs assume of an op from its name.
+"""What checks, diffs and edits by hand assume of an op from its name.
 
 Hints steer which samples are drawn and how changes are grouped. Unlike traits they prove nothing,
 and no rewrite rests on them. The defaults are the names that the field shares.
@@ -18,6 +18,7 @@ def _ops(names: str) -> frozenset[str]:
 class OpHints:
     copies: frozenset[str] = _ops("Identity")
     transposes: frozenset[str] = _ops("Transpose")
+    reshapes: frozenset[str] = _ops("Reshape")
     conversions: frozenset[str] = _ops("Cast CastLike Convert ConvertLike")
     bounds: frozenset[str] = _ops("Clamp Clip ClipByValue Max Maximum Min Minimum")
     read_sizes: frozenset[str] = _ops("Rank Shape ShapeN ShapeOf Size")

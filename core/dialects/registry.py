@@ -42,11 +42,13 @@ def definition_of(dialect: str) -> DialectDefinition:
 
 
 def definitions() -> Iterator[DialectDefinition]:
-    """The built-in ones come first, so a search that ends among them imports no package.
-
-    A broken package is passed over. It is reported when its dialect is asked for by name.
-    """
+    """The built-in ones come first, so a search that ends among them imports no package."""
     yield from map(definition_of, BUILT_IN)
+    yield from added_definitions()
+
+
+def added_definitions() -> Iterator[DialectDefinition]:
+    """A broken package is passed over here, and reported when its dialect is wanted."""
     for name in _installed():
         try:
             yield definition_of(name)

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
-from passlens.core.editing.catalogue import attribute_value, signature_of
+from passlens.core.dialects import definition_of
 from passlens.core.editing.hand import HandEdit
 from passlens.core.editing.literals import array_of, parse_value
-from passlens.core.editing.wiring import converted_type
 from passlens.core.errors import EditError
-from passlens.core.graph import NOTHING_KNOWN, Delta, Dialect, Fact, Kind, Node, Tensor, Value
+from passlens.core.graph import NOTHING_KNOWN, Delta, Fact, Kind, Node, Tensor, Value
 from passlens.core.rewrite.workspace import Workspace
 
 
 def set_attribute(space: Workspace, node: Node, name: str, value: Any) -> Delta:
     if node.kind is not Kind.OP:
         raise EditError(f"{node.label} is no operation, so it has no attributes to set")
-    attrs = dict(node.attrs)
+    attrs, catalogue = dict(node.attrs), definition_of(node.dialect).catalogue
     if value is not None:
-        signature = signature_of(space.graph, node.full_op, node.dialect, node)
-        attrs[name] = attribute_value(signature, node.dialect, node.full_op, name, value)
+        signature = catalogue.signature(space.graph, node.full_op, node)
+        attrs[name] = catalogue.attribute(signature, node.full_op, name, value)
     elif attrs.pop(name, None) is None:
         raise EditError(f'{node.label} has no attribute "{name}" to remove')
     edit = HandEdit(space, node.id)
     edit.change(node.id, attrs=attrs)
-    if node.dialect is Dialect.OPENVINO and (dtype := converted_type(attrs)) is not None:
-        stated = replace(node.outputs[0].stated or NOTHING_KNOWN, dtype=dtype)
+    was = (node.outputs[0].stated if node.outputs else None) or NOTHING_KNOWN
+    if (stated := catalogue.stated(attrs, was)) and stated is not was:
         edit.change_output(Value(node.id), stated=stated)
     return edit.delta()
 
@@ -49,7 +47,9 @@ def set_constant(space: Workspace, node: Node, values: Any, only_for: Node | Non
             if edge.value == Value(node.id):
                 edit.move(edge, copy.value)
         return edit.delta()
-    edit.change(node.id, data=data, attrs={"value": data} if node.op == "Constant" else node.attrs)
+    edit.change(
+        node.id, data=data, attrs=definition_of(node.dialect).builder.constant_attrs(node, data)
+    )
     if node.outputs[0].stated is not None and data.shape != old.shape:
         edit.change_output(Value(node.id), stated=Fact.of(data.dtype, data.shape))
     return edit.delta()

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from passlens.core.dialects import definition_of
 from passlens.core.editing.hand import HandEdit
-from passlens.core.editing.renaming import check_name, end_naming
+from passlens.core.editing.renaming import check_name
 from passlens.core.editing.targets import ends_reading
 from passlens.core.editing.wiring import require_an_output
 from passlens.core.errors import EditError
@@ -14,7 +15,6 @@ from passlens.core.graph import (
     NOTHING_KNOWN,
     UNKNOWN,
     Delta,
-    Dialect,
     Dim,
     Fact,
     Node,
@@ -67,21 +67,18 @@ def new_output(space: Workspace, value: Value, at: int, name: str = "") -> Node:
     if graph[value.node].scope is not None:
         raise EditError(f"{graph.tensor_name(value)} is inside a body, which alone can read it")
     name = name or _free_name(space, value)
-    stated = _type_of(space, value, "output") if dialect is Dialect.ONNX else None
-    return output_node(at, dialect, name, end_naming(dialect, name, Output(stated=stated)))
+    definition = definition_of(dialect)
+    stated = _type_of(space, value, "output") if definition.conventions.typed_outputs else None
+    return output_node(
+        at, dialect, name, definition.builder.end_output(name, Output(stated=stated))
+    )
 
 
 def new_input(space: Workspace, value: Value, at: int) -> Node:
     """An input that stands for a tensor, and has its name."""
     dialect, name = space.graph.info.format, _free_name(space, value)
     stated = _type_of(space, value, "input")
-    attrs = (
-        {"dtype": stated.dtype}
-        if dialect is Dialect.TENSORFLOW
-        else {"shape": ""}
-        if dialect is Dialect.OPENVINO
-        else {}
-    )
+    attrs = definition_of(dialect).builder.input_attrs(stated)
     return replace(input_node(at, dialect, name, stated), attrs=attrs, order=at)
 
 

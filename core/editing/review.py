@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from passlens.core.editing.catalogue import SAME_TYPES, signature_of
+from passlens.core.dialects import definition_of
+from passlens.core.dialects.hints import hints
 from passlens.core.editing.interface import as_stated
 from passlens.core.errors import EditError
-from passlens.core.graph import UNKNOWN, Delta, Dialect, Fact, Kind, Node, Shape, topological
+from passlens.core.graph import UNKNOWN, Delta, Fact, Kind, Node, Shape, topological
 from passlens.core.graph.dims import name_of, product
 from passlens.core.rewrite.workspace import Workspace
 
@@ -31,7 +32,9 @@ def review(space: Workspace, delta: Delta) -> Review:
     edited = touched.union(*map(graph.successors, constants))
     altered = {node.id for node, _ in delta.changed}
     signatures = {
-        node.id: signature_of(graph, node.full_op, node.dialect, node if node.id in graph else None)
+        node.id: definition_of(node.dialect).catalogue.signature(
+            graph, node.full_op, node if node.id in graph else None
+        )
         for node in (*delta.added, *(graph[node] for node in touched if node in graph))
         if node.kind is Kind.OP and (node.id not in graph or not before[node.id][1])
     }
@@ -61,18 +64,14 @@ def problem(space: Workspace, at: int) -> str:
     failures = (text for _, text in inferred.notes if text.startswith("could not be inferred: "))
     if found := inferred.error or next(failures, "").partition(": ")[2]:
         return found
-    if node.full_op == "Reshape" and (inputs := _inputs(space, at)) and inputs[0]:
+    if node.full_op in hints(node).reshapes and (inputs := _inputs(space, at)) and inputs[0]:
         old, new = inputs[0].shape, inferred.output(0).shape
         if old and new and old.static and new.static and product(old) != product(new):
             return f"{old} cannot be reshaped to {new}"
-    if node.kind is not Kind.OP or node.dialect is Dialect.ONNX:
+    if node.kind is not Kind.OP:
         return ""
-    types = [fact.dtype for fact in _inputs(space, at) if fact]
-    types = types if node.op in SAME_TYPES else types[:1]
-    if node.dialect is Dialect.TENSORFLOW:
-        from passlens.core.dialects.tensorflow.files.signatures import KEEPS_TYPE
-
-        types.append(node.attrs.get("T" if node.op in KEEPS_TYPE else "SrcT"))
+    read = [fact.dtype for fact in _inputs(space, at) if fact]
+    types = definition_of(node.dialect).catalogue.tied_types(node, read)
     names = list(dict.fromkeys(str(dtype) for dtype in types if dtype is not None))
     return f"it mixes the types {' and '.join(names)}" if len(names) > 1 else ""
 
@@ -104,14 +103,11 @@ def _restated(
     if node.kind is not Kind.OP or holds:
         return node
     retyped = [str(f and f.dtype) for f in was[:1]] != [str(f and f.dtype) for f in now[:1]]
-    outputs = []
-    for output in node.outputs:
-        stated = output.stated
-        if stated is not None:
-            # IR has no way to say that a rank is unknown.
-            shape = _loosened(stated).shape if node.dialect is Dialect.OPENVINO else None
-            stated = Fact(None if retyped and node.op != "Convert" else stated.dtype, shape)
-        outputs.append(replace(output, stated=stated))
+    restated = definition_of(node.dialect).catalogue.restated
+    outputs = (
+        replace(output, stated=output.stated and restated(node, output.stated, retyped))
+        for output in node.outputs
+    )
     return replace(node, outputs=tuple(outputs))
 
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from passlens.core.editing.catalogue import SAME_TYPES, attribute_value, signature_of
+from passlens.core.dialects import definition_of
 from passlens.core.editing.hand import HandEdit
 from passlens.core.editing.literals import OpCall, array_of
 from passlens.core.editing.targets import find_tensor
 from passlens.core.errors import EditError
-from passlens.core.graph import CONTROL, Delta, Dialect, DType, Fact, Graph, Kind, Node, Value
+from passlens.core.graph import CONTROL, Delta, Fact, Graph, Kind, Node, Value
 from passlens.core.graph.ends import model_ends
 from passlens.core.rewrite import ValueView
 from passlens.core.rewrite.workspace import Workspace
@@ -60,8 +59,8 @@ def bypass(space: Workspace, node: Node, port: int | None) -> Delta:
 
 def reconnect(space: Workspace, node: Node, port: int, source: Value | None) -> Delta:
     count = len(space.graph.inputs(node.id))
-    extensible = node.kind is Kind.OP and node.dialect is Dialect.ONNX
-    if not 0 <= port < count + 8 * extensible:
+    spare = definition_of(node.dialect).catalogue.spare_inputs if node.kind is Kind.OP else 0
+    if not 0 <= port < count + spare:
         raise EditError(f"{node.label} has no input {port}")
     if source is None and node.kind is Kind.OUTPUT:
         raise EditError(f"the output {node.label} must read something")
@@ -75,7 +74,7 @@ def insert(
     space: Workspace, value: Value, call: OpCall, reader: Node | None, port: int | None
 ) -> Delta:
     """Put an op between a tensor and all its readers, or one, or one port of one."""
-    graph, dialect = space.graph, space.graph.info.format
+    graph = space.graph
     edges = [
         edge
         for edge in graph.readers(value)
@@ -84,37 +83,20 @@ def insert(
     if not edges:
         who = f"{reader.label} does not read" if reader else "nothing reads"
         raise EditError(f"{who} {graph.tensor_name(value)}, so there is no edge to insert on")
-    signature = signature_of(graph, call.op, dialect)
-    given = {n: attribute_value(signature, dialect, call.op, n, v) for n, v in call.attrs.items()}
+    catalogue = definition_of(graph.info.format).catalogue
+    signature = catalogue.signature(graph, call.op)
+    given = {n: catalogue.attribute(signature, call.op, n, v) for n, v in call.attrs.items()}
     edit = HandEdit(space, value.node)
     inputs = _operands(graph, edit, call, value)
     new = edit.add(call.op, *inputs, outputs=signature.outputs, opset=signature.version)
     fact = space.facts(value)
-    attrs = {**signature.defaults, **_input_types(dialect, call.op, fact, signature.attrs), **given}
+    attrs = {**signature.defaults, **catalogue.type_attrs(signature, call.op, fact), **given}
     edit.change(new.id, attrs=attrs, scope=(reader or graph[value.node]).scope)
-    if dialect is Dialect.OPENVINO:  # its inference takes from the file what it cannot work out
-        edit.change_output(Value(new.id), stated=Fact(converted_type(attrs) or fact.dtype))
+    if stated := catalogue.stated(attrs, Fact(fact.dtype)):
+        edit.change_output(Value(new.id), stated=stated)
     for edge in edges:
         edit.move(edge, Value(new.id))
     return edit.delta()
-
-
-def converted_type(attrs: Mapping[str, Any]) -> DType | None:
-    """The type that an IR Convert gives."""
-    from passlens.core.dialects.openvino.files.spelling import DTYPES
-
-    return DTYPES.get(attrs.get("destination_type", ""))
-
-
-def _input_types(dialect: Dialect, op: str, fact: Fact, known: Mapping[str, Any]) -> dict[str, Any]:
-    if dialect is not Dialect.TENSORFLOW:
-        return {}
-    from passlens.core.dialects.tensorflow.files.signatures import KEEPS_TYPE
-
-    if fact.dtype is None:
-        raise EditError(f"the tensor's type is not known, and {op} must state it")
-    name = "SrcT" if op == "Cast" else "T"
-    return {name: fact.dtype} if op == "Cast" or op in KEEPS_TYPE or name in known else {}
 
 
 def _operands(graph: Graph, edit: HandEdit, call: OpCall, value: Value) -> list[ValueView | None]:
@@ -125,23 +107,13 @@ def _operands(graph: Graph, edit: HandEdit, call: OpCall, value: Value) -> list[
         edit.tensor(find_tensor(graph, operand)) if isinstance(operand, str | Value) else None
         for operand in operands
     ]
+    catalogue = definition_of(graph.info.format).catalogue
     types = [tensor.dtype if tensor else None for tensor in inputs]
     for port, operand in enumerate(operands):
         if inputs[port] is None and operand is not None:
             if not isinstance(operand, np.ndarray | np.generic):
                 whole = array_of(operand, None).dtype.kind != "f"
-                operand = array_of(operand, _constant_type(graph, call.op, port, types, whole))
+                dtype = catalogue.operand_type(graph, call.op, port, types, whole)
+                operand = array_of(operand, dtype)
             inputs[port] = edit.constant(operand)
     return inputs
-
-
-def _constant_type(
-    graph: Graph, op: str, port: int, types: Sequence[DType | None], whole: bool
-) -> DType | None:
-    if graph.info.format is Dialect.ONNX:
-        from passlens.core.dialects.onnx.signatures import operand_type
-
-        return operand_type(graph, op, port, types, whole)
-    if op in SAME_TYPES or not whole:
-        return next((dtype for dtype in types if dtype is not None), None)
-    return np.dtype(np.int32 if graph.info.format is Dialect.TENSORFLOW else np.int64)

@@ -1,83 +1,107 @@
-"""Read and write model files. Each format's libraries are imported only when it is used."""
+"""Reads and writes models, in whichever of the dialects' formats takes them."""
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Protocol, TypeAlias, cast
 
-from passlens.core.errors import ModelError
-from passlens.core.formats.foreign import reject_foreign
-from passlens.core.graph import Dialect, Fact, Graph, Value
-from passlens.core.limits import require_small_file
+from passlens.core.dialects import definition_of, definitions
+from passlens.core.dialects.foreign import reject_foreign
+from passlens.core.dialects.formats import FactLookup, Format
+from passlens.core.dialects.registry import broken_packages
+from passlens.core.errors import ModelError, UsageError
+from passlens.core.graph import Dialect, Graph
 
-FactLookup: TypeAlias = Callable[[Value], Fact]
+__all__ = [
+    "FactLookup",
+    "adopt_model",
+    "all_formats",
+    "check_target",
+    "dialect_named_by",
+    "files_written",
+    "format_of",
+    "parse_model",
+    "read_model",
+    "usual_suffix",
+    "write_model",
+]
 
 SUFFIXES = {
-    ".onnx": Dialect.ONNX,
-    ".onnxtxt": Dialect.ONNX,
-    ".onnxtext": Dialect.ONNX,
-    ".pb": Dialect.TENSORFLOW,
-    ".pbtxt": Dialect.TENSORFLOW,
-    ".xml": Dialect.OPENVINO,
+    s: Dialect(d.name) for d in map(definition_of, Dialect) for f in d.formats for s in f.suffixes
 }
-USUAL_SUFFIX = {dialect: suffix for suffix, dialect in reversed(SUFFIXES.items())}
-_BINARY = (".onnx", ".pb")
 
 
-class Format(Protocol):
-    """What each format's package offers."""
+def all_formats() -> Iterator[Format]:
+    return (each for definition in definitions() for each in definition.formats)
 
-    def read(self, path: Path, outputs: Sequence[str]) -> Graph:
-        """`outputs` names the tensors to keep; if it is empty, the model's own are kept."""
 
-    def write(self, graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
-        """Return notes for the user. `facts` is None if the graph is as it was read."""
+def format_of(path: Path) -> Format | None:
+    return next((each for each in all_formats() if each.recognises(path)), None)
+
+
+def dialect_named_by(path: Path) -> Dialect | None:
+    """The dialect whose models have such names. The file need not exist."""
+    owners = (d.name for d in definitions() if any(each.fits(path) for each in d.formats))
+    return next(map(Dialect, owners), None)
+
+
+def usual_suffix(dialect: Dialect) -> str:
+    return next(iter(_suffixes(definition_of(dialect).formats)), "")
 
 
 def read_model(path: Path, outputs: Sequence[str] = ()) -> Graph:
     try:
-        reject_foreign(path)
-        dialect = SUFFIXES.get(path.suffix.lower())
-        if dialect is None:
-            raise ModelError(f"{path} is not a model that passlens reads: {', '.join(SUFFIXES)}")
-        require_small_file(path, text=path.suffix.lower() not in _BINARY)
-        graph = _format(dialect).read(path, outputs)
+        if (found := format_of(path)) is None:
+            reject_foreign(path)
+            known = "; ".join(
+                [", ".join(_suffixes([*all_formats()])), *map(str, broken_packages())]
+            )
+            raise ModelError(f"{path} is not a model that passlens reads: {known}")
+        graph = found.read(path, outputs)
         graph.files |= {path.absolute()}
         return graph
     except OSError as error:
         raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
 
-def check_target(dialect: Dialect, path: Path) -> None:
-    """Refuse a name that a model of this format cannot be saved under."""
-    if SUFFIXES.get(path.suffix.lower()) is not dialect:
-        fitting = " or ".join(suffix for suffix, owner in SUFFIXES.items() if owner is dialect)
+def parse_model(text: str) -> object | None:
+    """The model in memory that the text spells, if it looks like any format's."""
+    parsed = (each.parse(text) for each in all_formats())
+    return next((model for model in parsed if model is not None), None)
+
+
+def adopt_model(model: object, outputs: Sequence[str] = ()) -> Graph:
+    for each in all_formats():
+        if (graph := each.adopt(model, outputs)) is not None:
+            return graph
+    types = " or ".join(each.memory_type for each in all_formats() if each.memory_type)
+    raise UsageError(f"a model is a path or an {types}, not {type(model).__name__}")
+
+
+def check_target(dialect: Dialect, path: Path) -> Format:
+    """The format that saves a model under this name. Refuses a name that none does."""
+    formats = definition_of(dialect).formats
+    found = next((each for each in formats if each.fits(path)), None)
+    if found is None:
+        fitting = " or ".join(_suffixes(formats))
         raise ModelError(f"cannot save this model as {path}: the name must end in {fitting}")
     if not path.parent.is_dir():
         raise ModelError(f"cannot write {path}: there is no folder {path.parent}")
+    return found
 
 
 def files_written(graph: Graph, path: Path) -> list[Path]:
     """Every file that saving under this name may create or replace, now or after rewrites."""
-    match path.suffix.lower():
-        case ".onnx":
-            from passlens.core.dialects.onnx.files.weights import weights_path
-
-            return [path, weights_path(graph, path)]
-        case ".xml":
-            return [path, path.with_suffix(".bin")]
-    return [path]
+    return [path, *check_target(graph.info.format, path).side_files(graph, path)]
 
 
 def write_model(graph: Graph, path: Path, facts: FactLookup | None = None) -> list[str]:
-    check_target(graph.info.format, path)
+    found = check_target(graph.info.format, path)
     try:
-        return _format(graph.info.format).write(graph, path, facts)
+        return found.write(graph, path, facts)
     except OSError as error:
         raise ModelError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _format(dialect: Dialect) -> Format:
-    return cast(Format, importlib.import_module(f"passlens.core.dialects.{dialect}.files"))
+def _suffixes(formats: Sequence[Format]) -> list[str]:
+    return [suffix for each in formats for suffix in each.suffixes]

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from passlens.core.dialects.openvino.inference.opsets import first_opset
+from passlens.core.dialects import definition_of
+from passlens.core.dialects.conventions import TensorNames
 from passlens.core.errors import EditError
 from passlens.core.graph import (
     CONTROL,
@@ -27,8 +28,6 @@ from passlens.core.rewrite.draft import Draft
 from passlens.core.rewrite.splice import splice
 from passlens.core.rewrite.views import NodeView, ValueView
 from passlens.core.rewrite.workspace import Workspace
-
-_CONSTANT_OP = {Dialect.ONNX: "Initializer", Dialect.TENSORFLOW: "Const", Dialect.OPENVINO: "Const"}
 
 Source = ValueView | NodeView
 """A tensor, or a node standing for its first output."""
@@ -73,16 +72,12 @@ class Edit:
             raise TypeError(f"expected an op's name, not {op!r}; edit.replace_uses takes tensors")
         domain, _, bare = op.rpartition(".")
         node = self._new(bare, Kind.OP, name, outputs, dialect)
-        if node.dialect is self._draft.info.format is Dialect.OPENVINO:
-            opset = opset or first_opset(bare)
         node = replace(node, domain=domain, version=opset, attrs=_attributes(attrs))
+        node, self._draft.info = definition_of(node.dialect).builder.new_op(node, self._draft.info)
         self._draft.nodes[node.id] = node
         for port, source in enumerate(inputs):
             if source is not None:
                 self._draft.join(Edge(*_tensor(source).value, node.id, port))
-        info = self._draft.info
-        if node.dialect is Dialect.ONNX and domain and domain not in info.opsets:
-            self.set_model(opsets={**info.opsets, domain: 1})
         return NodeView(self._space, node)
 
     def constant(
@@ -96,7 +91,10 @@ class Edit:
         dialect = self._space.graph.info.format
         name = name or f"{self._anchor.label}/const"
         node = replace(
-            self._new(_CONSTANT_OP[dialect], Kind.CONSTANT, name, 1, dialect), data=values
+            self._new(
+                definition_of(dialect).conventions.constant_op, Kind.CONSTANT, name, 1, dialect
+            ),
+            data=values,
         )
         self._draft.nodes[node.id] = node
         return NodeView(self._space, node).output
@@ -165,7 +163,9 @@ class Edit:
         """Make an input that has a default value a constant with that value."""
         if _node(node).kind is not Kind.INPUT or node.record.data is None:
             raise EditError(f"{node.name} is no input with a default value")
-        self._change(node, op=_CONSTANT_OP[node.dialect], kind=Kind.CONSTANT)
+        self._change(
+            node, op=definition_of(node.dialect).conventions.constant_op, kind=Kind.CONSTANT
+        )
 
     def hoist(self, node: NodeView) -> None:
         """Move a node out of its body, to beside the anchor."""
@@ -194,7 +194,7 @@ class Edit:
         dialect = dialect or anchor.dialect
         name = self._unique(name or f"{anchor.label}/{op}")
         tensors = [""] * outputs
-        if dialect is Dialect.ONNX:  # the one format in which every tensor needs a name
+        if definition_of(dialect).conventions.tensor_names is TensorNames.REQUIRED:
             numbered = (self._unique(f"{name}_output_{port}") for port in range(outputs))
             tensors = [name] if kind is Kind.CONSTANT else list(numbered)
         self._next_id += 1

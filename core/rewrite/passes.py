@@ -174,6 +174,7 @@ def _names(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def _member(what: str, choices: type[StrEnum], name: str) -> StrEnum:
-    if name not in list(choices):
-        raise unknown_name(what, name, choices)
-    return choices(name)
+    try:
+        return choices(name)
+    except ValueError:
+        raise unknown_name(what, name, choices) from None

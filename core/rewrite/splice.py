@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+from passlens.core.dialects import definition_of
 from passlens.core.errors import EditError
 from passlens.core.graph import Edge, Graph, Kind, Node, Scope, Value
 from passlens.core.rewrite.draft import Draft
@@ -31,13 +32,14 @@ def splice(
     results = [next(iter(fragment.inputs(end.id)), None) for end in ends]
     heirs = {v: output for v, output in zip(results, old.outputs, strict=False) if output.name}
     tensor_name = cache(lambda name: name and unique(f"{old.label}/{name}"))
+    builder = definition_of(old.dialect).builder
     namesake = next((n for n in fragment.of_kind(Kind.OP) if n.name == old.label), None)
     for node in fragment:
         if node.id in interface:
             continue
         if node is namesake:
             name = old.name
-        elif node.kind is Kind.OP or node.op == "Constant":
+        elif node.kind in (Kind.OP, Kind.CONSTANT) and not builder.goes_by_tensor(node):
             name = node.name and unique(f"{old.label}/{node.name}")
         else:
             name = tensor_name(node.name)

@@ -65,7 +65,7 @@ class NodeView:
 
     @property
     def version(self) -> str:
-        """The opset that an OpenVINO node names: "opset4"."""
+        """The opset that the node names, if its dialect has nodes do so: "opset4"."""
         return self.record.version
 
     @property

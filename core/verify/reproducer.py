@@ -10,7 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from passlens.core.errors import UsageError
-from passlens.core.formats import USUAL_SUFFIX, write_model
+from passlens.core.formats import (
+    usual_suffix,
+    write_model,
+)
 from passlens.core.formats.files import atomic_write
 from passlens.core.graph import Array, Edge, Fact, Graph, Node, Output, Value
 from passlens.core.graph.ends import model_ends
@@ -43,7 +46,7 @@ def write_reproducer(trial: Trial, title: str, folder: Path) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         for name, side in (("before", region.before), ("after", region.after)):
             graph = _standalone(side, inputs)
-            write_model(graph, folder / f"{name}{USUAL_SUFFIX[graph.info.format]}", Facts(graph))
+            write_model(graph, folder / f"{name}{usual_suffix(graph.info.format)}", Facts(graph))
         _write_npz(folder / "inputs.npz", {inputs[v].name: array for v, array in arrays.items()})
         with atomic_write(folder / "README.txt") as stream:
             outputs = "".join(f"result_{at} is {name}\n" for at, name in enumerate(region.names))

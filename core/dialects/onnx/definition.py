@@ -5,11 +5,16 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from passlens.core.dialects.captions import Captions
 from passlens.core.dialects.conventions import Conventions, TensorNames
 from passlens.core.dialects.definition import DialectDefinition
+from passlens.core.dialects.onnx.formats import OnnxFormat
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.builder import Builder
+    from passlens.core.dialects.catalogue import Catalogue
     from passlens.core.dialects.native import NativeData
+    from passlens.core.dialects.own_passes import OwnPasses
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
@@ -18,8 +23,13 @@ if TYPE_CHECKING:
 class Onnx(DialectDefinition):
     name = "onnx"
     title = "ONNX"
+    formats = (OnnxFormat(),)
+    captions = Captions({"Slice": "data starts ends axes steps"}, shown={"Transpose": "perm"})
     conventions = Conventions(
-        constant_op="Initializer", tensor_names=TensorNames.REQUIRED, default_domain="ai.onnx"
+        constant_op="Initializer",
+        tensor_names=TensorNames.REQUIRED,
+        typed_outputs=True,
+        default_domain="ai.onnx",
     )
 
     @cached_property
@@ -44,3 +54,21 @@ class Onnx(DialectDefinition):
         from passlens.core.dialects.onnx.runtime import OnnxRuntime
 
         return OnnxRuntime()
+
+    @cached_property
+    def builder(self) -> Builder:
+        from passlens.core.dialects.onnx.builder import OnnxBuilder
+
+        return OnnxBuilder()
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        from passlens.core.dialects.onnx.catalogue import OnnxCatalogue
+
+        return OnnxCatalogue()
+
+    @cached_property
+    def passes(self) -> OwnPasses:
+        from passlens.core.dialects.onnx.own_passes import PASSES
+
+        return PASSES

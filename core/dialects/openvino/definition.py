@@ -5,10 +5,14 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from passlens.core.dialects.captions import Captions
 from passlens.core.dialects.conventions import Conventions
 from passlens.core.dialects.definition import DialectDefinition
+from passlens.core.dialects.openvino.formats import IrFormat
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.builder import Builder
+    from passlens.core.dialects.catalogue import Catalogue
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
@@ -18,6 +22,15 @@ if TYPE_CHECKING:
 class OpenVino(DialectDefinition):
     name = "openvino"
     title = "OpenVINO IR"
+    formats = (IrFormat(),)
+    captions = Captions(
+        {
+            "Slice": "data start stop step axes",
+            "Interpolate@opset1": "data sizes",
+            "Interpolate@opset4": "data sizes scales axes",
+            "Interpolate@opset11": "data target axes",
+        }
+    )
     conventions = Conventions(input_op="Parameter", output_op="Result")
 
     @cached_property
@@ -42,3 +55,15 @@ class OpenVino(DialectDefinition):
         from passlens.core.dialects.openvino.runtime import OpenVinoRuntime
 
         return OpenVinoRuntime()
+
+    @cached_property
+    def builder(self) -> Builder:
+        from passlens.core.dialects.openvino.builder import OpenVinoBuilder
+
+        return OpenVinoBuilder()
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        from passlens.core.dialects.openvino.catalogue import OpenVinoCatalogue
+
+        return OpenVinoCatalogue()

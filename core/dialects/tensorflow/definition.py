@@ -5,10 +5,15 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from passlens.core.dialects.captions import Captions
 from passlens.core.dialects.conventions import Conventions, TensorNames
 from passlens.core.dialects.definition import DialectDefinition
+from passlens.core.dialects.tensorflow.formats import GraphDefFormat
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.builder import Builder
+    from passlens.core.dialects.catalogue import Catalogue
+    from passlens.core.dialects.control_flow import ControlFlow
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
@@ -18,10 +23,13 @@ if TYPE_CHECKING:
 class TensorFlow(DialectDefinition):
     name = "tensorflow"
     title = "TensorFlow"
+    formats = (GraphDefFormat(),)
+    captions = Captions({"Slice": "data begin size"})
     conventions = Conventions(
         input_op="Placeholder",
         tensor_names=TensorNames.AFTER_NODE,
         ordered_ends=False,
+        states_outputs=False,
         loop_ends=frozenset({"NextIteration", "RefNextIteration"}),
     )
 
@@ -47,3 +55,21 @@ class TensorFlow(DialectDefinition):
         from passlens.core.dialects.tensorflow.runtime import RUNTIME
 
         return RUNTIME
+
+    @cached_property
+    def builder(self) -> Builder:
+        from passlens.core.dialects.tensorflow.builder import TensorFlowBuilder
+
+        return TensorFlowBuilder()
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        from passlens.core.dialects.tensorflow.catalogue import TensorFlowCatalogue
+
+        return TensorFlowCatalogue()
+
+    @cached_property
+    def control_flow(self) -> type[ControlFlow]:
+        from passlens.core.dialects.tensorflow.control_flow import TensorFlowControl
+
+        return TensorFlowControl

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from passlens.core.dialects.foreign import is_lfs_pointer
 from passlens.core.dialects.openvino.files.spelling import (
     DTYPES,
     element_type,
@@ -18,7 +19,6 @@ from passlens.core.dialects.openvino.files.spelling import (
     parse_shape,
 )
 from passlens.core.errors import ModelError
-from passlens.core.formats.foreign import is_lfs_pointer
 from passlens.core.graph import Array, DType, Tensor
 from passlens.core.graph.storage import Content, DataFile, Span, chunks, held_if_small
 

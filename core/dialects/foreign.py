@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from passlens.core.errors import ModelError
+from passlens.core.limits import require_small_file
 
 _HEAD_BYTES = 4096
 _LFS = b"version https://git-lfs."
@@ -25,6 +26,7 @@ _CHECKPOINT = (
     "part of a TensorFlow checkpoint or a MetaGraph, not a frozen graph; "
     "freeze it with `tf.compat.v1.graph_util.convert_variables_to_constants`"
 )
+_FOLDER = "a folder; name the model file inside it"
 _POINTER = "a Git LFS pointer, not the model itself; fetch it with `git lfs pull`"
 _ONNX = "an ONNX model; rename it to end in .onnx"
 
@@ -57,20 +59,30 @@ _ONNX_START = rb"\x08[\x03-\x20][\x12\x1a\x22\x28\x32\x3a\x42]"
 
 def reject_foreign(path: Path) -> None:
     """Raise a ModelError that says what the path is, if it is plainly no model of ours."""
-    if what := _folder(path) if path.is_dir() else _file(path):
+    if what := (_folder(path) or _FOLDER) if path.is_dir() else _file(path):
         raise ModelError(f"{path} is {what}")
+
+
+def screen(path: Path, *, text: bool) -> None:
+    """For a format that goes by suffix, and is parsed whole."""
+    reject_foreign(path)
+    require_small_file(path, text=text)
+
+
+def is_foreign_folder(path: Path) -> bool:
+    return _folder(path) is not None
 
 
 def is_lfs_pointer(path: Path) -> bool:
     return _head(path).startswith(_LFS)
 
 
-def _folder(path: Path) -> str:
+def _folder(path: Path) -> str | None:
     if any((path / name).exists() for name in ("saved_model.pb", "saved_model.pbtxt")):
         return _SAVED_MODEL
     if (path / "checkpoint").is_file():
         return _CHECKPOINT
-    return "a folder; name the model file inside it"
+    return None
 
 
 def _file(path: Path) -> str | None:

@@ -1,0 +1,57 @@
+"""What a node's box says about its ports and attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from passlens.core.graph import Node
+
+_PORTS = {
+    "Conv ConvTranspose Conv2D Conv3D DepthwiseConv2dNative Convolution GroupConvolution": "X W B",
+    "Gemm": "A B C",
+    "MatMul BatchMatMulV2 Add AddV2 BiasAdd Sub Subtract Mul Multiply Div RealDiv Divide": "A B",
+    "Pow Power Equal Less Greater Maximum Minimum": "A B",
+    "LSTM GRU RNN": "X W R B lengths h c",
+    "BatchNormalization FusedBatchNorm FusedBatchNormV3": "X scale B mean var",
+    "LayerNormalization InstanceNormalization GroupNormalization": "X scale B",
+    "Reshape Expand Broadcast BroadcastTo": "data shape",
+    "Squeeze Unsqueeze ExpandDims ReduceMean ReduceSum ReduceMax Mean Sum": "data axes",
+    "Transpose": "data order",
+    "Gather GatherV2": "data indices axis",
+    "StridedSlice": "data begin end stride",
+    "Pad PadV2 MirrorPad": "data pads",
+    "Clip ClipByValue": "X min max",
+    "Resize": "X roi scales sizes",
+    "ResizeBilinear ResizeNearestNeighbor": "X size",
+    "CropAndResize": "image boxes indices size",
+    "QuantizeLinear DequantizeLinear": "X scale zero",
+    "Range": "start limit delta",
+    "Tile": "data repeats",
+    "Fill": "shape value",
+    "TopK TopKV2": "X k",
+    "SparseReshape": "indices shape target",
+    "Where Select SelectV2": "if then else",
+}
+_SHARED = {op: names for ops, names in _PORTS.items() for op in ops.split()}
+
+
+class Captions:
+    """`ports` names an op's inputs, as in `{"Gemm": "A B C"}`, or "Op@version" for one version.
+
+    Ops that go by the same name throughout the field need no entry.
+    `shown` gives, by op, a list attribute to show in the box.
+    """
+
+    def __init__(
+        self, ports: Mapping[str, str] | None = None, shown: Mapping[str, str] | None = None
+    ) -> None:
+        self._ports = {**_SHARED, **(ports or {})}
+        self._shown = shown or {}
+
+    def port_names(self, node: Node) -> list[str]:
+        return self._ports.get(f"{node.op}@{node.version}", self._ports.get(node.op, "")).split()
+
+    def attribute_rows(self, node: Node) -> list[str]:
+        name = self._shown.get(node.op)
+        items = node.attrs.get(name) if name else None
+        return [f"{name} [{','.join(map(str, items))}]"] if isinstance(items, tuple | list) else []

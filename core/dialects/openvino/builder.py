@@ -1,0 +1,25 @@
+"""What new and changed IR layers need."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from passlens.core.dialects.builder import Builder
+from passlens.core.dialects.openvino.files.spelling import spell_names
+from passlens.core.dialects.openvino.inference.opsets import first_opset
+from passlens.core.graph import Dialect, Fact, ModelInfo, Node, Output
+
+
+class OpenVinoBuilder(Builder):
+    def new_op(self, node: Node, info: ModelInfo) -> tuple[Node, ModelInfo]:
+        if info.format is Dialect.OPENVINO and not node.version:
+            node = replace(node, version=first_opset(node.op))
+        return node, info
+
+    def input_attrs(self, stated: Fact) -> Mapping[str, Any]:
+        return {"shape": ""}
+
+    def end_output(self, name: str, output: Output) -> Output:
+        return Output("", output.stated, spell_names([name]).encode())

@@ -1,0 +1,75 @@
+"""IR's common ops. Their specification is in a library that need not be installed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from passlens.core.dialects.catalogue import Catalogue, each_of
+from passlens.core.dialects.openvino.files.spelling import DTYPES, spell_attribute
+from passlens.core.editing.literals import parse_value
+from passlens.core.editing.signature import Signature
+from passlens.core.errors import EditError
+from passlens.core.graph import (
+    UNKNOWN,
+    Fact,
+    Node,
+    Shape,
+)
+
+_NUMBER = r"\s*-?(inf|(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?)\s*"
+_NUMBERS = re.compile(f"{_NUMBER}(,{_NUMBER})*")
+_ARITHMETIC = each_of(
+    "Add Divide Maximum Minimum Multiply Power SquaredDifference Subtract",
+    2,
+    "opset1",
+    auto_broadcast="numpy",
+)
+_LISTED = {
+    **each_of("Abs Ceiling Cos Erf Exp Floor Log Negative Relu Sigmoid Sign Sin", 1, "opset1"),
+    **each_of("Sqrt Tanh", 1, "opset1"),
+    **each_of("HSwish Mish SoftPlus Swish", 1, "opset4"),
+    **_ARITHMETIC,
+    **each_of("Squeeze Transpose Unsqueeze", 2, "opset1"),
+    **each_of("ReduceMax ReduceMean ReduceMin ReduceSum", 2, "opset1", keep_dims=False),
+    **each_of("Reshape", 2, "opset1", special_zero=True),
+    **each_of("Softmax", 1, "opset8", axis=-1),
+    **each_of("Elu", 1, "opset1", alpha=1.0),
+    "Clamp": Signature(range(1, 2), {"min": 0.0, "max": 0.0}, ("min", "max"), version="opset1"),
+    "Convert": Signature(
+        range(1, 2), {"destination_type": ""}, ("destination_type",), version="opset1"
+    ),
+}
+
+
+class OpenVinoCatalogue(Catalogue):
+    def __init__(self) -> None:
+        super().__init__(_LISTED, [*_ARITHMETIC, "FloorMod", "MatMul"])
+
+    def sample(self, value: Any) -> Any:
+        """IR gives every attribute as text, which shows its type."""
+        if not isinstance(value, str):
+            return value
+        if value in ("true", "false"):
+            return True
+        if not _NUMBERS.fullmatch(value):
+            return value
+        sample = parse_value(value)
+        return sample if isinstance(sample, tuple) else (sample,)
+
+    def attribute(self, signature: Signature, op: str, name: str, value: Any) -> Any:
+        spelled = spell_attribute(signature.attribute(op, name, value))
+        if name == "destination_type" and spelled not in DTYPES:
+            raise EditError(f'{name} takes a type such as f16 or i32, not "{spelled}"')
+        return spelled
+
+    def stated(self, attrs: Mapping[str, Any], otherwise: Fact) -> Fact | None:
+        converted = DTYPES.get(attrs.get("destination_type", ""))
+        return otherwise if converted is None else replace(otherwise, dtype=converted)
+
+    def restated(self, node: Node, stated: Fact, retyped: bool) -> Fact:
+        """IR has no way to say that a rank is unknown."""
+        shape = stated.shape and Shape([UNKNOWN] * len(stated.shape))
+        return Fact(None if retyped and node.op != "Convert" else stated.dtype, shape)

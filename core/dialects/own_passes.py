@@ -1,0 +1,31 @@
+"""The passes that come with a dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from passlens.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from passlens.core.graph import ModelInfo
+    from passlens.core.rewrite.passes import Pass
+
+
+def _no_opsets(info: ModelInfo, target: int) -> None:
+    raise UsageError(f"--opset is for ONNX models, and this one is {info.format}")
+
+
+@dataclass(frozen=True, slots=True)
+class OwnPasses:
+    """`listed` join the pipeline, in this order within a phase.
+
+    `freeze` makes a constant of an input that has a default value.
+    `upgrade` makes the pass behind `--opset`, and `check_upgradable` refuses a model for it.
+    """
+
+    listed: tuple[Pass, ...] = ()
+    freeze: Pass | None = None
+    upgrade: Callable[[int], Pass] | None = None
+    check_upgradable: Callable[[ModelInfo, int], None] = _no_opsets

@@ -1,0 +1,53 @@
+"""TensorFlow's common ops. Their specification is in a library that need not be installed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from passlens.core.dialects.catalogue import Catalogue, each_of
+from passlens.core.dialects.tensorflow.files.signatures import KEEPS_TYPE
+from passlens.core.editing.signature import Signature
+from passlens.core.errors import EditError
+from passlens.core.graph import (
+    DType,
+    Fact,
+    Node,
+)
+
+_ARITHMETIC = each_of(
+    "Add AddV2 FloorDiv FloorMod Maximum Minimum Mul Pow RealDiv SquaredDifference Sub", 2
+)
+_LISTED = {
+    **each_of("Abs Ceil Cos Elu Erf Exp Floor Identity Log LogSoftmax Neg Reciprocal Relu", 1),
+    **each_of("Relu6 Round Rsqrt Selu Sigmoid Sign Sin Softmax Softplus Sqrt Square Tanh", 1),
+    **_ARITHMETIC,
+    **each_of("ExpandDims Pad Reshape Tile Transpose", 2),
+    **each_of("Max Mean Min Prod Sum", 2, keep_dims=False),
+    **each_of("ClipByValue Slice", 3),
+    **each_of("BiasAdd", 2, data_format="NHWC"),
+    **each_of("MatMul", 2, transpose_a=False, transpose_b=False),
+    **each_of("LeakyRelu", 1, alpha=0.2),
+    **each_of("Squeeze", 1, squeeze_dims=(0,)),
+    "Cast": Signature(range(1, 2), {"DstT": np.dtype(np.float32), "Truncate": False}, ("DstT",)),
+}
+
+
+class TensorFlowCatalogue(Catalogue):
+    index_type = np.dtype(np.int32)
+
+    def __init__(self) -> None:
+        super().__init__(_LISTED, [*_ARITHMETIC, "BiasAdd", "ClipByValue", "MatMul"])
+
+    def type_attrs(self, signature: Signature, op: str, read: Fact) -> Mapping[str, Any]:
+        if read.dtype is None:
+            raise EditError(f"the tensor's type is not known, and {op} must state it")
+        if op == "Cast":
+            return {"SrcT": read.dtype}
+        return {"T": read.dtype} if op in KEEPS_TYPE or "T" in signature.attrs else {}
+
+    def tied_types(self, node: Node, inputs: Sequence[DType | None]) -> Sequence[DType | None]:
+        stated = node.attrs.get("T" if node.op in KEEPS_TYPE else "SrcT")
+        return [*(inputs if node.op in self.same_types else inputs[:1]), stated]
