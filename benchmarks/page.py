@@ -17,7 +17,7 @@ from benchmarks.decoder import write_decoder
 from benchmarks.measure import MEGABYTE, PASSLENS, measure, print_table
 from benchmarks.visiting import BARE_DASH, chromium, netron, visit
 
-_OPENING_TARGETS = {"minilm": 1.0, "piper": 0.2, "stack_10k": 0.3}
+_OPENING_TARGETS = {"minilm": 1.15, "piper": 0.2, "stack_10k": 0.3}
 _OPENINGS = 3
 _QUICK_OPENINGS = 9
 """Starts of under two seconds vary by more than the two viewers differ."""

@@ -6,7 +6,8 @@ window.stopwatch = (() => {
       requestAnimationFrame((began) => {
         // It goes ahead of whatever the page has left to do after this frame.
         scheduler.postTask(() => resolve(began), { priority: "user-blocking" });
-      }));
+      }),
+    );
 
   /** It answers on the console, since Netron lets no script be evaluated. */
   function reportPicture(isDrawn) {

@@ -36,7 +36,7 @@ class BarePage:
     def app(self) -> Dash:
         app = Dash(
             assets_folder=str(Path(passlens.assets.__file__).parent),
-            assets_ignore="^(?!canvas)",
+            assets_ignore=r"^(?!canvas\.css)",
         )
         app.layout = html.Div(canvas.component(), style={"position": "fixed", "inset": 0})
         canvas.add_canvas_routes(app.server, self._held_scene)
@@ -53,7 +53,13 @@ class BarePage:
 
     def send(self, message: dict[str, Any]) -> None:
         self.page.evaluate(
-            "(text) => passlensCanvas.receive(JSON.parse(text))", json.dumps(message)
+            """async (text) => {
+                const { receive, view } = await import("/assets/scripts/canvas/view.js");
+                const { serverScenes } = await import("/assets/scripts/page/requests.js");
+                window.passlens = view;
+                await receive(JSON.parse(text), serverScenes);
+            }""",
+            json.dumps(message),
         )
 
     def tap(self, x: float, y: float) -> int | None:

@@ -68,7 +68,7 @@ def test_a_picture_that_fails_is_reported_and_then_drawn_afresh(visit, serve, mo
 
 def test_a_chosen_dark_theme_is_there_before_the_scripts(page, serve):
     page.add_init_script("localStorage.setItem('passlens-theme', 'dark')")
-    page.route("**/bundle.js", lambda route: route.abort())
+    page.route("**/main.js", lambda route: route.abort())
     page.goto(serve(TOUR).url)
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
 
@@ -82,11 +82,11 @@ def test_the_page_works_in_a_browser_that_keeps_nothing(page, serve):
     expect(page.locator("#timeline-place")).to_have_text("1 of 1")
 
 
-def test_a_file_dropped_before_a_class_has_let_the_visitor_in_opens(page, tmp_path):
+def test_a_file_dropped_before_a_class_has_sent_the_layout_opens(page, tmp_path):
     held, text = [], identities(tmp_path / "m.onnxtxt", 2).read_text()
     with Server(load(TOUR), host=LOOPBACK, port=0) as server:
-        page.route("**/start", lambda route: held.append(route))
-        with page.expect_request("**/start"):
+        page.route("**/_dash-layout", lambda route: held.append(route))
+        with page.expect_request("**/_dash-layout"):
             page.goto(server.url)
         page.evaluate(DROP, ["m.onnxtxt", text])
         held.pop().continue_()
@@ -127,7 +127,13 @@ def test_an_interrupted_start_frees_the_port():
 def test_a_letter_typed_in_a_list_is_no_shortcut(visit, serve):
     server = serve(TOUR)
     page = visit(server)
-    page.evaluate("passlensPage.send('search', 'Relu'); passlensPage.send('show-hit')")
+    page.evaluate(
+        """async () => {
+            const { send } = await import("./assets/scripts/page/connection.js");
+            send("search", "Relu");
+            send("show-hit");
+        }"""
+    )
     page.keyboard.press("Shift+E")
     page.get_by_label("Where to insert it").press("a")
     rest(page)

@@ -38,10 +38,9 @@ def test_an_upload_cannot_name_a_folder(serve):
 def test_the_page_asks_for_everything_under_a_proxys_prefix():
     with Server(load(TOUR), port=0, prefix="/proxy/1/") as server:
         _, page = fetch(server, server.path.removeprefix("/proxy/1"))
-        _, start = fetch(server, f"{server.path}start")
-    assert 'src="bundle.js"' in page
-    assert '="/' not in page
-    settings = json.loads(re.search('id="_dash-config"[^>]*>(.*?)</script>', start)[1])
+    assert 'src="assets/scripts/main.js"' in page
+    assert all(path.startswith(server.path) for path in re.findall('="(/[^"]*)"', page))
+    settings = json.loads(re.search('id="_dash-config"[^>]*>(.*?)</script>', page)[1])
     assert settings["requests_pathname_prefix"] == server.path
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import mimetypes
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import dash.dash
 import flask
 from dash import Dash, html
 from plotly.io.json import to_json_plotly
@@ -18,12 +19,31 @@ from passlens.viewer.features.files.file_store import FileStore
 from passlens.viewer.features.layout import PANELS
 from passlens.viewer.features.registry import ACTIONS
 from passlens.viewer.scene import Scene
+from passlens.viewer.scripts import modules_from
 from passlens.viewer.server import canvas
 from passlens.viewer.server.events import Exchange, Request
 from passlens.viewer.server.pictures import add_picture_routes
 from passlens.viewer.server.updates import Tree, plain
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Slot
+
+_ENTRY = "scripts/main.js"
+_CONNECT = f"""(layout) => import("./assets/{_ENTRY}")
+    .then((page) => page.connect(layout.props["data-tab"]))"""
+_UNUSED_SCRIPT = re.compile(r"/dash/(dcc/|dash_table/|deps/polyfill)")
+
+
+class App(Dash):
+    def interpolate_index(self, *parts: str, **named: str) -> str:
+        """Leave out the components that the page has none of, and ask for all its modules at once.
+
+        A browser would otherwise find the modules one level of imports at a time.
+        """
+        scripts = [tag for tag in named["scripts"].splitlines() if not _UNUSED_SCRIPT.search(tag)]
+        modules = (name for name in modules_from(_ENTRY) if name.endswith(".js"))
+        preloads = [f'<link rel="modulepreload" href="assets/{name}">' for name in modules]
+        named["scripts"] = "\n".join(scripts + preloads)
+        return str(super().interpolate_index(*parts, **named))
 
 
 def render(session: Session) -> list[Tree]:
@@ -35,9 +55,22 @@ def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> flask.Flask:
 
     `get_exchange` gives the exchange of whoever sent the request that is being served.
     """
-    app = _empty_app(prefix)
+    # Windows's registry may call a script plain text, which a browser refuses as a module.
+    mimetypes.add_type("text/javascript", ".js")
+    app = App(
+        __name__,
+        title="passlens",
+        update_title=None,
+        index_string=(ASSETS / "page.html").read_text(encoding="utf-8"),
+        assets_folder=str(ASSETS),
+        assets_path_ignore=["scripts", "replay"],
+        hooks={"layout_post": _CONNECT},
+        routes_pathname_prefix="/",
+        requests_pathname_prefix=prefix,
+        suppress_callback_exceptions=True,
+        add_log_handler=False,
+    )
     server: flask.Flask = app.server
-    server.add_url_rule("/start", view_func=app.index)  # page.js takes Dash's settings from it
 
     def layout() -> html.Div:
         # Dash also looks at the layout on its first request, which may be from nobody yet.
@@ -56,29 +89,6 @@ def build_app(get_exchange: Callable[[], Exchange], prefix: str) -> flask.Flask:
     add_picture_routes(server, lambda: get_exchange().session)
     _add_event_route(server, get_exchange)
     return server
-
-
-def _empty_app(prefix: str) -> Dash:
-    # Dash looks up its caller even when it is given a name, and resolves the path of every loaded
-    # module to do so, which takes as long as laying out a small model.
-    names = vars(dash.dash)
-    look_up, names["get_caller_name"] = names["get_caller_name"], lambda: __name__
-    try:
-        return Dash(
-            __name__,
-            assets_folder=str(ASSETS),
-            include_assets_files=False,
-            routes_pathname_prefix="/",
-            requests_pathname_prefix=prefix,
-            title="passlens",
-            update_title=None,
-            suppress_callback_exceptions=True,
-            add_log_handler=False,
-            shared_storage=None,
-            enable_mcp=False,
-        )
-    finally:
-        names["get_caller_name"] = look_up
 
 
 def _frame(exchange: Exchange) -> html.Div:
@@ -109,7 +119,7 @@ def _frame(exchange: Exchange) -> html.Div:
 
 
 def _divider(name: str) -> html.Div:
-    """page_dividers.js moves it."""
+    """scripts/page/dividers.js moves it."""
     data: dict[str, Any] = {
         "data-divider": name,
         "aria-label": f"Resize the {name} panel",

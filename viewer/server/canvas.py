@@ -1,13 +1,12 @@
 """The Cytoscape component, and the routes through which it follows a scene.
 
 Put `component()` in a parent that has a size, and call `add_canvas_routes` once. Hand each result
-of `Scene.show` to `passlensCanvas.receive`, on page load too. A click raises the event
+of `Scene.show` to `receive` in scripts/canvas/view.js, on page load too. A click raises the event
 `passlens:tap`. In its detail, `node` is the node clicked, the producer of the edge or tensor
 clicked, or null. For an edge or a tensor, `port` is the producer's output.
 
-Scripts can call `passlens.zoomIn()`, `zoomOut()`, `fit()` and `centre()` (on the selection, else
-the current match). Colours come from the `--canvas-*` variables in canvas.css, which follow
-`data-theme="dark"` or `"light"` on the root element.
+Colours come from the `--canvas-*` variables in canvas.css, which follow `data-theme="dark"`
+or `"light"` on the root element.
 """
 
 from __future__ import annotations

@@ -23,9 +23,9 @@ from waitress.server import create_server
 from passlens.core.debugger import Debugger, internals
 from passlens.core.errors import UsageError
 from passlens.viewer.notebook import hub_prefix
+from passlens.viewer.scene import Focus
 from passlens.viewer.server.auth import behind
 from passlens.viewer.server.class_limits import Limits
-from passlens.viewer.server.shell import Shell
 
 DEFAULT_PORT = 8471
 LOOPBACK = "127.0.0.1"
@@ -44,7 +44,7 @@ class Server:
     `prefix` is the path that a proxy puts before ours, such as `/proxy/{port}/`. Under JupyterHub
     it defaults to that of jupyter-server-proxy.
 
-    `on_listening` is called once the address is known, so a browser can load as Dash does.
+    `on_listening` is called once the address is known, so a browser can start as Dash loads.
     """
 
     def __init__(
@@ -70,18 +70,15 @@ class Server:
         self.path = f"{quote(self.prefix, safe='/@')}/{token}/"
         self.url = f"http://{self.address}:{self.port}{self.path}"
         self.limits = None if host is None else limits or Limits()
-        shell = Shell()
-        self._start_serving(listener, behind(self.prefix, token, shell))
         try:
-            on_listening(self)
-            shell.open(self._seat_audience(debugger))
+            on_listening(self)  # requests wait in the socket's queue until serving starts
+            self._start_serving(listener, behind(self.prefix, token, self._seat_audience(debugger)))
         except BaseException:  # in a notebook, an interrupted start would keep the port
-            self._waitress.task_dispatcher.set_thread_count(0)
-            self._close_connections()
+            listener.close()
             raise
 
     def _seat_audience(self, debugger: Debugger) -> WSGIApplication:
-        """All that the shell does not need is imported here, while the browser loads."""
+        """Dash is imported only here, after the address has been given out."""
         from passlens.viewer.features.rules.watcher import RulesWatcher
         from passlens.viewer.server.app import build_app, render
         from passlens.viewer.server.classroom import Classroom
@@ -123,6 +120,12 @@ class Server:
 
     def __repr__(self) -> str:
         return f"<passlens on port {self.port}; stop() ends it>"
+
+    def lay_out(self) -> None:
+        """Lay out the first picture now, while the browser loads the page's scripts."""
+        if self.limits is None:
+            with self.session.lock, self.session.reporting():
+                self.session.scene.show(Focus())
 
     def wait(self) -> None:
         while self._thread.is_alive():
@@ -170,6 +173,7 @@ def serve(
             debugger, host=host, port=port, prefix=prefix, limits=limits, on_listening=tell
         ) as server,
     ):
+        server.lay_out()
         on_ready()
         server.wait()
 

@@ -8,24 +8,17 @@ Tree: TypeAlias = Any
 """Components as the JSON that Dash sends."""
 Updates: TypeAlias = dict[str, dict[str, Any]]
 """New properties, by component id."""
-_BOOKKEEPING = {
-    "_prop_names",
-    "_valid_wildcard_attributes",
-    "available_properties",
-    "available_wildcard_properties",
-}
 
 
 def plain(content: Any) -> Tree:
     if isinstance(content, list | tuple):
         return [plain(child) for child in content]
-    if not hasattr(content, "_namespace"):  # a component has one, and Dash is slow to import
+    if not hasattr(content, "to_plotly_json"):
         return content
-    # `to_plotly_json` gives the same, but tries every property that the component could have.
-    props = {name: value for name, value in vars(content).items() if name not in _BOOKKEEPING}
-    if "children" in props:
+    component = content.to_plotly_json()
+    if "children" in (props := component["props"]):
         props["children"] = plain(props["children"])
-    return {"props": props, "type": content._type, "namespace": content._namespace}
+    return component
 
 
 def updates(before: list[Tree] | None, after: list[Tree]) -> Updates:

@@ -17,7 +17,7 @@ def visitors_exchange(classroom: Classroom) -> Exchange:
 def admit_visitors(server: flask.Flask, classroom: Classroom) -> None:
     @server.after_request
     def give_cookie(response: flask.Response) -> flask.Response:
-        if flask.request.path != "/start":
+        if flask.request.path != "/":
             return response
         try:
             name = classroom.admit(flask.request.cookies.get(_COOKIE))

@@ -29,7 +29,6 @@ def test_no_route_is_reached_without_the_token(monkeypatch, options):
         rules = list(built[0].url_map.iter_rules())
         assert {"/upload", "/canvas/scene", "/events"} <= set(map(str, rules))
         methods = {re.sub("<[^>]*>", "js", rule.rule): rule.methods - {"HEAD"} for rule in rules}
-        methods |= {route: {"GET"} for route in ("/libraries.js", "/bundle.js", "/bundle.css")}
         for route, allowed in methods.items():
             for start in ("", f"/{token[:-1]}", f"/{token}x", f"/x/{token}", "/proxy/1"):
                 for method in allowed:
@@ -38,7 +37,7 @@ def test_no_route_is_reached_without_the_token(monkeypatch, options):
                     assert (response.status, response.read()) == (404, REFUSAL)
                     assert response.getheader("Set-Cookie") is None
         assert not reached
-        link.request("GET", f"{server.path}start")
+        link.request("GET", server.path)
         assert b"_dash-config" in link.getresponse().read()
         assert reached
         link.close()

@@ -26,7 +26,7 @@ class Visitor:
     def __init__(self, server):
         self._url, self._shown, self._number = server.url, 0, 0
         self._opener = build_opener(ProxyHandler({}), HTTPCookieProcessor())
-        self.fetch("start")
+        self.fetch("")
         self.fetch("_dash-layout")
 
     def fetch(self, route, data=None, method=None):

@@ -1,0 +1,69 @@
+// The one picture of a page, and what other scripts can ask of it.
+
+import { byId } from "../dom.js";
+import { adoptCytoscape } from "./cytoscape-private.js";
+import { Picture } from "./picture.js";
+import { isNoNode } from "./sheet.js";
+
+/** @import { Area, Message, SceneSource } from "../types.js" */
+
+const ZOOM_STEP = 1.3;
+const READY_POLL_MS = 10;
+
+/** @type {Picture | undefined} */
+let picture;
+/** @type {Promise<Picture> | undefined} */
+let adopted;
+
+/** @param {SceneSource} source */
+async function adopt(source) {
+  for (;;) {
+    const cy = adoptCytoscape(byId("graph"));
+    if (cy) return new Picture(cy, source);
+    await new Promise((resolve) => setTimeout(resolve, READY_POLL_MS));
+  }
+}
+
+/**
+ * Messages wait, in order, until Cytoscape is ready.
+ * @param {Message} message
+ * @param {SceneSource} source
+ */
+export async function receive(message, source) {
+  adopted ??= adopt(source);
+  picture = await adopted;
+  picture.feed.receive(message);
+}
+
+const camera = () => (picture?.isShown ? picture.camera : undefined);
+
+export const view = {
+  zoomIn: () => camera()?.zoomBy(ZOOM_STEP),
+  zoomOut: () => camera()?.zoomBy(1 / ZOOM_STEP),
+  /** @param {number} scale */
+  magnify: (scale) => camera()?.magnify(scale),
+  extent: () => picture?.cy.extent(),
+  /**
+   * The nodes that touch an area of the window.
+   * @param {Area} area
+   */
+  nodesIn({ x1, x2, y1, y2 }) {
+    if (!picture?.isShown) return [];
+    const { cy, sheet } = picture;
+    const { left, top } = picture.container.getBoundingClientRect();
+    const x = (/** @type {number} */ at) => (at - left - cy.pan().x) / cy.zoom();
+    const y = (/** @type {number} */ at) => (at - top - cy.pan().y) / cy.zoom();
+    const boxes = sheet.boxesIn({ x1: x(x1), x2: x(x2), y1: y(y1), y2: y(y2) }).filter((box) => {
+      const middle = sheet.centre(box).y;
+      return middle + box.height / 2 >= y(y1) && middle - box.height / 2 <= y(y2);
+    });
+    return [...new Set(boxes.map(({ id }) => sheet.valueIn(id)?.node ?? id))].filter(
+      (id) => !isNoNode(id),
+    );
+  },
+  fit: () => camera()?.fit(),
+  centre() {
+    const header = picture?.sheet.header;
+    if (header) camera()?.approach(header.selected ?? header.current[0]);
+  },
+};

@@ -1,0 +1,18 @@
+// The page's entry point. Each feature sets up its own listeners as it is imported.
+
+import "./editing/forms.js";
+import "./editing/selecting.js";
+import "./inference/input-shapes.js";
+import "./page/dividers.js";
+import "./page/input.js";
+import "./notes/editor.js";
+import "./passes/pipeline.js";
+import "./sharing/share.js";
+import "./files/upload.js";
+import "./playing/autoplay.js";
+import "./timeline/slider.js";
+import { view } from "./canvas/view.js";
+
+export { connect } from "./page/connection.js";
+
+window.passlens = view; // for the console, tests and benchmarks
