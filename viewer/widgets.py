@@ -77,7 +77,7 @@ def button(name: str, face: str = "", style: str = "", **aria: object) -> html.B
 
 
 def field(name: str, placeholder: str, text: str = "") -> html.Div:
-    """A place for a text box, which page_input.js fills. Dash's own scrambles fast typing."""
+    """A place for a text box, which page/input.js fills. Dash's own scrambles fast typing."""
     data: dict[str, Any] = {"data-field": name, "data-placeholder": placeholder, "data-value": text}
     return html.Div(**data)
 

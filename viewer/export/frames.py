@@ -34,7 +34,7 @@ class Film:
 
     @property
     def plain(self) -> dict[str, Any]:
-        """What replay.js reads."""
+        """What replay/main.js reads."""
         steps, pipeline = internals(self._debugger).history.steps, self._debugger.pipeline
         names = dict.fromkeys(step.pass_name for step in steps)
         about = [[name, pipeline[name].summary if name in pipeline else ""] for name in names]

@@ -2,6 +2,7 @@
 
 import { byId, inputBox, listen } from "../dom.js";
 import { send } from "../page/connection.js";
+import { inBrowser } from "../page/input.js";
 
 inBrowser["save-trace"] = () => send("save-trace", inputBox("trace-name").value);
 

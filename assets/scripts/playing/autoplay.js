@@ -3,6 +3,7 @@
 import { view } from "../canvas/view.js";
 import { byId, dropFocus, element, find, listen, root } from "../dom.js";
 import { send } from "../page/connection.js";
+import { inBrowser } from "../page/input.js";
 
 const BEAT_MS = 1400;
 const READING_MS_A_LETTER = 45;

@@ -1,6 +1,6 @@
 """The beats of autoplay and of a presenter's clicker: preview a step, then take it.
 
-The clock and the presenter mode belong to a tab, so they are in playing.js.
+The clock and the presenter mode belong to a tab, so they are in playing/autoplay.js.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Forms for editing.js, which sends a form's arguments followed by what its boxes hold."""
+"""Forms for editing/forms.js, which sends a form's arguments followed by what its boxes hold."""
 
 from __future__ import annotations
 

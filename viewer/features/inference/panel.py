@@ -30,7 +30,7 @@ def render(session: Session) -> html.Div:
 
 
 def shape_editor(session: Session, node: Node) -> html.Div:
-    """A text box for a model input's shape, which inference.js sends on Enter."""
+    """A text box for a model input's shape, which inference/input-shapes.js sends on Enter."""
     shape = internals(session.debugger).facts.of_node(node.id).output(0).shape
     is_named = any(name_of(size) for size in shape or () if not isinstance(size, int))
     text = "" if shape is None else ("," if is_named else "x").join(map(str, shape)) or "[]"

@@ -1,4 +1,4 @@
-"""The Share dialog. page_share.js copies the link and fetches the pictures."""
+"""The Share dialog. sharing/share.js copies the link and fetches the pictures."""
 
 from typing import Any
 

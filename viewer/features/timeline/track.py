@@ -49,7 +49,7 @@ class Track:
         self._position = 0
 
     def update(self, debugger: Debugger, markings: list[Marking]) -> dict[str, Any] | None:
-        """The message for timeline.js, if there is any news. `markings` may only grow."""
+        """The message for timeline/slider.js, if there is any news. `markings` may only grow."""
         steps, position, told = (
             internals(debugger).history.steps,
             internals(debugger).history.position,

@@ -1,6 +1,6 @@
 """The note on the step that was reached, the offer of earlier work, and saving a trace.
 
-notes.js fills in the editor.
+notes/editor.js fills in the editor.
 """
 
 import time

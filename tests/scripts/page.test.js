@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { EventQueue } from "../../assets/scripts/page/event-queue.js";
+import { keyName } from "../../assets/scripts/page/key-names.js";
+import { jsonLines } from "../../assets/scripts/page/requests.js";
+
+test("an event is kept until a reply counts it as handled", () => {
+  const queue = new EventQueue();
+  queue.add("step", "");
+  queue.add("step", "");
+  queue.markSent();
+  queue.acknowledge(1);
+  assert.deepEqual(queue.events, [[2, "step", ""]]);
+  assert.equal(queue.hasUnsent, false);
+});
+
+test("a search replaces the one before, unless that has been sent", () => {
+  const queue = new EventQueue();
+  queue.add("search", "c");
+  queue.markSent();
+  queue.add("search", "co");
+  queue.add("search", "con");
+  assert.deepEqual(
+    queue.events.map(([, , text]) => text),
+    ["c", "con"],
+  );
+  assert.equal(queue.hasUnsent, true);
+});
+
+test("keys are named alike with Caps Lock, and with Ctrl or Command", () => {
+  assert.equal(keyName({ key: "S" }), "s");
+  assert.equal(keyName({ key: "z", metaKey: true, shiftKey: true }), "Ctrl+Shift+Z");
+  assert.equal(keyName({ key: "?", shiftKey: true }), "?");
+});
+
+test("lines are whole however the bytes are cut", async () => {
+  const bytes = new TextEncoder().encode('{"shape":"1×3"}\n[2]\n');
+  const body = ReadableStream.from([...bytes].map((byte) => Uint8Array.of(byte)));
+  const lines = [];
+  for await (const line of jsonLines(body)) lines.push(line);
+  assert.deepEqual(lines, [{ shape: "1×3" }, [2]]);
+});
