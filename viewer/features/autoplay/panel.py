@@ -1,4 +1,4 @@
-"""The buttons beside the timeline for autoplay and presenting. playing/autoplay.js keeps their state."""
+"""The buttons beside the timeline for autoplay and presenting. autoplay.js keeps their state."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
 """The strip at the bottom: where the history stands, the slider, and the breakpoints.
 
-The slider's canvas is drawn by timeline/slider.js, from what `viewer/features/timeline/track.py` sends.
+The slider's canvas is drawn by slider.js, from what `viewer/features/timeline/track.py` sends.
 """
 
 from typing import Any
