@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from passlens.core.adapters.commands import command_pass
-    from passlens.core.adapters.functions import model_pass
     from passlens.core.debugger import Debugger, Lineage, Status, Step, load
     from passlens.core.debugger.bisecting import Bisection
     from passlens.core.debugger.comparing import Comparison, diff
     from passlens.core.debugger.snapshots import snapshot
+    from passlens.core.dialects.onnx.adapters.functions import model_pass
     from passlens.core.errors import PasslensError
     from passlens.core.graph import UNKNOWN, Delta, Dialect, Fact, Kind, Layout, Shape
     from passlens.core.inference.squeeze import Squeezed, Undecided
@@ -101,7 +101,7 @@ _HOMES = (
     "core.rewrite.explain",
     "core.inference.squeeze",
     "core.adapters.commands",
-    "core.adapters.functions",
+    "core.dialects.onnx.adapters.functions",
     "core.debugger",
     "core.debugger.bisecting",
     "core.debugger.comparing",

@@ -40,10 +40,12 @@ class BlackBox(Pass):
             if (defect := _defect(result)) and not _defect(graph):
                 raise ModelError(f"its result is not a valid model: {defect}")
         except (Exception, SystemExit) as error:
-            reason = verdict_of(error, self.source_file)[1]
-            end = next(iter(graph.of_kind(Kind.OUTPUT) or graph))
-            return Outcome(self.name, Verdict.ERROR, end.id, (end.id,), (end.label,), {}, reason)
+            return self.failure(graph, verdict_of(error, self.source_file)[1])
         return result
+
+    def failure(self, graph: Graph, reason: str) -> Outcome:
+        end = next(iter(graph.of_kind(Kind.OUTPUT) or graph))
+        return Outcome(self.name, Verdict.ERROR, end.id, (end.id,), (end.label,), {}, reason)
 
 
 def _defect(graph: Graph) -> str:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
-import signal
 import subprocess
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
@@ -24,6 +22,8 @@ from passlens.core.formats import (
     write_model,
 )
 from passlens.core.graph import Graph, Kind
+from passlens.core.process.groups import kill_group
+from passlens.core.process.tasks import Task, current_task
 from passlens.core.rewrite.passes import Options, Phase, pass_fields
 
 TIMEOUT_SECONDS = 600
@@ -47,12 +47,10 @@ class ToolError(PasslensError):
 
 
 @dataclass(frozen=True, eq=False)
-class _CommandPass(BlackBox):
-    line: str = ""
-
+class CommandPass(BlackBox):
     @property
     def source(self) -> str:
-        return self.line
+        return str(self.transform)
 
     @property
     def source_file(self) -> str:
@@ -80,8 +78,7 @@ def command_pass(
             raise UsageError(f'the command "{line}" has no {field}; write it as CMD {{in}} {{out}}')
     given: Options = {"name": "tool", "phase": Phase.FRONT, **options}
     fields: dict[str, Any] = pass_fields(command_pass, given)
-    program = _Program(tuple(words), timeout)
-    return _CommandPass(transform=program.transform, about=f"Runs {line}", line=line, **fields)
+    return CommandPass(transform=Program(tuple(words), timeout), about=f"Runs {line}", **fields)
 
 
 def _split(command: str) -> list[str]:
@@ -93,11 +90,16 @@ def _split(command: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class _Program:
+class Program:
+    """A command line, as the `transform` of a black box."""
+
     words: tuple[str, ...]
     timeout: float
 
-    def transform(self, graph: Graph, facts: FactLookup | None) -> Graph:
+    def __str__(self) -> str:
+        return " ".join(self.words)
+
+    def __call__(self, graph: Graph, facts: FactLookup | None) -> Graph:
         dialect = graph.info.format
         suffix = usual_suffix(dialect)
         ends = (
@@ -132,25 +134,20 @@ class _Program:
             except OSError as error:
                 advice = "install it, or give its full path"
                 raise ToolError(f"{words[0]} cannot start: {error.strerror}; {advice}") from error
+        task = current_task.get() or Task(words[0])
         try:
-            code = process.wait(self.timeout)
+            with task.ended_by(partial(kill_group, process)):
+                code = process.wait(self.timeout)
         except subprocess.TimeoutExpired:
             return f"did not finish in {self.timeout:g} s"
         finally:
-            _end(process)
+            kill_group(process)
+            process.wait()
+        if task.stopped:
+            return f"was stopped after {task.seconds:.0f} s"
         if code < 0:
             return f"crashed with signal {-code}"
         return f"failed with exit code {code}" if code else ""
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """A program that is cut short takes those that it started with it."""
-    if process.poll() is None:
-        if hasattr(os, "killpg"):
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
-        process.wait()
 
 
 def _last_words(log: Path) -> str:

@@ -10,8 +10,10 @@ from passlens.core.debugger.playback import Playback
 from passlens.core.debugger.tool_runs import ToolRuns
 from passlens.core.errors import UsageError
 from passlens.core.graph import Graph
+from passlens.core.process.rules.link import Link
+from passlens.core.process.tasks import Task
 from passlens.core.rewrite import GraphView
-from passlens.core.rewrite.finding import RuleFinder
+from passlens.core.rewrite.finding import LoggingFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder, Pass
 from passlens.core.rewrite.workspace import Workspace
@@ -46,6 +48,28 @@ class Finders:
         if each not in self._finders:
             self._finders[each] = each.finder(self.space)
         return self._finders[each]
+
+    @property
+    def tasks(self) -> list[Task]:
+        """Users' code and tools that are running. Any thread may ask."""
+        host = self.extensions.host
+        found = [*(runs.task for runs in list(self._tool_runs.values())), host and host.task]
+        return list(dict.fromkeys(task for task in found if task))
+
+    @property
+    def halted(self) -> list[str]:
+        """What has been stopped or has crashed, and is left alone until `retry`."""
+        tools = [each.name for each, runs in self._tool_runs.items() if runs.was_stopped]
+        if (host := self.extensions.host) is None:
+            return tools
+        return [*Link.of(host, self.space).halted, *host.halts.reasons, *tools]
+
+    def retry(self) -> None:
+        if host := self.extensions.host:
+            host.retry()
+        for runs in self._tool_runs.values():
+            runs.retry()
+        self.use(self.extensions)
 
     def obstacle(self, pass_name: str) -> str:
         """Why the pass does not run on this graph, if it does not: its format or its condition."""
@@ -97,11 +121,11 @@ class Finders:
             else len(self[pass_name].outcomes(verdict)) or offered
         )
 
-    def rule_finder(self, pass_name: str) -> RuleFinder | None:
+    def rule_finder(self, pass_name: str) -> LoggingFinder | None:
         """The finder that `outcomes` reads, if it is one that logs its changes."""
         if self.offer(pass_name) or self.obstacle(pass_name):
             return None
-        return finder if isinstance(finder := self[pass_name], RuleFinder) else None
+        return finder if isinstance(finder := self[pass_name], LoggingFinder) else None
 
     def prepare(self, pass_name: str, nodes: int) -> bool:
         """Do a slice of a pass's matching ahead of time, and say whether any is left."""

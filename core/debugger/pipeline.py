@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from passlens.core.adapters import ready_made
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.history import Cursor, Step
+from passlens.core.dialects.onnx.adapters import ready_made
 from passlens.core.dialects.registry import added_definitions, definitions
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.passes import ALWAYS_ON, BUILT_IN

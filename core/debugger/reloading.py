@@ -37,10 +37,13 @@ class Reload:
         yield from self.errors
 
 
-def reload_rules(parts: Internals) -> Reload:
-    """Raises RulesError, and leaves all as it was, if the rules fail to load or to replay."""
+def reload_rules(parts: Internals, new: Extensions | None = None) -> Reload:
+    """Raises RulesError, and leaves all as it was, if the rules fail to load or to replay.
+
+    `new` is the rules, if they have been loaded already.
+    """
     old, history = parts.finders.extensions, parts.history
-    new = Extensions.load(old.sources)
+    new = new or Extensions.load(old.sources)
     old_pipeline, steps, position = parts.finders.pipeline, list(history.steps), history.position
     pipeline = old_pipeline.with_own(old.passes, new.passes)
     names = {each.name for each in (*old.passes, *new.passes)}

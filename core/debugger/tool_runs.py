@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container
+from concurrent.futures import Future
+from functools import partial
 from typing import NamedTuple
 
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.history import History, Step
 from passlens.core.graph import Graph
+from passlens.core.process import tasks
+from passlens.core.process.tasks import Task
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder
 from passlens.core.rewrite.plan import PlanFinder
@@ -23,6 +27,12 @@ class _Stage(NamedTuple):
     over: bool = False
 
 
+class _Run(NamedTuple):
+    base: Step | None
+    task: Task
+    result: Future[Graph | Outcome]
+
+
 class ToolRuns(Finder):
     """Once one of the tool's steps is in force, it stays with the result that gave that step.
 
@@ -36,7 +46,21 @@ class ToolRuns(Finder):
         self._stages = [_Stage()]
         self._results: dict[int, tuple[Step | None, Graph | Outcome]] = {}  # by the base's id
         self._last_begun = id(None)
+        self._running: _Run | None = None
+        self.was_stopped = False
         self.move_to(space)
+
+    @property
+    def task(self) -> Task | None:
+        """The tool's run, while that goes on in the background."""
+        run = self._running
+        return run.task if run and not run.result.done() and not run.task.stopped else None
+
+    def retry(self) -> None:
+        """Forget that the tool was stopped."""
+        if self.was_stopped:
+            self._results = {k: v for k, v in self._results.items() if isinstance(v[1], Graph)}
+            self.was_stopped = False
 
     def move_to(self, space: Workspace) -> None:
         self._space = space
@@ -69,13 +93,32 @@ class ToolRuns(Finder):
         if not self.is_known:
             # Results hold weights, so only one that Redo may need is kept beside the new one.
             self._results = {k: v for k, v in self._results.items() if k == self._last_begun}
-            self._results[id(stage.base)] = stage.base, self._tool.run(self._space)
+            self._results[id(stage.base)] = stage.base, self._run(stage.base)
         if stage.over or id(stage.base) not in self._results:
             return []
         _, result = self._results[id(stage.base)]
         if isinstance(result, Outcome):
             return [result]
         return changes(self._space.graph, result, self._tool.name, wanted)
+
+    def _run(self, base: Step | None) -> Graph | Outcome:
+        space, run = self._space, self._running
+        if run is not None and run.base is not base:
+            run.task.stop()
+            run = None
+        if run is None and tasks.patience.get() is None:
+            with Task(self._tool.name).as_current():
+                return self._tool.run(space)
+        if run is None:
+            task, apart = Task(self._tool.name), Workspace(space.graph.fork(), space.custom)
+            result = tasks.in_background(partial(self._tool.run, apart), task)
+            run = self._running = _Run(base, task, result)
+        if run.task.stopped:  # one that was given as a Python object can only be abandoned
+            self._running, self.was_stopped = None, True
+            return self._tool.failure(space.graph, "it was stopped")
+        found = tasks.result_in_time(run.result, run.task)
+        self._running = None
+        return found
 
     def _stage(self) -> _Stage:
         steps, position, stages = self._history.steps, self._history.position, self._stages

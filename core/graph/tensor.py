@@ -32,6 +32,7 @@ class Tensor:
     """
 
     __slots__ = (
+        "__weakref__",
         "_digest",
         "_dtype",
         "_external",

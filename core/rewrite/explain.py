@@ -88,8 +88,20 @@ class ForeignRule(Pass):
     def explain_at(self, space: Workspace, anchor: int) -> Explanation: ...
 
 
+class ExplainingFinder(Finder):
+    """Gives the explanations itself, since the pattern is in another process."""
+
+    @abstractmethod
+    def explain(self, node: int) -> Explanation: ...
+
+    @abstractmethod
+    def near_misses(self, limit: int) -> list[Explanation]: ...
+
+
 def explain(each: Pass, finder: Finder, space: Workspace, node: int) -> Explanation:
     """`node` may be any node of the would-be match."""
+    if isinstance(finder, ExplainingFinder):
+        return finder.explain(node)
     for verdict in (Verdict.MATCHES, Verdict.ERROR, Verdict.REFUSED):
         outcomes = finder.outcomes(verdict)
         around = (outcome for outcome in outcomes.values() if node in outcome.nodes)
@@ -120,6 +132,8 @@ def explain(each: Pass, finder: Finder, space: Workspace, node: int) -> Explanat
 
 def near_misses(each: Pass, finder: Finder, space: Workspace, limit: int) -> list[Explanation]:
     """The places where most of the pattern fits, nearest first."""
+    if isinstance(finder, ExplainingFinder):
+        return finder.near_misses(limit)
     if not isinstance(each, Rule | ForeignRule):
         return []
     graph = space.graph
@@ -142,6 +156,7 @@ def _fitting_parts(miss: Explanation) -> tuple[int, int]:
 
 
 def _closest(rule: Rule, space: Workspace, anchor: int) -> Binding:
+    space.visiting[0] = anchor
     view = NodeView(rule.sees(space), space.graph[anchor])
     try:
         return closest(rule.pattern, view)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 from passlens.core.graph import Delta, Node
 from passlens.core.rewrite.outcome import ACTIONABLE, Outcome, Verdict
@@ -27,7 +27,12 @@ class Matcher(Protocol):
     def attempt(self, space: Workspace, anchor: int) -> Outcome: ...
 
 
-class RuleFinder(Finder):
+class LoggingFinder(Finder):
+    log: list[int]
+    """The anchor of each outcome that comes or goes, for views to follow."""
+
+
+class RuleFinder(LoggingFinder):
     """Tries each candidate once, and again only when something that the try read has changed."""
 
     def __init__(
@@ -53,8 +58,9 @@ class RuleFinder(Finder):
             verdict: {} for verdict in (Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR)
         }
         self._filed: dict[int, Verdict] = {}
-        self.log: list[int] = []
-        """The anchor of each outcome that comes or goes, for views to follow."""
+        self.log = []
+        self.failed: dict[int, Outcome] = {}
+        """The errors at places where trying has ended a process, and is not done again."""
 
     def first(self, settled: Container[int]) -> Outcome | None:
         settled_everything = False
@@ -102,6 +108,9 @@ class RuleFinder(Finder):
         self._stale.discard(anchor)
         if anchor in self._filed:
             self._forget(anchor)
+        if anchor in self.failed:
+            search = cast("Callable[[int], Found]", self.failed.__getitem__)
+        self._space.visiting[0] = anchor
         outcome = self._space.tracker.track(self._stale, anchor, search)
         if outcome is not None and outcome.verdict in self._found:
             self._found[outcome.verdict][anchor] = outcome

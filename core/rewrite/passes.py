@@ -119,6 +119,15 @@ class Pass(ABC):
         return self.function.__code__.co_filename
 
     @property
+    def source_line(self) -> int:
+        return self.function.__code__.co_firstlineno
+
+    @cached_property
+    def pattern_ops(self) -> frozenset[str]:
+        """The ops that its pattern names, if it has one."""
+        return frozenset()
+
+    @property
     def source(self) -> str:
         """The function's text with its decorator, or nothing if it was typed at a prompt."""
         try:
@@ -134,10 +143,11 @@ class Pass(ABC):
         """Why the pass does not run on this graph, if it does not."""
         if not self.suits(graph.format):
             return f"it is for {' and '.join(self.formats)} models, and this one is {graph.format}"
-        if self.condition is None:
-            return ""
+        return "" if self.condition is None else self.unmet_condition(graph)
+
+    def unmet_condition(self, graph: GraphView) -> str:
         try:
-            holds = self.condition(GraphView(self.sees(graph._space)))
+            holds = self.condition and self.condition(GraphView(self.sees(graph._space)))
             if holds is not None and not holds:
                 return "its condition on the graph does not hold"
         except Exception as error:

@@ -82,7 +82,7 @@ class PlanFinder(Finder):
         steps, taken = self._steps, self._taken
         if steps is None or self._space.on_trial:
             return
-        if taken < len(steps) and delta is steps[taken].delta:
+        if taken < len(steps) and delta == steps[taken].delta:
             self._taken += 1
         elif taken and delta.inverse() == steps[taken - 1].delta:
             self._taken -= 1

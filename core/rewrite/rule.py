@@ -87,6 +87,11 @@ class Rule(Pass):
         return frozenset(op for ops in ends for op in ops)
 
     @cached_property
+    def pattern_ops(self) -> frozenset[str]:
+        parts = (part for part in roles(self.pattern) if isinstance(part, OpPattern))
+        return frozenset(op for part in parts for op in part.ops)
+
+    @cached_property
     def _role_names(self) -> list[str]:
         return [part.role for part in roles(self.pattern) if part.role]
 

@@ -57,7 +57,7 @@ class Walk(GraphView):
         graph = self._space.graph
         for node in self.nodes(*ops):
             if node.id in graph:
-                self._visited = graph[node.id]
+                self._visited, self._space.visiting[0] = graph[node.id], node.id
                 yield NodeView(self._space, self._visited)
 
     def edit(self, anchor: NodeView) -> AbstractContextManager[Edit]:
@@ -71,6 +71,7 @@ class Walk(GraphView):
         if len(self._outcomes) >= self._limit:
             fail(f"{self._name} was stopped after {self._limit:,} edits, as it seems never to end")
         self._visited, edit = anchor.record, Edit(self._space, anchor)
+        self._space.visiting[0] = anchor.id
         try:
             yield edit
         except Stop as stop:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from passlens.core.graph import Delta, Graph
 from passlens.core.inference.call import Infer
@@ -25,8 +25,18 @@ Listener: TypeAlias = Callable[[Delta], None]
 class Workspace:
     """Applies deltas to the graph, and tells each cache which of its entries they affect."""
 
-    def __init__(self, graph: Graph, custom: Mapping[str, Infer] | None = None) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        custom: Mapping[str, Infer] | None = None,
+        visiting: memoryview | None = None,
+    ) -> None:
         self.graph = graph
+        self.custom = custom or {}
+        self.visiting: list[int] | memoryview = [-1] if visiting is None else visiting
+        """Its one item is the node that a pass is at, for another process to read."""
+        self.companions: dict[Hashable, Any] = {}
+        """What others keep about this graph, and which should last as long as it does."""
         self.tracker = Tracker()
         self.facts = Facts(graph, custom, self.tracker.changed)
         self.seen: Facts | ProvedFacts = self.facts

@@ -1,6 +1,5 @@
 """`passlens bisect MODEL`"""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,7 @@ from passlens.viewer.cli.options import (
     takes_model_options,
 )
 from passlens.viewer.cli.run import refuse_faults, refuse_outputs
-from passlens.viewer.cli.terminal import counting, print_table, say
+from passlens.viewer.cli.terminal import counting, print_json, print_table, say
 
 
 @takes_model_options
@@ -45,7 +44,7 @@ def bisect(
         say(f"error: {step.pass_name}: {step.reason}", problem=True)
     bad = found.first_bad
     if as_json:
-        print(json.dumps({"first_bad": bad and bad.as_json(found.check), "summary": found.summary}))
+        print_json({"first_bad": bad and bad.as_json(found.check), "summary": found.summary})
     else:
         say(found.summary)
         if bad is not None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
 from passlens.viewer.cli.run import refuse_faults
-from passlens.viewer.cli.terminal import counting, say
+from passlens.viewer.cli.terminal import counting, print_json, say
 
 if TYPE_CHECKING:
     from passlens.core.debugger.comparing import Comparison
@@ -37,7 +36,7 @@ def diff(
     with counting("checking", lambda: len(debugger.steps)) as advance:
         found = compare(debugger, verify, advance)
     if as_json:
-        print(json.dumps(found.as_json(), indent=1))
+        print_json(found.as_json(), indent=1)
     else:
         _describe(found)
     raise Exit(1 if found.bisection and found.bisection.differs else 0)

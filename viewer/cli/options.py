@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +14,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from passlens.core.errors import UsageError
-from passlens.viewer.cli.terminal import say
+from passlens.core.process.rules.launch import start_early
+from passlens.viewer.cli.terminal import json_only, say
 
 if TYPE_CHECKING:
     from passlens.core.debugger import Debugger
@@ -117,7 +119,15 @@ def takes_model_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gathered(**given: Any) -> None:
         options = ModelOptions(**{name: given.pop(name) for name in shared_names})
-        command(options=options, **given)
+        if options.rules:
+            start_early()
+        try:
+            with json_only() if given.get("as_json") else nullcontext():
+                command(options=options, **given)
+        except KeyboardInterrupt as interrupt:
+            for note in getattr(interrupt, "__notes__", ()):
+                say(f"interrupted: {note}", problem=True)
+            raise
 
     parameters = [parameter for name, parameter in own.items() if name != "options"]
     parameters += [parameter.replace(annotation=types[name]) for name, parameter in shared.items()]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, cast
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, TextIO, cast
 
 from passlens.viewer.cli.streams import encodable
 
@@ -14,9 +17,27 @@ if TYPE_CHECKING:
 
     from passlens.core.debugger import Debugger, Step
 
+_REDRAW_SECONDS = 0.1
+_json_stream: ContextVar[TextIO | None] = ContextVar("json_stream", default=None)
+
 
 def say(message: str, *, problem: bool = False) -> None:
     print(_printable(message), file=sys.stderr if problem else sys.stdout, flush=True)
+
+
+@contextmanager
+def json_only() -> Iterator[None]:
+    """Keep standard output for `print_json`. What rules print goes to standard error."""
+    token = _json_stream.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _json_stream.reset(token)
+
+
+def print_json(answer: object, indent: int | None = None) -> None:
+    print(json.dumps(answer, indent=indent), file=_json_stream.get())
 
 
 def print_source(source: str) -> None:
@@ -52,12 +73,20 @@ def with_progress(debugger: Debugger, steps: Iterator[Step]) -> Iterator[Step]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+    from passlens.core.debugger import internals
+
     columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    # A bar that redraws itself would wipe out what is being typed at a rule's breakpoint().
+    by_itself, drawn = not internals(debugger).finders.extensions.files, 0.0
+    console = Console(stderr=True, highlight=False, markup=False)
+    with Progress(*columns, console=console, transient=True, auto_refresh=by_itself) as bar:
         task = bar.add_task("matching", total=len(debugger.pipeline.turns))
         for step in steps:
             text = f"round {step.cursor.round}, {step.pass_name}, {step.op_count:,} nodes"
             bar.update(task, completed=step.cursor.turn, description=text)
+            if not by_itself and time.monotonic() > drawn + _REDRAW_SECONDS:
+                bar.refresh()
+                drawn = time.monotonic()
             yield step
 
 

@@ -1,13 +1,12 @@
 """`passlens why MODEL --pass NAME --node NAME`"""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
-from passlens.viewer.cli.terminal import print_table, say
+from passlens.viewer.cli.terminal import print_json, print_table, say
 
 
 @takes_model_options
@@ -35,7 +34,7 @@ def why(
         answers += debugger.near_misses(pass_name)
     if as_json:
         plain = [{"verdict": a.verdict, "reason": a.reason, "nodes": a.names} for a in answers]
-        print(json.dumps(plain if node is None else plain[0]))
+        print_json(plain if node is None else plain[0])
     elif node is not None:
         say(str(answers[0]))
         graph = debugger.graph

@@ -10,8 +10,6 @@ from passlens.core.debugger import Debugger, internals
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import CONTROL, Dialect, Fact, Kind, Node, Tensor, Value
 from passlens.core.graph.ends import model_ends, model_inputs
-from passlens.core.rewrite.pattern import OpPattern, roles
-from passlens.core.rewrite.rule import Rule
 from passlens.viewer.features.checks.statistics import array_text
 from passlens.viewer.features.checks.tensor_tab import numbers_of
 from passlens.viewer.features.editing import panel as editing
@@ -83,8 +81,7 @@ def _choice_of_pass(session: Session, node: Node) -> html.Select:
     near: list[Component] = []
     far: list[Component] = []
     for each in session.matches.passes:
-        parts = roles(each.pattern) if isinstance(each, Rule) else []
-        names_op = any(isinstance(part, OpPattern) and node.full_op in part.ops for part in parts)
+        names_op = node.full_op in each.pattern_ops
         (near if names_op else far).append(html.Option(each.name, value=each.name))
     groups = ((f"Patterns with {node.op}", near), ("Other passes", far))
     aria: dict[str, Any] = {"aria-label": "Ask a pass about this node"}

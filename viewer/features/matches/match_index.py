@@ -7,7 +7,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, replace
 
 from passlens.core.debugger import Debugger, Status, Step, internals
-from passlens.core.rewrite.finding import RuleFinder
+from passlens.core.rewrite.finding import LoggingFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.trace.passes import is_by_hand
 from passlens.viewer.features.matches.grouping import Grouping
@@ -194,7 +194,7 @@ class PassMatches:
         self._debugger, self._pass_name = debugger, pass_name
         self.listing = Listing()
         self.grouping = Grouping(debugger, self.listing)
-        self._finder: RuleFinder | None = None
+        self._finder: LoggingFinder | None = None
         self._read = 0
 
     def refresh(self) -> None:

@@ -65,7 +65,7 @@ def description(session: Session, name: str) -> list[Component]:
     about = [*(html.P(paragraph) for paragraph in each.doc.split("\n\n")), html.Dl(cells)]
     if isinstance(each, Replay):
         return about
-    where = f"{Path(each.source_file).name}, line {each.function.__code__.co_firstlineno}"
+    where = f"{Path(each.source_file).name}, line {each.source_line}"
     source = each.source
     return [
         *about,

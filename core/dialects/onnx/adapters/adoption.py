@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 
-from passlens.core.adapters.functions import ir_pass
+from passlens.core.dialects.onnx.adapters.functions import ir_pass
 
 
 def adopt(variables: Mapping[str, object]) -> list[object]:
