@@ -8,10 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from passlens.viewer.scene.diagram import Link
+from passlens.viewer.scene.geometry import ROW_GAP
 from passlens.viewer.scene.labels import Label
 from passlens.viewer.scene.sheet import Route, Sheet
-
-_ROW_GAP = 44
 
 
 class Area(NamedTuple):
@@ -76,11 +75,11 @@ class Figure:
     def rows(self) -> dict[float, Area]:
         """The band that each row takes, with no width. As in the page, row 0 starts at y = 0."""
         rows = {}
-        top = -sum(self.sheet.height(key) + _ROW_GAP for key in self.sheet.keys if key < 0)
+        top = -sum(self.sheet.height(key) + ROW_GAP for key in self.sheet.keys if key < 0)
         for key in self.sheet.keys:
             height = self.sheet.height(key)
             rows[key] = Area(0, top, 0, top + height)
-            top += height + _ROW_GAP
+            top += height + ROW_GAP
         return rows
 
     @cached_property

@@ -10,17 +10,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from passlens.viewer.export.figure import Area, Figure, Shape
-from passlens.viewer.export.markup import MONO, element, number, rectangle, text
+from passlens.viewer.export.markup import element, number, rectangle, stroke, text
 from passlens.viewer.export.palette import Palette
+from passlens.viewer.scene import geometry
 from passlens.viewer.scene.captions import shorten_name
 from passlens.viewer.scene.categories import Category
-from passlens.viewer.scene.diagram import Link, Stroke
-from passlens.viewer.scene.sheet import STUB_WIDTH, Route, Spot
+from passlens.viewer.scene.diagram import Link
+from passlens.viewer.scene.geometry import MONO, STUB_WIDTH, Pen
+from passlens.viewer.scene.sheet import Route, Spot
 
-_LEAD = 16  # how far a link runs straight before it may bend
 _ARROW = 7
 _CROWDED = 24  # nearer than this, two outputs' labels would cover each other
-_MAX_SPREAD_LINKS = 8
 
 
 class _End(NamedTuple):
@@ -71,11 +71,9 @@ class Links:
     def _stub(self, spot: Spot, arrow: str, name: str) -> _End:
         keys, palette = self._figure.sheet.keys, self._palette
         row = self._figure.rows[keys[min(bisect_left(keys, spot.row), len(keys) - 1)]]
-        area = Area.centred(spot.x, row.y, STUB_WIDTH, 18)
-        frame = rectangle(
-            area, palette["background"], rx=4, stroke=palette["link"], stroke_dasharray="4 2"
-        )
-        words = f"{arrow} {shorten_name(name, 13)}"
+        area = Area.centred(spot.x, row.y, STUB_WIDTH, geometry.STUB_HEIGHT)
+        frame = rectangle(area, palette["background"], rx=4, **stroke(geometry.STUB_RING, palette))
+        words = f"{arrow} {shorten_name(name, geometry.STUB_CHARACTERS)}"
         written = text(words, area.x, area.y + 3.5, palette["selected"], font_family=MONO)
         self.labels.append(Shape(frame + written, area))
         return _End(area, row)
@@ -85,34 +83,30 @@ class Links:
         placed = self._figure.sheet.placed
         box, spot, width = placed[link.target]
         origin = route.spots[-1] if route.spots else placed[link.source].spot
-        few = box.links if len(box.links) <= _MAX_SPREAD_LINKS else ()
+        few = box.links if len(box.links) <= geometry.MAX_SPREAD_LINKS else ()
         twins = [each for each in few if each.source == link.source]
         apart = twins.index(link) - (len(twins) - 1) / 2 if link in twins else 0
-        return (width / 2 - 12) * math.tanh((origin.x - spot.x) / 150) + 12 * apart
+        side = math.tanh((origin.x - spot.x) / geometry.SPREAD_DISTANCE)
+        return (width / 2 - geometry.CORNER_ROOM) * side + geometry.TWIN_GAP * apart
 
     def _draw(
         self, link: Link, start: _End, end: _End, lanes: Sequence[Spot], shift: float
     ) -> None:
         down = 1 if end.row.y > start.row.y else -1
         x, tip = end.area.x + shift, end.area.top - 1
-        bends = [(start.area.x, start.row.bottom + _LEAD)]
+        lead = geometry.LEAD if down > 0 else geometry.CLIMBING_LEAD
+        bends = [(start.area.x, start.row.bottom + lead)]
         for lane in lanes:
-            row = self._figure.rows[lane.row].grown(10)
+            row = self._figure.rows[lane.row].grown(geometry.LANE_OVERHANG)
             bends += [(lane.x, y) for y in (row.top, row.bottom)[::down]]
-        bends.append((x, end.row.top - _LEAD - 4))
+        bends.append((x, end.row.top - lead - geometry.ARROW_ROOM))
         points = [(start.area.x, start.area.bottom), *bends, (x, tip - _ARROW)]
         area = Area.around(Area(*point, *point) for point in points).grown(_ARROW)
         if self._window is not None and not area.touches(self._window):
             return
-        colour, width, dashes = self._look(link)
-        line = element(
-            "path",
-            d=_curve(points),
-            fill="none",
-            stroke=colour,
-            stroke_width=width,
-            stroke_dasharray=dashes,
-        )
+        pen = self._pen(link)
+        colour = self._palette[pen.colour]
+        line = element("path", d=_curve(points), fill="none", **stroke(pen, self._palette))
         head = element("path", d=f"M{_spell(x, tip)}l-4-8h8z", fill=colour)
         self.lines.append(Shape(line + head, area))
         # All of a box's outputs leave from one point, so only the first is labelled there.
@@ -122,18 +116,18 @@ class Links:
             self._labelled.add(start.area)
             self._label(link, start.area.x, start.area.bottom + 17, beside=False)
 
-    def _look(self, link: Link) -> tuple[str, float, str | None]:
-        figure, palette = self._figure, self._palette
-        dashes = {Stroke.CONTROL: "6 3", Stroke.BODY: "2 2"}.get(link.stroke)
-        if link[:4] in figure.added_links:
-            return palette["added"], 2.4, dashes
-        if link[:4] in figure.removed_links:
-            return palette["removed"], 1.6, "6 3"
-        if any("selected" in figure.states.get(box, ()) for box in (link.source, link.target)):
-            return palette["selected"], 2, dashes
-        if link.stroke is Stroke.BODY:
-            return palette["control"], 2, dashes
-        return palette["link"], 1.2, dashes
+    def _pen(self, link: Link) -> Pen:
+        figure = self._figure
+        beside = (figure.states.get(box, ()) for box in (link.source, link.target))
+        has = {
+            "plain": True,
+            f"stroke-{link.stroke.value}": True,
+            "beside-selected": any("selected" in states for states in beside),
+            "removed": link[:4] in figure.removed_links,
+            "added": link[:4] in figure.added_links,
+        }
+        pens = [pen for name, pen in geometry.LINES.items() if has.get(name)]
+        return pens[-1]._replace(style=next((p.style for p in pens[::-1] if p.style), None))
 
     def _label(self, link: Link, x: float, y: float, *, beside: bool) -> None:
         ends = (self._figure.sheet.placed[box].box.category for box in (link.source, link.target))

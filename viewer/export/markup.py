@@ -5,9 +5,8 @@ from html import escape
 
 from passlens.viewer.export.figure import Area
 from passlens.viewer.export.palette import Palette
+from passlens.viewer.scene.geometry import SANS, Pen
 
-SANS = "system-ui,Segoe UI,Helvetica Neue,Arial,sans-serif"
-MONO = "Menlo,Consolas,DejaVu Sans Mono,monospace"
 _FORBIDDEN_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -31,6 +30,12 @@ def element(name: str, markup: str = "", **attributes: str | float | None) -> st
 
 def text(words: str, x: float, y: float, fill: str, **look: str | float | None) -> str:
     return element("text", plain(words), x=x, y=y, fill=fill, **look)
+
+
+def stroke(pen: Pen, palette: Palette) -> dict[str, str | float | None]:
+    """The attributes of a line. A double one is drawn solid, and then split by another."""
+    dashes = {"dashed": "6 3", "dotted": "2 2"}.get(pen.style or "")
+    return {"stroke": palette[pen.colour], "stroke_width": pen.width, "stroke_dasharray": dashes}
 
 
 def rectangle(area: Area, fill: str, **look: str | float | None) -> str:

@@ -17,9 +17,8 @@ from passlens.viewer.scene.captions import (
     shorten_name,
 )
 from passlens.viewer.scene.categories import Category, category_of
+from passlens.viewer.scene.geometry import LINE_HEIGHT, TITLE_HEIGHT
 
-TITLE_HEIGHT = 26
-LINE_HEIGHT = 14
 _LINES_PADDING = 6
 _MAX_LINES = 4
 _MAX_CHARACTERS = 26

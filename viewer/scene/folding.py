@@ -11,17 +11,17 @@ from passlens.viewer.scene.captions import shorten_name
 from passlens.viewer.scene.categories import Category
 from passlens.viewer.scene.diagram import Box, Diagram, Link
 from passlens.viewer.scene.folds import Folds
-from passlens.viewer.scene.nesting import FIRST_NEST, Nest
+from passlens.viewer.scene.geometry import FIRST_NEST, PORTS_PER_NODE
+from passlens.viewer.scene.nesting import Nest
 from passlens.viewer.scene.sheet import Sheet
 
-_PORTS_PER_NODE = 1 << 20
 _MAX_TITLE_CHARACTERS = 30
 
 
 def carried(value: Value) -> Value:
     """The node's output that a link carries. A nest's ports number those of all its nodes."""
     is_nest = value.node >= FIRST_NEST and call_of(value.node) is None
-    return Value(*divmod(value.port, _PORTS_PER_NODE)) if is_nest else value
+    return Value(*divmod(value.port, PORTS_PER_NODE)) if is_nest else value
 
 
 class NestBox(Box):
@@ -84,7 +84,7 @@ class FoldedDiagram(Diagram):
         link = self._inner.link(edge)
         source, target = self.home(edge.source), self.home(edge.target)
         if source != edge.source:
-            port = edge.source * _PORTS_PER_NODE + edge.source_port
+            port = edge.source * PORTS_PER_NODE + edge.source_port
             link = link._replace(source=source, port=port if edge.carries_data else link.port)
         if target != edge.target:
             link = link._replace(target=target, target_port=min(edge.target_port, 0))

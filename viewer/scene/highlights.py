@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.scene.geometry import FIRST_NEST
 from passlens.viewer.scene.listing import Listing
-from passlens.viewer.scene.nesting import FIRST_NEST
 
 
 class Highlights:

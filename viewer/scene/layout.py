@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from passlens.viewer.scene.diagram import Box, Link
+from passlens.viewer.scene.geometry import MAX_SPAN, STUB_WIDTH
 from passlens.viewer.scene.ranking import rank_boxes
 from passlens.viewer.scene.routing import find_route
-from passlens.viewer.scene.sheet import MAX_SPAN, STUB_WIDTH, Route, Sheet, Spot
+from passlens.viewer.scene.sheet import Route, Sheet, Spot
 from passlens.viewer.scene.spreading import Item, spread, tie
 from passlens.viewer.scene.straightening import straighten
 

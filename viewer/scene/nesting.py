@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from passlens.core.graph import Delta, Edge, Graph, Kind, Node, Scope
 from passlens.viewer.scene.diagram import Diagram
+from passlens.viewer.scene.geometry import FIRST_NEST
 
-FIRST_NEST = 1 << 40
-"""Nests take ids from here up, which no node reaches. canvas-sheet.js knows it too."""
 _MAX_NAME_DEPTH = 16
 
 

@@ -1,7 +1,8 @@
 """Finds a way for one link among boxes that are already placed."""
 
 from passlens.viewer.scene.diagram import Link
-from passlens.viewer.scene.sheet import MAX_SPAN, STUB_WIDTH, Route, Sheet, Spot
+from passlens.viewer.scene.geometry import MAX_SPAN, STUB_WIDTH
+from passlens.viewer.scene.sheet import Route, Sheet, Spot
 
 
 def find_route(sheet: Sheet, link: Link, former: Route | None = None) -> Route:

@@ -9,9 +9,6 @@ from typing import NamedTuple
 
 from passlens.viewer.scene.diagram import Box, Link
 
-MAX_SPAN = 40
-"""A link that would pass more rows than this is drawn as a stub at each end."""
-STUB_WIDTH = 104
 ELBOW_ROOM = 28
 """The extra width that a box asks for when it goes beside others, for its outline and theirs."""
 _CLEARANCE = 10

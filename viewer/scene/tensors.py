@@ -6,8 +6,8 @@ from passlens.core.graph import Edge, Kind, Node
 from passlens.viewer.scene.captions import shorten_name
 from passlens.viewer.scene.categories import Category
 from passlens.viewer.scene.diagram import Box, Diagram, Link
+from passlens.viewer.scene.geometry import PORTS_PER_NODE
 
-_PORTS_PER_NODE = 1 << 20
 _MAX_NAME_CHARACTERS = 22
 
 
@@ -44,7 +44,7 @@ def _drawn_ports(node: Node) -> range:
 
 
 def _tensor_id(node: int, port: int) -> int:
-    return -1 - node * _PORTS_PER_NODE - port
+    return -1 - node * PORTS_PER_NODE - port
 
 
 def _tensor_box(node: Node, port: int) -> Box:

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passlens.viewer.scene import Scene
-from passlens.viewer.scene.sheet import MAX_SPAN
+from passlens.viewer.scene.geometry import MAX_SPAN
 from tests.sketch import Sketch
 from tests.viewer.scene.graphs import assert_draws, chain, spots, wired
 
