@@ -35,7 +35,7 @@ from passlens.core.dialects.onnx.files import to_proto
 from passlens.core.errors import PasslensError
 from passlens.core.graph import Array, Delta, Dialect, Graph, Value
 from passlens.core.graph.ends import model_inputs
-from passlens.core.passes import BUILT_IN
+from passlens.core.passes import built_in_passes
 from passlens.core.process.child import CrashError
 from passlens.core.rewrite import GraphView
 from passlens.core.rewrite.outcome import Outcome, Verdict
@@ -56,7 +56,7 @@ _MOST_REWRITES = 24
 _MOST_WRONG = 3
 _TRIALS = ((2, 3, 5), (1, 1, 1), (4, 7, 2), (3, 3, 3), (1, 6, 9), (5, 1, 4))
 """The sizes that a model's symbols take. The first three have small values, the rest large."""
-_RULES = [each for each in BUILT_IN if isinstance(each, Rule)]
+_RULES = [each for each in built_in_passes() if isinstance(each, Rule)]
 
 
 class Oracle:

@@ -9,9 +9,9 @@ from functools import cached_property
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.history import Cursor, Step
 from passlens.core.dialects.onnx.adapters import ready_made
-from passlens.core.dialects.registry import added_definitions, definitions
+from passlens.core.dialects.registry import definitions
 from passlens.core.errors import UsageError, unknown_name
-from passlens.core.passes import ALWAYS_ON, BUILT_IN
+from passlens.core.passes import ALWAYS_ON, built_in_passes
 from passlens.core.passes.clean_up import clean_up
 from passlens.core.rewrite.passes import Pass
 from passlens.core.rewrite.schedule import broken_constraints, order_passes
@@ -50,17 +50,16 @@ class Pipeline:
         Another optimiser's passes are there only if `only` names them.
         """
         only = None if only is None else list(only)
-        installed = [*installed, *(p for each in added_definitions() for p in each.passes.listed)]
         taken = {each.name for each in (*own, *installed)}
         tools = ready_made.pipelines(name for name in only or () if name not in taken)
         borrowed = [each for members in tools.values() for each in members]
         upgrades = filter(None, (each.passes.upgrade for each in definitions()))
         upgrade = [] if opset is None else [make(opset) for make in upgrades]
         always = _ALWAYS | {each.name for each in upgrade}
-        passes = _in_order([*upgrade, *BUILT_IN, *installed, *borrowed], own)
+        passes = _in_order([*upgrade, *built_in_passes(), *installed, *borrowed], own)
         names = {tool: {each.name for each in members} for tool, members in tools.items()}
         names |= {each.name: {each.name} for each in passes}
-        names[DEFAULT] = {each.name for each in (*BUILT_IN, *installed) if each.enabled}
+        names[DEFAULT] = {each.name for each in (*built_in_passes(), *installed) if each.enabled}
 
         def expand(chosen: Iterable[str]) -> set[str]:
             for name in (chosen := list(chosen)):
@@ -134,7 +133,9 @@ class Pipeline:
         """Choose among the passes that are here, as `build` does."""
         pipeline = self
         if only is not None:
-            default = {each.name for each in BUILT_IN if each.enabled and each.name in self}
+            default = {
+                each.name for each in built_in_passes() if each.enabled and each.name in self
+            }
             chosen = (default if name == DEFAULT else {self[name].name} for name in only)
             pipeline = replace(self, on=(self.on & _ALWAYS).union(*chosen))
         for name in skip:
@@ -161,7 +162,7 @@ class Pipeline:
     def with_own(self, old: Sequence[Pass], new: Sequence[Pass]) -> Pipeline:
         """Exchange the user's passes for their edited versions, keeping switches and order."""
         replaced = {each.name for each in old}
-        others = {each.name: each for each in (*BUILT_IN, *self.passes) if each not in old}
+        others = {each.name: each for each in (*built_in_passes(), *self.passes) if each not in old}
         passes = _in_order(list(others.values()), new)
         on = self.on - replaced
         on |= {p.name for p in new if p.name in self.on or (p.enabled and p.name not in replaced)}

@@ -1,10 +1,28 @@
-"""The built-in passes."""
+"""The built-in passes: those here, which serve every dialect, and each dialect's own."""
 
-from passlens.core.dialects.onnx.passes import ONNX
+from passlens.core.dialects.registry import definitions
 from passlens.core.passes.clean_up import clean_up
+from passlens.core.passes.cleaning import CLEANING
+from passlens.core.passes.folding.fold_constants import fold_constants
 from passlens.core.passes.founding import FOUNDING
 from passlens.core.passes.infer import infer
 from passlens.core.rewrite.passes import Pass
 
 ALWAYS_ON: tuple[Pass, ...] = (infer, clean_up)
-BUILT_IN: tuple[Pass, ...] = (*FOUNDING, *ONNX, *ALWAYS_ON)
+SHARED: tuple[Pass, ...] = (*FOUNDING, *CLEANING, fold_constants)
+
+
+def built_in_passes() -> tuple[Pass, ...]:
+    """In the order in which they run within a phase.
+
+    A dialect's passes come after the shared ones, or just before one that it lists after them.
+    """
+    passes = list(SHARED)
+    for definition in definitions():
+        at = len(passes)
+        for each in reversed(definition.passes.listed):
+            if each in passes:
+                at = passes.index(each)
+            else:
+                passes.insert(at, each)
+    return (*passes, *ALWAYS_ON)

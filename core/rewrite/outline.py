@@ -60,7 +60,8 @@ def _ends(pattern: Pattern) -> list[OpPattern]:
 
 
 def _ops(pattern: Pattern) -> frozenset[str] | None:
-    ops = frozenset(op for end in _ends(pattern) for op in end.ops)
+    ends = _ends(pattern)
+    ops = frozenset(op for end in ends for op in end.ops or [ANY_OP])
     return ops if ops and ops.isdisjoint((ANY_OP, ANY_NODE)) else None
 
 

@@ -5,17 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from passlens.core.graph import Kind
+from passlens.core.graph import Kind, Node
 from passlens.core.rewrite.views import NodeView, ValueView
 
 ANY_OP = "*"
 ANY_NODE = "**"
 FREEZE_ADVICE = "--passes default,freeze-weights makes it a constant"
+
+
+@runtime_checkable
+class OpFamily(Protocol):
+    """Ops that are alike and go by a different name in each dialect: those with a trait."""
+
+    @property
+    def title(self) -> str: ...
+
+    def op_names(self) -> frozenset[str]: ...
+
+    def includes(self, node: Node) -> bool: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +48,7 @@ class OpPattern(Role):
     attrs: Mapping[str, Any] = field(default_factory=dict)
     where: Callable[[NodeView], object] | None = None
     either_order: bool = False
+    family: OpFamily | None = None  # in place of `ops`
 
     def output(self, port: int) -> PortPattern:
         """Ask for one particular output of a node that has several."""
@@ -43,6 +56,8 @@ class OpPattern(Role):
 
     @property
     def wanted(self) -> str:
+        if self.family is not None:
+            return self.family.title
         names = {ANY_OP: "any operation", ANY_NODE: "any node"}
         return " or ".join(names.get(name, name) for name in self.ops)
 
@@ -56,6 +71,8 @@ class OpPattern(Role):
 
     def accepts(self, node: NodeView) -> bool:
         record, ops = node.record, self.ops
+        if self.family is not None:
+            return self.family.includes(record)
         if ANY_OP in ops and record.kind is Kind.OP:
             return True
         return ANY_NODE in ops or record.full_op in ops
@@ -117,7 +134,7 @@ Pattern: TypeAlias = OpPattern | ValuePattern | PortPattern | Choice
 
 
 def op(
-    types: str | Sequence[str],
+    types: str | Sequence[str] | OpFamily,
     *inputs: Pattern | None,
     role: str = "",
     attrs: Mapping[str, Any] | None = None,
@@ -133,6 +150,8 @@ def op(
     for port, pattern in enumerate(inputs):
         if pattern is not None and not isinstance(pattern, Pattern):
             raise TypeError(f"input {port} must be op(), const(), value() or None, not {pattern!r}")
+    if not isinstance(types, str) and isinstance(types, OpFamily):
+        return OpPattern(role, (), inputs, attrs or {}, where, either_order, types)
     ops = (types,) if isinstance(types, str) else tuple(types)
     return OpPattern(role, ops, inputs, attrs or {}, where, either_order)
 

@@ -23,7 +23,15 @@ from passlens.core.rewrite.outcome import (
 )
 from passlens.core.rewrite.outline import Outline, outlines
 from passlens.core.rewrite.passes import Finder, Options, Pass, check_parameters, pass_fields
-from passlens.core.rewrite.pattern import ANY_NODE, ANY_OP, OpPattern, Pattern, roles, roots
+from passlens.core.rewrite.pattern import (
+    ANY_NODE,
+    ANY_OP,
+    OpFamily,
+    OpPattern,
+    Pattern,
+    roles,
+    roots,
+)
 from passlens.core.rewrite.siblings import extensions
 from passlens.core.rewrite.views import GraphView, NodeView, ValueView
 from passlens.core.rewrite.workspace import Workspace
@@ -79,8 +87,18 @@ class Rule(Pass):
     def finder(self, space: Workspace) -> Finder:
         return RuleFinder(self, space, partial(self.search, space))
 
-    @cached_property
+    @property
     def root_ops(self) -> frozenset[str]:
+        """Not kept, since a dialect that is registered later adds to a family."""
+        return self._named_ops.union(*(family.op_names() for family in self._families))
+
+    @cached_property
+    def _families(self) -> list[OpFamily]:
+        ends = (root for root in roots(self.pattern) if isinstance(root, OpPattern))
+        return [end.family for end in ends if end.family is not None]
+
+    @cached_property
+    def _named_ops(self) -> frozenset[str]:
         ends = (
             root.ops if isinstance(root, OpPattern) else [ANY_OP] for root in roots(self.pattern)
         )
@@ -89,7 +107,8 @@ class Rule(Pass):
     @cached_property
     def pattern_ops(self) -> frozenset[str]:
         parts = (part for part in roles(self.pattern) if isinstance(part, OpPattern))
-        return frozenset(op for part in parts for op in part.ops)
+        names = (part.family.op_names() if part.family else part.ops for part in parts)
+        return frozenset(op for ops in names for op in ops)
 
     @cached_property
     def _role_names(self) -> list[str]:
@@ -100,8 +119,10 @@ class Rule(Pass):
         return outlines(self.pattern)
 
     def may_end_on(self, node: Node) -> bool:
-        ops = self.root_ops
-        return node.full_op in ops or ANY_NODE in ops or (ANY_OP in ops and node.kind is Kind.OP)
+        ops = self._named_ops
+        if node.full_op in ops or ANY_NODE in ops or (ANY_OP in ops and node.kind is Kind.OP):
+            return True
+        return bool(self._families) and any(each.includes(node) for each in self._families)
 
     def attempt(self, space: Workspace, anchor: int) -> Outcome:
         found = self.search(space, anchor, explained=True)

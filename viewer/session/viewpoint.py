@@ -8,7 +8,7 @@ from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger import Debugger, Step, internals
 from passlens.core.diff.replay import Replay
 from passlens.core.graph import Kind, Value
-from passlens.core.passes import BUILT_IN
+from passlens.core.passes import built_in_passes
 from passlens.core.passes.infer import infer
 from passlens.core.rewrite.explain import Explanation
 from passlens.core.rewrite.outcome import Outcome, Verdict
@@ -117,7 +117,7 @@ class Viewpoint:
         if len(passes) <= _SHORT_LIST:
             return set()
         wanted = {*self.matches.lively, infer.name, *debugger.breakpoints.passes, self.pass_name}
-        return {each.name for each in passes if each in BUILT_IN} - wanted
+        return {each.name for each in set(passes).intersection(built_in_passes())} - wanted
 
     @property
     def listed_passes(self) -> list[Pass]:

@@ -1,5 +1,110 @@
-"""The traits of ONNX's ops."""
+"""The traits of ONNX's ops, and its vetoes on the shared passes."""
 
-from passlens.core.dialects.traits import OpSet
+from __future__ import annotations
 
-OPS = OpSet()
+from collections.abc import Sequence
+
+import numpy as np
+
+from passlens.core.dialects.onnx.passes.conversion.forms import OnnxConversion
+from passlens.core.dialects.onnx.passes.folding.half_precision import require_single_rounding
+from passlens.core.dialects.onnx.passes.folding.untaken import require_no_failure_ahead
+from passlens.core.dialects.onnx.passes.fusable import require_not_fusable
+from passlens.core.dialects.onnx.passes.guards import is_training_dropout
+from passlens.core.dialects.traits import OpDefinition, Operand, OpSet, Trait, has
+from passlens.core.graph import Array
+from passlens.core.rewrite import NodeView, ValueView, require
+
+_TABLE: dict[str, OpDefinition | Trait] = {
+    "Initializer Constant": Trait.CONSTANT,
+    "ConstantOfShape": Trait.FILL,
+    "Identity": Trait.IDENTITY,
+    "Cast": Trait.CAST,
+    "Reshape Flatten Squeeze": Trait.RESHAPE,
+    "Transpose": OpDefinition(Trait.TRANSPOSE, order=Operand(attr="perm")),
+    "Slice": OpDefinition(
+        Trait.SLICE, starts=Operand(1, "starts"), ends=Operand(2, "ends"), steps=Operand(4)
+    ),
+    "Expand": Trait.BROADCAST,
+    "Tile": OpDefinition(Trait.TILE, repeats=Operand(1)),
+    "Pad": OpDefinition(Trait.PAD, pads=(Operand(1, "pads"),)),
+    "Concat": OpDefinition(Trait.CONCAT, axis=Operand(attr="axis", default=(1,))),
+    "Split": OpDefinition(Trait.SPLIT, parts=Operand(attr="num_outputs")),
+    "Resize Upsample": Trait.RESIZE,
+    "Add": Trait.ADD,
+    "Sub": Trait.SUBTRACT,
+    "Mul": Trait.MULTIPLY,
+    "Div": Trait.DIVIDE,
+    "Pow": Trait.POWER,
+    "Reciprocal": Trait.SEES_SIGN,
+    "Div Mul Neg Sqrt Tanh": Trait.KEEPS_SIGN,
+    "Add And Equal Mul Or Xor": Trait.COMMUTATIVE,
+    "Abs Add Clip Div Max Min Mul Neg Relu Sub": Trait.ELEMENTWISE,
+    "Ceil Floor Mod Range Round Sign Equal Greater GreaterOrEqual Less LessOrEqual": Trait.STEPPED,
+    """Cast Concat Expand Flatten Gather Identity Reshape Slice Split Squeeze Tile Transpose
+    Unsqueeze Where""": Trait.MOVES,
+    "DequantizeLinear DynamicQuantizeLinear QuantizeLinear": Trait.QUANTISES,
+}
+_RANDOM = frozenset(
+    {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform"}
+    | {"RandomUniformLike"}
+)
+_WITH_BODIES = frozenset({"If", "Loop", "Scan", "SequenceMap"})
+_ARITHMETIC = Trait.ADD | Trait.SUBTRACT | Trait.MULTIPLY | Trait.DIVIDE
+_IN_FUSED_PATTERNS = _ARITHMETIC | Trait.RESHAPE | Trait.BROADCAST | Trait.TILE
+
+
+class OnnxOps(OpSet):
+    copies_outputs = True
+    computes_exactly = True
+    conversion = OnnxConversion()
+
+    def is_pure(self, node: NodeView) -> bool:
+        """Nearly every standard op is, so the exceptions are listed instead."""
+        import onnx
+
+        if node.op in _RANDOM or node.op in _WITH_BODIES:
+            return False
+        if node.op == "Dropout":
+            return not is_training_dropout(node)
+        return not node.record.domain and onnx.defs.has(node.op)
+
+    def is_commutative(self, node: NodeView) -> bool:
+        return super().is_commutative(node) and node.graph.opset >= 7
+
+    def outputs_given(self, node: NodeView) -> tuple[bool, ...]:
+        return tuple(bool(output.name) for output in node.record.outputs)
+
+    def filled_with(self, node: NodeView) -> Array:
+        fill = node.attr("value")
+        return np.zeros(1, np.float32) if fill is None else np.asarray(fill.array)
+
+    def compute(self, node: NodeView) -> Sequence[Array | None]:
+        from passlens.core.dialects.onnx.inference.folding import compute
+
+        return compute(node.call, [output.fact for output in node.outputs])
+
+    def check_bypass(self, node: NodeView, source: ValueView) -> None:
+        if has(node, _ARITHMETIC):
+            require(node.graph.opset >= 7, "broadcasting has other rules before opset 7")
+        elif node.op == "Tile" and node.graph.opset < 6:
+            require(source.shape == node.output.shape, "it has other inputs before opset 6")
+        elif node.op == "Cast" and str(source.dtype) == "float8_e5m2":
+            require(not node.attr("saturate", 1), "it saturates, which makes infinities finite")
+        if has(node, _IN_FUSED_PATTERNS):
+            require_not_fusable(node)
+
+    def check_copy(self, value: ValueView) -> None:
+        require(
+            value.producer.graph.opset >= 16 or not value.fact.container,
+            f'"{value.name}" would need an Identity, but is not a tensor',
+        )
+
+    def check_fold(self, node: NodeView) -> None:
+        require_no_failure_ahead(node)
+
+    def check_folded(self, node: NodeView, result: Array) -> None:
+        require_single_rounding(node, result)
+
+
+OPS = OnnxOps(_TABLE)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.catalogue import Catalogue
     from passlens.core.dialects.control_flow import ControlFlow
     from passlens.core.dialects.native import NativeData
+    from passlens.core.dialects.own_passes import OwnPasses
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
@@ -38,6 +39,13 @@ class TensorFlow(DialectDefinition):
         from passlens.core.dialects.tensorflow.ops import OPS
 
         return OPS
+
+    @cached_property
+    def passes(self) -> OwnPasses:
+        from passlens.core.dialects.own_passes import OwnPasses
+        from passlens.core.dialects.tensorflow.passes.order import ORDER
+
+        return OwnPasses(ORDER)
 
     def infer(self, call: Call) -> Inferred:
         from passlens.core.dialects.tensorflow.inference.dispatch import infer

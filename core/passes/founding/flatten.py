@@ -1,14 +1,10 @@
-import numpy as np
-
-from passlens.core.graph import Dialect
+from passlens.core.passes.founding.conversion import conversion_of
 from passlens.core.rewrite import (
     Edit,
     Match,
-    NodeView,
     ValueView,
     const,
     either,
-    known,
     op,
     require,
     rule,
@@ -18,11 +14,9 @@ from passlens.core.rewrite import (
 
 _SHAPE = op("Shape", value("measured"), role="shape")
 _SLICE = op(["StridedSlice", "Gather", "Slice"], _SHAPE, role="slice")
-_PICKED = either(_SLICE, _SHAPE)  # ONNX's Shape can take one dimension by itself
+_PICKED = either(_SLICE, _SHAPE)  # a Shape may take one dimension by itself
 _BATCH = either(_PICKED, op("Unsqueeze", either(_PICKED, op("Squeeze", _PICKED))))
 _TARGET = op(["Pack", "Concat"], _BATCH, const(role="rest"), role="pack")
-
-_ANY_RANK = 64  # stands in for an unknown rank, where nothing counts from the end
 
 
 @rule(
@@ -56,27 +50,10 @@ def flatten(m: Match, edit: Edit) -> None:
     )
     axis = m.pack.attr("axis", 0)
     require(axis in (0, -1), f"the {m.pack.op} joins along axis {axis}, so it makes no shape")
-    onnx = m.reshape.dialect is Dialect.ONNX
-    if onnx:
-        _require_first_axis(m.shape, m.slice)
-    else:
-        _require_first_item(m.slice or m.shape)
+    conversion = conversion_of(m.reshape)
+    conversion.require_batch_size(m.shape, m.slice)
     _require_same_batch(m.measured, m.data)
-
-    target = edit.constant([0, -1], np.int64, name=f"{m.reshape.name}/target")
-    if onnx:
-        edit.set_input(m.reshape, 1, target)
-        edit.set_attrs(m.reshape, allowzero=None)  # it would make the 0 mean a size of zero
-    else:
-        edit.replace(
-            m.reshape,
-            "Reshape",
-            m.data,
-            target,
-            dialect=Dialect.OPENVINO,
-            opset="opset1",
-            special_zero=True,
-        )
+    conversion.flatten(edit, m.reshape)
 
 
 def _require_same_batch(measured: ValueView, data: ValueView) -> None:
@@ -85,62 +62,3 @@ def _require_same_batch(measured: ValueView, data: ValueView) -> None:
         f'the Shape reads "{measured.name}", not the reshaped tensor "{data.name}", '
         "and their first dimensions are not proved to be equal",
     )
-
-
-def _require_first_item(strided: NodeView) -> None:
-    """TensorFlow's slice must be `shape[0]`."""
-    require(strided.op == "StridedSlice", f"the first item is a {strided.op}, not a StridedSlice")
-    for port, (what, wanted) in enumerate([("begin", 0), ("end", 1), ("stride", 1)], start=1):
-        found = _constant(strided, port, what)
-        shown = show(found[0] if len(found) == 1 else found)
-        require(
-            found == (wanted,),
-            f"the slice's {what} is {shown}, not {wanted} as for the first dimension",
-        )
-    # begin_mask and end_mask mean nothing on an axis that is shrunk.
-    for mask, wanted in [("ellipsis_mask", 0), ("new_axis_mask", 0), ("shrink_axis_mask", 1)]:
-        require(
-            strided.attr(mask, 0) & 1 == wanted,
-            f"the slice's {mask} is {strided.attr(mask, 0)}, "
-            "so it does not give the first dimension as one number",
-        )
-
-
-def _require_first_axis(shape: NodeView, pick: NodeView | None) -> None:
-    """ONNX's Shape may itself take a range of axes, from which a Gather or a Slice picks."""
-    windows = [slice(shape.attr("start", 0), shape.attr("end"))]
-    if pick is not None:
-        windows.append(_gathered(pick) if pick.op == "Gather" else _sliced(pick))
-    measured = shape.input(0)
-    require(
-        measured.rank is not None or all(min(w.start, w.stop or 0) >= 0 for w in windows),
-        f'the dimension is counted from the end, and the rank of "{measured.name}" is unknown',
-    )
-    axes = range(_ANY_RANK if measured.rank is None else measured.rank)
-    for window in windows:
-        axes = axes[window]
-    taken = f"dimension {axes[0]}" if len(axes) == 1 else "no single dimension"
-    require(
-        list(axes) == [0], f"{(pick or shape).name} takes {taken}, and the batch is dimension 0"
-    )
-
-
-def _gathered(gather: NodeView) -> slice:
-    axis, indices = gather.attr("axis", 0), _constant(gather, 1, "index")
-    require(axis in (0, -1), f"the Gather works on axis {axis}, which a shape does not have")
-    require(len(indices) == 1, f"the Gather takes {show(indices)}, not one dimension")
-    return slice(indices[0], indices[0] + 1 or None)
-
-
-def _sliced(node: NodeView) -> slice:
-    starts = node.attr_ints("starts") or _constant(node, 1, "begin")
-    ends = node.attr_ints("ends") or _constant(node, 2, "end")
-    steps = _constant(node, 4, "stride") if node.optional_input(4) else (1,)
-    require(len(starts) == len(ends) == 1, "the Slice does not work on exactly one axis")
-    require(steps == (1,), f"the slice's stride is {show(steps)}, not 1")
-    return slice(starts[0], ends[0])
-
-
-def _constant(node: NodeView, port: int, what: str) -> tuple[int, ...]:
-    found = node.input(port)
-    return known(found.ints, f'the {what} of {node.name}, "{found.name}", is not a constant')

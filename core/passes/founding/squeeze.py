@@ -1,10 +1,6 @@
-import numpy as np
-
-from passlens.core.graph import Dialect
 from passlens.core.inference.squeeze import Squeezed, Undecided
+from passlens.core.passes.founding.conversion import conversion_of
 from passlens.core.rewrite import Edit, Match, NodeView, fail, op, refuse, require, rule, show
-
-_TARGET_IS_AN_INPUT = 5  # the ONNX opset from which it is no longer an attribute
 
 
 @rule(
@@ -35,22 +31,7 @@ def squeeze(m: Match, edit: Edit) -> None:
         f"but the spatial axes in {found.layout} are {show(found.spatial_axes)}",
     )
     require(found.shape[0] != 0, "the batch is empty, so the -1 in [0,-1] could be any size")
-    if node.dialect is Dialect.ONNX and m.graph.opset < _TARGET_IS_AN_INPUT:
-        edit.replace(node, "Reshape", image, shape=(0, -1))
-        return
-    target = edit.constant([0, -1], np.int64, name=f"{node.name}/target")
-    if node.dialect is Dialect.ONNX:
-        edit.replace(node, "Reshape", image, target)
-    else:
-        edit.replace(
-            node,
-            "Reshape",
-            image,
-            target,
-            dialect=Dialect.OPENVINO,
-            opset="opset1",
-            special_zero=True,
-        )
+    conversion_of(node).flatten(edit, node)
 
 
 def _squeezed(node: NodeView) -> Squeezed:

@@ -50,9 +50,9 @@ def defined_in(variables: Mapping[str, object]) -> list[Pass | ShapeFunction | K
 def _is_listed_built_in(thing: object) -> bool:
     if not (isinstance(thing, Pass) and thing.is_built_in):
         return False
-    from passlens.core.passes import BUILT_IN
+    from passlens.core.passes import built_in_passes
 
-    return thing in BUILT_IN
+    return thing in built_in_passes()
 
 
 def by_name(things: Iterable[object]) -> dict[str, Pass]:

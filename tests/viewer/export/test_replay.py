@@ -172,7 +172,7 @@ def test_the_command_draws_a_step_or_a_point(command, tmp_path):
     ("words", "message"),
     [
         ("a.pdf", "must end in .html, .svg or .png"),
-        ("a.svg --step 7", "there is no step 7; there are 6"),
+        ("a.svg --step 28", "there is no step 28; there are 27"),
         ("a.html --step 2", "a.html#step=2"),
         ("a.svg --step 1 --at 1", "not both"),
         ("a.svg --theme pink", "light or dark"),

@@ -15,7 +15,8 @@ from passlens.core.dialects.onnx.engine.isolated import IsolatedRuntime
 from passlens.core.dialects.onnx.files.weights import WeightSink
 from passlens.core.dialects.onnx.files.writer import node_proto
 from passlens.core.dialects.onnx.inference.values import evaluate
-from passlens.core.errors import PasslensError, one_line
+from passlens.core.dialects.traits import CannotComputeError
+from passlens.core.errors import one_line
 from passlens.core.graph import Array, Fact, dims
 from passlens.core.inference.call import Call
 from passlens.core.process.child import CrashError, RefusalError
@@ -23,10 +24,6 @@ from passlens.core.process.child import CrashError, RefusalError
 _TIMEOUT_SECONDS = 60
 _TRIAL_SIZES = (2, 64)
 _MOST_TRIAL_ELEMENTS = 1 << 22
-
-
-class CannotComputeError(PasslensError):
-    pass
 
 
 def compute(call: Call, results: Sequence[Fact]) -> list[Array | None]:

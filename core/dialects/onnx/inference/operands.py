@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from passlens.core.dialects.traits import TO_THE_END
 from passlens.core.graph import Dim
 from passlens.core.inference.call import Call
-
-TO_THE_END = 2**31 - 1
-"""Exporters write this, or a larger number, for a slice with no end."""
 
 
 def operand(call: Call, name: str, port: int) -> tuple[Dim, ...] | None:

@@ -1,8 +1,8 @@
 from collections import Counter
 
-from passlens.core.dialects.onnx.passes.cleaning.bypassing import require_copyable
-from passlens.core.dialects.onnx.passes.guards import pass_over_if_unread
+from passlens.core.dialects.traits import ops_of
 from passlens.core.graph import Kind
+from passlens.core.passes.cleaning.bypassing import pass_over_if_unread
 from passlens.core.rewrite import (
     Edit,
     Match,
@@ -47,7 +47,8 @@ def inline_constant_if(m: Match, edit: Edit) -> None:
     copied = _copied(choice, results)
     saved = 1 + sum(node.kind is Kind.OP for node in choice.body(unused))
     require(len(copied) <= saved, f"{len(copied)} of its outputs would each need an Identity")
-    require_copyable(copied)
+    for value in copied:
+        ops_of(choice).check_copy(value)
     for node in members:
         require(node.kind is not Kind.INPUT, f'its {branch} declares the input "{node.name}"')
         if node.kind is not Kind.OUTPUT:

@@ -2,8 +2,8 @@ import math
 
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.cleaning.bypassing import bypass
 from passlens.core.dialects.onnx.passes.guards import is_training_dropout
+from passlens.core.passes.cleaning.bypassing import bypass
 from passlens.core.rewrite import Edit, Match, ValueView, known, op, require, rule
 
 _MAX_MASK = 16 * 1024

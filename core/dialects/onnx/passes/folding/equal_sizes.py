@@ -2,8 +2,8 @@ from collections.abc import Hashable
 
 from passlens.core.dialects.onnx.passes.folding.size_ops import SIZE_OPS
 from passlens.core.dialects.onnx.passes.fusable import require_sizes_not_fusable
-from passlens.core.dialects.onnx.passes.guards import pass_over_if_unread, reroute
 from passlens.core.graph import Kind
+from passlens.core.passes.cleaning.bypassing import pass_over_if_unread, reroute
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.downstream import MOVERS
+from passlens.core.dialects.traits import CannotComputeError, Trait, has
 from passlens.core.graph import Array, Fact, Kind
 from passlens.core.rewrite import NodeView, require
 
@@ -13,10 +13,10 @@ _MAX_ANCESTORS = 64
 
 def require_single_rounding(node: NodeView, result: Array) -> None:
     """Refuse to round a float16 result that is only a step on the way to another constant."""
-    if result.dtype != np.float16 or node.op in MOVERS:
+    if result.dtype != np.float16 or has(node, Trait.MOVES):
         return
     for reader in node.output.readers:
-        computes = reader.kind is Kind.OP and (reader.op == "Cast" or reader.op not in MOVERS)
+        computes = reader.kind is Kind.OP and (reader.op == "Cast" or not has(reader, Trait.MOVES))
         if computes and _is_fixed(reader):
             require(
                 _is_exact(node, result),
@@ -37,7 +37,7 @@ def _is_fixed(node: NodeView) -> bool:
 
 
 def _is_exact(node: NodeView, result: Array) -> bool:
-    from passlens.core.dialects.onnx.inference.folding import CannotComputeError, compute
+    from passlens.core.dialects.onnx.inference.folding import compute
 
     inputs = [_widened(fact) for fact in node.call.inputs]
     if inputs == node.call.inputs:

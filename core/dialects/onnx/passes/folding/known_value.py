@@ -1,9 +1,9 @@
 from passlens.core.dialects.onnx.passes.folding.size_ops import SIZE_OPS
 from passlens.core.dialects.onnx.passes.folding.untaken import require_no_failure_ahead
 from passlens.core.dialects.onnx.passes.fusable import require_sizes_not_fusable
-from passlens.core.dialects.onnx.passes.guards import pass_over_if_unread
 from passlens.core.graph import Kind
 from passlens.core.graph.fact import MAX_ELEMENTS
+from passlens.core.passes.cleaning.bypassing import pass_over_if_unread
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
 
 

@@ -1,6 +1,5 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.downstream import require_rounding_is_harmless
 from passlens.core.dialects.onnx.passes.fusion.arithmetic import (
     affine_of,
     channel_shape,
@@ -15,6 +14,7 @@ from passlens.core.dialects.onnx.passes.fusion.checks import (
     require_private,
 )
 from passlens.core.dialects.onnx.passes.fusion.weights import joint_bias, rounded
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, NodeView, either, known, op, require, rule
 
 EXAMPLE = """

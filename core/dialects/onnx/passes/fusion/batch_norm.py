@@ -1,10 +1,10 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.downstream import require_rounding_is_harmless
 from passlens.core.dialects.onnx.passes.fusion.arithmetic import Affine
 from passlens.core.dialects.onnx.passes.fusion.checks import require_opset, require_private
 from passlens.core.dialects.onnx.passes.fusion.layer import Layer, any_layer
 from passlens.core.dialects.onnx.passes.fusion.weights import exact
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, NodeView, op, require, rule
 
 EXAMPLE = """

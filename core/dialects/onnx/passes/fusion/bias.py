@@ -1,7 +1,7 @@
-from passlens.core.dialects.onnx.passes.downstream import require_rounding_is_harmless
 from passlens.core.dialects.onnx.passes.fusion.arithmetic import shifted
 from passlens.core.dialects.onnx.passes.fusion.checks import require_opset, require_private
 from passlens.core.dialects.onnx.passes.fusion.layer import Layer
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, op, rule
 
 EXAMPLE = """

@@ -1,4 +1,3 @@
-from passlens.core.dialects.onnx.passes.downstream import require_rounding_is_harmless
 from passlens.core.dialects.onnx.passes.fusion.arithmetic import scalar_factor, scaled
 from passlens.core.dialects.onnx.passes.fusion.checks import (
     SINGLE_OR_HALF,
@@ -7,6 +6,7 @@ from passlens.core.dialects.onnx.passes.fusion.checks import (
     require_private,
 )
 from passlens.core.dialects.onnx.passes.fusion.weights import is_close, scalar
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, NodeView, const, op, require, rule, value
 
 EXAMPLE = """

@@ -1,6 +1,5 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.downstream import require_rounding_is_harmless
 from passlens.core.dialects.onnx.passes.fusion.arithmetic import scalar_factor, scaled
 from passlens.core.dialects.onnx.passes.fusion.checks import (
     SINGLE_OR_HALF,
@@ -10,6 +9,7 @@ from passlens.core.dialects.onnx.passes.fusion.checks import (
 )
 from passlens.core.dialects.onnx.passes.fusion.hard_sigmoid import RAMP
 from passlens.core.dialects.onnx.passes.fusion.weights import is_close, rounded, scalar
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, NodeView, either, no_match, op, rule, value
 
 EXAMPLE = """

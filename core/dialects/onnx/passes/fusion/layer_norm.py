@@ -3,7 +3,6 @@ import math
 import numpy as np
 
 from passlens.core.dialects.onnx.inference.operands import axes_of
-from passlens.core.dialects.onnx.passes.downstream import require_rounding_is_harmless
 from passlens.core.dialects.onnx.passes.fusion.arithmetic import spread
 from passlens.core.dialects.onnx.passes.fusion.checks import (
     SINGLE_OR_HALF,
@@ -12,6 +11,7 @@ from passlens.core.dialects.onnx.passes.fusion.checks import (
     require_private,
 )
 from passlens.core.dialects.onnx.passes.fusion.weights import scalar
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import (
     Edit,
     Match,

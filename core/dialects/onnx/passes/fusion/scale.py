@@ -1,8 +1,8 @@
-from passlens.core.dialects.onnx.passes.downstream import require_rounding_is_harmless
 from passlens.core.dialects.onnx.passes.fusable import require_not_fusable
 from passlens.core.dialects.onnx.passes.fusion.arithmetic import scaled
 from passlens.core.dialects.onnx.passes.fusion.checks import require_opset, require_private
 from passlens.core.dialects.onnx.passes.fusion.layer import Layer, any_layer
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, rule
 
 EXAMPLE = """

@@ -1,6 +1,5 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.downstream import require_rounding_is_harmless
 from passlens.core.dialects.onnx.passes.fusable import require_not_fusable
 from passlens.core.dialects.onnx.passes.fusion.arithmetic import scaled, shifted
 from passlens.core.dialects.onnx.passes.fusion.checks import (
@@ -10,6 +9,7 @@ from passlens.core.dialects.onnx.passes.fusion.checks import (
 )
 from passlens.core.dialects.onnx.passes.fusion.layer import Layer, any_layer
 from passlens.core.dialects.onnx.passes.fusion.weights import exact, rounded
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, ValueView, either, known, require, rule, value
 
 EXAMPLE = """

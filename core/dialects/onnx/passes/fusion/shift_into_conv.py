@@ -1,11 +1,11 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.downstream import require_rounding_is_harmless
 from passlens.core.dialects.onnx.passes.fusable import require_not_fusable
 from passlens.core.dialects.onnx.passes.fusion.arithmetic import Affine, shifted
 from passlens.core.dialects.onnx.passes.fusion.checks import require_opset, require_private
 from passlens.core.dialects.onnx.passes.fusion.layer import Layer
 from passlens.core.dialects.onnx.passes.fusion.weights import exact, resolution
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, known, op, require, rule, value
 
 EXAMPLE = """

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
-from passlens.core.dialects.onnx.passes.cleaning.noop_transpose import permutation
-from passlens.core.dialects.onnx.passes.folding.fold_constants import MAX_GROWTH
 from passlens.core.dialects.onnx.passes.fusion.checks import require_opset, require_private
+from passlens.core.passes.cleaning.noop_transpose import permutation
+from passlens.core.passes.folding.fold_constants import MAX_GROWTH
 from passlens.core.rewrite import (
     Edit,
     Match,

@@ -1,7 +1,7 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.cleaning.bypassing import bypass
 from passlens.core.graph import DType
+from passlens.core.passes.cleaning.bypassing import bypass
 from passlens.core.rewrite import Edit, Match, known, op, require, rule
 
 _FLOATS = {"float16": (11, 5), "bfloat16": (8, 8), "float32": (24, 8), "float64": (53, 11)}

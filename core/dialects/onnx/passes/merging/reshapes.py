@@ -1,6 +1,4 @@
 from passlens.core.dialects.onnx.inference.operands import axes_of
-from passlens.core.dialects.onnx.passes.cleaning.bypassing import bypass
-from passlens.core.dialects.onnx.passes.cleaning.noop_transpose import permutation
 from passlens.core.dialects.onnx.passes.fusable import require_not_fusable
 from passlens.core.dialects.onnx.passes.merging.respelling import respell
 from passlens.core.dialects.onnx.passes.merging.targets import (
@@ -8,6 +6,8 @@ from passlens.core.dialects.onnx.passes.merging.targets import (
     nonzero_sizes,
     target_fits,
 )
+from passlens.core.passes.cleaning.bypassing import bypass
+from passlens.core.passes.cleaning.noop_transpose import permutation
 from passlens.core.rewrite import Edit, Match, NodeView, known, op, require, rule
 
 _OPS = ["Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"]

@@ -1,11 +1,11 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.downstream import require_rounding_is_harmless
 from passlens.core.dialects.onnx.passes.merging.arithmetic import (
     constants,
     two_in_a_row,
 )
 from passlens.core.graph import Array
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import Edit, Match, require, rule
 
 _MAX_DETOUR = 2.0**16

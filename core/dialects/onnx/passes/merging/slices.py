@@ -1,6 +1,7 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.inference.operands import TO_THE_END, Cut, cuts_of
+from passlens.core.dialects.onnx.inference.operands import Cut, cuts_of
+from passlens.core.dialects.traits import TO_THE_END
 from passlens.core.rewrite import Edit, Match, NodeView, known, op, refuse, require, rule
 
 _LAST = 2**63 - 1

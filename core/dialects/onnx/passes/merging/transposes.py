@@ -1,5 +1,5 @@
-from passlens.core.dialects.onnx.passes.cleaning.bypassing import bypass
-from passlens.core.dialects.onnx.passes.cleaning.noop_transpose import permutation
+from passlens.core.passes.cleaning.bypassing import bypass
+from passlens.core.passes.cleaning.noop_transpose import permutation
 from passlens.core.rewrite import Edit, Match, known, op, require, rule
 
 

@@ -10,7 +10,7 @@ from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.dialects.onnx.engine.runtime import start_runtime
 from passlens.core.dialects.onnx.files import from_proto, to_proto
-from passlens.core.dialects.onnx.passes import ONNX
+from passlens.core.dialects.onnx.passes.order import ORDER as ONNX
 from tests.core.dialects.onnx.passes.growing import SIZES, Grower, UnfitError, Value
 from tests.core.dialects.onnx.passes.motifs import MOTIFS, TYPES
 

@@ -1,6 +1,8 @@
 import pytest
 
-from passlens.core.dialects.onnx.passes.cleaning import CLEANING
+from passlens.core.dialects.onnx.passes.cleaning.constant_if import inline_constant_if
+from passlens.core.dialects.onnx.passes.cleaning.dropout import remove_dropout
+from passlens.core.passes.cleaning import CLEANING
 from tests.onnx_models import (
     assert_refused,
     assert_rewrites,
@@ -25,7 +27,9 @@ def sliced(start, end, step):
     return graph("a = Slice(x, s, e, ax, k)", lists(s=[start], e=[end], ax=[-1], k=[step]))
 
 
-@pytest.mark.parametrize("rule", CLEANING, ids=lambda rule: rule.name)
+@pytest.mark.parametrize(
+    "rule", [inline_constant_if, remove_dropout, *CLEANING], ids=lambda rule: rule.name
+)
 def test_each_rule_fires_on_its_example(rule):
     debugger = debugger_from_text(rule.example, passes=[rule.name])
     assert [step.status for step in debugger.run(rule.name)] == ["applied"]

@@ -1,11 +1,10 @@
-from passlens.core.dialects.onnx.passes.cleaning.bypassing import bypass
-from passlens.core.dialects.onnx.passes.fusable import require_not_fusable
+from passlens.core.dialects.traits import Trait, definition
+from passlens.core.passes.cleaning.bypassing import data_of, keeps_shape, remove_noop
 from passlens.core.rewrite import Edit, Match, no_match, op, rule
 
 
 @rule(
-    op(["Expand", "Tile"], role="expand"),
-    formats=["onnx"],
+    op(Trait.BROADCAST | Trait.TILE, role="expand"),
     example="""g (float[N,4] x) => (float[N,4] y) <int64[2] sizes = {1, 4}>
         { same = Expand(x, sizes) y = Relu(same) }""",
 )
@@ -16,9 +15,8 @@ def remove_noop_expand(m: Match, edit: Edit) -> None:
 
     It leaves whole attention and its mask, which onnxruntime fuses.
     """
-    node, source = m.root, m.root.input()
-    once = node.op == "Tile" and m.graph.opset >= 6 and set(node.input(1).ints or ()) == {1}
-    if not once and (source.shape is None or source.shape != node.output.shape):
+    node, source = m.root, data_of(m.root)
+    once = set(definition(node).repeats.of(node) or ()) == {1}
+    if not (once or keeps_shape(node, source)):
         no_match(f"{node.name} is not known to keep the shape")
-    require_not_fusable(m.root)
-    bypass(edit, node, source)
+    remove_noop(edit, node, source)

@@ -1,9 +1,19 @@
 import math
+from collections.abc import Sequence
 
-from passlens.core.dialects.onnx.passes.folding.half_precision import require_single_rounding
-from passlens.core.dialects.onnx.passes.folding.untaken import require_no_failure_ahead
-from passlens.core.dialects.onnx.passes.guards import is_pure, pass_over_if_unread
+from passlens.core.dialects.traits import (
+    CannotComputeError,
+    Trait,
+    has,
+    ops_of,
+    vetoers,
+)
 from passlens.core.graph import Array, Kind
+from passlens.core.passes.cleaning.bypassing import (
+    is_pure,
+    pass_over_if_unread,
+)
+from passlens.core.passes.downstream import require_rounding_is_harmless
 from passlens.core.rewrite import (
     Edit,
     GraphView,
@@ -23,7 +33,9 @@ MAX_TOTAL_GROWTH = 32 * 1024
 
 _NODE_BYTES = 128  # about what a node takes in a file, so a fold that adds no more is free
 
-_QUANTISATION = frozenset({"DequantizeLinear", "DynamicQuantizeLinear", "QuantizeLinear"})
+_EXACT = (
+    Trait.MOVES | Trait.ADD | Trait.SUBTRACT | Trait.MULTIPLY
+)  # every library rounds them alike
 
 
 def _reads_only_constants(node: NodeView) -> bool:
@@ -32,7 +44,6 @@ def _reads_only_constants(node: NodeView) -> bool:
 
 @rule(
     op("*", role="folded", where=_reads_only_constants),
-    formats=["onnx"],
     example="""g (float[2] x) => (float[2] y) <float[2] variance = {4, 9}> {
         deviation = Sqrt(variance)
         y = Div(x, deviation) }""",
@@ -44,18 +55,23 @@ def fold_constants(m: Match, edit: Edit) -> None:
     in all, whichever is more. It keeps quantisation nodes. An input with a default value is no
     constant, since a caller may replace it. It does not round a float16 result that another
     constant is computed from, because runtimes keep more digits in between.
+
+    ONNX is computed by onnxruntime. Other dialects are computed in numpy, so it refuses where a
+    last bit could tip a nearby rounding or comparison. Compressed weights in IR stay compressed.
     """
-    from passlens.core.dialects.onnx.inference.folding import CannotComputeError, compute
 
     node = m.root
     pass_over_if_unread(node)
     require(is_pure(node), f"{node.op} is not known to give the same result on every run")
-    require(node.op not in _QUANTISATION, "folding it would undo or bake in the quantisation")
+    require(not has(node, Trait.QUANTISES), "folding it would undo or bake in the quantisation")
     inputs = [value for value in node.inputs if value]
     for value in inputs:
         require(value.fact.data is not None, f'the data of "{value.name}" cannot be read')
     require(not node.inferred.error, f"it cannot run: {node.inferred.error}")
-    require_no_failure_ahead(node)
+    for each in (node, *(value.producer for value in inputs)):
+        require(not each.control_inputs, f"{each.name} waits on a control edge")
+    for ops in vetoers(node):
+        ops.check_fold(node)
     results = [output.fact for output in node.outputs]
     require(not any(fact.container for fact in results), "its result is not a tensor")
     # A constant that others read stays, so folding would store its data a second time.
@@ -68,17 +84,31 @@ def fold_constants(m: Match, edit: Edit) -> None:
     )
     _require_small(m.graph, expected - saved)
     try:
-        values = compute(node.call, results)
+        values = ops_of(node).compute(node)
     except CannotComputeError as error:
         refuse(str(error))
     _require_small(m.graph, sum(_bytes(value) for value in values if value is not None) - saved)
+    if not ops_of(node).computes_exactly:
+        _require_same_rounding(node, values)
     if len(values) == 1 and values[0] is not None:
-        require_single_rounding(node, values[0])
+        ops_of(node).check_folded(node, values[0])
         edit.substitute(node, edit.constant(values[0]))
         return
     for output, result in zip(node.outputs, values, strict=True):
         if result is not None:
             edit.replace_uses(output, edit.constant(result))
+
+
+def _require_same_rounding(node: NodeView, results: Sequence[Array | None]) -> None:
+    for output, result in zip(node.outputs, results, strict=True):
+        if result is None or result.dtype.kind in "biuO":
+            continue
+        require(
+            result.dtype.itemsize >= 4 or has(node, Trait.MOVES),
+            f"storing it as {result.dtype} would lose digits that the runtime may keep",
+        )
+        if not has(node, _EXACT):
+            require_rounding_is_harmless(output)
 
 
 def _bytes(array: Array) -> int:

@@ -1,7 +1,13 @@
 from collections.abc import Hashable
 
-from passlens.core.dialects.onnx.passes.guards import pass_over_if_unread
-from passlens.core.graph import Kind, Tensor
+from passlens.core.dialects.traits import (
+    Trait,
+)
+from passlens.core.graph import Tensor
+from passlens.core.passes.cleaning.bypassing import (
+    is_plain_constant,
+    pass_over_if_unread,
+)
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, require, rule
 
 SMALL = 64
@@ -12,9 +18,9 @@ _SAMPLES = 64
 
 def _weights(node: NodeView) -> Tensor | None:
     data = node.record.data
-    if node.kind is not Kind.CONSTANT or data is None or not data.readable:
+    if data is None or not data.readable or data.size <= SMALL:
         return None
-    return data if data.size > SMALL else None
+    return data if is_plain_constant(node) else None
 
 
 def _is_a_large_constant(node: NodeView) -> bool:
@@ -41,9 +47,8 @@ _RAMP = ",".join(map(str, range(SMALL + 1)))
 
 
 @rule(
-    op(["Initializer", "Constant"], role="copy", where=_is_a_large_constant),
+    op(Trait.CONSTANT, role="copy", where=_is_a_large_constant),
     phase="back",
-    formats=["onnx"],
     example=f"""g (float[65] x) => (float[65] y)
         <float[65] gain = {{{_RAMP}}}, float[65] bias = {{{_RAMP}}}>
         {{ scaled = Mul(x, gain) y = Add(scaled, bias) }}""",

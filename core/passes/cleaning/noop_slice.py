@@ -1,11 +1,10 @@
-from passlens.core.dialects.onnx.inference.operands import TO_THE_END, numbers, operand
-from passlens.core.dialects.onnx.passes.cleaning.bypassing import bypass
+from passlens.core.dialects.traits import TO_THE_END, Trait, definition
+from passlens.core.passes.cleaning.bypassing import data_of, keeps_shape, remove_noop
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, require, rule
 
 
 @rule(
-    op("Slice", role="slice"),
-    formats=["onnx"],
+    op(Trait.SLICE, role="slice"),
     example="""g (float[4] x) => (float[4] y) <int64[1] starts = {0}, int64[1] ends = {4}>
         { whole = Slice(x, starts, ends) y = Relu(whole) }""",
 )
@@ -14,18 +13,17 @@ def remove_noop_slice(m: Match, edit: Edit) -> None:
 
     It refuses one that steps backwards, which keeps the shape but reverses the elements.
     """
-    node, source = m.root, m.root.input()
-    steps = numbers(operand(node.call, "steps", 4))
-    keeps_shape = source.shape is not None and source.shape == node.output.shape
-    if steps is None or not (keeps_shape or _is_unbounded(node, steps)):
+    node, source = m.root, data_of(m.root)
+    steps = definition(node).steps.numbers(node)
+    if steps is None or not (keeps_shape(node, source) or _is_unbounded(node, steps)):
         no_match(f"{node.name} is not known to take every element")
     require(all(step > 0 for step in steps), "it steps backwards, which reverses the elements")
-    bypass(edit, node, source)
+    remove_noop(edit, node, source)
 
 
 def _is_unbounded(node: NodeView, steps: tuple[int, ...]) -> bool:
-    starts = numbers(operand(node.call, "starts", 1))
-    ends = numbers(operand(node.call, "ends", 2))
+    starts = definition(node).starts.numbers(node)
+    ends = definition(node).ends.numbers(node)
     if not starts or not ends:
         return False
     return not any(starts) and min(ends) >= TO_THE_END and set(steps) <= {1}

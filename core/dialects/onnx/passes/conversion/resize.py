@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from passlens.core.passes.founding.conversion import TO_FIRST, TO_LAST
 from passlens.core.rewrite import Edit, NodeView, ValueView, known, require, show
-
-TO_LAST = (0, 2, 3, 1)
-TO_FIRST = (0, 3, 1, 2)
 
 _UNRESIZED = {0: "the batch", 3: "the channels"}
 _HAS_ROI = 11  # before this opset, the scales are input 1 and there is no other

@@ -1,19 +1,23 @@
-from passlens.core.dialects.onnx.passes.cleaning.bypassing import bypass
-from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
+from passlens.core.dialects.traits import Trait, definition
+from passlens.core.passes.cleaning.bypassing import data_of, proved_shape, remove_noop
+from passlens.core.rewrite import Edit, Match, NodeView, ValueView, no_match, op, rule
 
 
 def permutation(transpose: NodeView) -> tuple[int, ...] | None:
     """The order of a Transpose's axes, if it is known and valid. By default they are reversed."""
-    order, rank = transpose.attr_ints("perm"), transpose.input().rank
+    order, rank = definition(transpose).order.numbers(transpose), data_of(transpose).rank
+    if order is None:
+        return None
     if not order:
+        shape = proved_shape(data_of(transpose))
+        rank = None if shape is None else len(shape)
         return None if rank is None else tuple(reversed(range(rank)))
     valid = sorted(order) == list(range(len(order))) and rank in (None, len(order))
     return order if valid else None
 
 
 @rule(
-    op("Transpose", role="transpose"),
-    formats=["onnx"],
+    op(Trait.TRANSPOSE, role="transpose"),
     example="""g (float[2,3] x) => (float[2,3] y)
         { same = Transpose<perm = [0, 1]>(x) y = Relu(same) }""",
 )
@@ -22,10 +26,16 @@ def remove_noop_transpose(m: Match, edit: Edit) -> None:
 
     Keeping the shape is not enough: transposing a square matrix changes it.
     """
-    source, order = m.root.input(), permutation(m.root)
+    source, order = data_of(m.root), permutation(m.root)
     if order is None:
         no_match(f"the order of the axes of {m.root.name} is not known")
     for axis, taken in enumerate(order):
-        if axis != taken and (source.shape is None or source.shape[taken] != 1):
+        if axis != taken and not _is_one(source, taken):
             no_match(f"{m.root.name} moves axis {taken}")
-    bypass(edit, m.root, source)
+    remove_noop(edit, m.root, source)
+
+
+def _is_one(source: ValueView, axis: int) -> bool:
+    if source.shape is None or source.shape[axis] != 1:
+        return False
+    return (proved_shape(source) or ())[axis : axis + 1] == (1,)

@@ -1,11 +1,10 @@
-from passlens.core.dialects.onnx.inference.operands import operand
-from passlens.core.dialects.onnx.passes.cleaning.bypassing import bypass
+from passlens.core.dialects.traits import Trait, definition
+from passlens.core.passes.cleaning.bypassing import data_of, remove_noop
 from passlens.core.rewrite import Edit, Match, no_match, op, rule
 
 
 @rule(
-    op("Pad", role="pad"),
-    formats=["onnx"],
+    op(Trait.PAD, role="pad"),
     example="""g (float[4] x) => (float[4] y) <int64[2] pads = {0, 0}>
         { same = Pad(x, pads) y = Relu(same) }""",
 )
@@ -14,6 +13,7 @@ def remove_noop_pad(m: Match, edit: Edit) -> None:
 
     Keeping the shape is not enough: pads of 1 and -1 shift the elements.
     """
-    if set(operand(m.root.call, "pads", 1) or ()) != {0}:
+    sides = [operand.of(m.root) for operand in definition(m.root).pads]
+    if not sides or any(set(pads or ()) != {0} for pads in sides):
         no_match(f"the pads of {m.root.name} are not known to be all 0")
-    bypass(edit, m.root, m.root.input())
+    remove_noop(edit, m.root, data_of(m.root))

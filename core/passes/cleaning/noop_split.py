@@ -1,4 +1,5 @@
-from passlens.core.dialects.onnx.passes.cleaning.bypassing import bypass
+from passlens.core.dialects.traits import Trait, definition
+from passlens.core.passes.cleaning.bypassing import data_of, remove_noop
 from passlens.core.rewrite import Edit, Match, NodeView, op, require, rule
 
 
@@ -7,8 +8,7 @@ def _has_one_output(node: NodeView) -> bool:
 
 
 @rule(
-    op("Split", role="split", where=_has_one_output),
-    formats=["onnx"],
+    op(Trait.SPLIT, role="split", where=_has_one_output),
     example="g (float[4] x) => (float[4] y) { whole = Split<num_outputs = 1>(x) y = Relu(whole) }",
 )
 def remove_noop_split(m: Match, edit: Edit) -> None:
@@ -17,6 +17,6 @@ def remove_noop_split(m: Match, edit: Edit) -> None:
     It refuses one that asks for more parts than it has outputs.
     """
     split = m.root
-    parts = split.attr("num_outputs", 1)
+    (parts,) = definition(split).parts.of(split) or (1,)
     require(parts == 1, f"it asks for {parts} parts but has one output")
-    bypass(edit, split, split.input())
+    remove_noop(edit, split, data_of(split))

@@ -1,0 +1,1 @@
+"""ONNX's part in the founding rules."""

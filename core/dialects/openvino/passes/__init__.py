@@ -1,0 +1,1 @@
+"""OpenVINO IR's part in the built-in passes."""

@@ -1,0 +1,1 @@
+"""The passes that only TensorFlow models have."""

@@ -1,0 +1,1 @@
+"""The founding rules for TensorFlow, and their neighbours in the order."""

@@ -1,0 +1,26 @@
+"""TensorFlow's passes, in the order in which they run within a phase."""
+
+from passlens.core.dialects.tensorflow.passes.conversion.crop_reshape import crop_reshape
+from passlens.core.dialects.tensorflow.passes.conversion.lower_pack import lower_pack
+from passlens.core.dialects.tensorflow.passes.conversion.nearest_upsampling import (
+    nearest_upsampling,
+)
+from passlens.core.dialects.tensorflow.passes.conversion.normalize_interpolate import (
+    normalize_interpolate,
+)
+from passlens.core.dialects.tensorflow.passes.conversion.sparse_reshape import sparse_reshape
+from passlens.core.passes.founding.flatten import flatten
+from passlens.core.passes.founding.interpolate_transpose import interpolate_transpose
+from passlens.core.passes.founding.squeeze import squeeze
+from passlens.core.rewrite.passes import Pass
+
+ORDER: tuple[Pass, ...] = (
+    normalize_interpolate,
+    nearest_upsampling,
+    interpolate_transpose,
+    flatten,
+    lower_pack,
+    sparse_reshape,
+    squeeze,
+    crop_reshape,
+)

@@ -1,0 +1,16 @@
+from passlens.core.dialects.traits import Trait
+from passlens.core.passes.cleaning.bypassing import data_of, remove_noop
+from passlens.core.rewrite import Edit, Match, op, rule
+
+
+@rule(
+    op(Trait.IDENTITY, role="identity"),
+    example="g (float[4] x) => (float[4] y) { same = Identity(x) y = Relu(same) }",
+)
+def remove_identity(m: Match, edit: Edit) -> None:
+    """An Identity does nothing, so its readers take its input.
+
+    It stays where it is the only way to give an output its name. In TensorFlow it also stays
+    where it has a control edge, marks a branch or a loop, or reads a variable.
+    """
+    remove_noop(edit, m.root, data_of(m.root))
