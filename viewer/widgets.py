@@ -159,7 +159,7 @@ def pager(
 
 def paged(session: Session, name: str, length: int, size: int) -> tuple[range, list[Component]]:
     """The part to show of a list with no current row, and its pager. `name` tells lists apart."""
-    shown = window(length, max(min(session.pages.get(name, 0), length - 1), 0), size)
+    shown = window(length, max(min(session.view.pages.get(name, 0), length - 1), 0), size)
     return shown, pager(length, shown, size, "turn-page", lambda start: f"{start} {name}")
 
 

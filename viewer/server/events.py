@@ -12,14 +12,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from passlens.core.errors import unknown_name
+from passlens.viewer.features.canvas.focus import take_focus
 from passlens.viewer.features.registry import ACTIONS
 from passlens.viewer.features.sharing.link import Link
 from passlens.viewer.features.timeline.track import Track
 from passlens.viewer.scene import Scene
 from passlens.viewer.server.updates import Tree, Updates, updates
-from passlens.viewer.session.checker import Checker
 from passlens.viewer.session.session import Session
-from passlens.viewer.session.workers import Worker
+from passlens.viewer.session.workers import Workers
 
 _TABS_KEPT = 32
 
@@ -87,8 +87,7 @@ class Exchange:
     def __init__(self, session: Session, render: Callable[[Session], list[Tree]]) -> None:
         self.session = session
         self._render = render
-        self._worker = Worker(session)
-        self._checker = Checker(session)
+        self._workers = Workers(session)
         self._tabs: dict[str, _Tab] = {}
 
     def greet(self, panels: list[Tree]) -> str:
@@ -102,7 +101,7 @@ class Exchange:
         """The reply comes last, so that a tab can paint while its panels are being rendered."""
         session = self.session
         if request.events:
-            self._checker.hold_back()
+            session.checks.hold_back()
         with session.lock:
             tab = self._tab(request.tab)
             if request.shown == tab.serial:
@@ -125,25 +124,24 @@ class Exchange:
     def _pictures(self, tab: _Tab) -> list[Picture]:
         """Empty if the tab is up to date, and until the end of a run, which would only blur it."""
         session, is_first = self.session, tab.serial == 0
-        if tab.pictured == session.version or (session.run and not is_first):
+        if tab.pictured == session.version or (session.running and not is_first):
             return []
         tab.pictured = session.version
         with session.reporting():
-            message = session.scene.show(session.take_focus())
+            message = session.scene.show(take_focus(session))
             return [Picture(session.scene.whole() if is_first else message)]
         session.scene = Scene(session.debugger)  # the one that failed may be half changed
         return []
 
     def _reply(self, name: str, tab: _Tab) -> Reply:
         session = self.session
-        reply = Reply(name, tab.serial, tab.handled, session.busy, session.run is not None)
+        reply = Reply(name, tab.serial, tab.handled, session.busy, session.running is not None)
         if tab.version != session.version:
             panels = self._render(session)
             reply.updates = updates(tab.panels, panels)
             tab.panels, tab.version = panels, session.version
         if tab.serial > 1:  # by now the first picture has been painted
-            self._worker.wake()
-            self._checker.wake()
+            self._workers.wake()
         reply.link = str(Link.to(session))
         reply.checking = session.checks.pending
         reply.timeline = tab.track.update(session.debugger, session.markings)
@@ -153,8 +151,7 @@ class Exchange:
         return reply
 
     def close(self) -> None:
-        self._worker.close()
-        self._checker.close()
+        self._workers.close()
         self.session.autosave.close()
         self.session.file_store.close()
 
@@ -163,7 +160,7 @@ class Exchange:
         last_stop = max((event.number for event in events if event.action == "stop"), default=0)
         for event in events:
             action = ACTIONS.get(event.action)
-            if action and action.waits and session.run:
+            if action and action.waits and session.running:
                 if event.number > last_stop:
                     return
                 continue  # Stop also calls off whatever was waiting for the run

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import flask
 
-from passlens.core.debugger import internals
 from passlens.core.errors import PasslensError, UsageError
 from passlens.viewer.export import Area, Theme, graph_svg, rewrite_svg
 from passlens.viewer.session.session import Session
@@ -19,7 +18,7 @@ def add_picture_routes(server: flask.Flask, get_session: Callable[[], Session]) 
         theme = given.get("theme", Theme.LIGHT, Theme)
         try:
             with session.lock:
-                if session.run is not None:
+                if session.running is not None:
                     raise UsageError("wait for the run to end, or stop it")
                 svg = _view(session, theme) if subject == "view" else _rewrite(session, theme)
         except PasslensError as error:
@@ -33,5 +32,5 @@ def _view(session: Session, theme: Theme) -> str:
 
 
 def _rewrite(session: Session, theme: Theme) -> str:
-    change = session.previewed or internals(session.debugger).history.position
+    change = session.previewed or session.history.position
     return rewrite_svg(session.debugger, change, theme=theme)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from passlens.core.debugger import internals
 from passlens.viewer.features.status.state import counted
+from passlens.viewer.session.jobs import SLICE_SECONDS
 from passlens.viewer.session.messages import Question
 from passlens.viewer.session.run import Run
-from passlens.viewer.session.session import SLICE_SECONDS, Session
+from passlens.viewer.session.session import Session
 
 _PASSES_NAMED = 3
 
@@ -43,26 +43,10 @@ class Action:
     edits: bool | Callable[[Session], bool] = False
     prepare: Callable[[Session], Iterator[None]] | None = None
 
-    def request(self, session: Session, text: str) -> Download | None:
+    def request(self, session: Session, text: str, *, prepared: bool = False) -> Download | None:
         """Perform the action, or first ask, if it would drop work that was done by hand."""
-        if self.prepare is not None:
-            news, nodes = session.status, session.debugger.graph.op_count
-
-            def then(_: Run) -> None:
-                session.status = news
-                self._ask_or_perform(session, text)
-
-            run = Run(
-                self.label, self.prepare(session), lambda _: 0, nodes, replays=True, then=then
-            )
-            if run.advance(SLICE_SECONDS):
-                session.run = run
-                return None
-        return self._ask_or_perform(session, text)
-
-    def _ask_or_perform(self, session: Session, text: str) -> Download | None:
         perform = self.perform
-        if perform is None:
+        if perform is None or (not prepared and self._is_put_off(session, text)):
             return None
         if not self._endangers_manual_work(session):
             return perform(session, text)
@@ -73,20 +57,35 @@ class Action:
         session.dialog = Question(_loss(session), "Drop and go on", proceed)
         return None
 
+    def _is_put_off(self, session: Session, text: str) -> bool:
+        """Prepare. What takes more than a slice goes on as a job, and the action follows it."""
+        if self.prepare is None:
+            return False
+        status = session.status
+
+        def then(_: Run) -> None:
+            session.status = status
+            self.request(session, text, prepared=True)
+
+        run = Run(self.label, self.prepare(session), lambda _: 0, replays=True, then=then)
+        job = run.as_job(session)
+        job.advance(SLICE_SECONDS)
+        if job.active:
+            session.jobs.add(job)
+        return job.active
+
     def _endangers_manual_work(self, session: Session) -> bool:
         if not self.edits or (callable(self.edits) and not self.edits(session)):
             return False
-        return bool(internals(session.debugger).history.manual_work_ahead or _notes_ahead(session))
+        return bool(session.history.manual_work_ahead or _notes_ahead(session))
 
 
 def _notes_ahead(session: Session) -> int:
-    return sum(
-        number > internals(session.debugger).history.position for number in session.debugger.notes
-    )
+    return sum(number > session.history.position for number in session.debugger.notes)
 
 
 def _loss(session: Session) -> str:
-    history = internals(session.debugger).history
+    history = session.history
     manual, undone = history.manual_work_ahead, len(history.steps) - history.position
     if notes := _notes_ahead(session):
         return (

@@ -3,205 +3,236 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from passlens.core.debugger import Debugger, Step, internals
 from passlens.core.errors import PasslensError
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.examples import is_puzzle
 from passlens.viewer.features.checks.state import Checks, Switches
-from passlens.viewer.features.explain.state import marks_of
+from passlens.viewer.features.editing.state import Selection
+from passlens.viewer.features.explain.state import is_asking
 from passlens.viewer.features.files.file_store import FileStore
 from passlens.viewer.features.files.open_files import OpenFiles
-from passlens.viewer.features.inference.state import Watch
+from passlens.viewer.features.matches.match_index import MatchIndex
 from passlens.viewer.features.rules.watcher import RulesReport
-from passlens.viewer.features.search.state import Search
-from passlens.viewer.features.status.state import StatusLine, status_of_run, status_of_step
+from passlens.viewer.features.status.state import StatusLine, status_of_step
 from passlens.viewer.features.timeline.track import Marking
 from passlens.viewer.features.traces.autosave import Autosave
 from passlens.viewer.features.traces.notes import Notes
-from passlens.viewer.scene import Focus, Scene
+from passlens.viewer.scene import Scene
+from passlens.viewer.scene.listing import Listing
+from passlens.viewer.session.jobs import SLICE_SECONDS, Job, JobQueue, Lane
 from passlens.viewer.session.messages import Dialog, Notice, Question, explain_failure
-from passlens.viewer.session.view import NodeTab, PassTab
-from passlens.viewer.session.viewpoint import Viewpoint
+from passlens.viewer.session.run import Run
+from passlens.viewer.session.view import Mode, PassTab, Preview, View, ViewChanges
 
-SLICE_SECONDS = 0.1
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from passlens.core.debugger.finders import Finders
+    from passlens.core.debugger.history import History
+    from passlens.core.debugger.record import Record
+    from passlens.core.debugger.scheduler import Scheduler
+    from passlens.core.debugger.verification import Verification
+    from passlens.core.graph import Graph
+    from passlens.core.inference.facts import Facts
+
+T = TypeVar("T")
 _SMALL_GRAPH = 200
 """Up to this many nodes, matches are found before the first picture, so that it opens on one."""
 
 
-class Session(Viewpoint):
-    """Hold `lock` to use it. `version` rises whenever the page may look different."""
+class Session:
+    """A debugger, a view of it, the features' state and a queue of jobs.
+
+    Hold `lock` to use it. `version` rises whenever the page may look different.
+    """
 
     def __init__(self, debugger: Debugger, *, is_guest: bool = False) -> None:
         self.is_guest = is_guest
         """A member of a class, for whom nothing is written outside the file store."""
         self.lock = threading.RLock()
-        self.file_store = FileStore()
         self.version = 0
+        self.jobs = JobQueue()
+        self.file_store = FileStore()
         self.rules = RulesReport()
         self.autosave = Autosave(debugger, writes=not is_guest)
         self._usual_switches = Switches()
-        self._start(debugger)
+        self._look_at(debugger)
 
     def open(self, debugger: Debugger) -> None:
-        self.checks.forget()
-        self.debugger.close()
-        internals(debugger).verification.engines = internals(self.debugger).verification.engines
+        self.drop_jobs()
+        internals(debugger).verification.engines = self.verification.engines
         self.rules = replace(self.rules, lines=())
         self.autosave.close()
         self.autosave = Autosave(debugger, writes=not self.is_guest)
-        self._start(debugger)
+        self._look_at(debugger)
 
     def start_again(self) -> None:
         """Call this when the debugger has been given another history."""
-        self.checks.forget()
-        self.debugger.close()
-        self._start(self.debugger)
+        self.drop_jobs()
+        self._look_at(self.debugger)
 
-    def _start(self, debugger: Debugger) -> None:
-        self._look_at(debugger)
-        self.scene = Scene(debugger)
-        self.watch = Watch(debugger)
-        self._files = OpenFiles(debugger)
-        self.search: Search | None = None
-        self.breakpoint_labels: dict[int, str] = {}
-        """The names last seen, since finding a removed node takes a walk through the history."""
-        self.markings: list[Marking] = []
-        """Append to this to mark a step on the timeline."""
-        on_request = is_puzzle(internals(debugger).path) or self.matches.waits_to_be_asked
-        self.switches = Switches(background=False) if on_request else self._usual_switches
-        self.checks = Checks(debugger, self.markings, self.switches)
-        for number, step in enumerate(internals(debugger).history.steps, start=1):
-            if check := internals(debugger).record.checks.get(step):
-                self.checks.verdicts.record(number, step, check)
-        self.notes = Notes(debugger, self.markings)
+    def _look_at(self, debugger: Debugger) -> None:
+        self.debugger = debugger
+        self.view = View()
         self.status: StatusLine | None = None
         self.notice: Notice | None = None
         self.dialog: Dialog | Question | None = None
-        self.saved_at: Step | None = None
-        self._fresh = len(debugger.graph) > _SMALL_GRAPH
-        if last := internals(debugger).history.last:
+        self.matches = MatchIndex(debugger)
+        self.scene = Scene(debugger)
+        self.files = OpenFiles(debugger)
+        self.selection = Selection()
+        self.markings: list[Marking] = []
+        """Append to this to mark a step on the timeline."""
+        on_request = is_puzzle(self.path) or self.matches.waits_to_be_asked
+        self.checks = Checks(
+            self, Switches(background=False) if on_request else self._usual_switches
+        )
+        self.notes = Notes(debugger, self.markings)
+        self._states: dict[object, Any] = {}
+        self._fresh = len(self.graph) > _SMALL_GRAPH
+        if last := self.history.last:
             self.took(last)
-            self.pass_tab = PassTab.CHECK if last.delta else PassTab.MATCHES
+            self.look(pass_tab=PassTab.CHECK if last.delta else PassTab.MATCHES)
+
+    def state(self, kind: Callable[[Debugger], T]) -> T:
+        """A feature's own state, made on first use and dropped with the model."""
+        if kind not in self._states:
+            self._states[kind] = kind(self.debugger)
+        found: T = self._states[kind]
+        return found
+
+    # The debugger's parts
 
     @property
-    def busy(self) -> bool:
-        matches = self.matches
-        return self.run is not None or matches.pending or matches.is_grouping or self.watch.playing
+    def graph(self) -> Graph:
+        return self.debugger.graph
 
     @property
-    def has_unsaved_choices(self) -> bool:
-        """Whether running the schedule again would not bring the graph back."""
-        debugger = self.debugger
-        moved = internals(debugger).history.last is not self.saved_at
-        by_hand = moved and any(s.manual for s in debugger.steps)
-        return (by_hand or bool(debugger.notes)) and self.autosave.has_unsaved_work
+    def history(self) -> History:
+        return internals(self.debugger).history
+
+    @property
+    def facts(self) -> Facts:
+        return internals(self.debugger).facts
+
+    @property
+    def finders(self) -> Finders:
+        return internals(self.debugger).finders
+
+    @property
+    def scheduler(self) -> Scheduler:
+        return internals(self.debugger).scheduler
+
+    @property
+    def verification(self) -> Verification:
+        return internals(self.debugger).verification
+
+    @property
+    def record(self) -> Record:
+        return internals(self.debugger).record
+
+    @property
+    def path(self) -> Path | None:
+        return internals(self.debugger).path
+
+    # What the view points at
+
+    @property
+    def selected(self) -> int | None:
+        """The inspected node, while it is in the graph."""
+        node = self.view.inspected
+        return node if node is not None and node in self.graph else None
+
+    @property
+    def pass_name(self) -> str | None:
+        """The pass whose matches are on show."""
+        upcoming = self.matches.upcoming
+        return self.view.chosen or (upcoming.pass_name if upcoming else None)
+
+    @property
+    def listing(self) -> Listing | None:
+        return self.matches.listing(self.pass_name) if self.pass_name else None
+
+    @property
+    def current(self) -> Outcome | None:
+        """The match that Preview, Apply and Skip act on."""
+        if self.view.chosen is None:
+            return self.matches.upcoming
+        listing = self.listing
+        return listing[listing.index_of(self.view.place) % len(listing)] if listing else None
+
+    @property
+    def index(self) -> int | None:
+        """Where the current match stands in the listing."""
+        current, listing = self.current, self.listing
+        if current is None or not listing:
+            return None
+        return listing.index_of(self.graph[current.anchor].place) % len(listing)
+
+    @property
+    def previewed(self) -> Outcome | None:
+        return self.current if self.view.mode is Mode.PREVIEWING else None
+
+    @property
+    def rehearsal(self) -> Outcome | None:
+        """The rehearsed step as a match, while it is in preview and is the next to be redone."""
+        preview, history = self.view.overlay, self.history
+        step = preview.rehearsed if isinstance(preview, Preview) else None
+        ahead = history.steps[history.position : history.position + 1]
+        if not (self.view.chosen is None and ahead and ahead[0] is step):
+            return None
+        where = step.anchor, step.nodes, step.names, step.roles
+        return Outcome(step.pass_name, Verdict.MATCHES, *where, delta=step.delta)
+
+    # Changing the view
+
+    def look(self, **changes: Unpack[ViewChanges]) -> None:
+        self.view = replace(self.view, **changes)
+
+    def leave(self, *modes: Mode) -> None:
+        """End a preview, a comparison or a walk through inference, if there is one."""
+        if self.view.overlay and self.view.mode in modes:
+            self.look(overlay=None)
+        if self.view.walk and Mode.INFERRING in modes:
+            self.view.walk.pause()
+            self.look(walk=None)
+
+    def select(self, node: int | None) -> None:
+        self.look(inspected=node, port=0, picked_box=None)
+        self.selection.pick(set())
+
+    def choose(self, pass_name: str | None) -> None:
+        """Show a pass's first match, or with None the schedule's next."""
+        self.look(chosen=pass_name and self.debugger.pipeline[pass_name].name, place=(0, 0))
+        self.look(seeks_match=not is_asking(self))
+        self.leave(Mode.COMPARING)
+
+    def go_to(self, match: Outcome | Step) -> None:
+        place = self.graph[match.anchor].place
+        self.look(chosen=match.pass_name, place=place, reveal=match.anchor)
+
+    def stay(self) -> None:
+        """Keep the camera where the user put it, even if a first match turns up later."""
+        self.look(seeks_match=False)
 
     def took(self, step: Step, *, undone: bool = False) -> None:
         """Show a step where it happened. The camera does not run ahead to the next match."""
-        self._tell(status_of_step(self.debugger.graph, step, undone=undone))
+        self.tell(status_of_step(self.graph, step, undone=undone))
 
-    def end_run(self, *, stopped: bool) -> None:
-        run, self.run = self.run, None
-        if run is not None:
-            if stopped and (search := self.checks.bisection) and not search.finished:
-                self.checks.bisection = None
-            self._tell(status_of_run(self.debugger.graph, run, stopped=stopped))
-            self.autosave.follow()
-            if run.finished and run.then:
-                run.then(run)
-
-    def work(self, seconds: float = SLICE_SECONDS) -> None:
-        """Get on with the run and the counting. Call it again while `busy`."""
-        self.version += 1
-        self._follow_files()
-        self.notes.follow()
-        if self.run is None:
-            self.autosave.follow()
-        if self._fresh:  # the first picture comes first
-            self._fresh = False
-            return
-        with self.reporting():
-            self._advance_run(seconds)
-            self.matches.follow_history()
-            if self.run is None:
-                if self.pass_name:
-                    self.matches.hurry(self.pass_name)
-                self.matches.advance(seconds)
-                self.watch.advance(seconds)
-        with self.reporting():
-            self._aim_checks()
-        self._end_stale_comparison()
-        if self._seeking and self.run is None and (current := self.current):
-            self.reveal, self._seeking = current.anchor, False
-
-    def reload_rules(self) -> None:
-        """Take up the edited files, keeping the place and the camera. Any thread may call."""
-        with self.lock, self.reporting():
-            self.end_run(stopped=True)
-            last, start = (
-                internals(self.debugger).history.last,
-                len(internals(self.debugger).history.journal),
-            )
-            try:
-                lines = tuple(self.debugger.reload().lines())
-            except PasslensError as error:
-                self.rules = replace(self.rules, error=str(error))
-            else:
-                self.rules = RulesReport(self.rules.reloads + 1, lines)
-                self.checks.forget()
-            if self.chosen and self.chosen not in self.debugger.pipeline:
-                self.chosen = None
-            if internals(self.debugger).history.last is last:
-                self.scene.pass_over(start)
-            else:
-                self.status = None
-            self.reveal, self._seeking = None, False
-            self.work()
-
-    def lose_rules(self, why: str) -> None:
-        """Say that the files are no longer watched. Any thread may call."""
-        with self.lock:
-            self.rules = replace(self.rules, unwatched=why)
-            self.version += 1
-
-    def take_focus(self) -> Focus:
-        """What to draw over the graph. A request to move the camera is given out only once."""
-        current = self.current
-        listing: Sequence[Outcome] = self.listing or ()
-        reveal, self.reveal = self.reveal, None
-        if comparison := self.comparison:
-            group = (
-                tuple(node.id for node in change.nodes) if (change := comparison.current) else ()
-            )
-            return Focus(selected=self.selected, reveal=reveal, span=comparison.span, group=group)
-        if recorded := self.rehearsal:
-            return self.watch.over(Focus((), recorded, recorded.delta, self.selected, {}, reveal))
-        preview = self.debugger.preview(current) if self.previewing and current else None
-        marks = dict(self.status.marks) if self.status and not preview else {}
-        if self.status and self.status.is_error and self.status.node is not None:
-            marks[self.status.node] = "error"
-        if current and current.verdict is Verdict.ERROR:
-            marks[current.anchor] = "error"
-        if not preview and (why := self.explanation):
-            marks = marks_of(self.debugger.graph, why)
-            current = (
-                found.at(why.anchor) if (found := self.listing) and why.anchor is not None else None
-            )
-        if self.pass_tab is PassTab.CHECK and not preview:  # the step is on show, not the next one
-            current, listing = None, ()
-        marks |= {node: "fault" for fault in self.matches.faults for node in fault.nodes}
-        picked = tuple(self.selected_nodes)
-        if picked and self.node_tab is NodeTab.EDIT and not preview:  # the pass's panel is hidden
-            listing, at = self.occurrences or (), self.selection.at
-            current = listing[at] if listing and at is not None else None
-        if not picked and (nest := self.scene.folds.nest(self.picked_box)):
-            picked = (nest.id,)
-        focus = Focus(listing, current, preview, self.selected, marks, reveal, picked=picked)
-        return self.watch.over(focus)
+    def tell(self, status: StatusLine) -> None:
+        """Say how the history has moved."""
+        self.status = status
+        self.leave(Mode.PREVIEWING)
+        self.look(reveal=status.node, seeks_match=False)
+        if status.is_error and (failed := self.history.last):
+            self.go_to(failed)  # so that its whole message stays on show
+        self.matches.follow_history()
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -211,51 +242,99 @@ class Session(Viewpoint):
         except Exception as error:
             self.notice = Notice(explain_failure(error, "an action"), is_error=True)
 
+    # Jobs
+
+    @property
+    def running(self) -> Job[Any] | None:
+        """The job that the user is waiting for."""
+        return self.jobs.first(Lane.FOREGROUND)
+
+    @property
+    def busy(self) -> bool:
+        has_job = self.running or self.jobs.first(Lane.BACKGROUND)
+        return bool(has_job) or self.matches.pending or self.matches.is_grouping
+
+    def start(self, run: Run) -> Job[Step]:
+        return self.jobs.add(run.as_job(self))
+
+    def stop(self) -> None:
+        if job := self.running:
+            job.cancel()
+            self.jobs.settle()
+
+    def drop_jobs(self) -> None:
+        """Call off every job, and stop the engine."""
+        self.jobs.clear()
+        self.checks.forget()
+        self.debugger.close()
+
+    def work(self, seconds: float = SLICE_SECONDS) -> None:
+        """Give the jobs a slice, and bring the features up to date. Call again while `busy`."""
+        self.version += 1
+        self._follow_files()
+        self.notes.follow()
+        if not self.running:
+            self.autosave.follow()
+        if self._fresh:  # the first picture comes first
+            self._fresh = False
+            return
+        with self.reporting():
+            self.jobs.advance(Lane.FOREGROUND, seconds)
+            self.matches.follow_history()
+            if not self.running:
+                if self.pass_name:
+                    self.matches.hurry(self.pass_name)
+                self.matches.schedule(self.jobs)
+                self.jobs.advance(Lane.BACKGROUND, seconds)
+        with self.reporting():
+            self.checks.follow()
+            self.jobs.settle()
+        self._follow_view()
+
+    def reload_rules(self) -> None:
+        """Take up the edited files, keeping the place and the camera. Any thread may call."""
+        with self.lock, self.reporting():
+            self.stop()
+            last, start = self.history.last, len(self.history.journal)
+            try:
+                lines = tuple(self.debugger.reload().lines())
+            except PasslensError as error:
+                self.rules = replace(self.rules, error=str(error))
+            else:
+                self.rules = RulesReport(self.rules.reloads + 1, lines)
+                self.checks.forget()
+            if self.view.chosen and self.view.chosen not in self.debugger.pipeline:
+                self.look(chosen=None)
+            if self.history.last is last:
+                self.scene.pass_over(start)
+            else:
+                self.status = None
+            self.look(reveal=None, seeks_match=False)
+            self.work()
+
+    def lose_rules(self, why: str) -> None:
+        """Say that the files are no longer watched. Any thread may call."""
+        with self.lock:
+            self.rules = replace(self.rules, unwatched=why)
+            self.version += 1
+
     def _follow_files(self) -> None:
-        if (news := self._files.news()) is None:
+        if (notice := self.files.changes()) is None:
             return
-        if news.is_error:
+        if notice.is_error:
             self.matches.faults = self.debugger.faults()
-        if (shown := self.notice) and news.text not in shown.text:
-            notes = (*shown.notes, news.text, *news.notes)
-            news = Notice(shown.text, notes, shown.is_error or news.is_error)
-        self.notice = news
+        if (shown := self.notice) and notice.text not in shown.text:
+            notes = (*shown.notes, notice.text, *notice.notes)
+            notice = Notice(shown.text, notes, shown.is_error or notice.is_error)
+        self.notice = notice
 
-    def _end_stale_comparison(self) -> None:
-        """It lasts until the history moves, or something else needs the picture."""
-        wanted = self.run or self.previewing or self.watch.node
-        if self.comparison and (
-            wanted or self.pass_tab is not PassTab.MATCHES or not self.comparison.holds
-        ):
-            self.comparison = None
-
-    def _aim_checks(self) -> None:
-        checks = self.checks
-        if self.run is not None:
-            checks.aim(None, None)
-            return
-        # The first check of a huge model is a long job, so it waits until somebody asks.
-        unasked = self.switches.background and not checks.is_huge
-        asked = self.previewing and (self.switches.background or self.pass_tab is PassTab.CHECK)
-        checks.aim(self.current if asked or unasked else None, self.inspected_value)
-
-    def _advance_run(self, seconds: float) -> None:
-        if self.run is None:
-            return
-        if self.matches.pending and not self.run.taken and not self.run.replays:
-            # The first step would do this matching in one piece, which Stop could not interrupt.
-            self.matches.advance(seconds)
-            return
-        more = False
-        try:
-            more = self.run.advance(seconds)
-        finally:
-            if not more:
-                self.end_run(stopped=False)
-
-    def _tell(self, news: StatusLine) -> None:
-        self.status, self.reveal = news, news.node
-        self.previewing = self._seeking = False
-        if news.is_error and (failed := internals(self.debugger).history.last):
-            self.go_to(failed)  # so that its whole message stays on show
-        self.matches.follow_history()
+    def _follow_view(self) -> None:
+        """A comparison lasts until the history moves, or something else needs the picture."""
+        if self.view.walk and self.view.walk.node is None:
+            self.leave(Mode.INFERRING)
+        view = self.view
+        wanted = self.running or view.walk or view.pass_tab is not PassTab.MATCHES
+        if view.comparison and (wanted or not view.comparison.holds):
+            self.leave(Mode.COMPARING)
+        if view.seeks_match and not self.running and (current := self.current):
+            self.look(reveal=current.anchor, seeks_match=False)

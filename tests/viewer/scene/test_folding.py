@@ -4,6 +4,7 @@ import pytest
 
 from passlens.core.debugger import internals, load
 from passlens.viewer.export import graph_svg
+from passlens.viewer.features.canvas.focus import take_focus
 from passlens.viewer.scene import Focus, Scene
 from passlens.viewer.scene.categories import Category
 from passlens.viewer.scene.diagram import Diagram
@@ -28,7 +29,7 @@ NESTED = """
 
 
 def show(session):
-    return session.scene.show(session.take_focus())
+    return session.scene.show(take_focus(session))
 
 
 def boxes(session):

@@ -76,7 +76,7 @@ def test_thirty_visitors_step_through_the_tour_at_once(caplog):
         assert [session.notice for session in sessions] == [None] * 30
     assert list(links) == [f"#step={1 + number % length}" for number in range(30)]
     assert len({json.loads(scene)["scene"] for scene in scenes}) == 30
-    assert [len(internals(session.debugger).history.steps) for session in sessions] == [length] * 30
+    assert [len(session.history.steps) for session in sessions] == [length] * 30
     assert caplog.records == []
     first, second = (session.debugger.node("image") for session in sessions[:2])
     assert first is second

@@ -45,12 +45,12 @@ def test_a_step_waits_for_a_run_and_stop_calls_it_off(exchange):
     session = exchange.session
     step = session.debugger.step()
     finish(session)
-    session.run = Run("endless", itertools.repeat(step), lambda taken: 0.5, 0)
+    session.start(Run("endless", itertools.repeat(step), lambda taken: 0.5))
     waiting, _ = ask(exchange, Request("a", 1, [Event(1, "undo")]))
     assert (waiting.handled, waiting.busy) == (0, True)
     stopped, _ = ask(exchange, Request("a", 2, [Event(1, "undo"), Event(2, "stop")]))
     assert stopped.handled == 2
-    assert (session.run, internals(session.debugger).history.position) == (None, 1)
+    assert (session.running, session.history.position) == (None, 1)
 
 
 def test_a_node_that_is_gone_or_an_unknown_pass_does_no_harm(exchange):

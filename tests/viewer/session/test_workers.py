@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from passlens.viewer.session import checker as checker_module
-from passlens.viewer.session.checker import Checker
+from passlens.viewer.features.checks import state
+from passlens.viewer.session.workers import Workers
 from tests.viewer.driving import act, session_on
 
 
@@ -16,16 +16,17 @@ def test_only_a_huge_models_unasked_first_check_waits_for_a_lull(
     monkeypatch, is_huge, awaited, waits
 ):
     lulls, lull = [], threading.Event()
-    monkeypatch.setattr(Checker, "_wait_for_lull", lambda _: lulls.append(lull.wait()))
+    monkeypatch.setattr(state.Checks, "_wait_for_lull", lambda *_: lulls.append(lull.wait()))
     session = session_on()
-    session.checks.is_huge, session.switches.stop_on_difference = is_huge, awaited
-    checker = Checker(session)
+    session.checks.is_huge, session.checks.switches.stop_on_difference = is_huge, awaited
+    workers = Workers(session)
 
     def check_a_step():
         with session.lock:
             act(session, "step")
-            session.checks.match = None
-            checker.wake()
+            if session.checks.match:
+                session.checks.match.cancel()
+            workers.wake()
         lull.set()
         while session.checks.pending:
             time.sleep(0.01)
@@ -36,20 +37,20 @@ def test_only_a_huge_models_unasked_first_check_waits_for_a_lull(
         assert first > 1 if waits else first == 0
         assert check_a_step() == first
     finally:
-        checker.close()
+        workers.close()
 
 
 def test_closing_ends_the_wait_for_a_lull(monkeypatch):
-    monkeypatch.setattr(checker_module, "_LULL_SECONDS", 3600)
+    monkeypatch.setattr(state, "_LULL_SECONDS", 3600)
     session = session_on()
     session.checks.is_huge = True
-    checker = Checker(session)
-    checker.hold_back()
+    workers = Workers(session)
+    session.checks.hold_back()
     with session.lock:
         act(session, "step")
-        checker.wake()
-    thread = checker._thread
+        workers.wake()
+    thread = workers._threads["check"]
     thread.join(0.3)
     assert session.checks.verdicts.lacks(1)
-    checker.close()
+    workers.close()
     assert not thread.is_alive()

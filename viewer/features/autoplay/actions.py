@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from passlens.core.debugger import Status, internals
+from passlens.core.debugger import Status
 from passlens.viewer.features.stepping import actions as stepping
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.session import Session
-from passlens.viewer.session.view import PassTab
+from passlens.viewer.session.view import Mode, PassTab, Preview
 
 
 class Halt(StrEnum):
@@ -25,15 +25,15 @@ class Halt(StrEnum):
 
 def advance(session: Session, _: str) -> None:
     """Recorded steps come first, so that playing never drops one."""
-    shown = session.previewing and session.chosen is None
-    session.chosen, session.pass_tab = None, PassTab.MATCHES
-    history = internals(session.debugger).history
+    shown = session.view.mode is Mode.PREVIEWING and session.view.chosen is None
+    session.look(chosen=None, pass_tab=PassTab.MATCHES)
+    history = session.history
     recorded = history.steps[history.position] if history.position < len(history.steps) else None
     upcoming = session.matches.find_upcoming()
     coming = recorded or upcoming
     if coming and coming.delta and not shown:
-        session.previewing, session.reveal = True, coming.anchor
-        session.rehearsed = None if upcoming and upcoming.delta == coming.delta else recorded
+        rehearsed = None if upcoming and upcoming.delta == coming.delta else recorded
+        session.look(overlay=Preview(rehearsed), reveal=coming.anchor)
     elif recorded:
         stepping.redo(session, "")
     else:
@@ -41,21 +41,21 @@ def advance(session: Session, _: str) -> None:
 
 
 def retreat(session: Session, _: str) -> None:
-    session.chosen, session.pass_tab = None, PassTab.MATCHES
-    if session.previewing:
-        session.previewing = False
+    session.look(chosen=None, pass_tab=PassTab.MATCHES)
+    if session.view.mode is Mode.PREVIEWING:
+        session.leave(Mode.PREVIEWING)
     else:
         stepping.undo(session, "")
 
 
 def halt_of(session: Session) -> Halt:
     debugger, matches = session.debugger, session.matches
-    history, points = internals(debugger).history, debugger.breakpoints
+    history, points = session.history, debugger.breakpoints
     if history.position == len(history.steps) and matches.knows_upcoming and not matches.upcoming:
         return Halt.END
-    if session.previewing:
+    if session.view.mode is Mode.PREVIEWING:
         match = session.rehearsal or session.current
-        hit = match and points.hit(debugger.graph, match, history.last)
+        hit = match and points.hit(session.graph, match, history.last)
         return Halt.BREAKPOINT if hit else Halt.NONE
     failed = history.last is not None and history.last.status is Status.ERROR
     return Halt.ERROR if failed and points.on_error else Halt.NONE

@@ -10,7 +10,7 @@ from passlens.viewer.widgets import Panel, Slot, button
 
 
 def render(session: Session) -> html.Div:
-    data: dict[str, Any] = {"data-halt": "" if session.run else halt_of(session).value}
+    data: dict[str, Any] = {"data-halt": "" if session.running else halt_of(session).value}
     play = html.Div([button("play"), button("pace")], className="group")
     return html.Div([play, button("present")], id="playing", **data)
 

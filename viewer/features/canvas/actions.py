@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from passlens.viewer.features.explain.state import Answers
 from passlens.viewer.features.timeline.actions import jump
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.session import Session
@@ -10,14 +11,14 @@ from passlens.viewer.session.view import NodeTab
 
 def select(session: Session, node: str) -> None:
     """Inspect a node, or with no id the model."""
-    session.selected = int(node) if node and int(node) in session.debugger.graph else None
-    if node and (comparison := session.comparison):
+    session.select(int(node) if node and int(node) in session.graph else None)
+    if node and (comparison := session.view.comparison):
         at = comparison.index_of(int(node))
         comparison.at = comparison.at if at is None else at
-        session.inspected = int(node)
-    session.search = None
-    if session.node_tab is NodeTab.TENSOR:
-        session.node_tab = NodeTab.DETAILS
+        session.look(inspected=int(node))
+    session.look(search=None)
+    if session.view.node_tab is NodeTab.TENSOR:
+        session.look(node_tab=NodeTab.DETAILS)
     session.stay()
 
 
@@ -28,16 +29,16 @@ def stay(session: Session, _: str) -> None:
 def show_node(session: Session, node: str) -> None:
     """Go to a node, or if it is gone, to the step that removed it."""
     select(session, node)
-    session.reveal = session.selected
-    if session.selected is None and session.run is None:
-        found = session.answers.lineage(int(node))
+    session.look(reveal=session.selected)
+    if session.selected is None and session.running is None:
+        found = session.state(Answers).lineage(int(node))
         if found and found.removed_by:
             jump(session, str(found.removed_by))
-            session.inspected = found.node.id
+            session.look(inspected=found.node.id)
 
 
 def look_at(session: Session, node: str) -> None:
-    session.reveal = int(node)
+    session.look(reveal=int(node))
 
 
 def tidy(session: Session, _: str) -> None:

@@ -7,62 +7,67 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from passlens.core.debugger import Step, internals
+from passlens.core.debugger import Step
 from passlens.core.errors import UsageError
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.compare import Agreement
 from passlens.viewer.features.canvas.actions import select
 from passlens.viewer.features.checks.bisecting import bisect
-from passlens.viewer.features.checks.state import Errand
+from passlens.viewer.features.checks.state import Priority, problem_of
+from passlens.viewer.features.explain.state import is_asking
 from passlens.viewer.features.timeline.actions import jump
 from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.jobs import Job
 from passlens.viewer.session.messages import Dialog, Notice
 from passlens.viewer.session.session import Session
-from passlens.viewer.session.view import NodeTab, PassTab
+from passlens.viewer.session.view import NodeTab, PassTab, Preview
 
 INPUTS_DIALOG = Dialog("Inputs for checks")
 
 
 def show_check(session: Session, _: str) -> None:
-    session.pass_tab = PassTab.CHECK
+    session.look(pass_tab=PassTab.CHECK)
 
 
 def show_match_check(session: Session, _: str) -> None:
-    session.pass_tab, session.previewing = PassTab.CHECK, session.current is not None
+    overlay = (
+        (session.view.overlay if session.previewed else Preview()) if session.current else None
+    )
+    session.look(pass_tab=PassTab.CHECK, overlay=overlay)
 
 
 def show_verdict(session: Session, verdict: str) -> None:
     """Go to the next step with this verdict, or round to the first."""
-    position = internals(session.debugger).history.position
+    position = session.history.position
     if numbers := session.checks.verdicts.numbers(Agreement(verdict)):
-        after = position if session.pass_tab is PassTab.CHECK else 0
-        session.pass_tab = PassTab.CHECK
+        after = position if session.view.pass_tab is PassTab.CHECK else 0
+        session.look(pass_tab=PassTab.CHECK)
         jump(session, str(next((n for n in numbers if n > after), numbers[0])))
 
 
 def show_tensor(session: Session, value: str) -> None:
     node, port = value.split()
     select(session, node)
-    session.port, session.node_tab = int(port), NodeTab.TENSOR
-    if session.is_asking:
-        session.pass_tab = PassTab.MATCHES
+    session.look(port=int(port), node_tab=NodeTab.TENSOR)
+    if is_asking(session):
+        session.look(pass_tab=PassTab.MATCHES)
 
 
 def check_whole(session: Session, _: str) -> None:
-    session.pass_tab = PassTab.CHECK
+    session.look(pass_tab=PassTab.CHECK)
     session.checks.ask_whole()
 
 
 def switch_background(session: Session, _: str) -> None:
-    session.switches.background = not session.switches.background
+    session.checks.switches.background = not session.checks.switches.background
 
 
 def switch_stop_on_difference(session: Session, _: str) -> None:
-    session.switches.stop_on_difference = not session.switches.stop_on_difference
+    session.checks.switches.stop_on_difference = not session.checks.switches.stop_on_difference
 
 
 def reproduce(session: Session, _: str) -> Download:
-    checks, history = session.checks, internals(session.debugger).history
+    checks, history = session.checks, session.history
     change: Step | Outcome | None = history.last
     position = history.position - 1
     if match := session.previewed:
@@ -72,15 +77,17 @@ def reproduce(session: Session, _: str) -> Download:
     steps, rewrite = checks.verdicts.snapshot(), change
     key, folder = session.file_store.reserve()
 
-    def deliver(errand: Errand[list[Path]]) -> None:
-        checks.reproducers.remove(errand)
-        if errand.problem:
-            session.notice = Notice(errand.problem, is_error=True)
+    def deliver(job: Job[list[Path]]) -> None:
+        if problem := problem_of(job):
+            session.notice = Notice(problem, is_error=True)
         else:
             session.file_store.offer(key, f"reproducer-step-{position + 1}.zip")
 
-    checks.reproducers.append(
-        Errand(lambda verifier: verifier.reproduce(steps, position, rewrite, folder), deliver)
+    checks.ask(
+        "Writing a reproducer",
+        Priority.REPRODUCER,
+        lambda verifier: verifier.reproduce(steps, position, rewrite, folder),
+        deliver,
     )
     return Download(key)
 
@@ -90,7 +97,7 @@ def offer_inputs(session: Session, _: str) -> None:
 
 
 def take_feeds(session: Session, path: Path) -> None:
-    settings = internals(session.debugger).verification.settings
+    settings = session.verification.settings
     try:
         session.debugger.set_feeds(path, settings.dims if settings else None)
     except UsageError as error:
@@ -102,13 +109,13 @@ def take_feeds(session: Session, path: Path) -> None:
 
 
 def clear_feeds(session: Session, _: str) -> None:
-    settings = internals(session.debugger).verification.settings
+    settings = session.verification.settings
     session.debugger.set_feeds(None, settings.dims if settings else None)
     session.checks.forget()
 
 
 def set_dims(session: Session, text: str) -> None:
-    settings, dims = internals(session.debugger).verification.settings, dict(_dims(text))
+    settings, dims = session.verification.settings, dict(_dims(text))
     if dims != (settings.dims if settings else {}):
         session.debugger.set_feeds(settings.feeds if settings else None, dims)
         session.checks.forget()

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from passlens.core.debugger import Step, internals
 from passlens.core.errors import UsageError
-from passlens.viewer.features.checks.state import Errand
+from passlens.viewer.features.checks.state import Priority, problem_of
 from passlens.viewer.features.status.state import StatusLine
 from passlens.viewer.features.timeline.actions import travel
+from passlens.viewer.session.jobs import Job
 from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.run import Run
 from passlens.viewer.session.session import Session
@@ -21,25 +22,30 @@ if TYPE_CHECKING:
 
 
 def bisect(session: Session, _: str) -> None:
-    session.chosen = session.checks.bisection = None
-    session.run = _Search(session).run
+    session.checks.bisection = None
+    session.look(chosen=None)
+    search = _Search(session)
+    session.start(search.run).on_cancel(search.cancel)
 
 
 class _Search:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._steps: tuple[Step, ...] = ()
-        self._errand: Errand[Bisection] | None = None
+        self._job: Job[Bisection] | None = None
         self._checked = 0
         self.run = Run(
             "Bisect",
             self._finish_and_search(),
             lambda _: self._checked / (len(self._steps) + 1),
-            session.debugger.graph.op_count,
             then=self._show,
-            ready=lambda: self._errand is None or self._errand.finished,
+            ready=lambda: self._job is None or not self._job.active,
             caption=self._caption,
         )
+
+    def cancel(self) -> None:
+        if self._job is not None:
+            self._job.cancel()
 
     def _finish_and_search(self) -> Iterator[Step | None]:
         debugger, checks = self._session.debugger, self._session.checks
@@ -48,7 +54,7 @@ class _Search:
         while debugger.stopped.startswith("a breakpoint"):
             yield from internals(debugger).scheduler.running(keep_going=True)
         self._steps = tuple(debugger.steps)
-        self._errand = checks.bisection = Errand(self._search)
+        self._job = checks.bisection = checks.ask("Bisect", Priority.BISECTION, self._search)
         yield None
 
     def _search(self, verifier: Verifier) -> Bisection:
@@ -58,25 +64,25 @@ class _Search:
 
     def _report(self, checked: int) -> None:
         self._checked = checked
-        if self._session.run is not self.run:
+        if self._job and self._job.cancelled:
             raise UsageError("the bisection was stopped")
 
     def _caption(self) -> str:
         total = len(self._steps)
-        if self._errand is None:
+        if self._job is None:
             return f"Bisect: running the passes · {self.run.taken:,}"
         if self._checked == total:
             return "Bisect: comparing the model's outputs"
         return f"Bisect: checking step {self._checked + 1:,} of {total:,}"
 
     def _show(self, _: Run) -> None:
-        session, errand = self._session, self._errand
-        if errand is None or (found := errand.result) is None:
-            session.notice = Notice(f"Bisect failed: {errand and errand.problem}", is_error=True)
+        session, job = self._session, self._job
+        if job is None or (found := job.result) is None:
+            session.notice = Notice(f"Bisect failed: {job and problem_of(job)}", is_error=True)
             return
         number = len(self._steps) if found.number is None else found.number
-        errand.about = self._steps[number - 1] if number else None
-        session.pass_tab = PassTab.CHECK
+        job.about = self._steps[number - 1] if number else None
+        session.look(pass_tab=PassTab.CHECK)
 
         def announce() -> None:
             told = session.status or StatusLine("")

@@ -3,7 +3,6 @@
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
 from passlens.core.verify.check import Check
 from passlens.core.verify.compare import Agreement, Difference
 from passlens.viewer.features.checks.bisecting import headline_of
@@ -22,16 +21,16 @@ _CHECKING = "checking…"
 
 def title(session: Session) -> tuple[str, str]:
     """The pass whose rewrite is checked, and which rewrite that is."""
-    history = internals(session.debugger).history
+    history = session.history
     if match := session.previewed:
         return match.pass_name, "in preview"
     return (history.last.pass_name, f"step {history.position:,}") if history.last else ("Check", "")
 
 
 def content(session: Session) -> list[Component]:
-    checks, last = session.checks, internals(session.debugger).history.last
+    checks, last = session.checks, session.history.last
     change = session.previewed or last
-    can_write = change is not None and bool(change.delta) and not checks.reproducers
+    can_write = change is not None and bool(change.delta) and not checks.is_reproducing
     controls = [button("reproduce", disabled=not can_write), button("check-whole")]
     body: list[Component] = []
     if checks.whole is not None:
@@ -42,7 +41,7 @@ def content(session: Session) -> list[Component]:
             said = [html.Strong(headline_of(found)), html.P(found.summary)]
             look = f"verdict {found.check.verdict}"
             body += [html.Div(said, className=look), *_details(found.check), html.H3("This step")]
-        elif found.check is not checks.verdicts.of(internals(session.debugger).history.position):
+        elif found.check is not checks.verdicts.of(session.history.position):
             own = _report(found.check)  # it may be one that only the model's outputs show
     return [
         html.Div(controls, className="controls"),
@@ -60,7 +59,7 @@ def match_verdict(session: Session) -> Component:
 
 
 def _own(session: Session) -> list[Component]:
-    history, checks = internals(session.debugger).history, session.checks
+    history, checks = session.history, session.checks
     change = session.previewed or history.last
     if change is None:
         return [aside("Preview a rewrite or take a step to see whether it keeps the numbers.")]
@@ -69,7 +68,7 @@ def _own(session: Session) -> list[Component]:
     if session.previewed:
         return _report(check_of(checks.match))
     check = checks.verdicts.of(history.position)
-    if check is None and not (session.switches.background or checks.holds_up_run):
+    if check is None and not (session.checks.switches.background or checks.holds_up_run):
         return [aside("Checking is off."), link("Switch it on", "check-in-background")]
     return _report(check)
 

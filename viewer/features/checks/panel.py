@@ -3,7 +3,6 @@
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
 from passlens.core.graph import Shape
 from passlens.core.graph.dims import name_of
 from passlens.core.graph.ends import model_inputs
@@ -16,7 +15,7 @@ _MOST_FEEDS = 12
 
 
 def render(session: Session) -> html.Section:
-    verdicts, on = session.checks.verdicts, session.switches.background
+    verdicts, on = session.checks.verdicts, session.checks.switches.background
     counts = [
         html.A(
             f"{sign} {verdicts.counts[verdict]:,} {verdict}",
@@ -35,13 +34,13 @@ def render(session: Session) -> html.Section:
         toggle("check-in-background", "Checks", hint, on=on),
         html.Small(left if on else "off", id="checks-left"),
     ]
-    buttons = [button("bisect", disabled=session.run is not None), button("inputs")]
+    buttons = [button("bisect", disabled=session.running is not None), button("inputs")]
     rows = [html.Div(head), html.Div(counts, className="counts"), html.Div(buttons)]
     return html.Section(rows, id="checks")
 
 
 def inputs_form(session: Session) -> list[Component]:
-    settings = internals(session.debugger).verification.settings
+    settings = session.verification.settings
     feeds, dims = (settings.feeds, settings.dims) if settings else ({}, {})
     cells: list[Component] = []
     for name, array in list(feeds.items())[:_MOST_FEEDS]:
@@ -71,7 +70,7 @@ def inputs_form(session: Session) -> list[Component]:
 
 
 def _free_dimensions(session: Session) -> list[str]:
-    stated = (node.outputs[0].stated for node in model_inputs(session.debugger.graph))
+    stated = (node.outputs[0].stated for node in model_inputs(session.graph))
     sizes = (size for fact in stated if fact for size in fact.shape or ())
     return sorted({name for s in sizes if not isinstance(s, int) and (name := name_of(s))})
 

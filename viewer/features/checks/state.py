@@ -2,37 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from enum import IntEnum, auto
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from passlens.core.debugger import Debugger, Step, internals
-from passlens.core.graph import Value
+from passlens.core.debugger import Step
+from passlens.core.errors import PasslensError, one_line
+from passlens.core.graph import Kind, Value
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.check import Check, unchecked
 from passlens.viewer.features.checks.statistics import Statistics, statistics_of
 from passlens.viewer.features.checks.verdicts import Verdicts
-from passlens.viewer.features.timeline.track import Marking
+from passlens.viewer.session.jobs import Job, Lane
+from passlens.viewer.session.view import Mode, NodeTab, PassTab
 
 if TYPE_CHECKING:
     from passlens.core.debugger.bisecting import Bisection
     from passlens.core.debugger.verifier import Verifier
+    from passlens.viewer.session.session import Session
 
 T = TypeVar("T")
 _HUGE_GRAPH = 5000
+_LULL_SECONDS = 1.0
 
 
-@dataclass(eq=False)
-class Errand(Generic[T]):
-    """`work` runs without the session's lock, and `then` with it, whether or not `work` failed."""
-
-    work: Callable[[Verifier], T]
-    then: Callable[[Errand[T]], None] | None = None
-    about: object = None
-    awaited: bool = True
-    result: T | None = None
-    problem: str = ""
-    finished: bool = False
+class Priority(IntEnum):
+    TENSOR = auto()
+    MATCH = auto()
+    REPRODUCER = auto()
+    WHOLE_MODEL = auto()
+    BISECTION = auto()
+    STEP = auto()
 
 
 @dataclass
@@ -41,98 +43,190 @@ class Switches:
     stop_on_difference: bool = False
 
 
-def check_of(errand: Errand[Check] | None) -> Check | None:
-    if errand is None or not errand.finished:
-        return None
-    return errand.result or unchecked(errand.problem)
-
-
 class Checks:
-    """Hold the session's lock to use it. `era` rises when earlier answers no longer count."""
+    """Hold the session's lock to use it."""
 
-    def __init__(self, debugger: Debugger, markings: list[Marking], switches: Switches) -> None:
-        self.debugger, self.switches = debugger, switches
-        self.verdicts = Verdicts(internals(debugger).history, markings)
-        self.is_huge = len(debugger.graph) > _HUGE_GRAPH
-        self.era = 0
-        self.has_run = False
+    def __init__(self, session: Session, switches: Switches) -> None:
+        self._session, self.switches = session, switches
+        self.verdicts = Verdicts(session.history, session.markings)
+        for number, step in enumerate(session.history.steps, start=1):
+            if check := session.record.checks.get(step):
+                self.verdicts.record(number, step, check)
+        self.is_huge = len(session.graph) > _HUGE_GRAPH
+        self.match: Job[Check] | None = None
+        self.tensor: Job[Statistics] | None = None
+        self.whole: Job[Check] | None = None
+        self.bisection: Job[Bisection] | None = None
+        self._last: Step | None = session.history.last
+        self._era = 0
+        """It rises when earlier answers no longer count."""
+        self._has_run = False
         """The first check runs the whole model. Later ones use the tensors that it recorded."""
-        self.match: Errand[Check] | None = None
-        self.tensor: Errand[Statistics] | None = None
-        self.whole: Errand[Check] | None = None
-        self.bisection: Errand[Bisection] | None = None
-        self.reproducers: list[Errand[Any]] = []
-        self._last: Step | None = internals(debugger).history.last
+        self._lull_begins = 0.0
 
     @property
     def pending(self) -> bool:
-        return bool(self._asked() or self._next_step(backlog=True))
+        return bool(self._session.jobs.first(Lane.VERIFIER) or self._next_step(backlog=True))
+
+    @property
+    def is_reproducing(self) -> bool:
+        return any(job.priority is Priority.REPRODUCER for job in self._session.jobs)
 
     @property
     def holds_up_run(self) -> bool:
-        position = internals(self.debugger).history.position
+        position = self._session.history.position
         return self.switches.stop_on_difference and self.verdicts.lacks(position)
 
-    def aim(self, match: Outcome | None, value: Value | None) -> None:
-        """Say which match and which tensor are on show."""
-        history = internals(self.debugger).history
-        if history.last is not self._last:
-            self._last, self.match, self.tensor, self.whole = history.last, None, None, None
+    def hold_back(self) -> None:
+        """The user is at work, so a long job that nobody waits for should not slow the page."""
+        self._lull_begins = time.monotonic() + _LULL_SECONDS
+
+    def ask(
+        self,
+        title: str,
+        priority: Priority,
+        work: Callable[[Verifier], T],
+        then: Callable[[Job[T]], None] | None = None,
+        about: object = None,
+    ) -> Job[T]:
+        """Queue a job for the verifier. `work` runs without the session's lock."""
+        awaited = priority is not Priority.STEP or self.holds_up_run
+
+        def wait_for_lull() -> None:
+            self._wait_for_lull(job)
+
+        def running() -> Iterator[T]:
+            gives_way = self.is_huge and not self._has_run and not awaited
+            if gives_way:
+                wait_for_lull()
+            with self._session.lock:
+                if job.cancelled:
+                    return
+                verifier, era = self._session.verification.verifier, self._era
+            verifier.give_way(wait_for_lull if gives_way else None)
+            try:
+                result = work(verifier)
+            finally:
+                self._has_run |= era == self._era
+            yield result
+
+        job = Job(title, running(), Lane.VERIFIER, priority=priority, then=then, about=about)
+        return self._session.jobs.add(job)
+
+    def follow(self) -> None:
+        """Ask about the match and the tensor that are on show, and call off what is not."""
+        session, view = self._session, self._session.view
+        if session.history.last is not self._last:
+            _cancel(self.match, self.tensor, self.whole)
+            self._last, self.match, self.tensor, self.whole = session.history.last, None, None, None
         self.verdicts.follow()
-        if match is None or match.delta is None:
-            self.match = None
-        elif self.match is None or self.match.about != (match.pass_name, match.anchor):
-            steps, at, fresh = self.verdicts.snapshot(), history.position, self.refreshed(match)
-            about = match.pass_name, match.anchor
-            self.match = Errand(lambda verifier: verifier.check(steps, at, fresh), about=about)
-        if value is None:
-            self.tensor = None
-        elif self.tensor is None or self.tensor.about != value:
-            steps, at = self.verdicts.snapshot(), history.position
-            self.tensor = Errand(
-                lambda verifier: statistics_of(verifier.tensor(steps, at, value)[0]), about=value
-            )
+        # The first check of a huge model is a long job, so it waits until somebody asks.
+        unasked = self.switches.background and not self.is_huge
+        asked = view.is_in(Mode.PREVIEWING) and (
+            self.switches.background or view.pass_tab is PassTab.CHECK
+        )
+        self._follow_match(session.current if not session.running and (asked or unasked) else None)
+        self._follow_tensor(None if session.running else inspected_value(session))
 
     def refreshed(self, match: Outcome) -> Outcome:
         """The match, with a delta that fits the graph as it stands."""
-        return replace(match, delta=self.debugger.preview(match))
+        return replace(match, delta=self._session.debugger.preview(match))
 
     def ask_whole(self) -> None:
-        steps, at = self.verdicts.snapshot(), internals(self.debugger).history.position
-        self.whole = Errand(lambda verifier: verifier.whole(steps, at))
+        steps, at = self.verdicts.snapshot(), self._session.history.position
+        _cancel(self.whole)
+        self.whole = self.ask(
+            "Checking the whole model", Priority.WHOLE_MODEL, lambda on: on.whole(steps, at)
+        )
 
-    def next_errand(self, *, page_is_busy: bool) -> Errand[Any] | None:
-        if asked := self._asked():
+    def next_job(self, *, page_is_busy: bool) -> Job[Any] | None:
+        """Steps are queued one at a time, since which is most urgent keeps changing."""
+        if asked := self._session.jobs.first(Lane.VERIFIER):
             return asked
         if page_is_busy and not self.holds_up_run:
             return None
         if (number := self._next_step(backlog=not page_is_busy)) is None:
             return None
-        steps = self.verdicts.snapshot()
+        steps, era = self.verdicts.snapshot(), self._era
         step = steps[number - 1]
 
-        def record(errand: Errand[Check]) -> None:
-            self.verdicts.record(number, step, errand.result or unchecked(errand.problem))
+        def record(job: Job[Check]) -> None:
+            if era == self._era and (check := check_of(job)):
+                self.verdicts.record(number, step, check)
 
-        return Errand(
-            lambda verifier: verifier.check(steps, number - 1, step),
-            record,
-            awaited=self.holds_up_run,
-        )
+        title = f"Checking step {number:,}"
+        return self.ask(title, Priority.STEP, lambda on: on.check(steps, number - 1, step), record)
 
     def forget(self) -> None:
         """Call this when the debugger has replaced its verifier."""
-        self.era += 1
-        self.has_run = False
+        self._era, self._has_run = self._era + 1, False
+        for job in self._session.jobs:
+            if job.lane is Lane.VERIFIER and job.priority is not Priority.REPRODUCER:
+                job.cancel()
         self.match = self.tensor = self.whole = self.bisection = None
         self.verdicts.forget()
 
-    def _asked(self) -> Errand[Any] | None:
-        asked = (self.tensor, self.match, *self.reproducers, self.whole, self.bisection)
-        return next((errand for errand in asked if errand and not errand.finished), None)
+    def _follow_match(self, match: Outcome | None) -> None:
+        about = (match.pass_name, match.anchor) if match and match.delta is not None else None
+        if self.match and self.match.about != about:
+            self.match.cancel()
+            self.match = None
+        if match and about and self.match is None:
+            steps, at = self.verdicts.snapshot(), self._session.history.position
+            fresh, title = self.refreshed(match), f"Checking {match.pass_name}"
+            self.match = self.ask(
+                title, Priority.MATCH, lambda on: on.check(steps, at, fresh), about=about
+            )
+
+    def _follow_tensor(self, value: Value | None) -> None:
+        if self.tensor and self.tensor.about != value:
+            self.tensor.cancel()
+            self.tensor = None
+        if value is not None and self.tensor is None:
+            steps, at = self.verdicts.snapshot(), self._session.history.position
+            self.tensor = self.ask(
+                "Computing a tensor",
+                Priority.TENSOR,
+                lambda on: statistics_of(on.tensor(steps, at, value)[0]),
+                about=value,
+            )
 
     def _next_step(self, *, backlog: bool) -> int | None:
-        newest, background = internals(self.debugger).history.position, self.switches.background
+        newest, background = self._session.history.position, self.switches.background
         if self.holds_up_run or (background and self.verdicts.lacks(newest)):
             return newest
         return self.verdicts.first_lacking() if background and backlog else None
+
+    def _wait_for_lull(self, job: Job[Any]) -> None:
+        while (left := self._lull_begins - time.monotonic()) > 0 and not job.cancelled:
+            job.sleep(left)
+
+
+def inspected_value(session: Session) -> Value | None:
+    """The tensor that the Tensor tab shows, while it is open."""
+    graph, node, view = session.graph, session.selected, session.view
+    if node is None or view.node_tab is not NodeTab.TENSOR:
+        return None
+    if graph[node].kind is Kind.OUTPUT:
+        return next(iter(graph.inputs(node)), None)
+    return Value(node, view.port) if 0 <= view.port < len(graph[node].outputs) else None
+
+
+def check_of(job: Job[Check] | None) -> Check | None:
+    if job is None or job.active:
+        return None
+    return job.result or unchecked(problem_of(job))
+
+
+def problem_of(job: Job[Any]) -> str:
+    """Why a job that has ended has no result."""
+    if job.cancelled:
+        return "the check was stopped"
+    if (error := job.error) is None or isinstance(error, PasslensError):
+        return str(error or "")
+    return f"the check failed: {type(error).__name__}: {one_line(error)}"
+
+
+def _cancel(*jobs: Job[Any] | None) -> None:
+    for job in filter(None, jobs):
+        job.cancel()

@@ -3,24 +3,24 @@
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
+from passlens.viewer.features.checks.state import inspected_value, problem_of
 from passlens.viewer.features.checks.statistics import Statistics
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import aside, histogram, link
 
 
 def numbers_of(session: Session) -> list[Component]:
-    value, errand = session.inspected_value, session.checks.tensor
+    value, job = inspected_value(session), session.checks.tensor
     if value is None:
         return [aside("It gives no tensor.")]
-    name = session.debugger.graph[value.node].tensor_name(value.port)
+    name = session.graph[value.node].tensor_name(value.port)
     parts: list[Component] = [html.P(name, className="label")]
-    if errand is None or not errand.finished:
+    if job is None or job.active:
         parts.append(aside("Computing…"))
-    elif (found := errand.result or Statistics(problem=errand.problem)).problem:
+    elif (found := job.result or Statistics(problem=problem_of(job))).problem:
         parts.append(html.P(f"Cannot be computed: {found.problem}", className="problem"))
     else:
-        settings = internals(session.debugger).verification.settings
+        settings = session.verification.settings
         source = link("your feeds" if settings and settings.feeds else "generated inputs", "inputs")
         parts += [html.P([html.Code(found.kind), html.Small([" on ", source])]), *_numbers(found)]
         parts += [html.H3("Values"), html.Pre(found.values)] if found.values else []

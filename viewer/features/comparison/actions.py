@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from passlens.core.debugger import internals
 from passlens.core.errors import UsageError
 from passlens.viewer.features.comparison.state import Comparison
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.session import Session
-from passlens.viewer.session.view import PassTab
+from passlens.viewer.session.view import Mode, PassTab
 
 
 def switch_comparing(session: Session, _: str) -> None:
     """Compare with the start, or from the start with the end."""
-    history = internals(session.debugger).history
-    if session.comparison:
-        session.comparison = None
+    history = session.history
+    if session.view.comparison:
+        session.leave(Mode.COMPARING)
     elif history.steps:
         compare_with(session, "0" if history.position else str(len(history.steps)))
     else:
@@ -24,25 +23,24 @@ def switch_comparing(session: Session, _: str) -> None:
 def compare_with(session: Session, text: str) -> None:
     if not text.isdecimal():
         raise UsageError(f"there is no step {text}")
-    if int(text) == internals(session.debugger).history.position:
-        session.comparison = None
+    if int(text) == session.history.position:
+        session.leave(Mode.COMPARING)
         return
-    session.comparison = Comparison(session.debugger, int(text))
-    session.previewing, session.pass_tab = False, PassTab.MATCHES
-    session.watch.leave()
+    session.look(overlay=Comparison(session.debugger, int(text)), pass_tab=PassTab.MATCHES)
+    session.leave(Mode.INFERRING)
     session.stay()
     choose_change(session, "0")
 
 
 def choose_change(session: Session, index: str) -> None:
     """The index goes round at either end."""
-    if (comparison := session.comparison) and comparison.changes:
+    if (comparison := session.view.comparison) and comparison.changes:
         comparison.at = int(index) % len(comparison.changes)
-        session.reveal = comparison.changes[comparison.at].nodes[0].id
+        session.look(reveal=comparison.changes[comparison.at].nodes[0].id)
 
 
 def leave(session: Session, _: str) -> None:
-    session.comparison = None
+    session.leave(Mode.COMPARING)
 
 
 ACTIONS = (

@@ -35,10 +35,11 @@ class Comparison:
 
     def __init__(self, debugger: Debugger, other: int) -> None:
         self._debugger, self._revision = debugger, debugger.graph.revision
-        self.other, self._present = other, internals(debugger).history.position
+        self._parts = internals(debugger)
+        self.other, self._present = other, self._parts.history.position
         self.earlier, self.later = sorted((other, self._present))
         self.delta = delta = debugger.changes_between(self.earlier, self.later)
-        self._steps = internals(debugger).history.steps[self.earlier : self.later]
+        self._steps = self._parts.history.steps[self.earlier : self.later]
         self._changed_through: defaultdict[int, list[int]] = defaultdict(list)
         for before, after in delta.changed:
             is_constant = before.kind is after.kind is Kind.CONSTANT
@@ -59,7 +60,7 @@ class Comparison:
     @property
     def holds(self) -> bool:
         """Whether the history still stands where it stood."""
-        history, graph = internals(self._debugger).history, self._debugger.graph
+        history, graph = self._parts.history, self._debugger.graph
         same_place = (history.position, graph.revision) == (self._present, self._revision)
         return same_place and self.later <= len(history.steps)
 

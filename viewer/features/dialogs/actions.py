@@ -3,6 +3,7 @@
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.messages import Dialog, Question
 from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import Mode
 
 KEYS_DIALOG = Dialog("Keys")
 
@@ -23,18 +24,17 @@ def dismiss(session: Session, _: str) -> None:
 
 def close(session: Session, _: str) -> None:
     """Close whatever is uppermost."""
-    if session.dialog or session.search:
-        session.dialog = session.search = None
+    if session.dialog or session.view.search:
+        session.dialog = None
+        session.look(search=None)
     elif session.notice:
         session.notice = None
-    elif session.comparison:
-        session.comparison = None
-    elif session.previewing:
-        session.previewing = False
-    elif session.selected is None and session.picked_box is None:
-        session.watch.leave()
+    elif session.view.overlay:
+        session.leave(session.view.mode)
+    elif session.selected is None and session.view.picked_box is None:
+        session.leave(Mode.INFERRING)
     else:
-        session.selected = None
+        session.select(None)
 
 
 ACTIONS = (

@@ -9,34 +9,36 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from passlens.core.debugger import Step, internals
+from passlens.core.debugger import Step
 from passlens.core.errors import UsageError
 from passlens.core.graph import Value
-from passlens.viewer.features.editing.state import Occurrences
+from passlens.viewer.features.editing.state import Occurrences, selected_nodes, shown_occurrences
 from passlens.viewer.features.files.actions import open_upload
 from passlens.viewer.features.inference.actions import typed_sizes
 from passlens.viewer.session.action import Action, Download
 from passlens.viewer.session.messages import Dialog, Notice
 from passlens.viewer.session.session import Session
-from passlens.viewer.session.view import NodeTab
+from passlens.viewer.session.view import Mode, NodeTab
 
 RULE_DIALOG = Dialog("A rule from the selection")
 
 
 def switch_tab(session: Session, _: str) -> None:
     _selected(session)
-    session.node_tab = NodeTab.DETAILS if session.node_tab is NodeTab.EDIT else NodeTab.EDIT
+    session.look(
+        node_tab=NodeTab.DETAILS if session.view.node_tab is NodeTab.EDIT else NodeTab.EDIT
+    )
 
 
 def pick(session: Session, text: str, *, toggles: bool) -> None:
     """The text lists the ids of the nodes to add."""
-    named = [node for node in map(int, text.split()) if node in session.debugger.graph]
-    before = set(session.selected_nodes)
+    named = [node for node in map(int, text.split()) if node in session.graph]
+    before = set(selected_nodes(session))
     nodes = before ^ set(named) if toggles else before | set(named)
-    session.selected = next((node for node in (*named, *sorted(nodes)) if node in nodes), None)
+    session.select(next((node for node in (*named, *sorted(nodes)) if node in nodes), None))
     session.selection.pick(nodes)
     if len(nodes) > 1:
-        session.node_tab = NodeTab.EDIT
+        session.look(node_tab=NodeTab.EDIT)
     session.stay()
 
 
@@ -64,9 +66,7 @@ def submit(session: Session, text: str) -> None:
         case ["rename-tensor", int(node), int(port), str(name)]:
             step = edit.rename_tensor(Value(node, port), name)
         case ["shape", int(node), str(shape)]:
-            present = (
-                internals(session.debugger).facts.of_node(session.debugger.node(node).id).output(0)
-            )
+            present = session.facts.of_node(session.debugger.node(node).id).output(0)
             step = edit.set_input_shape(node, typed_sizes(shape, present.shape))
         case ["attribute", int(node), str(name), str(value)]:
             step = edit.set_attribute(node, name.strip(), value.strip() or None)
@@ -92,22 +92,23 @@ def find_occurrences(session: Session, _: str) -> None:
     selection, debugger = session.selection, session.debugger
     places = debugger.occurrences(_selected(session), exact=selection.exact)
     selection.found, selection.at = (
-        Occurrences(places, len(internals(debugger).history.journal)),
+        Occurrences(places, len(session.history.journal)),
         None,
     )
-    session.node_tab, session.previewing = NodeTab.EDIT, False
+    session.leave(Mode.PREVIEWING)
+    session.look(node_tab=NodeTab.EDIT)
 
 
 def switch_exact(session: Session, _: str) -> None:
     session.selection.exact = not session.selection.exact
-    if session.occurrences is not None:
+    if shown_occurrences(session) is not None:
         find_occurrences(session, "")
 
 
 def show_occurrence(session: Session, index: str) -> None:
-    if places := session.occurrences:
+    if places := shown_occurrences(session):
         session.selection.at = at = int(index) % len(places)
-        session.reveal = places[at].anchor
+        session.look(reveal=places[at].anchor)
 
 
 def walk_occurrences(by: int, session: Session, _: str) -> None:
@@ -140,9 +141,9 @@ def open_text(session: Session, text: str) -> None:
 
 
 def _selected(session: Session) -> list[int]:
-    if not session.selected_nodes:
+    if not selected_nodes(session):
         raise UsageError("select a node first; Shift adds more")
-    return session.selected_nodes
+    return selected_nodes(session)
 
 
 def _show(session: Session, step: Step, *, afresh: bool = False) -> None:

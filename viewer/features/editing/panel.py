@@ -13,6 +13,7 @@ from passlens.core.editing.targets import ends_reading
 from passlens.core.graph import Dialect, Graph, Kind, Node, Value
 from passlens.viewer.features.editing.actions import RULE_DIALOG
 from passlens.viewer.features.editing.forms import edit_button, entry, form, submit
+from passlens.viewer.features.editing.state import selected_nodes, shown_occurrences
 from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import aside, button, link, sends, toggle, window
@@ -22,7 +23,7 @@ _MOST_ELEMENTS = 256
 
 
 def forms(session: Session, node: Node) -> list[Component]:
-    graph, nodes = session.debugger.graph, session.selected_nodes
+    graph, nodes = session.graph, selected_nodes(session)
     if len(nodes) > 1:
         ops = ", ".join(each.op for each in graph.in_order(nodes)[:_MOST_ROWS])
         parts = [
@@ -143,7 +144,7 @@ def _insertion(graph: Graph, node: Node) -> list[Component]:
 
 
 def _pattern(session: Session) -> list[Component]:
-    selection, places = session.selection, session.occurrences
+    selection, places = session.selection, shown_occurrences(session)
     hint = "Attributes and small constants must be equal too"
     parts: list[Component] = [
         html.H3("Pattern"),

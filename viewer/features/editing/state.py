@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from passlens.core.debugger import Debugger, internals
 from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.session.view import Mode
+
+if TYPE_CHECKING:
+    from passlens.viewer.session.session import Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,3 +42,16 @@ class Selection:
             if found and found.moment == len(internals(debugger).history.journal)
             else None
         )
+
+
+def selected_nodes(session: Session) -> list[int]:
+    """The inspected node, and those that were added to it."""
+    node, picked = session.selected, session.selection.picked
+    nodes = () if node is None else sorted(picked) if node in picked else [node]
+    return [each for each in nodes if each in session.graph]
+
+
+def shown_occurrences(session: Session) -> list[Outcome] | None:
+    """The other places where the selection occurs, while they are on show."""
+    shown = session.view.is_in(Mode.EDITING) and session.selected is not None
+    return session.selection.places(session.debugger) if shown else None

@@ -2,43 +2,45 @@
 
 from __future__ import annotations
 
-from passlens.core.debugger import internals
 from passlens.core.rewrite.explain import Fit
 from passlens.viewer.features.canvas.actions import show_node
-from passlens.viewer.features.explain.state import marks_of
+from passlens.viewer.features.explain.state import explanation_of, is_asking, marks_of
+from passlens.viewer.features.pipeline.state import fruitless_pass
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import NodeTab, PassTab
 
 
 def show_pass_tab(session: Session, label: str) -> None:
-    session.pass_tab = PassTab(label)
-    if session.is_asking:
+    session.look(pass_tab=PassTab(label))
+    if is_asking(session):
         why(session, "")
 
 
 def show_node_tab(session: Session, label: str) -> None:
-    session.node_tab = NodeTab(label)
+    session.look(node_tab=NodeTab(label))
 
 
 def why(session: Session, pass_name: str) -> None:
     """Ask about the selected node, of this pass or else of the one most likely meant."""
-    session.pass_tab = PassTab.WHY
-    if pass_name or session.chosen is None:
-        last = internals(session.debugger).history.last
+    session.look(pass_tab=PassTab.WHY)
+    if pass_name or session.view.chosen is None:
+        last = session.history.last
         latest = last.pass_name if last and last.pass_name in session.debugger.pipeline else None
-        session.choose(pass_name or session.pass_name or session.fruitless_pass or latest)
+        session.choose(pass_name or session.pass_name or fruitless_pass(session) or latest)
     session.stay()
-    if found := session.explanation:
-        marks = marks_of(session.debugger.graph, found)
-        session.reveal = next((n for n, mark in marks.items() if mark != Fit.FITS), session.reveal)
+    if found := explanation_of(session):
+        marks = marks_of(session.graph, found)
+        session.look(
+            reveal=next((n for n, mark in marks.items() if mark != Fit.FITS), session.view.reveal)
+        )
 
 
 def show_misses(session: Session, pass_name: str) -> None:
     """Of this pass, or else of the one on show."""
-    if name := pass_name or (None if session.pass_name else session.fruitless_pass):
+    if name := pass_name or (None if session.pass_name else fruitless_pass(session)):
         session.choose(name)
-    session.pass_tab = PassTab.MISSES
+    session.look(pass_tab=PassTab.MISSES)
 
 
 def why_at(session: Session, node: str) -> None:

@@ -3,10 +3,10 @@
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
 from passlens.core.rewrite.explain import Explanation, Fit
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.features.explain.pattern import diagram
+from passlens.viewer.features.explain.state import Answers, explanation_of, is_asking
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import aside, link, paged, sends, step_link
 
@@ -22,9 +22,9 @@ _HEADLINES = {
 
 
 def explanation(session: Session) -> list[Component]:
-    if not session.is_asking:
+    if not is_asking(session):
         return [aside("Click a node in the graph, or one of the misses, to hold this pass to it.")]
-    if (why := session.explanation) is None:
+    if (why := explanation_of(session)) is None:
         return [aside(_LOOKING)]
     said: list[Component] = [html.Strong(_HEADLINES[why.verdict]), html.P(why.reason)]
     if why.step is not None:
@@ -33,7 +33,7 @@ def explanation(session: Session) -> list[Component]:
     verdict = html.Div(said, id="why-verdict", className=why.verdict.value, role="status")
     if not why.parts:
         return [verdict]
-    drawn = diagram(session.debugger.graph, why.parts)
+    drawn = diagram(session.graph, why.parts)
     swaps = ["⇄ either order"] if any(part.either_order for part in why.parts) else []
     keys = ["✓ fits", "✗ first to fail", "? not matched", *swaps]
     legend = html.Small([html.Span(key) for key in keys], className="legend")
@@ -43,9 +43,9 @@ def explanation(session: Session) -> list[Component]:
 def misses(session: Session, name: str) -> list[Component]:
     if session.listing is None:
         return [aside(_LOOKING)]
-    if obstacle := internals(session.debugger).finders.obstacle(name):
+    if obstacle := session.finders.obstacle(name):
         return [aside(f"Skipped: {obstacle}.")]
-    found = session.answers.misses(name)
+    found = session.state(Answers).misses(name)
     rows: list[Component] = []
     if found.refusals:
         rows.append(html.H3(f"Refused ({len(found.refusals):,})"))
@@ -53,7 +53,7 @@ def misses(session: Session, name: str) -> list[Component]:
         page = found.refusals[shown.start : shown.stop]
         rows += [*(_row(r.anchor, r.names[0], "", r.reason) for r in page), *links]
     if found.nearest:
-        graph = session.debugger.graph
+        graph = session.graph
         rows.append(html.H3("Nearest misses"))
         rows += [
             _row(miss.anchor, graph[miss.anchor].label, _share(miss), miss.reason)

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from passlens.core.debugger import Debugger, Lineage, internals
 from passlens.core.errors import UsageError
 from passlens.core.graph import Graph, Kind, Value
 from passlens.core.rewrite.explain import Explanation, Fit
 from passlens.core.rewrite.outcome import Outcome, Verdict
+from passlens.viewer.session.view import Mode
+
+if TYPE_CHECKING:
+    from passlens.viewer.session.session import Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +25,7 @@ class Misses:
 class Answers:
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
+        self._parts = internals(debugger)
         self._moment: tuple[object, ...] = ()
         self._explanations: dict[tuple[str, int], Explanation] = {}
         self._lineages: dict[int, Lineage | None] = {}
@@ -58,9 +64,9 @@ class Answers:
 
     def _drop_stale(self) -> None:
         moment = (
-            internals(self._debugger).history.last,
+            self._parts.history.last,
             self._debugger.pipeline,
-            internals(self._debugger).facts,
+            self._parts.facts,
         )
         if list(map(id, moment)) != list(map(id, self._moment)):
             self._moment = moment
@@ -83,3 +89,18 @@ def marks_of(graph: Graph, why: Explanation) -> dict[int, str]:
     elif why.verdict in (Verdict.REFUSED, Verdict.ERROR):
         marks[why.anchor] = why.verdict.value
     return {node: mark for node, mark in marks.items() if node is not None and has_box(node)}
+
+
+def is_asking(session: Session) -> bool:
+    """Whether a pass is being held against a node."""
+    node, is_explaining = session.view.inspected, session.view.is_in(Mode.EXPLAINING)
+    if not is_explaining or node is None or session.running or not session.pass_name:
+        return False
+    return node in session.graph or session.state(Answers).lineage(node) is not None
+
+
+def explanation_of(session: Session) -> Explanation | None:
+    name, node = session.pass_name, session.view.inspected
+    if not is_asking(session) or name is None or node is None or session.listing is None:
+        return None
+    return session.state(Answers).explain(name, node)

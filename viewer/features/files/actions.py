@@ -62,16 +62,16 @@ def open_upload(session: Session, batch: str) -> None:
 
 def download(session: Session, _: str) -> Download:
     key, notes = session.file_store.pack(new_name(session), session.debugger.save)
-    session.saved_at, session.dialog = internals(session.debugger).history.last, None
+    session.files.saved_at, session.dialog = session.history.last, None
     if notes:
         session.notice = Notice("About the downloaded model:", tuple(notes))
     return Download(key)
 
 
 def save_as(session: Session, name: str) -> None:
-    debugger, path = session.debugger, save_folder(session) / file_name(name.strip())
-    output = Output.model("saving", debugger.graph, path)
-    check_outputs([output], internals(debugger).files_read)
+    path = save_folder(session) / file_name(name.strip())
+    output = Output.model("saving", session.graph, path)
+    check_outputs([output], internals(session.debugger).files_read)
     write_or_ask(session, output, partial(_save, session, path))
 
 
@@ -88,19 +88,26 @@ def save_folder(session: Session) -> Path:
     """Beside the original, or the working folder for an example or an upload."""
     if session.is_guest:
         raise UsageError(NOT_FOR_GUESTS)
-    path = internals(session.debugger).path
+    path = session.path
     if path is None or session.file_store.holds(path) or path.is_relative_to(ASSETS):
         return Path.cwd()
     return path.absolute().parent
 
 
 def new_name(session: Session) -> str:
-    dialect = session.debugger.graph.info.format
+    dialect = session.graph.info.format
     suffix = next(suffix for suffix, owner in SUFFIXES.items() if owner is dialect)
-    path = Path(internals(session.debugger).record.source.name or "model")
+    path = Path(session.record.source.name or "model")
     if SUFFIXES.get(path.suffix.lower()) is not dialect:
         path = Path(f"{path.stem}{suffix}")
     return f"{path.stem}.rewritten{path.suffix}"
+
+
+def has_unsaved_choices(session: Session) -> bool:
+    """Whether running the schedule again would not bring the graph back."""
+    moved = session.history.last is not session.files.saved_at
+    by_hand = moved and any(step.manual for step in session.debugger.steps)
+    return (by_hand or bool(session.debugger.notes)) and session.autosave.has_unsaved_work
 
 
 def _open(session: Session, path: Path, feeds: Path | None = None) -> None:
@@ -115,7 +122,7 @@ def _open(session: Session, path: Path, feeds: Path | None = None) -> None:
         if feeds is not None:
             take_feeds(session, feeds)
 
-    if session.has_unsaved_choices:
+    if has_unsaved_choices(session):
         text = f"Opening {path.name} drops the changes that you made by hand and have not saved."
         session.dialog = Question(text, "Open anyway", switch)
     else:
@@ -126,7 +133,7 @@ def _read_trace(session: Session, path: Path) -> Debugger:
     """An uploaded trace can refer only to a model that came with it."""
     beside = path.parent if session.file_store.holds(path) else None
     try:
-        return open_trace(path, internals(session.debugger).finders.extensions, beside)
+        return open_trace(path, session.finders.extensions, beside)
     except ModelError as error:
         advice = "choose the trace, the model and its weights together"
         raise ModelError(str(error).replace(ADVICE, advice)) from error
@@ -142,7 +149,7 @@ def _under_rules_of(old: Debugger, graph: Graph, path: Path) -> Debugger:
 def _save(session: Session, path: Path) -> None:
     debugger = session.debugger
     notes = debugger.save(path)
-    session.saved_at, session.dialog = internals(debugger).history.last, None
+    session.files.saved_at, session.dialog = session.history.last, None
     session.notice = Notice(f"Saved {path}", tuple(notes))
 
 

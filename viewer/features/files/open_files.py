@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from passlens.core.debugger import Debugger, internals
+from passlens.core.debugger import Debugger, Step, internals
 from passlens.core.trace.saving import starting_graph
 from passlens.core.trace.tensors import tensors_in
 from passlens.viewer.session.messages import Notice
@@ -26,9 +26,11 @@ class OpenFiles:
             else debugger.graph
         )
         self._weights = {file for tensor in tensors_in(nodes) if (file := tensor.file)}
+        self.saved_at: Step | None = None
+        """The last step in force when the model or its trace was last saved."""
         self._stamps = {path: _stamp(path) for path in debugger.graph.files}
 
-    def news(self) -> Notice | None:
+    def changes(self) -> Notice | None:
         """An error if weights are lost. A file that was only replaced can still be read."""
         changed = [path for path, stamp in self._stamps.items() if _stamp(path) != stamp]
         for path in changed:

@@ -23,7 +23,7 @@ _MOST_FAULTS = 50
 
 
 def render_files(session: Session) -> html.Div:
-    running = session.run is not None
+    running = session.running is not None
     files = [button("open"), button("save"), button("download", disabled=running), button("share")]
     return html.Div(
         [

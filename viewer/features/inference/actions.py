@@ -9,36 +9,42 @@ from passlens.core.debugger import internals
 from passlens.core.editing.literals import parse_sizes
 from passlens.core.errors import EditError, UsageError
 from passlens.core.graph import Shape
+from passlens.viewer.features.inference.state import Walk
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import Mode
 
 
 def switch_watching(session: Session, _: str) -> None:
-    if not _enter(session):
-        session.watch.leave()
+    if session.view.is_in(Mode.INFERRING):
+        session.stay()
+        session.leave(Mode.INFERRING)
+    else:
+        _walk(session)
 
 
 def leave(session: Session, _: str) -> None:
-    session.watch.leave()
+    session.leave(Mode.INFERRING)
 
 
 def move(by: int, session: Session, _: str) -> None:
-    if not _enter(session):
-        session.watch.move(by)
+    was_inferring = session.view.is_in(Mode.INFERRING)
+    _walk(session).move(by if was_inferring else 0)
 
 
 def play(session: Session, _: str) -> None:
-    if session.watch.playing:
-        session.watch.move(0)
-    elif not (_enter(session) and _is_at_error(session)):
-        session.watch.play()
+    was_inferring, walk = session.view.is_in(Mode.INFERRING), _walk(session)
+    if walk.playing:
+        walk.move(0)
+    elif was_inferring or not (walk.node and session.facts.of_node(walk.node.id).error):
+        walk.play(session.jobs)
 
 
 def play_to_selection(session: Session, _: str) -> None:
-    _enter(session)
-    if not session.watch.has_turn(session.selected):
+    walk = _walk(session)
+    if not walk.has_turn(session.selected):
         raise UsageError("select an operation or an input, and inference will go on to it")
-    session.watch.play(session.selected)
+    walk.play(session.jobs, session.selected)
 
 
 def switch_tensors(session: Session, _: str) -> None:
@@ -63,7 +69,7 @@ def set_input_shape(session: Session, text: str) -> None:
         ):
             return
     session.took(debugger.edit.set_input_shape(found.id, sizes))
-    session.reveal = None  # the shapes to look at are those on screen
+    session.look(reveal=None)  # the shapes to look at are those on screen
 
 
 def typed_sizes(typed: str, shape: Shape | None) -> list[int | str]:
@@ -81,18 +87,11 @@ def _cannot_be_typed(name: str) -> bool:
         return True
 
 
-def _enter(session: Session) -> bool:
-    """Start watching, and say whether that was needed."""
-    session.stay()
-    if session.watch.node is not None:
-        return False
-    session.watch.enter()
-    return True
-
-
-def _is_at_error(session: Session) -> bool:
-    node = session.watch.node
-    return node is not None and bool(internals(session.debugger).facts.of_node(node.id).error)
+def _walk(session: Session) -> Walk:
+    """The walk that is under way, or else a new one."""
+    walk = session.view.walk or Walk(session.debugger)
+    session.look(walk=walk, seeks_match=False)
+    return walk
 
 
 _waiting = partial(Action, waits=True)

@@ -10,6 +10,7 @@ from passlens.core.debugger import Debugger, internals
 from passlens.core.graph import Node, Value
 from passlens.core.graph.dims import name_of
 from passlens.core.rewrite.passes import Phase
+from passlens.viewer.features.inference.state import Walk
 from passlens.viewer.scene.captions import value_text
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, field, node_link
@@ -18,12 +19,13 @@ _MOST_PORTS = 8
 
 
 def render(session: Session) -> html.Div:
-    node = None if session.run else session.watch.node
+    walk = session.view.walk
+    node = walk.node if walk and not session.running else None
     switches = [
         button("watch", pressed=node is not None),
         button("tensors", pressed=session.scene.draws_tensors),
     ]
-    card = _card(session, node) if node else _offer(session)
+    card = _card(session, walk, node) if walk and node else _offer(session)
     return html.Div(
         [html.Div(switches, className="group"), html.Section(card, id="watch-card")], id="inference"
     )
@@ -31,7 +33,7 @@ def render(session: Session) -> html.Div:
 
 def shape_editor(session: Session, node: Node) -> html.Div:
     """A text box for a model input's shape, which inference/input-shapes.js sends on Enter."""
-    shape = internals(session.debugger).facts.of_node(node.id).output(0).shape
+    shape = session.facts.of_node(node.id).output(0).shape
     is_named = any(name_of(size) for size in shape or () if not isinstance(size, int))
     text = "" if shape is None else ("," if is_named else "x").join(map(str, shape)) or "[]"
     data: dict[str, Any] = {"data-input": node.id, "data-label": f"Shape of {node.label}"}
@@ -45,7 +47,7 @@ def shape_editor(session: Session, node: Node) -> html.Div:
 
 
 def _offer(session: Session) -> list[Component]:
-    name = None if session.run else session.pass_name
+    name = None if session.running else session.pass_name
     if name is None or session.debugger.pipeline[name].phase is not Phase.INFER:
         return []
     return [
@@ -55,19 +57,18 @@ def _offer(session: Session) -> list[Component]:
     ]
 
 
-def _card(session: Session, node: Node) -> list[Component]:
-    watch = session.watch
-    done, total = watch.progress
+def _card(session: Session, walk: Walk, node: Node) -> list[Component]:
+    done, total = walk.progress
     heading = [
         html.H2(node.op, id="watch-op"),
         html.Small(f"{done:,} of {total:,}", id="watch-at"),
         button("watch-leave", "×", "quiet"),
     ]
-    can_reach = watch.has_turn(session.selected) and session.selected != node.id
+    can_reach = walk.has_turn(session.selected) and session.selected != node.id
     moves = [
         button("watch-back", "Back", disabled=done == 1),
         button("watch-next", "Next", disabled=done == total),
-        button("watch-play", "Pause" if watch.playing else "Play", disabled=done == total),
+        button("watch-play", "Pause" if walk.playing else "Play", disabled=done == total),
         button("watch-to", "To selected", disabled=not can_reach),
     ]
     body = _findings(session, node)
@@ -81,7 +82,7 @@ def _card(session: Session, node: Node) -> list[Component]:
 
 
 def _findings(session: Session, node: Node) -> list[Component]:
-    graph, facts = session.debugger.graph, internals(session.debugger).facts
+    graph, facts = session.graph, session.facts
     inferred = facts.of_node(node.id)
     cells = _ports(session.debugger, "in", graph.inputs(node.id))
     if not inferred.error:

@@ -13,6 +13,8 @@ from passlens.core.graph.ends import model_ends, model_inputs
 from passlens.viewer.features.checks.statistics import array_text
 from passlens.viewer.features.checks.tensor_tab import numbers_of
 from passlens.viewer.features.editing import panel as editing
+from passlens.viewer.features.editing.state import selected_nodes
+from passlens.viewer.features.explain.state import Answers
 from passlens.viewer.features.inference.panel import hint, shape_editor
 from passlens.viewer.features.inspector import lineage_tab as lineage
 from passlens.viewer.features.navigation import panel as folding
@@ -30,23 +32,23 @@ Row = tuple[str, str | Sequence[Component]]
 
 
 def render(session: Session) -> html.Section:
-    debugger, node = session.debugger, session.inspected
-    if node is None and (nest := session.scene.folds.nest(session.picked_box)):
+    debugger, node = session.debugger, session.view.inspected
+    if node is None and (nest := session.scene.folds.nest(session.view.picked_box)):
         return folding.inspect(session, nest)
-    wants_history = session.selected is None or session.node_tab is NodeTab.LINEAGE
+    wants_history = session.selected is None or session.view.node_tab is NodeTab.LINEAGE
     past = None
-    if node is not None and wants_history and session.run is None:
-        past = session.answers.lineage(node)
+    if node is not None and wants_history and session.running is None:
+        past = session.state(Answers).lineage(node)
     if past is not None:
         return _around(session, past.node, NodeTab.LINEAGE, lineage.history(debugger, past))
     if session.selected is not None:
-        selected = debugger.graph[session.selected]
-        if session.node_tab is NodeTab.EDIT:
+        selected = session.graph[session.selected]
+        if session.view.node_tab is NodeTab.EDIT:
             return _around(session, selected, NodeTab.EDIT, editing.forms(session, selected))
-        if session.node_tab is NodeTab.TENSOR:
+        if session.view.node_tab is NodeTab.TENSOR:
             return _around(session, selected, NodeTab.TENSOR, numbers_of(session))
         return _around(session, selected, NodeTab.DETAILS, _node(session, selected))
-    kind = html.Small(_FORMATS[debugger.graph.info.format])
+    kind = html.Small(_FORMATS[session.graph.info.format])
     heading = html.Div([html.H2("Model"), kind], className="heading")
     body = html.Div(_model(session), className="body")
     return html.Section([heading, body], id="inspector")
@@ -55,9 +57,9 @@ def render(session: Session) -> html.Section:
 def _around(session: Session, node: Node, tab: NodeTab, body: list[Component]) -> html.Section:
     """A node's heading, controls and tabs."""
     debugger = session.debugger
-    present = node.id in debugger.graph
+    present = node.id in session.graph
     kind = (node.version or node.kind.value) if present else "gone"
-    title, count = node.full_op, len(session.selected_nodes)
+    title, count = node.full_op, len(selected_nodes(session))
     if tab is NodeTab.EDIT and count > 1:
         title, kind = f"{count:,} selected", ""
     stops = node.id in debugger.breakpoints.nodes
@@ -97,7 +99,7 @@ def _choice_of_pass(session: Session, node: Node) -> html.Select:
 
 
 def _model(session: Session) -> list[Component]:
-    graph = session.debugger.graph
+    graph = session.graph
 
     def end(node: Node) -> list[Component]:
         editor = [shape_editor(session, node)] if node.kind is Kind.INPUT else []
@@ -119,7 +121,7 @@ def _model(session: Session) -> list[Component]:
 
 def _node(session: Session, node: Node) -> list[Component]:
     debugger = session.debugger
-    graph, inferred = debugger.graph, internals(debugger).facts.of_node(node.id)
+    graph, inferred = session.graph, session.facts.of_node(node.id)
     parts: list[Component] = [html.P(node.label, className="label")]
     if inferred.error:
         parts.append(html.P(f"Cannot run: {inferred.error}", className="problem"))
@@ -135,7 +137,7 @@ def _node(session: Session, node: Node) -> list[Component]:
     outputs = [
         (str(at), _output(session, node, at, inferred.output(at))) for at in ports[:_MOST_ROWS]
     ]
-    followers = session.answers.readers(Value(node.id, CONTROL))
+    followers = session.state(Answers).readers(Value(node.id, CONTROL))
     order = {"after": graph.control_inputs(node.id), "before": followers}
     return [
         *parts,
@@ -167,7 +169,7 @@ def _input(debugger: Debugger, value: Value | None) -> list[Component]:
 def _output(session: Session, node: Node, port: int, fact: Fact) -> list[Component]:
     name = node.tensor_name(port)
     readers = _links(
-        session, f"readers {node.id} {port}", session.answers.readers(Value(node.id, port))
+        session, f"readers {node.id} {port}", session.state(Answers).readers(Value(node.id, port))
     )
     return [
         *([html.Span(name)] if name != node.label else []),
@@ -180,7 +182,7 @@ def _output(session: Session, node: Node, port: int, fact: Fact) -> list[Compone
 
 def _links(session: Session, name: str, nodes: Sequence[int]) -> list[Component]:
     shown, pager = paged(session, name, len(nodes), _MOST_READERS)
-    return [*(node_link(session.debugger.graph[nodes[at]]) for at in shown), *pager]
+    return [*(node_link(session.graph[nodes[at]]) for at in shown), *pager]
 
 
 def _fact(fact: Fact) -> str:

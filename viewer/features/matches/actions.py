@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from passlens.viewer.features.comparison.actions import choose_change
+from passlens.viewer.features.pipeline.state import listed_passes
 from passlens.viewer.scene.listing import Listing
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.session import Session
@@ -13,8 +14,8 @@ from passlens.viewer.session.view import PassTab
 
 def choose_pass(session: Session, name: str) -> None:
     session.choose(name)
-    if session.pass_tab is PassTab.CHECK:  # it is about a step, so it would hide the choice
-        session.pass_tab = PassTab.MATCHES
+    if session.view.pass_tab is PassTab.CHECK:  # it is about a step, so it would hide the choice
+        session.look(pass_tab=PassTab.MATCHES)
 
 
 def follow_schedule(session: Session, _: str) -> None:
@@ -22,7 +23,7 @@ def follow_schedule(session: Session, _: str) -> None:
 
 
 def walk_passes(by: int, session: Session, _: str) -> None:
-    names = [each.name for each in session.listed_passes or session.matches.passes]
+    names = [each.name for each in listed_passes(session) or session.matches.passes]
     shown = session.pass_name
     at = names.index(shown) + by if shown in names else min(by, 0)
     choose_pass(session, names[at % len(names)])
@@ -33,7 +34,7 @@ def count_all(session: Session, _: str) -> None:
 
 
 def switch_idle_passes(session: Session, _: str) -> None:
-    session.lists_idle_passes = not session.lists_idle_passes
+    session.look(lists_idle_passes=not session.view.lists_idle_passes)
 
 
 def choose_match(session: Session, index: str) -> None:
@@ -42,14 +43,14 @@ def choose_match(session: Session, index: str) -> None:
 
 
 def walk_matches(by: int, session: Session, _: str) -> None:
-    if session.comparison:
-        choose_change(session, str(session.comparison.at + by))
+    if session.view.comparison:
+        choose_change(session, str(session.view.comparison.at + by))
     elif listing := _listing(session):
         session.go_to(listing[((session.index or 0) + by) % len(listing)])
 
 
 def _listing(session: Session) -> Listing | None:
-    if session.chosen is None:
+    if session.view.chosen is None:
         session.matches.find_upcoming()
     if session.pass_name:
         session.matches.finish(session.pass_name)

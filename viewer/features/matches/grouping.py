@@ -31,6 +31,7 @@ class Grouping:
 
     def __init__(self, debugger: Debugger, listing: Listing) -> None:
         self._debugger, self._listing = debugger, listing
+        self._parts = internals(debugger)
         self.groups: list[Group] = []
         self._by_likeness: dict[Hashable, Group] = {}
         self._filed: dict[int, tuple[Group, Place]] = {}
@@ -74,7 +75,7 @@ class Grouping:
         self._filed[match.anchor] = group, place
 
     def _likeness(self, node: Node) -> Hashable:
-        facts = internals(self._debugger).facts
+        facts = self._parts.facts
         inputs = self._debugger.graph.inputs(node.id)[:_MOST_COMPARED]
         outputs = map(facts.of_node(node.id).output, range(len(node.outputs))[:_MOST_COMPARED])
         attributes = sorted(

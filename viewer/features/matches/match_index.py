@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from passlens.core.debugger import Debugger, Status, Step, internals
 from passlens.core.rewrite.finding import LoggingFinder
@@ -12,6 +13,7 @@ from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.trace.passes import is_by_hand
 from passlens.viewer.features.matches.grouping import Grouping
 from passlens.viewer.scene.listing import Listing
+from passlens.viewer.session.jobs import Job, JobQueue, Lane
 
 _NODES_PER_SLICE = 32
 _HEAVY_BYTES = 1 << 30
@@ -27,13 +29,14 @@ class Count:
 
 
 class MatchIndex:
-    """Follows a debugger. A count keeps its old value until `advance` gets to it again.
+    """Follows a debugger. A count keeps its old value until its job gets to it again.
 
     `upcoming` is what Step would take next, once `knows_upcoming` is true.
     """
 
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
+        self._parts = internals(debugger)
         self.counts: dict[str, Count] = {}
         self.applied: Counter[str] = Counter()
         self.failed: Counter[tuple[str, int]] = Counter()
@@ -51,6 +54,7 @@ class MatchIndex:
         self._by_pass: dict[str, PassMatches] = {}
         self._listed: set[str] = set()
         self._unsorted: Grouping | None = None
+        self._job: Job[None] | None = None
         self._take_pipeline()
 
     @property
@@ -66,7 +70,7 @@ class MatchIndex:
         """Notice the steps that were taken or undone since the last call, and a new pipeline."""
         if self._debugger.pipeline is not self._pipeline:
             self._take_pipeline()
-        history, seen = internals(self._debugger).history, self._steps
+        history, seen = self._parts.history, self._steps
         if history.position == len(seen) and (not seen or seen[-1] is history.last):
             return
         while seen and (
@@ -104,18 +108,22 @@ class MatchIndex:
         self.waits_to_be_asked = False
         self._start_again()
 
-    def advance(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while self._waiting and time.monotonic() < deadline:
+    def schedule(self, jobs: JobQueue) -> None:
+        """Queue the counting and the grouping, if there is any to do."""
+        if (self.pending or self.is_grouping) and not (self._job and self._job.active):
+            work = chain(self.counting(), self._grouping())
+            self._job = jobs.add(Job("Matching", work, Lane.BACKGROUND, then=self._after_job))
+
+    def counting(self) -> Iterator[None]:
+        while self._waiting:
             name = self._waiting.popleft()  # first, so that a failure is not met again and again
-            if internals(self._debugger).finders.prepare(name, _NODES_PER_SLICE):
+            if self._parts.finders.prepare(name, _NODES_PER_SLICE):
                 self._waiting.appendleft(name)
-                continue
-            count = self.counts[name] = self._count(name)
-            if count.matches or count.errors or not self._waiting:
-                self.find_upcoming()
-        while self._unsorted and self._unsorted.pending and time.monotonic() < deadline:
-            self._unsorted.advance(_NODES_PER_SLICE)
+            else:
+                count = self.counts[name] = self._count(name)
+                if count.matches or count.errors or not self._waiting:
+                    self.find_upcoming()
+            yield
 
     def finish(self, pass_name: str) -> None:
         """Count this pass now, however long it takes."""
@@ -128,7 +136,7 @@ class MatchIndex:
     def find_upcoming(self) -> Outcome | None:
         if not self.knows_upcoming:
             self.upcoming, self.knows_upcoming = (
-                internals(self._debugger).scheduler.upcoming(),
+                self._parts.scheduler.upcoming(),
                 True,
             )
         return self.upcoming
@@ -145,12 +153,22 @@ class MatchIndex:
         return self._by_pass[pass_name].listing
 
     def grouping(self, pass_name: str) -> Grouping | None:
-        """None if the matches are few, or until `advance` has sorted them all."""
+        """None if the matches are few, or until the job has sorted them all."""
         if len(self.listing(pass_name) or ()) <= _MOST_UNGROUPED:
             return None
         grouping = self._unsorted = self._by_pass[pass_name].grouping
         grouping.advance(_NODES_PER_SLICE)
         return None if grouping.pending else grouping
+
+    def _grouping(self) -> Iterator[None]:
+        while not self._waiting and self._unsorted and self._unsorted.pending:
+            self._unsorted.advance(_NODES_PER_SLICE)
+            yield
+
+    def _after_job(self, job: Job[None]) -> None:
+        if job.cancelled:  # or it would be queued again at once
+            self.waits_to_be_asked = True
+            self._start_again()
 
     def _regroup_after(self, step: Step) -> None:
         """A change by hand may alter shapes far from itself, where no rule looks again."""
@@ -175,12 +193,11 @@ class MatchIndex:
         self.upcoming, self.knows_upcoming = None, False
 
     def _count(self, name: str) -> Count:
-        debugger = self._debugger
-        if obstacle := internals(debugger).finders.obstacle(name):
+        if obstacle := self._parts.finders.obstacle(name):
             return Count(obstacle=obstacle)
         count = Count(
-            internals(debugger).finders.count(name),
-            internals(debugger).finders.count(name, Verdict.ERROR),
+            self._parts.finders.count(name),
+            self._parts.finders.count(name, Verdict.ERROR),
         )
         if count.matches or count.errors:
             self.lively.add(name)
@@ -192,6 +209,7 @@ class PassMatches:
 
     def __init__(self, debugger: Debugger, pass_name: str) -> None:
         self._debugger, self._pass_name = debugger, pass_name
+        self._parts = internals(debugger)
         self.listing = Listing()
         self.grouping = Grouping(debugger, self.listing)
         self._finder: LoggingFinder | None = None
@@ -199,7 +217,7 @@ class PassMatches:
 
     def refresh(self) -> None:
         debugger, name = self._debugger, self._pass_name
-        finder = internals(debugger).finders.rule_finder(name)
+        finder = self._parts.finders.rule_finder(name)
         if finder is not None and finder is self._finder:
             matches, errors = map(finder.outcomes, _LISTED)
             for anchor in dict.fromkeys(finder.log[self._read :]):

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.features.matches.grouping import Group
 from passlens.viewer.scene.captions import shape_text
@@ -28,7 +27,7 @@ def rows(session: Session, name: str, listing: Listing, index: int) -> list[Comp
     shown = window(len(groups), grouping.index_of(own), _GROUPS)
     found: list[Component] = []
     for group in groups[shown.start : shown.stop]:
-        is_open = group.likeness == session.open_group
+        is_open = group.likeness == session.view.open_group
         found.append(_group(session, listing, group, is_open=is_open, is_current=group is own))
         if is_open:
             found.append(
@@ -65,17 +64,17 @@ def _state(session: Session, match: Outcome) -> str:
         return " · error"
     if session.matches.failed[match.pass_name, match.anchor]:
         return " · run stopped here"
-    return " · skipped" if internals(session.debugger).history.is_settled(match) else ""
+    return " · skipped" if session.history.is_settled(match) else ""
 
 
 def _group(
     session: Session, listing: Listing, group: Group, *, is_open: bool, is_current: bool
 ) -> html.Div:
-    graph, at = session.debugger.graph, listing.index_of(group.places[0])
+    graph, at = session.graph, listing.index_of(group.places[0])
     match = listing[at]
     ops = list(Counter(graph[node].op for node in reversed(match.nodes) if node in graph))
     named = ", ".join(ops[:_MOST_OPS]) + (", …" if len(ops) > _MOST_OPS else "")
-    fact = internals(session.debugger).facts.of_node(match.anchor).output(0)
+    fact = session.facts.of_node(match.anchor).output(0)
     shape = f"[{shape_text(fact)}]" if fact.shape else shape_text(fact)
     detail = "error" if match.verdict is Verdict.ERROR else shape
     return html.Div(

@@ -3,12 +3,12 @@
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
 from passlens.core.rewrite.outcome import Outcome
 from passlens.viewer.features.checks import check_tab as check
 from passlens.viewer.features.comparison import panel as comparison
 from passlens.viewer.features.explain import panel as why
 from passlens.viewer.features.matches import match_list
+from passlens.viewer.features.pipeline.state import is_waiting
 from passlens.viewer.features.rules.panel import description
 from passlens.viewer.features.status.state import effect_of
 from passlens.viewer.session.session import Session
@@ -17,13 +17,13 @@ from passlens.viewer.widgets import Panel, Slot, aside, button, link, node_link,
 
 
 def render(session: Session) -> html.Section:
-    if session.run:
+    if session.running:
         return html.Section(aside("Running…"), id="match")
-    if session.comparison:
-        return comparison.render(session, session.comparison)
+    if session.view.comparison:
+        return comparison.render(session, session.view.comparison)
     name = session.pass_name or ""
     state = "switched off" if name and name not in session.debugger.pipeline.on else ""
-    match session.pass_tab:
+    match session.view.pass_tab:
         case PassTab.CHECK:
             (name, state), content = check.title(session), check.content(session)
         case _ if not name:
@@ -38,12 +38,16 @@ def render(session: Session) -> html.Section:
         case PassTab.RULE:
             content = [html.Div(description(session, name), id="rule", className="body")]
     heading = [html.H2(name, id="match-pass"), html.Small(state, id="match-state")]
-    if session.pass_tab is not PassTab.CHECK and (current := session.current) and current.delta:
+    if (
+        session.view.pass_tab is not PassTab.CHECK
+        and (current := session.current)
+        and current.delta
+    ):
         heading.append(check.match_verdict(session))
     return html.Section(
         [
             html.Div(heading, className="heading"),
-            tabs("pass-tab", PassTab, session.pass_tab),
+            tabs("pass-tab", PassTab, session.view.pass_tab),
             html.Div(content, id="pass-pane", role="tabpanel"),
         ],
         id="match",
@@ -63,7 +67,7 @@ def _matches(session: Session, name: str) -> list[Component]:
         button("apply", disabled=current is None or current.delta is None),
         button(
             "skip",
-            disabled=current is None or internals(session.debugger).history.is_settled(current),
+            disabled=current is None or session.history.is_settled(current),
         ),
         html.Span("" if index is None else f"{index + 1} of {count}", id="match-at"),
         button("previous-match", "‹", "quiet", disabled=count < 2),
@@ -78,13 +82,13 @@ def _none(session: Session, name: str) -> list[Component]:
         return [aside("Looking for matches…")]
     if count.obstacle:
         return [aside(f"Skipped: {count.obstacle}.")]
-    if session.is_waiting(name):
+    if is_waiting(session, name):
         return [aside("Its changes are worked out when its turn comes.")]
     return [aside("No match in the graph now."), link("See what comes closest", "misses")]
 
 
 def _current(session: Session, match: Outcome) -> list[Component]:
-    graph = session.debugger.graph
+    graph = session.graph
     cells: list[Component] = []
     for role, bound in (match.roles or {"node": match.anchor}).items():
         node = graph[bound]

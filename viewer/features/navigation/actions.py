@@ -10,6 +10,7 @@ from passlens.viewer.scene.calls import call_of
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.messages import Dialog, Notice
 from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import Mode
 
 DEPTHS = (1, 2, 3, 4)
 OP_COUNTS_DIALOG = Dialog("Op counts")
@@ -19,7 +20,7 @@ def pick_box(session: Session, text: str) -> None:
     """Select a folded box, or for a box in a function's body, the call."""
     call = call_of(int(text))
     select(session, "" if call is None else str(call))
-    session.picked_box = int(text) if call is None else None
+    session.look(picked_box=int(text) if call is None else None)
 
 
 def switch_box(session: Session, text: str) -> None:
@@ -41,8 +42,8 @@ def fold_scope(session: Session, _: str) -> None:
     if (nest := session.scene.folds.fold_around(box)) is None:
         raise UsageError("the selection lies in no scope that can be folded")
     _keep_in_place(session, box)
-    session.selected = None
-    session.picked_box = nest.id
+    session.select(None)
+    session.look(picked_box=nest.id)
 
 
 def fold_to(depth: int | None, session: Session, _: str) -> None:
@@ -62,8 +63,8 @@ def switch_focus(session: Session, _: str) -> None:
     if not scene.is_close_up and current is None and session.selected is None:
         raise UsageError("there is nothing to focus on: choose a pass that matches, or a node")
     scene.switch_close_up()
-    session.comparison = None
-    session.reveal = current.anchor if current else session.selected
+    session.leave(Mode.COMPARING)
+    session.look(reveal=current.anchor if current else session.selected)
 
 
 def switch_group(session: Session, index: str) -> None:
@@ -75,14 +76,14 @@ def switch_group(session: Session, index: str) -> None:
     own = listing[session.index or 0]
     match = listing[min(int(index), len(listing) - 1)] if index else own
     group = grouping.group_of(match)
-    session.open_group = None if session.open_group == group.likeness else group.likeness
-    if session.open_group and group is not grouping.group_of(own):
+    session.look(open_group=None if session.view.open_group == group.likeness else group.likeness)
+    if session.view.open_group and group is not grouping.group_of(own):
         session.go_to(match)
 
 
 def turn_page(session: Session, text: str) -> None:
     start, _, name = text.partition(" ")
-    session.pages[name] = int(start)
+    session.look(pages={**session.view.pages, name: int(start)})
 
 
 def switch_op_counts(session: Session, _: str) -> None:
@@ -90,7 +91,7 @@ def switch_op_counts(session: Session, _: str) -> None:
 
 
 def _subject(session: Session) -> int:
-    if nest := session.scene.folds.nest(session.picked_box):
+    if nest := session.scene.folds.nest(session.view.picked_box):
         return nest.id
     if session.selected is None:
         raise UsageError("select a node or a folded box first")
@@ -101,7 +102,8 @@ def _keep_in_place(session: Session, box: int | None) -> None:
     """Leave whatever would hide the folds, or open them again at once."""
     if session.scene.is_close_up:
         session.scene.switch_close_up()
-    session.previewing, session.comparison, session.reveal = False, None, None
+    session.leave(Mode.PREVIEWING, Mode.COMPARING)
+    session.look(reveal=None)
     session.scene.pin(box)
     session.stay()
 

@@ -25,12 +25,12 @@ def counts_of(debugger: Debugger) -> tuple[Counter[str], Counter[str]]:
 
 
 def chart(session: Session) -> list[Component]:
-    if session.run is not None:
+    if session.running is not None:
         return [aside("Running…")]
     before, after = counts_of(session.debugger)
     ops = sorted(before | after, key=lambda op: (-abs(after[op] - before[op]), -after[op], op))
     most = max((before | after).values(), default=1)
-    position = internals(session.debugger).history.position
+    position = session.history.position
 
     def row(op: str, was: int, now: int, bars: list[Component]) -> html.Tr:
         change = f"{now - was:+,}".replace("-", "−") if now != was else ""

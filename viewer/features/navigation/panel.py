@@ -24,9 +24,9 @@ def render(session: Session) -> html.Div:
         for n in DEPTHS
     ]
     choices = [html.Span("Depth"), *depths, button("unfold-all", "All", label="Unfold all")]
-    nothing = session.selected is None and folds.nest(session.picked_box) is None
+    nothing = session.selected is None and folds.nest(session.view.picked_box) is None
     parts = [html.Div(choices, className="group"), button("fold-scope", disabled=nothing)]
-    graph, node = session.debugger.graph, session.selected
+    graph, node = session.graph, session.selected
     if node is not None and (graph.owned_by(node) or function_of(graph, graph[node])):
         hint = "Fold or unfold the selected node's body (g)"
         parts.append(html.Button("Body", title=hint, **sends("fold")))
@@ -52,7 +52,7 @@ def _ops(session: Session, nest: Nest) -> list[html.H3 | html.Dl]:
     """A huge scope goes without, since this is drawn again after every action."""
     if not 0 < nest.ops <= _MOST_COUNTED:
         return []
-    nodes = (session.debugger.graph[node] for each in nest.inwards() for node in each.nodes)
+    nodes = (session.graph[node] for each in nest.inwards() for node in each.nodes)
     counts = Counter(node.full_op for node in nodes if node.kind is Kind.OP)
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:_MOST_OPS]
     cells = [cell for op, count in ranked for cell in (html.Dt(f"{count:,}"), html.Dd(op))]

@@ -6,8 +6,8 @@ import json
 from dataclasses import replace
 from functools import partial
 
-from passlens.core.debugger import internals
 from passlens.core.errors import UsageError
+from passlens.viewer.features.pipeline.state import listed_passes
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.session import Session
 
@@ -25,13 +25,13 @@ def drop_pass(session: Session, pair: str) -> None:
 
 def nudge_pass(by: int, session: Session, _: str) -> None:
     name = _named_or_current(session, "")
-    listed = [each.name for each in session.listed_passes]
+    listed = [each.name for each in listed_passes(session)]
     if name in listed and 0 <= (at := listed.index(name) + by) < len(listed):
         _move(session, name, listed[at])
 
 
 def restore_order(session: Session, _: str) -> None:
-    debugger, own = session.debugger, internals(session.debugger).finders.extensions.passes
+    debugger, own = session.debugger, session.finders.extensions.passes
     debugger.pipeline = replace(debugger.pipeline, reordered=False).with_own(own, own)
 
 
@@ -40,9 +40,9 @@ def break_on_pass(session: Session, name: str) -> None:
 
 
 def break_on_node(session: Session, _: str) -> None:
-    if session.inspected is None:
+    if session.view.inspected is None:
         raise UsageError("select a node first")
-    session.debugger.breakpoints.nodes ^= {session.inspected}
+    session.debugger.breakpoints.nodes ^= {session.view.inspected}
 
 
 def _move(session: Session, name: str, target: str) -> None:
@@ -57,7 +57,7 @@ def _named_or_current(session: Session, name: str) -> str:
         return session.debugger.pipeline[name].name
     if session.pass_name is None:
         raise UsageError("choose a pass first")
-    if session.chosen is None:
+    if session.view.chosen is None:
         session.choose(session.pass_name)
         session.stay()
     return session.pass_name

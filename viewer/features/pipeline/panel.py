@@ -5,9 +5,9 @@ from itertools import groupby
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
 from passlens.core.rewrite.passes import Pass
 from passlens.viewer.features.matches.match_index import Count
+from passlens.viewer.features.pipeline.state import idle_passes, is_waiting, listed_passes
 from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, link, sends, switch
@@ -17,14 +17,14 @@ _ROUNDS_SHOWN = 4
 
 def render(session: Session) -> html.Section:
     rows: list[Component] = []
-    numbered = enumerate(session.listed_passes)
+    numbered = enumerate(listed_passes(session))
     for phase, members in groupby(numbered, key=lambda member: member[1].phase):
         rows.append(html.H3(phase))
         rows += [_row(session, at, each) for at, each in members]
-    if idle := len(session.idle_passes):
-        verb = "Fold away" if session.lists_idle_passes else "Show"
+    if idle := len(idle_passes(session)):
+        verb = "Fold away" if session.view.lists_idle_passes else "Show"
         rows.append(link(f"{verb} {counted(idle, 'idle pass', 'idle passes')}", "idle-passes"))
-    round_ = internals(session.debugger).scheduler.cursor.round
+    round_ = session.scheduler.cursor.round
     heading = [
         html.H2("Passes" if round_ == 1 else f"Round {round_}", id="round"),
         html.Small("applied"),
@@ -58,7 +58,7 @@ def _rounds(session: Session) -> list[Component]:
         position += steps
         links.append(link(f"Round {number}: {counted(steps, 'step')}", "jump", position))
     matches = session.matches
-    if rounds and session.run is None and matches.knows_upcoming and matches.upcoming is None:
+    if rounds and session.running is None and matches.knows_upcoming and matches.upcoming is None:
         links.append(html.Small(f"Round {rounds[-1][0] + 1}: nothing to do"))
     return links[-_ROUNDS_SHOWN:]
 
@@ -66,11 +66,11 @@ def _rounds(session: Session) -> list[Component]:
 def _row(session: Session, at: int, each: Pass) -> html.Div:
     matches = session.matches
     count, applied = matches.counts.get(each.name), matches.applied[each.name]
-    latest = session.run.last if session.run else matches.upcoming
+    latest = session.running.result if session.running else matches.upcoming
     is_on = each.name in session.debugger.pipeline.on
     reason = f"skipped: {count.obstacle}" if count and count.obstacle else ""
-    found, look = _badge(None if session.run else count)
-    if found == "0" and session.is_waiting(each.name):
+    found, look = _badge(None if session.running else count)
+    if found == "0" and is_waiting(session, each.name):
         found = "later"
     turn = "turn" if latest and latest.pass_name == each.name else ""
     looks = ["pass", look, turn, "" if is_on else "off"]

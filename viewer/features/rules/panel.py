@@ -6,14 +6,13 @@ from pathlib import Path
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
 from passlens.core.diff.replay import Replay
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, aside, link
 
 
 def render(session: Session) -> html.Section:
-    files, report = internals(session.debugger).finders.extensions.files, session.rules
+    files, report = session.finders.extensions.files, session.rules
 
     def short(text: str) -> html.P:
         shown = text

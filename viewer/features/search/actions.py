@@ -12,16 +12,16 @@ def search(session: Session, text: str) -> None:
     present, gone = session.debugger.search(text), session.debugger.search(text, gone=True)
     # An exact name comes first even if its node is gone, so that Enter goes to it.
     hits = sorted(present + gone, key=lambda node: node.label != text.strip())
-    session.search = Search(text, hits, frozenset(n.id for n in gone)) if text.strip() else None
+    session.look(search=Search(text, hits, frozenset(n.id for n in gone)) if text.strip() else None)
 
 
 def walk_hits(session: Session, by: str) -> None:
-    session.search = session.search and session.search.moved(int(by))
+    session.look(search=session.view.search and session.view.search.moved(int(by)))
 
 
 def show_hit(session: Session, _: str) -> None:
-    if session.search and session.search.hits:
-        show_node(session, str(session.search.hits[session.search.at].id))
+    if session.view.search and session.view.search.hits:
+        show_node(session, str(session.view.search.hits[session.view.search.at].id))
 
 
 ACTIONS = (

@@ -13,7 +13,7 @@ _ROWS = 12
 
 def render(session: Session) -> html.Div:
     box = field("search-box", "Search name or op")
-    hits = _hits(session.search) if session.search else []
+    hits = _hits(session.view.search) if session.view.search else []
     return html.Div([box, html.Div(hits, id="hits", role="listbox")], id="search", role="search")
 
 

@@ -22,9 +22,9 @@ def offer(session: Session, _: str) -> None:
 
 def open_link(session: Session, fragment: str) -> None:
     """Go to a step, running the schedule that far if the history is shorter, and then to a node."""
-    debugger, history = session.debugger, internals(session.debugger).history
+    debugger, history = session.debugger, session.history
     link = Link.parse(fragment, history.position)
-    if session.run is not None or link == Link.to(session):
+    if session.running is not None or link == Link.to(session):
         return
 
     def steps() -> Iterator[Step | None]:
@@ -34,31 +34,34 @@ def open_link(session: Session, fragment: str) -> None:
             yield debugger.redo()
         while history.position < link.step:
             yield from islice(
-                internals(debugger).scheduler.running(keep_going=True), link.step - history.position
+                session.scheduler.running(keep_going=True), link.step - history.position
             )
             if not debugger.stopped.startswith("a breakpoint"):
                 return
 
     def arrive(_: Run) -> None:
-        session.status = session.selected = None
+        session.status = None
+        session.select(None)
         if last := history.last:
             session.took(last)
         if history.position < link.step:
             raise UsageError(f"the link asks for step {link.step}; there are {history.position}")
         if link.node:
-            session.inspected = session.reveal = debugger.node(link.node).id
-            session.stay()
+            node = debugger.node(link.node).id
+            session.look(inspected=node, reveal=node, seeks_match=False)
 
-    distance, session.chosen = link.step - history.position, None
-    session.run = Run(
-        "The link",
-        steps(),
-        share_of(abs(distance)),
-        debugger.graph.op_count,
-        backwards=distance < 0,
-        replays=True,
-        then=arrive,
-        caption=lambda: f"Going to step {link.step:,}…",
+    distance = link.step - history.position
+    session.look(chosen=None)
+    session.start(
+        Run(
+            "The link",
+            steps(),
+            share_of(abs(distance)),
+            backwards=distance < 0,
+            replays=True,
+            then=arrive,
+            caption=lambda: f"Going to step {link.step:,}…",
+        )
     )
 
 
@@ -67,7 +70,7 @@ def export_replay(session: Session, _: str) -> Download:
     from passlens.viewer.export.replay import replay_html
     from passlens.viewer.export.writing import ensuring_steps
 
-    debugger, news = fork(session.debugger), session.status
+    debugger, status = fork(session.debugger), session.status
     film = Film(debugger)
     key, folder = session.file_store.reserve()
 
@@ -76,23 +79,24 @@ def export_replay(session: Session, _: str) -> Download:
         yield from film.shooting()
 
     def deliver(_: Run) -> None:
-        session.status = news
+        session.status = status
         path = internals(debugger).path
         name = f"{path.stem if path else 'model'}.replay.html"
         (folder / name).write_bytes(replay_html(film).encode())
         session.file_store.offer(key, name)
 
     session.dialog = None
-    session.run = Run(
-        "The export",
-        work(),
-        lambda _: (
-            internals(debugger).history.position / (len(internals(debugger).history.steps) + 1)
-        ),
-        debugger.graph.op_count,
-        replays=True,
-        then=deliver,
-        caption=lambda: "Recording the replay…",
+    session.start(
+        Run(
+            "The export",
+            work(),
+            lambda _: (
+                internals(debugger).history.position / (len(internals(debugger).history.steps) + 1)
+            ),
+            replays=True,
+            then=deliver,
+            caption=lambda: "Recording the replay…",
+        )
     )
     return Download(key)
 

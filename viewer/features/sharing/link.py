@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlencode
 
-from passlens.core.debugger import internals
 from passlens.core.errors import UsageError
 from passlens.viewer.session.session import Session
 
@@ -19,10 +18,8 @@ class Link:
 
     @classmethod
     def to(cls, session: Session) -> Link:
-        debugger, node = session.debugger, session.selected
-        return cls(
-            internals(debugger).history.position, "" if node is None else debugger.graph[node].label
-        )
+        node = session.selected
+        return cls(session.history.position, "" if node is None else session.graph[node].label)
 
     @classmethod
     def parse(cls, fragment: str, step: int) -> Link:

@@ -5,7 +5,6 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
 from passlens.viewer.features.sharing.actions import SHARE_DIALOG
 from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.session import Session
@@ -13,7 +12,7 @@ from passlens.viewer.widgets import sends
 
 
 def choices(session: Session) -> list[Component]:
-    history, match = internals(session.debugger).history, session.previewed
+    history, match = session.history, session.previewed
     node = " and the selected node" if session.selected is not None else ""
     steps = counted(len(history.steps), "step") if history.steps else "A whole run"
     replay = html.Button("Export HTML", **sends("export-replay"))

@@ -1,24 +1,26 @@
 """The line above the graph: what just happened and what comes next, or a run's progress."""
 
+from typing import Any
+
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
 from passlens.core.diff.replay import Replay
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.examples import TOUR
 from passlens.viewer.features.comparison import panel as comparison
+from passlens.viewer.features.pipeline.state import fruitless_pass
 from passlens.viewer.features.status.state import counted, status_of_step
-from passlens.viewer.session.run import Run
+from passlens.viewer.session.jobs import Job
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, link
 
 
 def render(session: Session) -> html.Div:
-    if session.run:
-        return html.Div(_progress(session.run), id="narration", className="running")
-    if session.comparison:
-        parts = comparison.summary(session.comparison)
+    if session.running:
+        return html.Div(_progress(session.running), id="narration", className="running")
+    if session.view.comparison:
+        parts = comparison.summary(session.view.comparison)
         return html.Div(parts, id="narration", className="comparing")
     failed = session.status is not None and session.status.is_error
     halves = [
@@ -28,53 +30,50 @@ def render(session: Session) -> html.Div:
     return html.Div(halves, id="narration", className="")
 
 
-def _progress(run: Run) -> list[Component]:
-    doing = "Undoing" if run.backwards else "Redoing" if run.replays else "Running"
-    text = run.last and f"{doing} {run.last.pass_name} · {counted(run.taken, 'step')}"
-    text = run.caption() if run.caption else text
-    done = run.progress(run.taken)
+def _progress(job: Job[Any]) -> list[Component]:
+    done = job.progress()
     share = f"{done:.3f}" if done else None
     return [
-        html.Span(text or "Looking for matches…", id="progress-text"),
+        html.Span(job.caption() or job.title, id="progress-text"),
         html.Progress(id="progress", value=share, max="1"),
         button("stop"),
     ]
 
 
 def _past(session: Session) -> list[Component]:
-    news, last = session.status, internals(session.debugger).history.last
-    if news is None and last:  # the steps were taken from Python
-        news = status_of_step(session.debugger.graph, last)
-    if news is None:
-        if internals(session.debugger).path == TOUR:
+    status, last = session.status, session.history.last
+    if status is None and last:  # the steps were taken from Python
+        status = status_of_step(session.graph, last)
+    if status is None:
+        if session.path == TOUR:
             hint = "Press Preview to see a rewrite, then Step to apply it."
             return [html.Strong("Welcome to the tour"), html.Small(hint, className="hint")]
         return [html.Span("The model as it was opened"), html.Small("No step taken yet")]
     headline = (
-        html.Span(news.headline)
-        if news.node is None
-        else link(news.headline, "show-node", news.node)
+        html.Span(status.headline)
+        if status.node is None
+        else link(status.headline, "show-node", status.node)
     )
-    return [headline, html.Small(news.detail, title=news.detail)]
+    return [headline, html.Small(status.detail, title=status.detail)]
 
 
 def _end(session: Session) -> list[Component]:
     """Why no step is left, which is not always good news."""
-    matches, debugger = session.matches, session.debugger
+    matches = session.matches
     if failed := +matches.failed:
         name, _ = next(reversed(failed))
         headline = f"Ended with {counted(failed.total(), 'error')}"
         return [link(headline, "choose-pass", name), html.Small(f"{name} left work undone")]
-    if own := session.fruitless_pass:
+    if own := fruitless_pass(session):
         advice = [link("See its misses", "misses", own), html.Span(", or ask a node Why not?")]
         return [html.Span(f"{own} matches nowhere"), html.Small(advice)]
     if all(isinstance(each, Replay) for each in matches.passes):
-        if internals(debugger).history.position:
+        if session.history.position:
             whole = link("See them all at once", "compare")
             return [html.Span("No change is left to take"), html.Small(whole)]
         if not matches.lively:
             return [html.Span("The models do not differ")]
-    if not internals(debugger).history.position:
+    if not session.history.position:
         return [
             html.Span("Nothing to rewrite"),
             html.Small("Choose a pass, then Misses or Why not"),

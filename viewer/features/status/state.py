@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from passlens.core.debugger import Status, Step
 from passlens.core.graph import Delta, Graph, Kind
-from passlens.viewer.session.run import Run
 
 _MOST_MARKS = 12
 
@@ -60,16 +59,3 @@ def status_of_step(graph: Graph, step: Step, *, undone: bool = False) -> StatusL
     headline = ": ".join(filter(None, [f"{verb} {step.pass_name}", effect_of(delta)]))
     where = f"at {step.names[0]}" if step.names else ""
     return StatusLine(headline, where, node, marks if len(marks) <= _MOST_MARKS else {})
-
-
-def status_of_run(graph: Graph, run: Run, *, stopped: bool) -> StatusLine:
-    steps = counted(run.taken, "step")
-    if run.errors and not run.replays:
-        steps += f", with {counted(run.errors, 'error')}"
-    if stopped:
-        headline = f"Stopped after {steps}"
-    else:
-        headline = f"Undid {steps}" if run.backwards else f"{run.title} took {steps}"
-    return StatusLine(
-        headline, f"the node count went from {run.nodes_before:,} to {graph.op_count:,}"
-    )

@@ -14,13 +14,14 @@ from passlens.viewer.session.action import Action
 from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.run import Run, share_of
 from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import Mode, Preview
 
 _NODES_PER_PAUSE = 32
 _NOTHING_LEFT = Notice("No pass has anything left to do.")
 
 
 def step(session: Session, _: str) -> None:
-    session.chosen = None
+    session.look(chosen=None)
     debugger = session.debugger
     if taken := _redo_if_same(debugger, session.matches.find_upcoming()) or debugger.step():
         session.took(taken)
@@ -29,17 +30,17 @@ def step(session: Session, _: str) -> None:
 
 
 def preview(session: Session, _: str) -> None:
-    if session.previewing:
-        session.previewing = False
+    if session.view.mode is Mode.PREVIEWING:
+        session.leave(Mode.PREVIEWING)
     elif match := _current_or_next(session):
-        session.previewing, session.rehearsed, session.reveal = True, None, match.anchor
+        session.look(overlay=Preview(), reveal=match.anchor)
 
 
 def apply(session: Session, _: str) -> None:
     if not (match := _current(session)):
         return
     debugger, upcoming = session.debugger, session.matches.find_upcoming()
-    if match.verdict is Verdict.ERROR and internals(debugger).history.is_settled(match):
+    if match.verdict is Verdict.ERROR and session.history.is_settled(match):
         session.notice = Notice("This error is already recorded. Step or Run all goes on past it.")
     elif redone := _redo_if_same(debugger, match):
         session.took(redone)
@@ -53,18 +54,20 @@ def skip(session: Session, _: str) -> None:
         return
     debugger, at = session.debugger, session.index or 0
     listing: Sequence[Outcome] = session.listing or ()
-    if not internals(debugger).history.is_settled(match):
+    if not session.history.is_settled(match):
         session.took(debugger.skip(match))
-    later = (listing[(at + by) % len(listing)] for by in range(1, len(listing)) if session.chosen)
-    if following := next((m for m in later if not internals(debugger).history.is_settled(m)), None):
+    later = (
+        listing[(at + by) % len(listing)] for by in range(1, len(listing)) if session.view.chosen
+    )
+    if following := next((m for m in later if not session.history.is_settled(m)), None):
         session.go_to(following)
 
 
 def run_pass(session: Session, _: str) -> None:
     if not (match := _current_or_next(session)):
         return
-    name, debugger = match.pass_name, session.debugger
-    if internals(debugger).scheduler.upcoming(name) is None:
+    name = match.pass_name
+    if session.scheduler.upcoming(name) is None:
         session.notice = Notice(f"{name} has nothing left to do.")
     else:
         count = session.matches.counts.get(name)
@@ -74,27 +77,27 @@ def run_pass(session: Session, _: str) -> None:
 
 def run_all(session: Session, _: str) -> None:
     debugger = session.debugger
-    session.chosen = None
+    session.look(chosen=None)
     if session.matches.knows_upcoming and session.matches.upcoming is None:
         session.notice = _NOTHING_LEFT
         return
 
     def progress(taken: int) -> float:
         # Nobody knows how many rounds it will take, so each fills most of what is left.
-        cursor = internals(debugger).scheduler.cursor
+        cursor = session.scheduler.cursor
         return float(1 - 0.2 ** (cursor.round - 1 + cursor.turn / len(debugger.pipeline.turns)))
 
     _start_run(session, None, progress)
 
 
 def stop(session: Session, _: str) -> None:
-    session.end_run(stopped=True)
+    session.stop()
 
 
 def undo(session: Session, _: str) -> None:
     if undone := session.debugger.undo():
         session.took(undone, undone=True)
-        if session.chosen == undone.pass_name:
+        if session.view.chosen == undone.pass_name:
             session.go_to(undone)
 
 
@@ -105,51 +108,52 @@ def redo(session: Session, _: str) -> None:
 
 def reset(session: Session, _: str) -> None:
     debugger = session.debugger
-    if position := internals(debugger).history.position:
-        session.chosen = None
-        steps, nodes = iter(debugger.undo, None), debugger.graph.op_count
-        session.run = Run("Reset", steps, share_of(position), nodes, backwards=True, replays=True)
+    if position := session.history.position:
+        session.look(chosen=None)
+        steps = iter(debugger.undo, None)
+        session.start(Run("Reset", steps, share_of(position), backwards=True, replays=True))
 
 
 def switch_layout(session: Session, _: str) -> None:
-    other = Layout.NHWC if session.debugger.graph.info.layout is Layout.NCHW else Layout.NCHW
+    other = Layout.NHWC if session.graph.info.layout is Layout.NCHW else Layout.NCHW
     session.took(session.debugger.set_layout(other))
 
 
 def _start_run(session: Session, pass_name: str | None, progress: Callable[[int], float]) -> None:
     def steps() -> Iterator[Step]:
-        for taken in internals(session.debugger).scheduler.running(pass_name):
+        for taken in session.scheduler.running(pass_name):
             yield taken
             if is_at_difference(session):
                 return
 
-    session.run = Run(
-        pass_name or "The run",
-        steps(),
-        progress,
-        session.debugger.graph.op_count,
-        then=partial(show_ending, session, pass_name),
-        ready=lambda: not session.checks.holds_up_run,
+    session.start(
+        Run(
+            pass_name or "The run",
+            steps(),
+            progress,
+            then=partial(show_ending, session, pass_name),
+            ready=lambda: not session.checks.holds_up_run,
+        )
     )
 
 
 def _current(session: Session) -> Outcome | None:
     """The match to act on. If it is still being looked for, finish looking."""
-    if session.chosen is None:
+    if session.view.chosen is None:
         session.matches.find_upcoming()
     else:
-        session.matches.finish(session.chosen)
+        session.matches.finish(session.view.chosen)
     if (match := session.current) is None:
-        chosen = session.chosen
+        chosen = session.view.chosen
         session.notice = Notice(f"{chosen} has no match.") if chosen else _NOTHING_LEFT
     return match
 
 
 def _current_or_next(session: Session) -> Outcome | None:
     """The error of the last step stays on show to be read, but there is nothing to do at it."""
-    match, last = _current(session), internals(session.debugger).history.last
+    match, last = _current(session), session.history.last
     if match and last and last.status is Status.ERROR and _same(last, match):
-        session.chosen = None
+        session.look(chosen=None)
         return _current(session)
     return match
 
@@ -189,21 +193,21 @@ def _has_match(session: Session) -> bool:
 
 def _run_pass_branches(session: Session) -> bool:
     match = _current(session)
-    return match is not None and not internals(session.debugger).finders.is_recorded_next(match)
+    return match is not None and not session.finders.is_recorded_next(match)
 
 
 def _run_all_branches(session: Session) -> bool:
-    return not internals(session.debugger).finders.all_ahead_is_recorded
+    return not session.finders.all_ahead_is_recorded
 
 
 def seek_next(session: Session) -> Iterator[None]:
     if not session.matches.knows_upcoming:
-        yield from internals(session.debugger).scheduler.seeking(_NODES_PER_PAUSE)
+        yield from session.scheduler.seeking(_NODES_PER_PAUSE)
 
 
 def _seek_current(session: Session) -> Iterator[None]:
-    if (chosen := session.chosen) is not None:
-        while internals(session.debugger).finders.prepare(chosen, _NODES_PER_PAUSE):
+    if (chosen := session.view.chosen) is not None:
+        while session.finders.prepare(chosen, _NODES_PER_PAUSE):
             yield
     yield from seek_next(session)
 

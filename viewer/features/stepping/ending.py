@@ -4,37 +4,35 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from passlens.core.debugger import Status, internals
+from passlens.core.debugger import Status
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.compare import Agreement
 from passlens.viewer.features.status.state import StatusLine, counted
 from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.run import Run
 from passlens.viewer.session.session import Session
-from passlens.viewer.session.view import PassTab
+from passlens.viewer.session.view import PassTab, Preview
 
 
 def is_at_difference(session: Session) -> bool:
     """Whether the last step is one that a run should stop at."""
-    check = session.checks.verdicts.of(internals(session.debugger).history.position)
+    check = session.checks.verdicts.of(session.history.position)
     differs = check is not None and check.verdict is Agreement.DIFFERS
-    return differs and session.switches.stop_on_difference
+    return differs and session.checks.switches.stop_on_difference
 
 
 def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
     """`pass_name` is the one pass that was run, if it was not all of them."""
     debugger, last = session.debugger, run.last
-    why, coming = debugger.stopped, internals(debugger).scheduler.upcoming(pass_name)
+    why, coming = debugger.stopped, session.scheduler.upcoming(pass_name)
     failed = last if last and last.status is Status.ERROR else None
     if last and not why and is_at_difference(session):
         session.took(last)
-        detail = (
-            f"step {internals(debugger).history.position:,}: {last.pass_name} changes the results"
-        )
+        detail = f"step {session.history.position:,}: {last.pass_name} changes the results"
         told = session.status or StatusLine("")
         session.status = replace(told, headline="Stopped at a difference", detail=detail)
-        session.pass_tab = PassTab.CHECK
-    elif coming and why == debugger.breakpoints.hit(debugger.graph, coming, last):
+        session.look(pass_tab=PassTab.CHECK)
+    elif coming and why == debugger.breakpoints.hit(session.graph, coming, last):
         _show_breakpoint(session, run, coming)
     elif failed and failed.reason.endswith(why):
         session.took(failed)
@@ -45,15 +43,15 @@ def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
         session.notice = Notice(f"The run was stopped, because {why}.", (advice,), is_error=True)
     elif failed and debugger.breakpoints.on_error:
         session.took(failed)
-    elif news := session.status:
-        counts = f"{run.nodes_before:,} → {debugger.graph.op_count:,} nodes"
-        session.status = replace(news, detail=f"{why} · {counts}")
+    elif status := session.status:
+        counts = f"{run.nodes_before:,} → {session.graph.op_count:,} nodes"
+        session.status = replace(status, detail=f"{why} · {counts}")
 
 
 def _show_breakpoint(session: Session, run: Run, coming: Outcome) -> None:
     scheduled = session.matches.find_upcoming()
-    if session.chosen or not scheduled or scheduled.pass_name != coming.pass_name:
+    if session.view.chosen or not scheduled or scheduled.pass_name != coming.pass_name:
         session.go_to(coming)
     detail = f"after {counted(run.taken, 'step')}; the next is in preview"
     session.status = StatusLine(f"Stopped at {session.debugger.stopped}", detail, coming.anchor)
-    session.previewing, session.reveal = True, coming.anchor
+    session.look(overlay=Preview(), reveal=coming.anchor)

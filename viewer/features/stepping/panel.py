@@ -2,13 +2,13 @@
 
 from dash import html
 
-from passlens.core.debugger import internals
 from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import Mode
 from passlens.viewer.widgets import Panel, Slot, button
 
 
 def render_model(session: Session) -> html.Div:
-    graph, path = session.debugger.graph, internals(session.debugger).path
+    graph, path = session.graph, session.path
     return html.Div(
         [
             html.Strong(path.name if path else "model", id="model-name"),
@@ -20,7 +20,7 @@ def render_model(session: Session) -> html.Div:
 
 
 def render_stepping(session: Session) -> html.Div:
-    history, running = internals(session.debugger).history, session.run is not None
+    history, running = session.history, session.running is not None
     at_start, at_end = history.position == 0, history.position == len(history.steps)
     back = [
         button("reset", disabled=running or at_start),
@@ -28,7 +28,7 @@ def render_stepping(session: Session) -> html.Div:
         button("redo", disabled=running or at_end),
     ]
     forward = [
-        button("preview", disabled=running, pressed=session.previewing),
+        button("preview", disabled=running, pressed=session.view.mode is Mode.PREVIEWING),
         button("step", style="primary", disabled=running),
         button("run-pass", disabled=running),
         button("run-all", disabled=running),

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from passlens.core.debugger import internals
 from passlens.core.errors import UsageError
+from passlens.viewer.features.explain.state import is_asking
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.run import Run, share_of
 from passlens.viewer.session.session import Session
@@ -14,7 +14,7 @@ from passlens.viewer.session.session import Session
 
 def jump(session: Session, text: str) -> None:
     """Go to the point after this many steps, and show the last of them where it happened."""
-    length = len(internals(session.debugger).history.steps)
+    length = len(session.history.steps)
     if not text.isdecimal() or int(text) > length:
         raise UsageError(f"there is no step {text}; there are {length}")
     travel(session, int(text))
@@ -25,11 +25,11 @@ def to_start(session: Session, _: str) -> None:
 
 
 def to_end(session: Session, _: str) -> None:
-    travel(session, len(internals(session.debugger).history.steps))
+    travel(session, len(session.history.steps))
 
 
 def pass_back(session: Session, _: str) -> None:
-    history = internals(session.debugger).history
+    history = session.history
     steps, at = history.steps, history.position
     while at and steps[at - 1].pass_name == steps[history.position - 1].pass_name:
         at -= 1
@@ -37,7 +37,7 @@ def pass_back(session: Session, _: str) -> None:
 
 
 def pass_forward(session: Session, _: str) -> None:
-    history = internals(session.debugger).history
+    history = session.history
     steps, at = history.steps, history.position
     while at < len(steps) and steps[at].pass_name == steps[history.position].pass_name:
         at += 1
@@ -64,11 +64,11 @@ def clear_breakpoints(session: Session, _: str) -> None:
 
 def travel(session: Session, position: int, then: Callable[[], None] | None = None) -> None:
     debugger = session.debugger
-    distance = position - internals(debugger).history.position
+    distance = position - session.history.position
     move = debugger.undo if distance < 0 else debugger.redo
 
     def arrive(_: Run) -> None:
-        if last := internals(debugger).history.last:
+        if last := session.history.last:
             session.took(last)
         else:
             session.status = None
@@ -76,16 +76,17 @@ def travel(session: Session, position: int, then: Callable[[], None] | None = No
             then()
 
     session.notice = None
-    if not session.is_asking:  # a why-not keeps its pass, to show how the answer changes
-        session.chosen = None
-    session.run = Run(
-        "The jump",
-        (step for _ in range(abs(distance)) if (step := move())),
-        share_of(abs(distance)),
-        debugger.graph.op_count,
-        backwards=distance < 0,
-        replays=True,
-        then=arrive,
+    if not is_asking(session):  # a why-not keeps its pass, to show how the answer changes
+        session.look(chosen=None)
+    session.start(
+        Run(
+            "The jump",
+            (step for _ in range(abs(distance)) if (step := move())),
+            share_of(abs(distance)),
+            backwards=distance < 0,
+            replays=True,
+            then=arrive,
+        )
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from dash import html
 
-from passlens.core.debugger import internals
+from passlens.core.debugger import Debugger
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, link, sends, toggle
 
@@ -20,7 +20,7 @@ def render(session: Session) -> html.Div:
 
 
 def _place(session: Session) -> html.Div:
-    history = internals(session.debugger).history
+    history = session.history
     at_start, at_end = history.position == 0, history.position == len(history.steps)
     moves = [
         button("to-start", "⇤", disabled=at_start),
@@ -30,13 +30,13 @@ def _place(session: Session) -> html.Div:
     ]
     count = html.Strong(f"{history.position:,} of {len(history.steps):,}", id="timeline-place")
     legend = [html.Span(f"{sign} {meaning}") for sign, meaning in _LEGEND]
-    compare = button("compare", disabled=not history.steps, pressed=bool(session.comparison))
+    compare = button("compare", disabled=not history.steps, pressed=bool(session.view.comparison))
     rows = [[count, html.Div(moves, className="group")], [html.Small(legend), compare]]
     return html.Div([html.Div(row) for row in rows], className="place")
 
 
 def _slider(session: Session) -> html.Div:
-    history = internals(session.debugger).history
+    history = session.history
     last, length = history.last, len(history.steps)
     spoken = f"step {history.position} of {length}, {last}" if last else "the model as opened"
     aria: dict[str, Any] = {
@@ -45,8 +45,8 @@ def _slider(session: Session) -> html.Div:
         "aria-valuemax": str(length),
         "aria-valuenow": str(history.position),
         "aria-valuetext": spoken,
-        "aria-busy": str(session.run is not None).lower(),
-        "data-other": str(session.comparison.other) if session.comparison else "",
+        "aria-busy": str(session.running is not None).lower(),
+        "data-other": str(session.view.comparison.other) if session.view.comparison else "",
     }
     inside = [html.Canvas(id="timeline-canvas", disable_n_clicks=True)]
     return html.Div(
@@ -58,11 +58,12 @@ def _breakpoints(session: Session) -> html.Div:
     points = session.debugger.breakpoints
     chips = [_chip(name, "clear-pass-breakpoint", name) for name in sorted(points.passes)]
     chips += [
-        _chip(_label(session, node), "clear-node-breakpoint", node) for node in sorted(points.nodes)
+        _chip(session.state(_NodeLabels).of(node), "clear-node-breakpoint", node)
+        for node in sorted(points.nodes)
     ]
     on_error = "Whether a run stops after a step that fails"
     on_difference = "Whether a run waits for each check, and stops at the first difference"
-    stops = session.switches.stop_on_difference
+    stops = session.checks.switches.stop_on_difference
     head = [
         toggle("stop-on-error", "Stop on error", on_error, on=points.on_error),
         toggle("stop-on-difference", "Stop on difference", on_difference, on=stops),
@@ -72,12 +73,18 @@ def _breakpoints(session: Session) -> html.Div:
     return html.Div([html.Div(head), html.Div(listed, id="breakpoint-list")], id="breakpoints")
 
 
-def _label(session: Session, node: int) -> str:
-    graph, known = session.debugger.graph, session.breakpoint_labels
-    if node in graph:
-        known[node] = graph[node].label
-        return known[node]
-    return f"{known.get(node, 'a node')} (gone)"
+class _NodeLabels:
+    """The names last seen, since finding a removed node takes a walk through the history."""
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._graph = debugger.graph
+        self._known: dict[int, str] = {}
+
+    def of(self, node: int) -> str:
+        if node in self._graph:
+            self._known[node] = self._graph[node].label
+            return self._known[node]
+        return f"{self._known.get(node, 'a node')} (gone)"
 
 
 def _chip(text: str, action: str, argument: object) -> html.A:

@@ -33,7 +33,7 @@ def write_note(session: Session, event: str) -> None:
 
 
 def trace_name(session: Session) -> str:
-    return f"{Path(internals(session.debugger).path or 'model').stem}{SUFFIX}"
+    return f"{Path(session.path or 'model').stem}{SUFFIX}"
 
 
 def download_trace(session: Session, _: str) -> Download:
@@ -44,7 +44,7 @@ def download_trace(session: Session, _: str) -> Download:
 def save_trace(session: Session, name: str) -> None:
     name = file_name(name.strip())
     path = save_folder(session) / (name if name.lower().endswith(SUFFIX) else f"{name}{SUFFIX}")
-    model = internals(session.debugger).record.source.file
+    model = session.record.source.file
     is_temporary = model is not None and session.file_store.holds(model)
 
     def write() -> None:
@@ -82,13 +82,11 @@ def put_off(session: Session, _: str) -> None:
 
 def _write(session: Session, path: Path, *, embed: bool | None) -> list[str]:
     debugger, scene = session.debugger, session.scene
-    is_plain = not scene.draws_tensors and session.comparison is None
+    is_plain = not scene.draws_tensors and session.view.comparison is None
     placed = positions_on(scene.sheet) if is_plain else {}
-    internals(debugger).record.positions = {
-        node: at for node, at in placed.items() if node in debugger.graph
-    }
+    session.record.positions = {node: at for node, at in placed.items() if node in session.graph}
     notes = debugger.save_trace(path, embed=embed, overwrite_input=True)
-    session.saved_at, session.dialog = internals(debugger).history.last, None
+    session.files.saved_at, session.dialog = session.history.last, None
     session.autosave.saved()
     return notes
 

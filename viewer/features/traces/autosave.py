@@ -20,11 +20,12 @@ class Autosave:
 
     def __init__(self, debugger: Debugger, *, writes: bool) -> None:
         self._debugger = debugger
+        self._parts = internals(debugger)
         self._drafts = Drafts(debugger) if writes else None
         self._writer = ThreadPoolExecutor(1, "passlens-autosave")
         self._latest: Future[None] | None = None
         self._seen = self._moment()
-        self._saved, self._saved_steps = self._choices(), tuple(internals(debugger).history.steps)
+        self._saved, self._saved_steps = self._choices(), tuple(self._parts.history.steps)
         self.offer = self._drafts.left_behind() if self._drafts else None
 
     @property
@@ -59,7 +60,7 @@ class Autosave:
         # The steps are kept alive so that no other comes to have the id of one.
         self._saved, self._saved_steps = (
             self._choices(),
-            tuple(internals(self._debugger).history.steps),
+            tuple(self._parts.history.steps),
         )
         self._seen = ()
         self.follow()
@@ -85,11 +86,11 @@ class Autosave:
         self._drafts = None
 
     def _moment(self) -> tuple[object, ...]:
-        history, record = internals(self._debugger).history, internals(self._debugger).record
+        history, record = self._parts.history, self._parts.record
         newest = history.steps[-1:]
         return *map(id, newest), newest, history.position, record.notes.changes, record.title
 
     def _choices(self) -> tuple[object, ...]:
         debugger = self._debugger
-        by_hand = [id(step) for step in internals(debugger).history.steps if step.manual]
-        return by_hand, debugger.notes, internals(debugger).record.title
+        by_hand = [id(step) for step in self._parts.history.steps if step.manual]
+        return by_hand, debugger.notes, self._parts.record.title

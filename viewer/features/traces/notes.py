@@ -15,6 +15,7 @@ class Notes:
 
     def __init__(self, debugger: Debugger, markings: list[Marking]) -> None:
         self._debugger, self._markings = debugger, markings
+        self._parts = internals(debugger)
         self._writing_on: list[Step | None] = []
         self._marked: dict[int, tuple[Step, str]] = {}
         self._changes = -1
@@ -22,16 +23,14 @@ class Notes:
 
     @property
     def text(self) -> str:
-        return (
-            internals(self._debugger).record.notes.get(internals(self._debugger).history.last) or ""
-        )
+        return self._parts.record.notes.get(self._parts.history.last) or ""
 
     @property
     def is_writing(self) -> bool:
-        return any(step is internals(self._debugger).history.last for step in self._writing_on)
+        return any(step is self._parts.history.last for step in self._writing_on)
 
     def start_writing(self) -> None:
-        self._writing_on = [internals(self._debugger).history.last]
+        self._writing_on = [self._parts.history.last]
 
     def stop_writing(self) -> None:
         self._writing_on = []
@@ -41,11 +40,11 @@ class Notes:
         if not self.is_writing:
             self.stop_writing()
         debugger = self._debugger
-        if self._changes == internals(debugger).record.notes.changes:
+        if self._changes == self._parts.record.notes.changes:
             return
         self._changes, steps = (
-            internals(debugger).record.notes.changes,
-            internals(debugger).history.steps,
+            self._parts.record.notes.changes,
+            self._parts.history.steps,
         )
         now = {n: (steps[n - 1], text) for n, text in debugger.notes.items() if n}
         for number in self._marked.keys() - now.keys():

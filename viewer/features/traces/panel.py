@@ -9,7 +9,6 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.core.debugger import internals
 from passlens.viewer.features.status.state import counted
 from passlens.viewer.features.traces.actions import trace_name
 from passlens.viewer.session.session import Session
@@ -17,9 +16,9 @@ from passlens.viewer.widgets import Panel, Slot, button, field, sends
 
 
 def render(session: Session) -> html.Div:
-    notes, number = session.notes, internals(session.debugger).history.position
-    title = "" if number else internals(session.debugger).record.title
-    if session.run or session.comparison:
+    notes, number = session.notes, session.history.position
+    title = "" if number else session.record.title
+    if session.running or session.view.comparison:
         return html.Div([], id="note", className="")
     if notes.is_writing:
         data: dict[str, Any] = {"data-step": number, "data-text": notes.text, "data-title": title}

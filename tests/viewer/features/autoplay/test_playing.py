@@ -7,22 +7,24 @@ from playwright.sync_api import expect
 from passlens.core.debugger import internals, load
 from passlens.viewer.examples import TOUR
 from passlens.viewer.features.autoplay.actions import Halt, halt_of
+from passlens.viewer.features.canvas.focus import take_focus
+from passlens.viewer.session.view import Mode
 from tests.viewer.driving import act, identities, press, rest, session_on
 
 
 def test_a_beat_previews_and_the_next_applies():
     session = session_on()
     act(session, "advance")
-    assert session.take_focus().preview
-    assert internals(session.debugger).history.position == 0
+    assert take_focus(session).preview
+    assert session.history.position == 0
     act(session, "advance")
-    assert not session.take_focus().preview
-    assert internals(session.debugger).history.position == 1
+    assert not take_focus(session).preview
+    assert session.history.position == 1
     act(session, "advance")
     act(session, "retreat")
-    assert (session.previewing, internals(session.debugger).history.position) == (False, 1)
+    assert (session.view.mode is Mode.PREVIEWING, session.history.position) == (False, 1)
     act(session, "retreat")
-    assert internals(session.debugger).history.position == 0
+    assert session.history.position == 0
 
 
 def test_recorded_steps_are_played_although_no_pass_would_take_them():
@@ -36,8 +38,8 @@ def test_recorded_steps_are_played_although_no_pass_would_take_them():
     for step in recorded:
         assert halt_of(session) is Halt.NONE
         act(session, "advance")
-        assert session.take_focus().preview == step.delta
-        session.scene.show(session.take_focus())
+        assert take_focus(session).preview == step.delta
+        session.scene.show(take_focus(session))
         act(session, "advance")
     assert debugger.steps == recorded
     assert halt_of(session) is Halt.END

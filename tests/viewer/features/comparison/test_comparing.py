@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from passlens.core.debugger import internals, load
 from passlens.core.graph import Kind
 from passlens.viewer.examples import TOUR
+from passlens.viewer.features.canvas.focus import take_focus
 from tests.viewer.driving import act, identities, press, rest, session_on
 from tests.viewer.features.timeline.test_page import point_of
 
@@ -21,16 +22,16 @@ def operations(nodes):
 @pytest.mark.parametrize("model", ["tour", "minilm.onnx", "silero.onnx"])
 def test_the_picture_holds_both_ends_and_the_list_holds_each_node_once(real_model, model, tensors):
     session = session_on(TOUR if model == "tour" else real_model(model))
-    before = operations(session.debugger.graph)
+    before = operations(session.graph)
     act(session, "run-all")
-    after = operations(session.debugger.graph)
+    after = operations(session.graph)
     if tensors:
         act(session, "tensors")
-    session.scene.show(session.take_focus())
+    session.scene.show(take_focus(session))
     usual = dict(session.scene.sheet.placed)
 
     act(session, "compare")
-    classes = dict(session.scene.show(session.take_focus())["overlay"]["classes"])
+    classes = dict(session.scene.show(take_focus(session))["overlay"]["classes"])
     sheet = session.scene.sheet
     assert before | after <= sheet.placed.keys()
     assert {n for n in before | after if "removed" in classes.get(n, ())} == before - after
@@ -38,13 +39,13 @@ def test_the_picture_holds_both_ends_and_the_list_holds_each_node_once(real_mode
     for row in sheet.rows.values():
         boxes = sorted((sheet.placed[box].spot.x, sheet.placed[box].width) for box in row.boxes)
         assert all(x + w / 2 <= far - v / 2 for (x, w), (far, v) in pairwise(boxes))
-    listed = [node.id for change in session.comparison.changes for node in change.nodes]
+    listed = [node.id for change in session.view.comparison.changes for node in change.nodes]
     assert len(listed) == len(set(listed))
     assert before ^ after <= set(listed)
-    assert all(change.steps for change in session.comparison.changes)
+    assert all(change.steps for change in session.view.comparison.changes)
 
     act(session, "close")
-    session.scene.show(session.take_focus())
+    session.scene.show(take_focus(session))
     assert session.scene.sheet.placed == usual
 
 
@@ -53,13 +54,13 @@ def test_changes_along_a_chain_stay_apart_and_read_forwards_from_either_end(tmp_
     act(session, "run-all")
     act(session, "jump", 1)
     act(session, "compare-with", 4)
-    forwards = session.comparison.changes
+    forwards = session.view.comparison.changes
     assert [change.steps for change in forwards] == [(2,), (3,), (4,)]
     act(session, "jump", 4)
     act(session, "compare-with", 1)
-    assert session.comparison.changes == forwards
+    assert session.view.comparison.changes == forwards
     act(session, "previous-match")
-    assert session.comparison.at == 2
+    assert session.view.comparison.at == 2
 
 
 @pytest.mark.parametrize("action", ["undo", "step", "preview", "watch", "follow", "why", "compare"])
@@ -67,9 +68,9 @@ def test_whatever_needs_the_picture_ends_the_comparison(action):
     session = session_on()
     act(session, "step")
     act(session, "compare")
-    assert session.comparison
+    assert session.view.comparison
     act(session, action)
-    assert (session.comparison, session.notice) == (None, None)
+    assert (session.view.comparison, session.notice) == (None, None)
 
 
 def test_points_that_do_not_exist_are_refused():
@@ -77,7 +78,7 @@ def test_points_that_do_not_exist_are_refused():
     for action, text, message in [("compare", "", "take a step"), ("compare-with", 3, "no step 3")]:
         act(session, action, text)
         assert message in session.notice.text
-        assert session.comparison is None
+        assert session.view.comparison is None
 
 
 def test_two_points_are_chosen_walked_and_left_on_the_page(visit):

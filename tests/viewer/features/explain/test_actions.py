@@ -1,12 +1,14 @@
 from collections import defaultdict
 from itertools import pairwise
 
-from passlens.core.debugger import internals, load
+from passlens.core.debugger import load
 from passlens.core.rewrite import op, rule
 from passlens.core.rewrite.explain import Fit, Part
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.examples import TOUR
+from passlens.viewer.features.canvas.focus import take_focus
 from passlens.viewer.features.explain.pattern import plan
+from passlens.viewer.features.explain.state import explanation_of
 from passlens.viewer.server.app import render
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import NodeTab, PassTab
@@ -16,10 +18,10 @@ from tests.viewer.own_rules import RULE, with_rule
 
 def test_a_skipped_pass_gives_its_condition():
     session = Session(load(TOUR, layout="NHWC"))
-    act(session, "select", next(iter(session.debugger.graph)).id)
+    act(session, "select", next(iter(session.graph)).id)
     act(session, "why", "interpolate-transpose")
-    assert session.explanation.verdict is Verdict.SKIPPED
-    assert "NCHW" in session.explanation.reason
+    assert explanation_of(session).verdict is Verdict.SKIPPED
+    assert "NCHW" in explanation_of(session).reason
 
 
 def test_misses_are_worked_out_only_when_shown(monkeypatch):
@@ -41,12 +43,13 @@ def test_every_tab_draws_for_every_pass_as_the_selected_node_comes_and_goes():
     gone = next(node for step in session.debugger.steps for node in step.delta.removed)
     for node, position in ((made, 0), (made, 1), (gone, 1)):
         act(session, "jump", position)
-        session.inspected, session.node_tab = node.id, NodeTab.LINEAGE
+        session.look(inspected=node.id, node_tab=NodeTab.LINEAGE)
         for each in session.matches.passes:
             act(session, "choose-pass", each.name)
-            for session.pass_tab in PassTab:
+            for tab in PassTab:
+                session.look(pass_tab=tab)
                 assert each.name in str(render(session))
-                session.take_focus()
+                take_focus(session)
     assert session.notice is None
 
 
@@ -62,7 +65,7 @@ def test_keys_move_and_switch_a_pass_and_the_history_stays():
     act(session, "restore-order")
     assert session.matches.passes == before
     assert upcoming not in session.debugger.pipeline.on
-    assert internals(session.debugger).history.position == 1
+    assert session.history.position == 1
 
 
 def test_a_run_stops_before_it_touches_a_node_with_a_breakpoint():
@@ -71,7 +74,7 @@ def test_a_run_stops_before_it_touches_a_node_with_a_breakpoint():
     act(session, "select", node)
     act(session, "break-node")
     act(session, "run-all")
-    assert node in session.debugger.graph
+    assert node in session.graph
     act(session, "break-node")
     assert session.debugger.breakpoints.nodes == set()
 
@@ -102,10 +105,10 @@ def test_a_reload_that_replays_the_same_steps_moves_no_node(tmp_path):
     session = Session(load(identities(tmp_path / "m.onnxtxt", 12), rules=rules))
     for _ in range(7):
         act(session, "step")
-        before = session.scene.show(session.take_focus())
+        before = session.scene.show(take_focus(session))
     session.reload_rules()
-    after = session.scene.show(session.take_focus())
-    assert (internals(session.debugger).history.position, session.rules.reloads) == (7, 1)
+    after = session.scene.show(take_focus(session))
+    assert (session.history.position, session.rules.reloads) == (7, 1)
     assert (after["layout"], after["reveal"]) == (before["layout"], None)
 
 
@@ -143,13 +146,13 @@ def test_why_not_asks_the_users_rule_when_nothing_matches(tmp_path):
 
     session = Session(load(identities(tmp_path / "m.onnxtxt", 1), rules=[never_fits]))
     finish(session)
-    act(session, "select", next(iter(session.debugger.graph.with_op("Tanh"))))
+    act(session, "select", next(iter(session.graph.with_op("Tanh"))))
     act(session, "why")
-    assert (session.pass_name, session.explanation.verdict) == ("never-fits", Verdict.NO_MATCH)
+    assert (session.pass_name, explanation_of(session).verdict) == ("never-fits", Verdict.NO_MATCH)
 
 
 def test_choosing_a_pass_leaves_the_check_of_a_step():
     session = session_on()
     act(session, "pass-tab", PassTab.CHECK)
     act(session, "choose-pass", "flatten")
-    assert session.pass_tab is PassTab.MATCHES
+    assert session.view.pass_tab is PassTab.MATCHES

@@ -4,8 +4,9 @@ import zipfile
 
 import pytest
 
-from passlens.core.debugger import internals, load
+from passlens.core.debugger import load
 from passlens.viewer.examples import EXAMPLES, TOUR
+from passlens.viewer.features.canvas.focus import take_focus
 from passlens.viewer.session.messages import Question
 from tests.viewer.driving import act, session_on
 
@@ -29,7 +30,7 @@ def upload(session, files):
 def test_each_example_opens_with_something_to_do(example):
     session = session_on()
     act(session, "open-example", example.path.name)
-    assert internals(session.debugger).path == example.path
+    assert session.path == example.path
     assert session.current is not None
 
 
@@ -45,7 +46,7 @@ def test_a_model_without_its_weights_opens_with_the_fault_marked():
     session = session_on()
     upload(session, {"m.xml": IR.read_bytes()})
     assert "m.bin" in session.matches.faults[0].message
-    assert "fault" in session.take_focus().marks.values()
+    assert "fault" in take_focus(session).marks.values()
 
 
 @pytest.mark.parametrize(
@@ -58,7 +59,7 @@ def test_a_bad_upload_is_named_and_the_open_model_kept(files):
     upload(session, files)
     assert next(iter(files)) in session.notice.text
     assert "upload-" not in session.notice.text
-    assert (internals(session.debugger).path, internals(session.debugger).history.position) == (
+    assert (session.path, session.history.position) == (
         TOUR,
         1,
     )
@@ -69,9 +70,9 @@ def test_opening_asks_before_it_drops_manual_work():
     act(session, "skip")
     act(session, "open-example", IR.name)
     assert isinstance(session.dialog, Question)
-    assert internals(session.debugger).path == TOUR
+    assert session.path == TOUR
     act(session, "confirm")
-    assert internals(session.debugger).path == IR
+    assert session.path == IR
 
 
 def test_saving_goes_beside_the_original(own_ir):

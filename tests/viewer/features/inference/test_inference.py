@@ -5,9 +5,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from passlens.core.debugger import internals
 from passlens.core.graph import Value
 from passlens.viewer.examples import TOUR
+from passlens.viewer.features.canvas.focus import take_focus
 from passlens.viewer.features.inference.panel import shape_editor
 from passlens.viewer.features.registry import ACTIONS
 from tests.viewer.bare_page import CY
@@ -33,7 +33,7 @@ def model(tmp_path):
 
 
 def label(session, name):
-    session.scene.show(session.take_focus())
+    session.scene.show(take_focus(session))
     return session.scene.labels([Value(session.debugger.node(name).id)])[0].link
 
 
@@ -66,40 +66,40 @@ def test_labels_appear_node_by_node_and_the_history_stays_empty(model):
     assert (label(session, "copy"), label(session, "size")) == (IMAGE, "")
     act(session, "watch-leave")
     assert label(session, "size") == "4"
-    assert internals(session.debugger).history.steps == []
+    assert session.history.steps == []
 
 
 def test_playing_stops_at_an_error_and_can_go_on(model):
     session = session_on(model)
     set_shape(session, "2x8x3x1")
     act(session, "watch-play")
-    squeeze, focus = session.debugger.node("squeeze").id, session.take_focus()
+    squeeze, focus = session.debugger.node("squeeze").id, take_focus(session)
     assert (focus.marks[squeeze], focus.reveal) == ("error", squeeze)
     assert label(session, "squeeze") == "shape unknown"
     act(session, "watch-play")
     act(session, "watch-next")
-    assert session.watch.progress == (6, 6)
+    assert session.view.walk.progress == (6, 6)
 
 
 def test_the_walk_keeps_its_place_through_steps(model):
     session = session_on(model)
     act(session, "select", session.debugger.node("copy").id)
     act(session, "watch-to")
-    assert session.watch.node.name == "copy"
+    assert session.view.walk.node.name == "copy"
     act(session, "run-all")
-    assert session.watch.node.label == "x"
+    assert session.view.walk.node.label == "x"
     act(session, "watch-play")
     act(session, "reset")
-    assert (session.watch.node.name, session.watch.progress) == ("last", (6, 6))
+    assert (session.view.walk.node.name, session.view.walk.progress) == ("last", (6, 6))
 
 
 def test_a_long_play_can_be_paused(tmp_path):
     session = session_on(identities(tmp_path / "chain.onnxtxt", 20))
     ACTIONS["watch-play"].perform(session, "")
-    session.watch.advance(0)
+    session.view.walk.job.advance(0)
     assert session.busy
     act(session, "watch-play")
-    assert session.watch.progress == (2, 41)
+    assert session.view.walk.progress == (2, 41)
 
 
 @pytest.mark.parametrize("typed", ["", "2x8", "big", "1x-3x1x1"])
@@ -108,27 +108,27 @@ def test_a_bad_shape_is_refused(model, typed):
     set_shape(session, typed)
     assert session.notice.is_error
     assert "passlens failed" not in session.notice.text
-    assert internals(session.debugger).history.steps == []
+    assert session.history.steps == []
 
 
 @pytest.mark.parametrize("name", ["batch", "past + seq", "max(a,b)", "idx1"])
 def test_the_shape_box_shows_a_named_size_and_takes_it_back(model, name):
     session = session_on(model)
     x = session.debugger.edit.set_input_shape("x", [name, 8, 1, 1]).anchor
-    shown = getattr(shape_editor(session, session.debugger.graph[x]).children, "data-value")
+    shown = getattr(shape_editor(session, session.graph[x]).children, "data-value")
     assert shown == f"{name},8,1,1"
     set_shape(session, shown)
-    assert (session.notice, internals(session.debugger).history.position) == (None, 1)
+    assert (session.notice, session.history.position) == (None, 1)
     set_shape(session, shown.replace(",8,", ",width,"))
-    assert str(internals(session.debugger).facts(Value(x)).shape) == f"[{name},width,1,1]"
+    assert str(session.facts(Value(x)).shape) == f"[{name},width,1,1]"
     act(session, "edit", json.dumps(["shape", x, f"[{name},4,1,1]"]))
-    assert str(internals(session.debugger).facts(Value(x)).shape) == f"[{name},4,1,1]"
+    assert str(session.facts(Value(x)).shape) == f"[{name},4,1,1]"
 
 
 def test_the_same_shape_is_no_step_and_no_error(model):
     session = session_on(model)
     set_shape(session, "?x8x?x1")
-    assert (session.notice, internals(session.debugger).history.steps) == (None, [])
+    assert (session.notice, session.history.steps) == (None, [])
 
 
 def test_the_page_walks_through_inference(visit, model):

@@ -52,7 +52,7 @@ def test_a_chosen_pass_is_counted_and_can_be_applied(session, reads):
     assert list(session.matches.counts) == ["remove-identity"]
     assert not reads
     act(session, "apply")
-    assert session.debugger.graph.op_counts() == {"MatMul": 1, "Mul": 1}
+    assert session.graph.op_counts() == {"MatMul": 1, "Mul": 1}
 
 
 def test_all_are_counted_on_request(session):

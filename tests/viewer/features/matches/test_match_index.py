@@ -3,6 +3,7 @@ import random
 import pytest
 
 from passlens.core.rewrite.outcome import Verdict
+from passlens.viewer.features.canvas.focus import take_focus
 from passlens.viewer.features.matches.grouping import Grouping
 from passlens.viewer.features.navigation.op_counts import counts_of
 from passlens.viewer.scene import Focus, Scene
@@ -16,7 +17,7 @@ from tests.viewer.scoped import HEADER
 def draw(session):
     render(session)
     finish(session)
-    return session.scene.show(session.take_focus())
+    return session.scene.show(take_focus(session))
 
 
 def model(folder, inputs, nodes, outputs):
@@ -97,7 +98,7 @@ def test_a_pager_is_small_and_reaches_far():
 
 def test_op_counts_before_and_after():
     session = session_on()
-    start = session.debugger.graph.op_counts()
+    start = session.graph.op_counts()
     act(session, "run-all")
-    assert counts_of(session.debugger) == (start, session.debugger.graph.op_counts())
-    assert start != session.debugger.graph.op_counts()
+    assert counts_of(session.debugger) == (start, session.graph.op_counts())
+    assert start != session.graph.op_counts()

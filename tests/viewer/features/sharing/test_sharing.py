@@ -2,7 +2,6 @@ import pytest
 from defusedxml.ElementTree import parse
 from playwright.sync_api import expect
 
-from passlens.core.debugger import internals
 from passlens.viewer.examples import TOUR
 from passlens.viewer.features.sharing.link import Link
 from tests.viewer.driving import act, press, rest, session_on
@@ -17,7 +16,7 @@ def test_any_name_survives_a_link(name):
 
 def test_a_link_runs_past_breakpoints_and_goes_back_without_dropping_steps():
     session = session_on()
-    history = internals(session.debugger).history
+    history = session.history
     session.debugger.breakpoints.passes.add("flatten")
     act(session, "open-link", "#step=5")
     assert history.position == len(history.steps) == 5

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from passlens.core.debugger import load
 from passlens.viewer.examples import TOUR
+from passlens.viewer.features.pipeline.state import idle_passes, listed_passes
 from tests.viewer.driving import act, identities, press, rest, session_on
 
 HEADER = '<ir_version: 8, opset_import: ["" : 18, "acme" : 1]>'
@@ -79,15 +80,15 @@ def test_dividers_move_and_stay_moved(visit):
 
 def test_idle_passes_fold_away_and_one_that_has_matched_stays(tmp_path):
     session = session_on(identities(tmp_path / "m.onnxtxt", 2))
-    listed = session.listed_passes
+    listed = listed_passes(session)
     assert "remove-identity" in [each.name for each in listed]
-    assert "fuse-batch-norm" in session.idle_passes
+    assert "fuse-batch-norm" in idle_passes(session)
     act(session, "run-all")
-    assert session.listed_passes == listed
+    assert listed_passes(session) == listed
     act(session, "choose-pass", "fuse-batch-norm")
-    assert "fuse-batch-norm" not in session.idle_passes
+    assert "fuse-batch-norm" not in idle_passes(session)
     act(session, "idle-passes")
-    assert session.listed_passes == session.matches.passes
+    assert listed_passes(session) == session.matches.passes
 
 
 def test_snapshots_are_all_listed_and_wait_their_turn(visit, tmp_path):

@@ -1,8 +1,9 @@
 import pytest
 
 from passlens import op, rule
-from passlens.core.debugger import Status, internals, load
+from passlens.core.debugger import Status, load
 from passlens.viewer.examples import TOUR
+from passlens.viewer.features.canvas.focus import take_focus
 from passlens.viewer.features.registry import ACTIONS
 from passlens.viewer.server.app import render
 from passlens.viewer.session import action
@@ -13,14 +14,14 @@ from tests.viewer.driving import act, finish, identities, session_on
 
 def test_a_jump_gives_the_graph_that_stepping_gave_and_shows_the_step():
     session = session_on()
-    graphs = [session.debugger.graph.fork()]
+    graphs = [session.graph.fork()]
     for _ in range(5):
         act(session, "step")
-        graphs.append(session.debugger.graph.fork())
+        graphs.append(session.graph.fork())
     for position in (2, 0, 5, 1, 1):
         act(session, "jump", position)
-        assert session.debugger.graph == graphs[position]
-    assert session.take_focus().reveal in internals(session.debugger).history.last.delta.touched
+        assert session.graph == graphs[position]
+    assert take_focus(session).reveal in session.history.last.delta.touched
 
 
 @pytest.mark.parametrize("text", ["1", "-1", "x", ""])
@@ -33,11 +34,11 @@ def test_a_jump_to_nowhere_is_refused(text):
 def test_a_long_jump_can_be_stopped():
     session = session_on()
     act(session, "run-all")
-    length = internals(session.debugger).history.position
+    length = session.history.position
     ACTIONS["jump"].request(session, "0")
     session.work(seconds=0)
     act(session, "stop")
-    assert internals(session.debugger).history.position == length - 1
+    assert session.history.position == length - 1
 
 
 @pytest.mark.parametrize("name", ["step", "apply", "skip", "run-pass", "run-all", "layout"])
@@ -45,33 +46,33 @@ def test_every_edit_asks_before_it_drops_manual_work(name):
     session = session_on()
     act(session, "choose-pass", "crop-reshape")
     act(session, "apply")
-    manual = internals(session.debugger).history.last
+    manual = session.history.last
     act(session, "to-start")
     act(session, name)
     assert isinstance(session.dialog, Question)
-    assert internals(session.debugger).history.steps == [manual]
+    assert session.history.steps == [manual]
     act(session, "confirm")
-    assert internals(session.debugger).history.steps[0] is not manual
+    assert session.history.steps[0] is not manual
 
 
 def test_step_redoes_the_same_rewrite_and_keeps_the_future():
     session = session_on()
     act(session, "run-all")
     act(session, "layout")
-    steps = list(internals(session.debugger).history.steps)
+    steps = list(session.history.steps)
     act(session, "to-start")
     for _ in steps[:-1]:
         act(session, "step")
     assert session.dialog is None
-    assert internals(session.debugger).history.steps == steps
-    assert internals(session.debugger).history.position == len(steps) - 1
+    assert session.history.steps == steps
+    assert session.history.position == len(steps) - 1
 
 
 def test_a_run_without_stop_on_error_goes_on_and_counts_the_errors():
     session = session_on(TOUR.with_name("sparse_error.pb"))
     act(session, "stop-on-error")
     act(session, "run-all")
-    assert internals(session.debugger).scheduler.upcoming() is None
+    assert session.scheduler.upcoming() is None
     assert "with 1 error" in session.status.headline
     assert session.debugger.stopped in session.status.detail
 
@@ -83,7 +84,7 @@ def test_a_node_breakpoint_previews_the_step_of_the_pass_that_is_run(tmp_path):
     act(session, "next-match")
     act(session, "run-pass")
     assert session.status.headline.startswith("Stopped at a breakpoint on")
-    assert target in session.take_focus().preview.touched
+    assert target in take_focus(session).preview.touched
 
 
 def test_a_runaway_rule_is_named(tmp_path):
@@ -93,7 +94,7 @@ def test_a_runaway_rule_is_named(tmp_path):
 
     session = Session(load(identities(tmp_path / "m.onnxtxt", 1), rules=[again]))
     act(session, "run-all")
-    assert internals(session.debugger).history.last.status is Status.ERROR
+    assert session.history.last.status is Status.ERROR
     assert session.status.is_error
     assert session.status.detail == "again keeps rewriting its own result"
     assert "run stopped here" in str(render(session))
@@ -112,9 +113,9 @@ def test_an_early_step_looks_in_slices_and_no_further_than_the_first_match(tmp_p
     session = Session(load(identities(tmp_path / "m.onnxtxt", 300), rules=[late]))
     session.work()
     ACTIONS["step"].request(session, "")
-    assert session.run is not None
+    assert session.running is not None
     assert len(tried) < 100
-    while session.run:
+    while session.running:
         session.work(seconds=0)
     assert len(tried) < 150
     finish(session)

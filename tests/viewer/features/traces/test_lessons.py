@@ -8,6 +8,7 @@ from passlens.core.debugger import internals, load
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.cli import main
 from passlens.viewer.examples import LESSONS, TOUR
+from passlens.viewer.features.explain.state import explanation_of
 from passlens.viewer.scene.captions import attribute_rows
 from tests.viewer.driving import act, press, rest, session_on
 
@@ -85,15 +86,15 @@ def test_with_no_step_left_why_not_asks_the_last_pass():
     act(session, "step")
     act(session, "select", session.debugger.node("to_column").id)
     act(session, "why")
-    assert session.explanation.verdict is Verdict.REFUSED
+    assert explanation_of(session).verdict is Verdict.REFUSED
 
 
 def test_a_puzzle_leaves_nothing_behind_for_the_next_model():
     session = session_on()
     act(session, "open-lesson", "find-the-bug-1")
-    assert not session.switches.background
+    assert not session.checks.switches.background
     act(session, "open-example", TOUR.name)
-    assert session.switches.background
+    assert session.checks.switches.background
     assert session.debugger.pipeline.on == load(TOUR).pipeline.on
 
 

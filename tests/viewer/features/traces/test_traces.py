@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from passlens.core.debugger import internals, load
 from passlens.viewer.examples import TOUR
+from passlens.viewer.features.canvas.focus import take_focus
 from passlens.viewer.features.registry import ACTIONS
 from passlens.viewer.scene import Focus
 from passlens.viewer.scene.pinning import positions_on
@@ -125,9 +126,7 @@ def test_positions_verdicts_and_marks_come_back(tour):
     session.debugger.close()
     again = session_on(tour.with_name("mine.passlens"))
     assert positions_on(again.scene.sheet) == positions_on(session.scene.sheet)
-    assert again.checks.verdicts.of(1) == internals(session.debugger).verification.known(
-        session.debugger.steps[0]
-    )
+    assert again.checks.verdicts.of(1) == session.verification.known(session.debugger.steps[0])
     assert [(each.number, each.topic) for each in again.markings] == [(1, "check"), (2, "note")]
     act(again, "tidy")
     again.scene.show(Focus())
@@ -192,8 +191,8 @@ def test_going_on_through_a_trace_drops_nothing_and_asks_nothing(tmp_path, actio
     debugger.save_trace(tmp_path / "t.passlens")
     session = session_on(tmp_path / "t.passlens")
     history, recorded = (
-        internals(session.debugger).history,
-        list(internals(session.debugger).history.steps),
+        session.history,
+        list(session.history.steps),
     )
     for _ in recorded:
         if history.position < len(recorded):
@@ -212,10 +211,10 @@ def test_every_panel_copes_with_a_pass_that_is_only_recorded(tmp_path):
         act(session, move)
         act(session, "choose-pass", "times-one")
         act(session, "select", session.debugger.node("first").id)
-        for tab in type(session.pass_tab):
+        for tab in type(session.view.pass_tab):
             act(session, "pass-tab", tab.value)
             assert render(session)
-            session.scene.show(session.take_focus())
+            session.scene.show(take_focus(session))
             assert session.notice is None
 
 
@@ -230,4 +229,4 @@ def test_an_upload_that_lacks_its_model_says_what_to_do(tour, tmp_path):
     assert "the model tour.pbtxt, which is missing; choose the trace" in session.notice.text
     ACTIONS["open-upload"].request(session, "b")
     finish(session)
-    assert internals(session.debugger).path.name == "t.passlens"
+    assert session.path.name == "t.passlens"
