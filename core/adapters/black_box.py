@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from passlens.core.errors import ModelError, one_line
 from passlens.core.formats import FactLookup
-from passlens.core.graph import Dialect, Graph, Kind, find_faults
+from passlens.core.graph import Dialect, Graph, find_faults
+from passlens.core.graph.ends import model_ends
 from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
 from passlens.core.rewrite.passes import Finder, Pass
 from passlens.core.rewrite.workspace import Workspace
@@ -44,14 +45,14 @@ class BlackBox(Pass):
         return result
 
     def failure(self, graph: Graph, reason: str) -> Outcome:
-        end = next(iter(graph.of_kind(Kind.OUTPUT) or graph))
+        end = next(iter(model_ends(graph) or graph))
         return Outcome(self.name, Verdict.ERROR, end.id, (end.id,), (end.label,), {}, reason)
 
 
 def _defect(graph: Graph) -> str:
     if faults := find_faults(graph):
         return faults[0].message
-    if not graph.of_kind(Kind.OUTPUT):
+    if not model_ends(graph):
         return "it has no outputs"
     if graph.info.format is not Dialect.ONNX or graph.weight_bytes > _LARGEST_CHECKED:
         return ""

@@ -21,7 +21,8 @@ from passlens.core.formats import (
     usual_suffix,
     write_model,
 )
-from passlens.core.graph import Graph, Kind
+from passlens.core.graph import Graph
+from passlens.core.graph.ends import model_ends
 from passlens.core.process.groups import kill_group
 from passlens.core.process.tasks import Task, current_task
 from passlens.core.rewrite.passes import Options, Phase, pass_fields
@@ -102,9 +103,7 @@ class Program:
     def __call__(self, graph: Graph, facts: FactLookup | None) -> Graph:
         dialect = graph.info.format
         suffix = usual_suffix(dialect)
-        ends = (
-            [] if definition_of(dialect).conventions.states_outputs else graph.of_kind(Kind.OUTPUT)
-        )
+        ends = [] if definition_of(dialect).conventions.states_outputs else model_ends(graph)
         with TemporaryDirectory(prefix="passlens-", ignore_cleanup_errors=True) as folder:
             source, target = Path(folder, f"in{suffix}"), Path(folder, f"out{suffix}")
             write_model(graph, source, facts)

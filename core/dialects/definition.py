@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.catalogue import Catalogue
     from passlens.core.dialects.control_flow import ControlFlow
     from passlens.core.dialects.formats import Format
+    from passlens.core.dialects.functions import Functions
     from passlens.core.dialects.hints import OpHints
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.own_passes import OwnPasses
@@ -38,6 +39,13 @@ class DialectDefinition:
         from passlens.core.inference.call import Inferred
 
         return Inferred()
+
+    @cached_property
+    def functions(self) -> Functions:
+        """How functions are defined and called, if the dialect has any."""
+        from passlens.core.dialects.functions import Functions
+
+        return Functions()
 
     @cached_property
     def ops(self) -> OpSet:

@@ -32,10 +32,6 @@ class NativeData:
         """The attributes that bear on what the node computes, for a diff."""
         return node.attrs
 
-    def significant_native(self, node: Node) -> Hashable:
-        """Whatever else does."""
-        return ()
-
     def owns(self, origin: object) -> bool:
         """Whether this is the `Tensor.origin` of one of its readers. If so, the rest is needed."""
         return False

@@ -44,6 +44,7 @@ class BodyInput:
     source: Value | None = None
     axis: int | None = None
     counts: bool = False
+    part: int | None = None  # the length of a slice that keeps its axis
 
 
 class Runtime:
@@ -64,7 +65,7 @@ class Runtime:
         """Why the real runtime would reject an op that a kernel runs all the same."""
         return ""
 
-    def body_input(self, graph: Graph, owner: Node, position: int) -> BodyInput | None:
+    def body_input(self, graph: Graph, node: Node, owner: Node, position: int) -> BodyInput | None:
         return None
 
     def sequence_of(self, item: Array) -> Fact:

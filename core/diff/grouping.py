@@ -10,6 +10,7 @@ import networkx as nx
 
 from passlens.core.diff.parts import WHOLE, Part, Parts
 from passlens.core.graph import Kind
+from passlens.core.inference.functions import callees
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ def groups_of(parts: Parts) -> list[Group]:
     for part, (_, made) in parts.edges.items():
         for edge in made:
             if (source := Part(edge.source)) in parts.edges:
+                needs[part].append(source)
+                users[source].append(part)
+        for callee in callees(after, after[part.node]):
+            if (source := Part(after.functions[callee.name])) in parts.edges:
                 needs[part].append(source)
                 users[source].append(part)
     for part in parts.edges:

@@ -69,7 +69,7 @@ class Pairing:
         return self.new_of.get(was.owner) == now.owner if was and now else was == now
 
     def _pair_interface(self) -> None:
-        for kind in (Kind.INPUT, Kind.OUTPUT, Kind.MISSING):
+        for kind in (Kind.INPUT, Kind.OUTPUT, Kind.MISSING, Kind.FUNCTION):
             old, new = (
                 [node for node in side.graph.of_kind(kind) if node.scope is None]
                 for side in (self.old, self.new)

@@ -25,8 +25,12 @@ class Rehearsal:
         self._names = Counter(map(_taken_name, self._before))
 
     def unread(self) -> list[int]:
-        """The old nodes that nothing holds, apart from those that go with a body."""
+        """The old nodes that nothing holds, apart from those that go with a body.
+
+        A function waits for the last step, when its calls have gone.
+        """
         nodes = self._before.in_order(node for node in self.doomed if not self._readers[node])
+        nodes = [node for node in nodes if node.kind is not Kind.FUNCTION]
         return [n.id for n in nodes if n.scope is None or n.scope.owner not in self.doomed]
 
     def delta(self, parts: list[Part], dropped: Iterable[int], place: int) -> Delta:

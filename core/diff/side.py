@@ -9,7 +9,6 @@ from functools import cached_property
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.conventions import TensorNames
 from passlens.core.dialects.hints import hints
-from passlens.core.diff.definitions import functions
 from passlens.core.diff.signature import signature
 from passlens.core.graph import Graph, Kind, Node, Value, topological
 
@@ -36,13 +35,12 @@ class Side:
         self._ends: defaultdict[int | None, list[Node]] = defaultdict(list)
         for end in (*graph.of_kind(Kind.INPUT), *graph.of_kind(Kind.OUTPUT)):
             self._ends[end.scope.owner if end.scope else None].append(end)
-        defined = {op: numbers[text] for op, text in functions(graph.info).items()}
         for node in graph:
             op = "" if node.kind is Kind.CONSTANT else node.full_op
             what = numbers[op, node.kind.value, node.dialect, self._slots(node.id)]
             scopes = graph.enclosing(node.scope) if node.scope else ()
             self.sort[node.id] = numbers[what, tuple(scope.name for scope in scopes if scope)]
-            self.look[node.id] = numbers[what, signature(node, graph.info.opsets), defined.get(op)]
+            self.look[node.id] = numbers[what, signature(node, graph.info.opsets)]
 
     def ends(self, owner: int | None) -> list[Node]:
         """The inputs and then the outputs of the model, or of a node's bodies, in order."""

@@ -13,12 +13,11 @@ def signature(node: Node, opsets: Mapping[str, int]) -> Hashable:
     """Equal for two nodes that compute the same from the same inputs."""
     if node.kind is Kind.CONSTANT:
         return node.native if node.data is None else _key(node.data)
-    if node.kind is not Kind.OP:
+    if node.kind not in (Kind.OP, Kind.FUNCTION):
         return () if node.scope else _interface(node)
     native = definition_of(node.dialect).native
     attrs = {name: _key(value) for name, value in native.significant_attrs(node, opsets).items()}
-    rest = native.significant_native(node)
-    return node.version, len(node.outputs), tuple(sorted(attrs.items())), rest
+    return node.version, len(node.outputs), tuple(sorted(attrs.items()))
 
 
 def _interface(node: Node) -> Hashable:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from passlens.core.diff.definitions import functions, redefined, with_both
+from passlens.core.diff.definitions import redefined
 from passlens.core.diff.grouping import groups_of
 from passlens.core.diff.pairing import Pairing
 from passlens.core.diff.parts import WHOLE, Part, Parts
@@ -37,12 +37,12 @@ def changes(
     parts = Parts(Pairing(before, after))
     rehearsal = Rehearsal(parts)
     sites = _sites(parts, rehearsal.unread())
-    if not sites and (rehearsal.doomed or functions(before.info) != functions(after.info)):
+    if not sites and rehearsal.doomed:
         sites = [_Site(parts.pairing.old.order[-1])]
-    if redefined(before, after):  # any node may now mean something else
+    if redefined(parts.pairing):  # any node may now mean something else
         sites = [_merged(sites or [_Site(parts.pairing.old.order[-1])])]
     final = replace(after.info, layout=before.info.layout)
-    info, between = before.info, with_both(before.info, final)
+    info, between = before.info, replace(final, opsets={**before.info.opsets, **final.opsets})
     undone: dict[Part, int] = {}
     outcomes, complete = [], True
     for site in sites:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from passlens.core.diff.definitions import functions, redefined
+from passlens.core.diff.definitions import redefined
 from passlens.core.diff.pairing import Pairing
 from passlens.core.diff.parts import is_reordered
 from passlens.core.diff.rewiring import rewirings
@@ -32,8 +32,8 @@ def summarise(before: Graph, after: Graph) -> Summary:
     pairing = Pairing(before, after)
     old, new = pairing.old, pairing.new
     paired = (node for node in old.order if node in pairing.new_of)
-    notes = redefined(before, after)
-    was, now = functions(before.info), functions(after.info)
+    notes = redefined(pairing)
+    was, now = before.functions, after.functions
     notes += (f"function {op} removed" for op in was if op not in now)
     notes += (f"function {op} added" for op in now if op not in was)
     if is_reordered(pairing):
@@ -53,12 +53,11 @@ def same_graph(one: Graph, other: Graph) -> bool:
     """Whether the two are equal up to ids, inner names, and spellings that mean the same."""
     if one.info.format is not other.info.format or len(one) != len(other):
         return False
-    if redefined(one, other) or functions(one.info) != functions(other.info):
-        return False
     pairing = Pairing(one, other)
     ids = pairing.new_of
     return (
         len(ids) == len(one)
+        and not redefined(pairing)
         and not is_reordered(pairing)
         and all(pairing.old.look[old] == pairing.new.look[new] for old, new in ids.items())
         and {(ids[source], a, ids[target], b) for source, a, target, b in one.edges()}
@@ -71,7 +70,8 @@ def _unpaired(side: Side, paired: dict[int, int]) -> tuple[Node, ...]:
     return tuple(
         node
         for node in nodes
-        if node.kind is Kind.OP or (node.kind is not Kind.CONSTANT and node.scope is None)
+        if node.kind is Kind.OP
+        or (node.kind not in (Kind.CONSTANT, Kind.FUNCTION) and node.scope is None)
     )
 
 

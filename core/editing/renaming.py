@@ -33,6 +33,8 @@ def rename_node(space: Workspace, node: Node, name: str) -> Delta:
     graph, edit = space.graph, HandEdit(space, node.id)
     if node.kind is Kind.MISSING:
         raise EditError(f"nothing produces {node.label}; reconnect its readers instead")
+    if node.kind is Kind.FUNCTION:
+        raise EditError(f"{node.label} is a function, and its calls go by that name")
     if node.kind is Kind.OUTPUT:
         return _rename_end(space, node, name)
     if definition_of(graph.info.format).builder.goes_by_tensor(node):

@@ -12,6 +12,7 @@ from passlens.core.editing.literals import OpCall, array_of
 from passlens.core.editing.targets import find_tensor
 from passlens.core.errors import EditError
 from passlens.core.graph import CONTROL, Delta, Fact, Graph, Kind, Node, Value
+from passlens.core.graph.bodies import with_bodies
 from passlens.core.graph.ends import model_ends
 from passlens.core.rewrite import ValueView
 from passlens.core.rewrite.workspace import Workspace
@@ -24,6 +25,11 @@ def delete(space: Workspace, nodes: Sequence[Node]) -> Delta:
     for node in nodes:
         if node.scope and node.kind in (Kind.INPUT, Kind.OUTPUT) and node.scope.owner not in going:
             raise EditError(f"{node.label} is an {node.kind.value} of a body, which needs it")
+        callers = set(space.facts.calls.of(node)) if node.kind is Kind.FUNCTION else None
+        if callers and (callers := callers.difference(with_bodies(graph, going))):
+            raise EditError(
+                f"{node.label} cannot go, as {graph[min(callers)].label} still calls it"
+            )
         if readers := graph.in_order(set(graph.successors(node.id)) - going):
             reader = f"{'the output ' * (readers[0].kind is Kind.OUTPUT)}{readers[0].label}"
             ways = "delete both, or bypass it" if node.kind is Kind.OP else "reconnect that first"

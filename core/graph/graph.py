@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +37,7 @@ class Graph:
         self._by_kind: dict[Kind, set[int]] = {kind: set() for kind in Kind}
         self._by_owner: defaultdict[int, set[int]] = defaultdict(set)
         self._names: dict[str, int] = {}
+        self._functions: dict[str, int] = {}
         self._returned: Counter[Value] = Counter()
         self._levels: Levels | None = None
         self.weight_bytes = 0
@@ -100,8 +101,21 @@ class Graph:
         return self._by_op.get(full_op, ())
 
     def owned_by(self, owner: int) -> Collection[int]:
-        """The nodes directly inside the bodies of an If, Loop or Scan."""
+        """The nodes directly inside the bodies of a function, an If or a loop."""
         return self._by_owner.get(owner, ())
+
+    @property
+    def functions(self) -> Mapping[str, int]:
+        """The id of each function, by its name."""
+        return self._functions
+
+    def function_around(self, node: Node) -> Node | None:
+        """The function that holds a node, however deep."""
+        while node.scope is not None:
+            node = self._nodes[node.scope.owner]
+            if node.kind is Kind.FUNCTION:
+                return node
+        return None
 
     def in_order(self, nodes: Iterable[int]) -> list[Node]:
         return sorted(map(self._nodes.__getitem__, nodes), key=lambda node: node.place)
@@ -159,11 +173,18 @@ class Graph:
         return self._network.has_edge(edge.source, edge.target, key)
 
     def enclosing(self, scope: Scope | None) -> Iterator[Scope | None]:
-        """The scopes whose values can be read from `scope`, innermost first."""
+        """A scope and those around it, innermost first."""
         while scope is not None:
             yield scope
             scope = self._nodes[scope.owner].scope
         yield None
+
+    def visible(self, scope: Scope | None) -> Iterator[Scope | None]:
+        """The scopes whose values can be read from `scope`, innermost first."""
+        for each in self.enclosing(scope):
+            yield each
+            if each is not None and self._nodes[each.owner].isolated:
+                return
 
     def tensor_name(self, value: Value) -> str:
         return self._nodes[value.node].tensor_name(value.port)
@@ -174,7 +195,7 @@ class Graph:
         twin.files, twin.had_external_weights = self.files, self.had_external_weights
         twin._network = fork(self._network)
         twin._inputs, twin._nodes = self._inputs.copy(), self._nodes.copy()
-        twin._names = self._names.copy()
+        twin._names, twin._functions = self._names.copy(), self._functions.copy()
         self._copy_on_write, twin._copy_on_write = map(CopyOnWrite, (self._network, twin._network))
         twin._by_op.update({op: set(nodes) for op, nodes in self._by_op.items()})
         twin._by_kind = {kind: set(nodes) for kind, nodes in self._by_kind.items()}
@@ -241,6 +262,8 @@ class Graph:
         self._network.add_node(node.id, name=node.label, op=node.op, node=node)
         self._by_op[node.full_op].add(node.id)
         self._by_kind[node.kind].add(node.id)
+        if node.kind is Kind.FUNCTION:
+            self._functions[node.name] = node.id
         if (data := node.data) is not None:
             self.weight_bytes += data.nbytes
             self.had_external_weights |= data.is_external
@@ -254,6 +277,8 @@ class Graph:
     def _unindex(self, node: Node) -> None:
         self._by_op[node.full_op].remove(node.id)
         self._by_kind[node.kind].remove(node.id)
+        if self._functions.get(node.name) == node.id:
+            del self._functions[node.name]
         self.weight_bytes -= 0 if node.data is None else node.data.nbytes
         if node.scope is not None:
             self._by_owner[node.scope.owner].remove(node.id)

@@ -42,6 +42,7 @@ class Kind(Enum):
     OUTPUT = "output"
     CONSTANT = "constant"
     MISSING = "missing"  # stands for a tensor that a broken model reads but never defines
+    FUNCTION = "function"  # a definition: it owns one body, and operations call it by its name
 
     __hash__ = object.__hash__  # Enum's own is written in Python
 
@@ -91,6 +92,11 @@ class Opaque:
     def __repr__(self) -> str:
         return self.text
 
+    @property
+    def reference(self) -> str:
+        """For `@slope` it is `slope`: each call of the enclosing function gives the value."""
+        return self.text[1:] if self.text.startswith("@") else ""
+
 
 @dataclass(frozen=True, slots=True)
 class Output:
@@ -110,6 +116,7 @@ class Node:
     `data` is a constant's value or an input's default. An output node holds the name by which
     users fetch the tensor, and the stated type in its one `Output`.
     `native` is whatever else the file said about the node, for the format's writer alone.
+    The bodies of an `isolated` node read nothing from outside, but through their own inputs.
     """
 
     id: int
@@ -125,6 +132,13 @@ class Node:
     order: int = 0
     data: Tensor | None = None
     native: bytes = b""
+    isolated: bool = False
+
+    @property
+    def references(self) -> dict[str, str]:
+        """The attributes that each call sets, with the names under which it does."""
+        attrs = self.attrs.items()
+        return {k: v.reference for k, v in attrs if isinstance(v, Opaque) and v.reference}
 
     @property
     def full_op(self) -> str:

@@ -10,7 +10,8 @@ def body_input(graph: Graph, node: Node, owner: Node) -> Fact:
     stated = node.outputs[0].stated or NOTHING_KNOWN
     if stated.shape is None:
         return stated
-    following = (_next_iteration(graph, node, owner) if owner.op == "Loop" else stated).shape
+    is_paired = owner.op == "Loop" and not owner.isolated  # its inputs and results, by position
+    following = (_next_iteration(graph, node, owner) if is_paired else stated).shape
     if following is None or len(following) != len(stated.shape):
         return Fact(stated.dtype)
     pairs = zip(stated.shape, following, strict=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from passlens.core.graph import NOTHING_KNOWN, Fact, ModelInfo, Node
+from passlens.core.graph import NOTHING_KNOWN, Fact, Graph, ModelInfo, Node
 
 
 class InferenceError(Exception):
@@ -15,12 +15,16 @@ class InferenceError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """A node, with what is known about its inputs and about the outputs of its bodies."""
+    """A node, with what is known about its inputs and about the outputs of its bodies.
+
+    `graph` is only for looking up the functions that the node calls.
+    """
 
     node: Node
     inputs: Sequence[Fact | None]
     info: ModelInfo
     bodies: Mapping[str, Sequence[Fact]] = field(default_factory=dict)
+    graph: Graph | None = field(default=None, compare=False, repr=False)
 
     def input(self, port: int) -> Fact:
         """An input that is left out counts as unknown."""

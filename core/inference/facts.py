@@ -29,9 +29,11 @@ from passlens.core.graph import (
     Value,
     topological,
 )
+from passlens.core.graph.bodies import opsets_at
 from passlens.core.graph.dims import anonymous
 from passlens.core.inference.body_inputs import body_input
 from passlens.core.inference.call import Call, Infer, InferenceError, Inferred
+from passlens.core.inference.functions import Calls
 
 WOULD_FAIL = "this body would fail here"
 MAY_FAIL = "if the hints are right, it cannot run"
@@ -62,7 +64,14 @@ class Facts:
         self._suspect: set[int] = set()
         self._queue: list[tuple[int, int]] = []
         self._has_hints = False  # most models have none
+        self._calls: Calls | None = None
         self.proved = ProvedFacts(self._both)
+
+    @property
+    def calls(self) -> Calls:
+        if self._calls is None:
+            self._calls = Calls(self._graph)
+        return self._calls
 
     def __call__(self, value: Value) -> Fact:
         return self.of_node(value.node).output(value.port)
@@ -75,8 +84,8 @@ class Facts:
         return self(value) != self.proved(value)
 
     def _both(self, node: int) -> _Known:
-        if self._queue:
-            self.settle(self._graph.levels[node])
+        if self._queue:  # no edge joins a call to its function, so levels do not order the two
+            self.settle(math.inf if self._graph.functions else self._graph.levels[node])
         return self._known.get(node) or self._infer_with_ancestors(node)
 
     def lacking(self, nodes: Iterable[int]) -> list[int]:
@@ -95,10 +104,31 @@ class Facts:
         """Take note of a delta that the graph has just applied."""
         if delta.info is not None:
             self._known.clear()
+            self._calls = None
         for node in delta.removed:
             self._known.pop(node.id, None)
+        for stale in self._calls.update(delta) if self._calls else ():
+            self._doubt(stale)
         for touched in delta.touched:
             self._doubt(touched)
+        if self._graph.functions or any(node.kind is Kind.FUNCTION for node in delta.removed):
+            self._doubt_calls(delta)
+
+    def _doubt_calls(self, delta: Delta) -> None:
+        """A call's results are inferred from the function's nodes, for its own arguments."""
+        graph = self._graph
+        for node in (*delta.removed, *delta.added, *(after for _, after in delta.changed)):
+            for call in self.calls.of(node) if node.kind is Kind.FUNCTION else ():
+                self._doubt(call)
+        for touched in delta.touched:
+            if touched in graph and (function := graph.function_around(graph[touched])):
+                self._watch(function)
+
+    def _watch(self, function: Node) -> None:
+        """Have a function's results inferred, so that a change in them reaches its calls."""
+        if function.id not in self._known:
+            self._known[function.id] = _Known(Inferred(error="unseen"), Inferred())
+            self._doubt(function.id)
 
     def settle(self, level: float = math.inf) -> None:
         """Bring the facts up to date as far down the graph as `level`."""
@@ -110,8 +140,15 @@ class Facts:
                 self._on_change(node)
                 for reader in self._graph.successors(node):
                     self._doubt(reader)
+                record = self._graph[node]
+                for call in self.calls.of(record) if record.kind is Kind.FUNCTION else ():
+                    self._doubt(call)
+                    if outer := self._graph.function_around(self._graph[call]):
+                        self._watch(outer)
 
     def _doubt(self, node: int) -> None:
+        for stale in self._calls.recount(node) if self._calls else ():
+            self._doubt(stale)
         if node in self._known and node not in self._suspect:
             self._suspect.add(node)
             heapq.heappush(self._queue, (self._graph.levels[node], node))
@@ -122,7 +159,7 @@ class Facts:
     def _infer_with_ancestors(self, goal: int) -> _Known:
         graph, known = self._graph, self._known
         on_cycle = graph.levels.on_cycle
-        stack = [goal]
+        stack, entered = [goal], set()
         while stack:
             node = stack[-1]
             if node in known:
@@ -131,9 +168,30 @@ class Facts:
                 known[node] = _Known(Inferred(), Inferred())
             elif needed := [p for p in graph.predecessors(node) if p not in known]:
                 stack += needed
-            else:
+            elif (function := self._function_fed_by(graph[node])) is None:
                 known[node] = self._infer(graph[node])
+            elif not (needed := [n for n in self.calls.sources(function) if n not in known]):
+                known[node] = self._infer_argument(graph[node], function)
+            elif node in entered:  # the function calls itself
+                known[node] = _Known(Inferred(), Inferred())
+            else:
+                entered.add(node)
+                stack += needed
         return known[goal]
+
+    def _function_fed_by(self, node: Node) -> Node | None:
+        if node.kind is not Kind.INPUT or node.scope is None:
+            return None
+        owner = self._graph[node.scope.owner]
+        return owner if owner.kind is Kind.FUNCTION else None
+
+    def _infer_argument(self, node: Node, function: Node) -> _Known:
+        def both(value: Value) -> list[Fact]:
+            return [level.output(value.port) for level in self._known[value.node]]
+
+        found = self.calls.agreed(node, function, both)
+        self._has_hints |= found.proved is not None
+        return _split(node, found)
 
     def _infer(self, node: Node) -> _Known:
         graph, known = self._graph, self._known
@@ -147,11 +205,20 @@ class Facts:
         if node.kind in (Kind.INPUT, Kind.MISSING, Kind.CONSTANT):
             return _split(node, Inferred(tuple(o.stated or NOTHING_KNOWN for o in node.outputs)))
         values, bodies = graph.inputs(node.id), self._body_outputs(node)
+        if node.kind is Kind.FUNCTION:
+            results = [known[v.node] for v in bodies.get(node.name, ())]
+            found = Inferred(
+                detail=[(each.hinted.outputs, each.proved.outputs) for each in results]
+            )
+            return _Known(found, found)
         inputs = [v and known[v.node].proved.output(v.port) for v in values]
         if node.kind is Kind.OUTPUT:  # a saved file states this, so it takes no hint
             return _split(node, Inferred(tuple(fact or NOTHING_KNOWN for fact in inputs)))
         inner = {k: [known[v.node].proved.output(v.port) for v in b] for k, b in bodies.items()}
-        sure = _split(node, self._ask(Call(node, inputs, graph.info, inner)))
+        info = graph.info
+        if node.scope is not None and (opsets := opsets_at(graph, node)) != info.opsets:
+            info = replace(info, opsets=opsets)
+        sure = _split(node, self._ask(Call(node, inputs, info, inner, graph)))
         if not self._has_hints:
             self._has_hints = sure.hinted is not sure.proved
             return sure
@@ -159,7 +226,7 @@ class Facts:
         hinted = {k: [known[v.node].hinted.output(v.port) for v in b] for k, b in bodies.items()}
         if (hints == inputs and hinted == inner) or sure.proved.error:
             return sure
-        found = self._ask(Call(node, hints, graph.info, hinted))
+        found = self._ask(Call(node, hints, info, hinted, graph))
         if found.error:
             notes = (*sure.hinted.notes, ("note", f"{MAY_FAIL}: {found.error}"))
             return _Known(replace(sure.hinted, notes=notes), sure.proved)
@@ -172,6 +239,8 @@ class Facts:
         node = call.node
         infer = self._custom.get(node.full_op) or definition_of(node.dialect).infer
         try:
+            if node.scope is not None and node.references:
+                return _for_any_attributes(call, definition_of(node.dialect).infer)
             return infer(call)
         except InferenceError as error:
             if node.scope is None:
@@ -207,6 +276,19 @@ class ProvedFacts:
 
     def of_node(self, node: int) -> Inferred:
         return self._known(node).proved
+
+
+def _for_any_attributes(call: Call, infer: Infer) -> Inferred:
+    """Each call sets an attribute, so nothing is proved. The op's defaults give a hint."""
+    node, references = call.node, call.node.references
+    plain = replace(node, attrs={k: v for k, v in node.attrs.items() if k not in references})
+    try:
+        found = infer(replace(call, node=plain)).outputs
+    except InferenceError:
+        return Inferred()
+    # Shapes that follow a default axis would mislead, unlike those that are merely handed on.
+    kept = (Fact(f.dtype, f.shape if f.shape == call.input(0).shape else None) for f in found)
+    return Inferred(tuple(kept), proved=())
 
 
 def _split(node: Node, found: Inferred) -> _Known:

@@ -123,15 +123,21 @@ class Draft:
             source, target = self[edge.source], self[edge.target]
             if not edge.carries_data:
                 continue
-            if source.kind is Kind.OUTPUT or edge.source_port >= len(source.outputs):
+            if source.kind in (Kind.OUTPUT, Kind.FUNCTION) or edge.source_port >= len(
+                source.outputs
+            ):
                 raise EditError(f"{source.label} has no output {edge.source_port}")
-            if source.scope is not None and source.scope not in self._enclosing(target.scope):
-                raise EditError(f"{target.label} cannot read {source.label}, which is in a body")
+            if source.scope not in self._visible(target.scope):
+                where = "outside its body" if source.scope is None else "in a body"
+                raise EditError(f"{target.label} cannot read {source.label}, which is {where}")
 
-    def _enclosing(self, scope: Scope | None) -> Iterator[Scope]:
+    def _visible(self, scope: Scope | None) -> Iterator[Scope | None]:
         while scope is not None:
             yield scope
+            if self[scope.owner].isolated:
+                return
             scope = self[scope.owner].scope
+        yield None
 
     def _check_cycles(self, joined: list[Edge]) -> None:
         """A new cycle holds a new edge, and dips no lower than the lowest such edge's reader."""

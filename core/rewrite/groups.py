@@ -55,7 +55,7 @@ class Groups:
         if key is None:
             return None
         self._tracker.reads.update(((self, key), (self, _MEMBER, node)))
-        visible = set(graph.enclosing(graph[node].scope))
+        visible = set(graph.visible(graph[node].scope))
         for place in self._members.get(key, ()):
             if place >= own:
                 break

@@ -11,6 +11,7 @@ from passlens.core.errors import unknown_name
 from passlens.core.graph import Delta, Kind, Node
 from passlens.core.rewrite.edit import Edit
 from passlens.core.rewrite.finding import RuleFinder
+from passlens.core.rewrite.functions import require_every_call
 from passlens.core.rewrite.matcher import Binding, bindings
 from passlens.core.rewrite.outcome import (
     ACTIONABLE,
@@ -119,6 +120,8 @@ class Rule(Pass):
         return outlines(self.pattern)
 
     def may_end_on(self, node: Node) -> bool:
+        if node.kind is Kind.FUNCTION:
+            return False
         ops = self._named_ops
         if node.full_op in ops or ANY_NODE in ops or (ANY_OP in ops and node.kind is Kind.OP):
             return True
@@ -163,6 +166,7 @@ class Rule(Pass):
         try:
             returned = self.function(match, edit)
             delta = edit.delta() or refuse(_why_unchanged(returned))
+            require_every_call(space, root.record, delta)
         except (Exception, SystemExit) as error:
             if not explained and isinstance(error, Stop) and error.verdict is Verdict.NO_MATCH:
                 return None

@@ -20,6 +20,7 @@ from passlens.core.graph import (
     Shape,
     Value,
 )
+from passlens.core.graph.bodies import opsets_at
 from passlens.core.inference.call import Call, Inferred
 from passlens.core.rewrite.outcome import refuse
 from passlens.core.rewrite.tracking import readers_key
@@ -76,18 +77,27 @@ class NodeView:
     @property
     def attrs(self) -> Mapping[str, Any]:
         """The attributes that the file gives; defaults are not filled in."""
+        self._require_fixed(*self.record.attrs)
         return dict(self.record.attrs)
 
     def attr(self, name: str, default: Any = None) -> Any:
+        self._require_fixed(name)
         return self.record.attrs.get(name, default)
+
+    def _require_fixed(self, *names: str) -> None:
+        references = self.record.references if self.record.scope else {}
+        for name in names if references else ():
+            if name in references:
+                refuse(f"each call of the function sets {name} of {self.name}")
 
     def attr_ints(self, name: str) -> tuple[int, ...]:
         """A list attribute, which IR spells as text: "1, 2". Empty if it is not set."""
+        self._require_fixed(name)
         return self.record.attr_ints(name)
 
     @property
     def graph(self) -> GraphView:
-        return GraphView(self._space)
+        return GraphView(self._space, self.record)
 
     @property
     def inputs(self) -> list[ValueView | None]:
@@ -133,8 +143,9 @@ class NodeView:
     @property
     def call(self) -> Call:
         """The node with the facts about its inputs, as inference functions take it."""
+        self._require_fixed(*self.record.attrs)
         facts = [value.fact if value else None for value in self.inputs]
-        return Call(self.record, facts, self._space.graph.info)
+        return Call(self.record, facts, self._space.graph.info, graph=self._space.graph)
 
     def body(self, name: str) -> list[NodeView]:
         """The nodes directly inside one of this node's bodies, its inputs and outputs included."""
@@ -244,10 +255,11 @@ class ValueView:
 class GraphView:
     """The whole graph."""
 
-    __slots__ = ("_space",)
+    __slots__ = ("_seen_from", "_space")
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: Workspace, seen_from: Node | None = None) -> None:
         self._space = space
+        self._seen_from = seen_from
 
     @property
     def info(self) -> ModelInfo:
@@ -264,7 +276,8 @@ class GraphView:
     @property
     def opset(self) -> int:
         """The version of ONNX's standard operators, or 0 if the model uses none."""
-        return self.info.opsets.get("", 0)
+        node = self._seen_from
+        return (opsets_at(self._space.graph, node) if node else self.info.opsets).get("", 0)
 
     @property
     def original_weight_bytes(self) -> int:

@@ -17,7 +17,7 @@ from passlens.core.formats.files import atomic_write
 from passlens.core.graph.storage import Content, chunks
 from passlens.core.trace.fields import DamageError, Fields, integer
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".passlens"
 
 _VERSION, _DOCUMENT, _DATA = "passlens.json", "trace.json", "data.bin"
@@ -60,10 +60,12 @@ class DataSink:
         return [start, self._end - start]
 
 
-def write_archive(path: Path, compose: Callable[[DataSink], dict[str, Any]]) -> None:
+def write_archive(
+    path: Path, compose: Callable[[DataSink], dict[str, Any]], version: int = 1
+) -> None:
     try:
         with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(_VERSION), json.dumps({"format": FORMAT}))
+            archive.writestr(zipfile.ZipInfo(_VERSION), json.dumps({"format": version}))
             with archive.open(zipfile.ZipInfo(_DATA), "w", force_zip64=True) as data:
                 document = compose(DataSink(data))
             content = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
@@ -84,7 +86,7 @@ def _method_for(content: bytes) -> int:
 
 @contextmanager
 def reading(path: Path) -> Iterator[tuple[Fields, memoryview]]:
-    """Gives the document and the data. Damage found within the block names the file."""
+    """Gives the document, with its `format`, and the data. Damage in the block names the file."""
     try:
         yield _read(path)
     except DamageError as error:
@@ -107,9 +109,9 @@ def _read(path: Path) -> tuple[Fields, memoryview]:
             if version > FORMAT:
                 raise TraceError(
                     f"{path} is a trace of format {version}, from a newer passlens; "
-                    f"this one reads format {FORMAT}, so upgrade it"
+                    f"this one reads up to format {FORMAT}, so upgrade it"
                 )
-            document = _parse(_member(archive, _DOCUMENT, size))
+            document = _parse(_member(archive, _DOCUMENT, size), format=version)
             return document, memoryview(_member(archive, _DATA, size))
     except (
         zipfile.BadZipFile,
@@ -142,8 +144,9 @@ def _member(archive: zipfile.ZipFile, name: str, archive_size: int) -> bytes:
         return stream.read(info.file_size + 1)  # unbounded, it would inflate past a false size
 
 
-def _parse(content: bytes) -> Fields:
+def _parse(content: bytes, **more: object) -> Fields:
     try:
-        return Fields(json.loads(content.decode("utf-8-sig")))
+        parsed = json.loads(content.decode("utf-8-sig"))
+        return Fields(parsed | more if isinstance(parsed, dict) else parsed)
     except ValueError as error:
         raise DamageError(f"it holds invalid JSON: {error}") from None

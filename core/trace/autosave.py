@@ -30,8 +30,9 @@ from passlens.core.dialects.registry import DialectError
 from passlens.core.formats.files import atomic_write
 from passlens.core.graph import Delta, Node
 from passlens.core.trace import fields as f
-from passlens.core.trace.archive import DataSink, TraceError, reading, write_archive
+from passlens.core.trace.archive import FORMAT, DataSink, TraceError, reading, write_archive
 from passlens.core.trace.fields import DamageError, Fields
+from passlens.core.trace.migration import Migration, packed_nodes, renumbered
 from passlens.core.trace.opening import read_steps
 from passlens.core.trace.passes import with_stand_ins
 from passlens.core.trace.saving import nodes_before
@@ -128,6 +129,7 @@ class Drafts:
                 _prune(self._root, self._own)
             self._catch_up(work.steps)
             head = {
+                "format": FORMAT,
                 "numbering": self._numbering,
                 "batches": [[batch.name, len(batch.steps)] for batch in self._batches],
                 "position": work.position,
@@ -160,17 +162,27 @@ class Drafts:
             raise TraceError("another session has restored or discarded that work")
         graph = debugger.graph.fork()
         graph.apply(debugger.changes_between(internals(debugger).history.position, 0))
-        tensors, spelled = list(self._new_table().tensors), []
+        spelled: list[object] = []
         try:
             head = _head_in(draft.folder)
-            if head.need("numbering", f.text) != self._numbering:
+            is_packed = head.need("numbering", f.text) != self._numbering
+            start = list(packed_nodes(graph)) if is_packed else self._start
+            if head.need("numbering", f.text) != _numbering_of(start):
                 raise DamageError("another version of passlens wrote it")
+            tensors = TensorTable(tensors_in(start)).tensors
             for name, count in head.need("batches", f.each(lambda pair: f.items(pair, 2))):
                 path = draft.folder / Path(f.text(name)).name
                 with reading(path) as (batch, data):
                     tensors += batch.need("tensors", f.each(TensorReader(path, data)))
                     spelled += batch.need("steps", f.items)[: f.natural(count)]
-            steps = read_steps(spelled, graph, tensors, Record())
+            migration = None
+            if is_packed:  # its new nodes took the ids that functions and bodies now have
+                last, gap = start[-1].id, graph.next_id
+                spelled = [renumbered(s, lambda n: n + gap * (n > last)) for s in spelled]
+                migration = Migration(graph, spelled)
+            elif head.get("format", f.natural, 1) == 1:
+                migration = Migration(graph, spelled)
+            steps = read_steps(spelled, graph, tensors, Record(), migration)
             position = head.need("position", lambda at: f.integer(at, 0, len(steps)))
             pairs = head.need("notes", f.each(lambda pair: f.items(pair, 2)))
             notes = {f.integer(number, 0, len(steps)): f.text(text) for number, text in pairs}
@@ -191,7 +203,7 @@ class Drafts:
 
     @cached_property
     def _numbering(self) -> str:
-        return _digest([(node.id, node.op, node.label, *node.attrs) for node in self._start])
+        return _numbering_of(self._start)
 
     def _new_table(self) -> TensorTable:
         return TensorTable(tensors_in(self._start))
@@ -220,6 +232,10 @@ class Drafts:
             table.keep(before)
             raise
         batches.append(_Batch(name, list(steps[written:]), before))
+
+
+def _numbering_of(nodes: Sequence[Node]) -> str:
+    return _digest([(node.id, node.op, node.label, *node.attrs) for node in nodes])
 
 
 def _lock_in(folder: Path) -> BaseFileLock:

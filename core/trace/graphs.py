@@ -127,6 +127,7 @@ def _spell_node(node: Node, table: TensorTable) -> dict[str, Any]:
         order=node.order,
         data=None if node.data is None else table.number(node.data),
         native=f.spell_binary(node.native),
+        isolated=node.isolated,
     )
 
 
@@ -146,7 +147,10 @@ def _read_node(value: object, tensors: list[Tensor]) -> Node:
         fields.need("order", f.integer),
         fields.get("data", f.entry(tensors), None),
         fields.get("native", f.binary, b""),
+        fields.get("isolated", f.flag, False),
     )
+    if node.kind is Kind.FUNCTION and (node.scope or not node.isolated):
+        raise DamageError(f"the function {node.id} is in a body, or is not isolated")
     if node.kind is not Kind.OP and not node.outputs:
         raise DamageError(f"node {node.id} has no output")
     definition_of(node.dialect).native.check_node(node)

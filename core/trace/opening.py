@@ -13,6 +13,7 @@ from passlens.core.trace import fields as f
 from passlens.core.trace.archive import reading
 from passlens.core.trace.fields import DamageError, Fields
 from passlens.core.trace.graphs import read_graph, read_id
+from passlens.core.trace.migration import FIRST_WITH_BODIES, Migration
 from passlens.core.trace.passes import read_pipeline
 from passlens.core.trace.reference import ReferredModel
 from passlens.core.trace.steps import read_check, read_refusal, read_step
@@ -37,7 +38,11 @@ def open_trace(path: Path, extensions: Extensions, moved: Path | None = None) ->
             positions=dict(document.listed("positions", _read_position)),
         )
         record.notes.put(None, document.get("note", f.text, "") or None)
-        steps = read_steps(document.need("steps", f.items), graph, tensors, record)
+        spelled, migration = document.need("steps", f.items), None
+        if document.need("format", f.natural) < FIRST_WITH_BODIES:
+            migration = Migration(graph, spelled)
+            migration.start()
+        steps = read_steps(spelled, graph, tensors, record, migration)
         opset = record.options.opset
         pipeline = document.need("pipeline", lambda p: read_pipeline(p, steps, extensions, opset))
         position = document.need("position", lambda at: f.integer(at, 0, len(steps)))
@@ -61,13 +66,17 @@ def open_trace(path: Path, extensions: Extensions, moved: Path | None = None) ->
 
 
 def read_steps(
-    spelled: list[object], graph: Graph, tensors: list[Tensor], record: Record
+    spelled: list[object],
+    graph: Graph,
+    tensors: list[Tensor],
+    record: Record,
+    migration: Migration | None,
 ) -> list[Step]:
     """Each is tried on the graph, which ends as it began."""
     steps = []
     for number, value in enumerate(spelled, start=1):
         try:
-            step, fields = read_step(value, graph, tensors), Fields(value)
+            step, fields = read_step(value, graph, tensors, migration), Fields(value)
             record.notes.put(step, fields.get("note", f.text, "") or None)
             record.checks.put(step, fields.get("check", read_check, None))
         except DamageError as error:

@@ -11,6 +11,7 @@ from passlens.core.graph import Delta, Edge, ModelInfo, Node, Tensor
 from passlens.core.trace import fields as f
 from passlens.core.trace.archive import DataSink, write_archive
 from passlens.core.trace.graphs import spell_graph
+from passlens.core.trace.migration import format_for
 from passlens.core.trace.passes import spell_pipeline
 from passlens.core.trace.reference import spell_files
 from passlens.core.trace.steps import spell_check, spell_refusal, spell_step
@@ -74,7 +75,8 @@ def save_trace(parts: Internals, path: Path, embed: bool | None) -> list[str]:
         ]
         return {**document, "tensors": tensors}
 
-    write_archive(path, compose)
+    added = (node for step in history.steps for node in step.delta.added)
+    write_archive(path, compose, format_for([*nodes, *added]))
     notes = sorted({tensor.problem for tensor in table.tensors if tensor.problem})
     if files:
         notes.append(f"the trace refers to {files[0]['path']}, and does not open without it")

@@ -10,6 +10,7 @@ from passlens.core.trace import fields as f
 from passlens.core.trace.fields import DamageError, Fields
 from passlens.core.trace.fitting import apply_checked
 from passlens.core.trace.graphs import read_delta, read_id, spell_delta
+from passlens.core.trace.migration import Migration
 from passlens.core.trace.tensors import TensorTable
 from passlens.core.trace.values import read_value, spell_value
 
@@ -34,7 +35,9 @@ def spell_step(step: Step, table: TensorTable) -> dict[str, Any]:
     return {"pass": step.pass_name, **spelled}
 
 
-def read_step(value: object, graph: Graph, tensors: list[Tensor]) -> Step:
+def read_step(
+    value: object, graph: Graph, tensors: list[Tensor], migration: Migration | None
+) -> Step:
     """Read the step that comes next on this graph, and apply it."""
     fields = Fields(value)
     delta = fields.get("delta", lambda delta: read_delta(delta, graph, tensors), Delta())
@@ -45,7 +48,10 @@ def read_step(value: object, graph: Graph, tensors: list[Tensor]) -> Step:
     status = fields.need("status", f.member(Status))
     if status is Status.REFUSED or bool(delta) != (status is Status.APPLIED):
         raise DamageError("its status does not agree with its delta")
-    apply_checked(graph, delta)
+    if migration is None:
+        apply_checked(graph, delta)
+    else:
+        delta = migration.step(delta)
     return Step(
         fields.need("pass", f.text),
         status,

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import dataclass, replace
 
-from passlens.core.graph import CONTROL, Edge, Fact, Graph, Kind, Node, Output, Value
+from passlens.core.graph import CONTROL, Edge, Fact, Graph, Kind, Node, Output, Scope, Value
+from passlens.core.graph.bodies import opsets_at, with_bodies
 from passlens.core.graph.ends import input_node, output_node
+from passlens.core.inference.functions import as_first_called, reachable
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,16 +19,9 @@ class Cutout:
     inputs: dict[int, Value]
 
 
-def with_bodies(graph: Graph, nodes: Collection[int]) -> list[int]:
-    family = list(nodes)
-    for node in family:
-        family += graph.owned_by(node)
-    return list(dict.fromkeys(family))
-
-
 def reads(graph: Graph, node: int) -> list[Value]:
     """The tensors that a node needs from outside itself, those that its bodies read included."""
-    if not graph.owned_by(node):
+    if not graph.owned_by(node) or graph[node].isolated:
         return [value for value in graph.inputs(node) if value]
     family = dict.fromkeys(with_bodies(graph, [node]))
     return [v for member in family for v in graph.inputs(member) if v and v.node not in family]
@@ -42,12 +37,13 @@ def cut_out(
     """Copy the nodes and the constants that they read, unless those are `fed`.
 
     `fact` gives the types of the inputs. A node that is taken out of a body comes to the top level.
+    The functions that the nodes call come along.
     """
     dialect, members = graph.info.format, set(with_bodies(graph, nodes))
     wanted = [*(value for node in members for value in graph.inputs(node) if value), *outputs]
     constants = (value for value in wanted if graph[value.node].kind is Kind.CONSTANT)
     members.update(value.node for value in constants if value not in fed)
-    records = [_lifted(graph[node], members) for node in sorted(members)]
+    records = [_lifted(as_first_called(graph, graph[node]), members) for node in sorted(members)]
     edges = []
     sources: dict[Value, Value] = {}
     for value in sorted({value for value in wanted if value.node not in members}):
@@ -68,7 +64,15 @@ def cut_out(
         taken.add(name)
         records.append(output_node(at, dialect, name, Output(name)))
         edges.append(Edge(*sources.get(value, value), at, 0))
-    return Cutout(Graph(graph.info, records, edges), {s.node: v for v, s in sources.items()})
+    info, shift = graph.info, graph.next_id + len(sources) + len(outputs)
+    for node in with_bodies(graph, reachable(graph, nodes)):  # as copies, for some may be lifted
+        scope = graph[node].scope
+        scope = scope and Scope(scope.owner + shift, scope.name)
+        records.append(replace(graph[node], id=node + shift, scope=scope))
+        edges += (Edge(e.source + shift, e[1], node + shift, e[3]) for e in graph.in_edges(node))
+    if nodes and (opsets := opsets_at(graph, graph[min(nodes)])) != info.opsets:
+        info = replace(info, opsets=opsets)
+    return Cutout(Graph(info, records, edges), {s.node: v for v, s in sources.items()})
 
 
 def _lifted(node: Node, members: Collection[int]) -> Node:

@@ -9,8 +9,10 @@ import numpy as np
 
 from passlens.core.dialects import definition_of
 from passlens.core.graph import Fact, Graph, Kind, Node, Value
+from passlens.core.graph.bodies import with_bodies
 from passlens.core.graph.ends import model_outputs
 from passlens.core.inference.facts import Facts
+from passlens.core.inference.functions import callees
 from passlens.core.verify.compare import is_float
 from passlens.core.verify.engines import Cause, Data, Failure
 from passlens.core.verify.evaluation import Evaluator, Results, size_of
@@ -30,6 +32,7 @@ class Recording:
         self._evaluator = evaluator
         self._settings = settings
         self._kept: OrderedDict[Value, Results] = OrderedDict()
+        self._entered: set[int] = set()
         self.nbytes = 0
         self.inputs: dict[Value, Results] = {}
         self._choose_inputs()
@@ -51,8 +54,17 @@ class Recording:
             node = stack.pop()
             for port in range(len(node.outputs)):
                 self._drop(Value(node.id, port))
+            for callee in callees(self._graph, node):  # its tensors may be those of this call
+                inside = set(with_bodies(self._graph, [self._graph.functions[callee.name]])[1:])
+                inside = {
+                    each for each in inside - seen if self._graph[each].kind is not Kind.OUTPUT
+                }
+                seen |= inside
+                stack += (self._graph[each] for each in inside)
             if downstream and node.id in self._graph:
                 later = {*self._graph.successors(node.id), *self._graph.owned_by(node.id)} - seen
+                if node.kind is Kind.FUNCTION:
+                    later |= set(self._facts.calls.of(node)) - seen
                 seen |= later
                 stack += (self._graph[each] for each in later)
 
@@ -65,7 +77,9 @@ class Recording:
             return self._kept[value]
         node = self._graph[value.node]
         if node.kind is Kind.INPUT and node.scope is not None:
-            return self._body_input(node, self._graph[node.scope.owner])
+            owner = self._graph[node.scope.owner]
+            find = self._argument if owner.kind is Kind.FUNCTION else self._body_input
+            return find(node, owner)
         return self.inputs.get(value)
 
     def _choose_inputs(self) -> None:
@@ -94,6 +108,22 @@ class Recording:
                 if chosen[sample] is first[sample]:
                     exhausted.add(sample)
 
+    def _argument(self, node: Node, function: Node) -> Results | None:
+        """The first sample is from the first call, and the second from the last."""
+        graph, calls = self._graph, self._facts.calls
+        direct = [call for call in calls.of(function) if not graph.function_around(graph[call])]
+        if not (chosen := direct or calls.of(function)) or function.id in self._entered:
+            return None
+        ends = [min(chosen), *[max(chosen)] * (SAMPLES - 1)]
+        sources = [value for call in ends if (value := calls.argument(call, function, node))]
+        if len(sources) < SAMPLES:
+            return None
+        self._entered.add(function.id)
+        try:
+            return tuple(results[sample] for sample, results in enumerate(self(sources)))
+        finally:
+            self._entered.discard(function.id)
+
     def _body_input(self, node: Node, owner: Node) -> Results | None:
         """The first sample is the first iteration. The second has other floats."""
         graph = self._graph
@@ -101,16 +131,22 @@ class Recording:
         at = [n.id for n in siblings if n.kind is Kind.INPUT and n.scope == node.scope].index(
             node.id
         )
-        first = definition_of(owner.dialect).runtime.body_input(graph, owner, at)
+        first = definition_of(owner.dialect).runtime.body_input(graph, node, owner, at)
         if first is None:
             return None
         if first.source is None:
-            ones = [1] * len(self._facts(Value(node.id)).shape or ())
-            return tuple(np.full(ones, s if first.counts else True) for s in range(SAMPLES))
+            fact = self._facts(Value(node.id))
+            ones = [1] * len(fact.shape or ())
+            return tuple(
+                np.full(ones, s if first.counts else True, fact.dtype) for s in range(SAMPLES)
+            )
         results: list[Data | Failure] = []
         for sample, data in enumerate(self([first.source])[0]):
             if isinstance(data, np.ndarray) and first.axis is not None:
-                data = np.asarray(np.take(data, 0, first.axis)) if data.size else None
+                taken = 0 if first.part is None else np.arange(first.part)
+                data = (
+                    np.asarray(np.take(data, taken, first.axis, mode="clip")) if data.size else None
+                )
             elif isinstance(data, np.ndarray) and sample and is_float(data.dtype):
                 like = Fact.of(data.dtype, data.shape)
                 data = Generator(RECIPES[sample][0], sample, {}).tensor(like, node.label)

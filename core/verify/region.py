@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from passlens.core.graph import Delta, Fact, Graph, Kind, Value
+from passlens.core.inference.functions import reachable
 from passlens.core.verify.cutout import Cutout, cut_out, reads
 
 
@@ -39,6 +40,8 @@ def region_of(graph: Graph, delta: Delta, involved: Collection[int]) -> Region:
     # A node that gains or loses an input has changed, so it is its outputs that must agree.
     lopsided = (target for target, _ in was.keys() ^ now.keys())
     members |= {node for node in lopsided if node in graph and graph[node].kind is Kind.OP}
+    calls = _redefined_calls(graph, delta)
+    members |= calls
     graph.apply(delta)
     try:
         pairs = dict.fromkeys(
@@ -46,7 +49,9 @@ def region_of(graph: Graph, delta: Delta, involved: Collection[int]) -> Region:
             for port, value in now.items()
             if port in was and port[0] not in members
         )
-        pairs |= dict.fromkeys((value, value) for value in _kept_outputs(graph, delta, members))
+        pairs |= dict.fromkeys(
+            (value, value) for value in _kept_outputs(graph, delta, members, calls)
+        )
         after = _side(graph, members, [new for _, new in pairs])
     finally:
         graph.apply(delta.inverse())
@@ -57,11 +62,21 @@ def region_of(graph: Graph, delta: Delta, involved: Collection[int]) -> Region:
     )
 
 
-def _kept_outputs(graph: Graph, delta: Delta, members: set[int]) -> list[Value]:
+def _redefined_calls(graph: Graph, delta: Delta) -> set[int]:
+    """A function that changes as a whole, as in its defaults, shows that only in its calls."""
+    new = (*delta.added, *(node for _, node in delta.changed))
+    names = {node.name for node in new if node.kind is Kind.FUNCTION}
+    if not (functions := {graph.functions[name] for name in names & graph.functions.keys()}):
+        return set()
+    main = (node.id for node in graph.of_kind(Kind.OP) if not graph.function_around(node))
+    return {node for node in main if functions.intersection(reachable(graph, [node]))}
+
+
+def _kept_outputs(graph: Graph, delta: Delta, members: set[int], calls: set[int]) -> list[Value]:
     """The tensors that stay, that the change may reach, and that the rest goes on reading."""
     added, fresh = {node.id for node in delta.added}, set(delta.added_edges)
     constants = {node.id for node, _ in delta.changed if node.kind is Kind.CONSTANT}
-    touched = delta.touched & (members | constants)
+    touched = delta.touched & (members | constants) | calls
     reached = sorted(node for node in touched if node in graph)
     seen = set(reached)
     values: dict[Value, None] = {}

@@ -12,15 +12,15 @@ from tests.core.extremes import SHAPES, WRITERS
 from tests.onnx_models import model_from_text
 
 
-def open_run_save(path):
-    debugger = passlens.load(path, outputs=["y"])
+def open_run_save(path, **options):
+    debugger = passlens.load(path, outputs=["y"], **options)
     assert debugger.faults() == []
     assert all(step.status == "applied" for step in debugger.run())
     debugger.save(path.with_stem("saved"))
     return debugger
 
 
-def cost(path):
+def cost(path, **options):
     """How many calls it takes, and how deep they nest."""
     calls = depth = deepest = 0
 
@@ -34,7 +34,7 @@ def cost(path):
 
     sys.setprofile(count)
     try:
-        open_run_save(path)
+        open_run_save(path, **options)
     finally:
         sys.setprofile(None)
     return calls, deepest
@@ -53,6 +53,24 @@ def test_four_times_the_nodes_take_four_times_the_work(shape, suffix, tmp_path):
     assert many < 4.2 * few
     assert deep <= shallow + 5
     assert passlens.load(path.with_stem("saved")).faults() == []
+
+
+@pytest.mark.parametrize("passes", [["default"], ["default", "inline-functions"]])
+@pytest.mark.parametrize("shared", [False, True])
+def test_ten_times_the_functions_or_calls_take_ten_times_the_work(shared, passes, tmp_path):
+    path, costs = tmp_path / "model.onnx", []
+    for size in (2, 20, 200):
+        names = [f"F{0 if shared else at}" for at in range(size)]
+        calls = (f"c{at} = my.{f}(t{at}) t{at + 1} = Identity(c{at})" for at, f in enumerate(names))
+        functions = (
+            f'<domain: "my", opset_import: ["" : 18]> {f} (a) => (z) {{b = Identity(a) z = Abs(b)}}'
+            for f in dict.fromkeys(names)
+        )
+        text = f"""<ir_version: 8, opset_import: ["" : 18, "my" : 1]>
+            g (float[N,4] t0) => (float[N,4] y) {{ {" ".join(calls)} y = Neg(t{size}) }}"""
+        onnx.save(model_from_text(text + " ".join(functions)), path)
+        costs.append(cost(path, passes=passes)[0])
+    assert costs[2] <= 10 * costs[1]
 
 
 def test_weights_outlast_a_file_that_is_written_over_in_place(tmp_path):

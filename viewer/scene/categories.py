@@ -58,4 +58,4 @@ _BY_OP = {op.casefold(): category for category, ops in _OPS.items() for op in op
 def category_of(node: Node) -> Category:
     if node.kind is Kind.OP:
         return _BY_OP.get(node.op.casefold(), Category.OTHER)
-    return Category(node.kind.value)
+    return Category.CONTROL if node.kind is Kind.FUNCTION else Category(node.kind.value)

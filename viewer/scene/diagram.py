@@ -28,7 +28,7 @@ _MAX_CONTROL_LINKS = 8  # a frozen TensorFlow 2 graph has a NoOp that waits on e
 class Stroke(StrEnum):
     DATA = "data"
     CONTROL = "control"
-    BODY = "body"  # from a body's result to the If or Loop
+    BODY = "body"  # from a body's result to the If, loop or function
     LOOP = "loop"  # back to the top of a TensorFlow 1 loop
 
 
@@ -113,7 +113,7 @@ class Diagram:
 
     def box(self, node_id: int) -> Box:
         node = self._graph[node_id]
-        lines, links = attribute_rows(node), []
+        lines, links = [] if node.isolated else attribute_rows(node), []
         edges = sorted(self._graph.in_edges(node_id), key=_port_order)
         if (controls := sum(edge.target_port == CONTROL for edge in edges)) > _MAX_CONTROL_LINKS:
             lines.insert(0, f"waits on {controls:,} nodes")
@@ -156,4 +156,6 @@ def _title(node: Node) -> str:
     if node.kind is Kind.CONSTANT:
         return shorten(constant_text(node), _MAX_CHARACTERS)
     name = shorten_name(node.label, _MAX_CHARACTERS)
+    if node.kind is Kind.FUNCTION:
+        return f"function {name}"
     return f"missing: {name}" if node.kind is Kind.MISSING else name

@@ -1,4 +1,4 @@
-"""The picture in which folded nests are single boxes, and open calls show their bodies."""
+"""The picture in which folded nests are single boxes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from passlens.core.graph import Delta, Edge, Graph, Node, Value
-from passlens.viewer.scene.calls import body_boxes, call_of, result_links
 from passlens.viewer.scene.captions import shorten_name
 from passlens.viewer.scene.categories import Category
 from passlens.viewer.scene.diagram import Box, Diagram, Link
@@ -20,7 +19,7 @@ _MAX_TITLE_CHARACTERS = 30
 
 def carried(value: Value) -> Value:
     """The node's output that a link carries. A nest's ports number those of all its nodes."""
-    is_nest = value.node >= FIRST_NEST and call_of(value.node) is None
+    is_nest = value.node >= FIRST_NEST
     return Value(*divmod(value.port, PORTS_PER_NODE)) if is_nest else value
 
 
@@ -66,19 +65,11 @@ class FoldedDiagram(Diagram):
         return super().boxes(node for node in nodes if self.home(node.id) == node.id)
 
     def tensors(self, node: Node) -> list[Box]:
-        if self.home(node.id) != node.id:
-            return []
-        if (body := self._folds.calls.get(node.id)) is None:
-            return self._inner.tensors(node)
-        edges = (e for e in self._graph.in_edges(node.id) if not self.is_folded(e.source))
-        arguments = {edge.target_port: self.link(edge) for edge in edges}
-        return [*self._inner.tensors(node), *body_boxes(node, body, arguments)]
+        return self._inner.tensors(node) if self.home(node.id) == node.id else []
 
     def box(self, node_id: int) -> Box:
         box = super().box(node_id)
-        if (body := self._folds.calls.get(node_id)) is None:
-            return replace(box, links=tuple(dict.fromkeys(box.links)))
-        return replace(box, links=result_links(self._graph[node_id], body))
+        return replace(box, links=tuple(dict.fromkeys(box.links)))
 
     def link(self, edge: Edge) -> Link:
         link = self._inner.link(edge)
@@ -118,7 +109,7 @@ def heirs(folds: Folds, former: Sheet, sheet: Sheet) -> dict[int, int]:
     found = {}
     for box in former.placed.keys() - sheet.placed.keys():
         cover = folds.cover(folds.around(box))
-        heir = cover.id if cover else first.get(box, call_of(box))
+        heir = cover.id if cover else first.get(box)
         if heir in sheet.placed:
             found[box] = heir
     return found

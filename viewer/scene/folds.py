@@ -1,12 +1,11 @@
-"""Which scopes and bodies are drawn as one box, and which calls are drawn open."""
+"""Which scopes and bodies are drawn as one box."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 from passlens.core.debugger import Debugger, internals
-from passlens.core.graph import Graph
-from passlens.viewer.scene.calls import call_of, function_body
+from passlens.core.inference.functions import callees
 from passlens.viewer.scene.nesting import Nest, Nesting
 
 
@@ -19,14 +18,12 @@ class Folds:
         self._followed = 0
         self._stale: set[Nest] = set()
         self.folded: set[Nest] = set()
-        self.calls: dict[int, Graph] = {}
-        """The body of each open call."""
         self.depth: int | None = None
         """The level that everything was last folded to."""
         self.version = 0
 
     def __bool__(self) -> bool:
-        return bool(self.folded or self.calls)
+        return bool(self.folded)
 
     @property
     def nesting(self) -> Nesting:
@@ -56,11 +53,10 @@ class Folds:
         return cover.id if cover else node
 
     def around(self, box: int) -> Nest | None:
-        """The nest in which a node, a nest or a box of a function's body lies directly."""
+        """The nest in which a node or a nest lies directly."""
         if nest := self.nesting.nests.get(box):
             return nest.parent
-        call = call_of(box)
-        return self.nesting.nest_of(box if call is None else call)
+        return self.nesting.nest_of(box)
 
     def take_stale(self) -> set[Nest]:
         """The folded nests whose contents have changed since the last call."""
@@ -93,27 +89,23 @@ class Folds:
         return nest
 
     def switch(self, box: int) -> bool:
-        """Open a folded box, or open or fold a call or a node's bodies. False if it is none."""
+        """Open a folded box, or open or fold the bodies that a node owns or calls. Else False."""
         graph = self._debugger.graph
         if nest := self.nest(box):
             self.folded.remove(nest)
-        elif box in self.calls:
-            del self.calls[box]
         elif box not in graph:
             return False
         elif graph.owned_by(box) and (beside := self.around(box)):
             bodies = {n for n in beside.children.values() if n.body and n.body.owner == box}
             self.folded = self.folded - bodies if self.folded & bodies else self.folded | bodies
-        elif (body := function_body(graph, graph[box])) is not None:
-            self.calls[box] = body
+        elif called := {graph.functions[callee.name] for callee in callees(graph, graph[box])}:
+            nests = self.nesting.root.children.values()
+            bodies = {nest for nest in nests if nest.body and nest.body.owner in called}
+            self.folded = self.folded - bodies if self.folded & bodies else self.folded | bodies
         else:
             return False
         self.version += 1
         return True
-
-    def close_calls(self) -> None:
-        self.version += bool(self.calls)
-        self.calls = {}
 
     def expose(self, nodes: Iterable[int]) -> None:
         """Open all that hides these nodes."""

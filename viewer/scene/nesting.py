@@ -133,8 +133,9 @@ class Nesting:
         nest = self.root
         for each in reversed(owners):
             if each.scope is not None:
-                owner = self._graph[each.scope.owner].label
-                nest = self._child(nest, each.scope, f"{owner}/{each.scope.name}")
+                owner = self._graph[each.scope.owner]
+                inner = "body" if owner.kind is Kind.FUNCTION else each.scope.name
+                nest = self._child(nest, each.scope, f"{owner.label}/{inner}")
             names = scopes_in(each.label) if each.kind in (Kind.OP, Kind.CONSTANT) else []
             for depth, name in enumerate(names, 1):
                 nest = nest.children.get(name) or self._child(nest, name, "/".join(names[:depth]))

@@ -13,6 +13,7 @@ from passlens.core.dialects.onnx.formats import OnnxFormat
 if TYPE_CHECKING:
     from passlens.core.dialects.builder import Builder
     from passlens.core.dialects.catalogue import Catalogue
+    from passlens.core.dialects.functions import Functions
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.own_passes import OwnPasses
     from passlens.core.dialects.runtime import Runtime
@@ -37,6 +38,12 @@ class Onnx(DialectDefinition):
         from passlens.core.dialects.onnx.ops import OPS
 
         return OPS
+
+    @cached_property
+    def functions(self) -> Functions:
+        from passlens.core.dialects.onnx.functions import OnnxFunctions
+
+        return OnnxFunctions()
 
     def infer(self, call: Call) -> Inferred:
         from passlens.core.dialects.onnx.inference.dispatch import infer

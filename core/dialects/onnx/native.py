@@ -14,7 +14,7 @@ from passlens.core.dialects.native import (
     message_type,
     parse_message,
 )
-from passlens.core.graph import ModelInfo, Node, Opaque, Tensor
+from passlens.core.graph import Kind, ModelInfo, Node, Opaque, Tensor
 from passlens.core.trace.fields import DamageError, Fields
 
 if TYPE_CHECKING:
@@ -30,8 +30,11 @@ class OnnxData(NativeData):
     def check_node(self, node: Node) -> None:
         import onnx
 
-        is_sparse = node.op == "SparseInitializer"
-        parse_message(onnx.SparseTensorProto if is_sparse else onnx.NodeProto, node.native)
+        if node.kind is Kind.FUNCTION:
+            parse_message(onnx.FunctionProto, node.native)
+        else:
+            is_sparse = node.op == "SparseInitializer"
+            parse_message(onnx.SparseTensorProto if is_sparse else onnx.NodeProto, node.native)
         for value in node.attrs.values():
             if isinstance(value, Opaque):
                 parse_message(onnx.AttributeProto, value.data)

@@ -13,7 +13,7 @@ class OnnxRuntime(Runtime):
     def __init__(self) -> None:
         super().__init__(engine=OnnxEngine)
 
-    def body_input(self, graph: Graph, owner: Node, position: int) -> BodyInput | None:
+    def body_input(self, graph: Graph, node: Node, owner: Node, position: int) -> BodyInput | None:
         if owner.full_op == "Loop" and position < 2:
             return BodyInput(counts=position == 0)
         sources = graph.inputs(owner.id)

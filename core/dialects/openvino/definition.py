@@ -13,6 +13,7 @@ from passlens.core.dialects.openvino.formats import IrFormat
 if TYPE_CHECKING:
     from passlens.core.dialects.builder import Builder
     from passlens.core.dialects.catalogue import Catalogue
+    from passlens.core.dialects.functions import Functions
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
@@ -38,6 +39,12 @@ class OpenVino(DialectDefinition):
         from passlens.core.dialects.openvino.ops import OPS
 
         return OPS
+
+    @cached_property
+    def functions(self) -> Functions:
+        from passlens.core.dialects.openvino.functions import IrBodies
+
+        return IrBodies()
 
     def infer(self, call: Call) -> Inferred:
         from passlens.core.dialects.openvino.inference import infer

@@ -11,14 +11,12 @@ from xml.etree.ElementTree import ParseError
 from passlens.core.dialects.native import NativeData, Span
 from passlens.core.dialects.openvino.files.parsing import thaw
 from passlens.core.dialects.openvino.files.weights import Stored, WeightsFile
-from passlens.core.graph import Kind, ModelInfo, Node, Tensor
+from passlens.core.graph import Kind, ModelInfo, Node, Opaque, Tensor
 from passlens.core.trace import fields as f
 from passlens.core.trace.fields import DamageError, Fields
 
 if TYPE_CHECKING:
     from passlens.core.trace.archive import DataSink
-
-_NOT_BODY = ("data", "input", "output", "rt_info")
 
 
 class OpenVinoData(NativeData):
@@ -27,22 +25,13 @@ class OpenVinoData(NativeData):
 
     def check_node(self, node: Node) -> None:
         _check_xml(node.native)
+        for value in node.attrs.values():
+            _check_xml(value.data if isinstance(value, Opaque) else b"")
         for output in node.outputs:
             if node.kind is not Kind.OUTPUT:
                 _check_xml(output.native)
             elif output.native.decode(errors="ignore").encode() != output.native:
                 raise DamageError("an output's names are not UTF-8")
-
-    def significant_native(self, node: Node) -> Hashable:
-        """IR keeps a body inside its layer. Its weights are among the node's attributes."""
-        if b"body" not in node.native:
-            return ()
-        parts = (part for part in thaw(node.native) if part.tag not in _NOT_BODY)
-        return tuple(
-            (each.tag, *sorted(i for i in each.items() if i[0] not in ("name", "names", "offset")))
-            for part in parts
-            for each in part.iter()
-        )
 
     def owns(self, origin: object) -> bool:
         return isinstance(origin, Stored)

@@ -8,12 +8,26 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from passlens.core.dialects.kernels import Kernel
+from passlens.core.dialects.openvino.files.parsing import thaw
+from passlens.core.dialects.openvino.files.port_maps import maps_of
 from passlens.core.dialects.openvino.inference.opsets import why_undefined
 from passlens.core.dialects.openvino.kernels import KERNELS, KERNELS_IN_GRAPHDEF
 from passlens.core.dialects.optional_engine import OptionalEngine
-from passlens.core.dialects.runtime import Runtime
+from passlens.core.dialects.runtime import BodyInput, Runtime
 from passlens.core.formats import write_model
-from passlens.core.graph import Array, Dialect, Fact, Graph, Kind, ModelInfo, Node, Tensor, Value
+from passlens.core.graph import (
+    Array,
+    Dialect,
+    Fact,
+    Graph,
+    Kind,
+    ModelInfo,
+    Node,
+    Opaque,
+    Tensor,
+    Value,
+)
+from passlens.core.graph.bodies import with_bodies
 from passlens.core.process.child import Child
 from passlens.core.verify.cutout import cut_out
 
@@ -24,6 +38,22 @@ class OpenVinoRuntime(Runtime):
 
     def kernel(self, node: Node, info: ModelInfo) -> Kernel | None:
         return (KERNELS_IN_GRAPHDEF if info.format is Dialect.TENSORFLOW else KERNELS).get(node.op)
+
+    def body_input(self, graph: Graph, node: Node, owner: Node, position: int) -> BodyInput | None:
+        held = owner.attrs.get(maps_of(node.scope.name if node.scope else "")[0])
+        ports = (port.get("id") for port in thaw(owner.native).iterfind("input/port"))
+        sources = dict(zip(ports, graph.inputs(owner.id), strict=False))
+        for entry in thaw(held.data).iterfind("input") if isinstance(held, Opaque) else ():
+            if entry.get("internal_layer_id") != f"in{position}":
+                continue
+            source, axis = sources.get(entry.get("external_port_id")), entry.get("axis", "")
+            if source is None:
+                return BodyInput(counts=True) if entry.get("purpose") else None
+            if not axis.removeprefix("-").isdecimal():
+                return BodyInput(source)
+            part = entry.get("part_size", "")
+            return BodyInput(source, int(axis), part=int(part) if part.isdecimal() else 1)
+        return None
 
     def why_undefined(self, node: Node) -> str:
         return why_undefined(node.op, node.version) or ""
@@ -38,15 +68,17 @@ class OpenVinoEngine(OptionalEngine):
         """Integer vectors become constants, since many layers insist on constant axes or sizes."""
         arrays = dict(zip(filter(None, graph.inputs(node.id)), inputs, strict=True))
         edges = [edge for edge in graph.in_edges(node.id) if edge.carries_data]
-        sources = {value: Value(node.id + 1 + at) for at, value in enumerate(arrays)}
+        sources = {value: Value(graph.next_id + at) for at, value in enumerate(arrays)}
         records = [
             _source(sources[value].node, array, graph[value.node].kind is Kind.CONSTANT)
             for value, array in arrays.items()
         ]
+        family = with_bodies(graph, [node.id])
+        inner = [e for member in family for e in graph.in_edges(member) if graph[e.source].scope]
         alone = Graph(
             ModelInfo(Dialect.OPENVINO),
-            [replace(node, order=1), *records],
-            [edge._replace(source=sources[edge.value].node, source_port=0) for edge in edges],
+            [replace(node, order=1), *map(graph.__getitem__, family[1:]), *records],
+            [*inner, *(e._replace(source=sources[e.value].node, source_port=0) for e in edges)],
         )
         given = {sources[value]: array for value, array in arrays.items()}
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.builder import Builder
     from passlens.core.dialects.catalogue import Catalogue
     from passlens.core.dialects.control_flow import ControlFlow
+    from passlens.core.dialects.functions import Functions
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.own_passes import OwnPasses
     from passlens.core.dialects.runtime import Runtime
@@ -46,6 +47,12 @@ class TensorFlow(DialectDefinition):
         from passlens.core.dialects.tensorflow.passes.order import ORDER
 
         return OwnPasses(ORDER)
+
+    @cached_property
+    def functions(self) -> Functions:
+        from passlens.core.dialects.tensorflow.functions import TensorFlowFunctions
+
+        return TensorFlowFunctions()
 
     def infer(self, call: Call) -> Inferred:
         from passlens.core.dialects.tensorflow.inference.dispatch import infer

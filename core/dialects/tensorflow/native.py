@@ -13,7 +13,7 @@ from passlens.core.dialects.native import (
     message_type,
     parse_message,
 )
-from passlens.core.graph import ModelInfo, Node, Opaque, Tensor
+from passlens.core.graph import Kind, ModelInfo, Node, Opaque, Tensor
 from passlens.core.trace.fields import Fields
 
 if TYPE_CHECKING:
@@ -29,9 +29,12 @@ class TensorFlowData(NativeData):
         parse_message(GraphDef, info.native)
 
     def check_node(self, node: Node) -> None:
-        from tensorboard.compat.proto import attr_value_pb2, node_def_pb2
+        from tensorboard.compat.proto import attr_value_pb2, function_pb2, node_def_pb2
 
-        parse_message(node_def_pb2.NodeDef, node.native)
+        is_function = node.kind is Kind.FUNCTION
+        parse_message(
+            function_pb2.FunctionDef if is_function else node_def_pb2.NodeDef, node.native
+        )
         for value in node.attrs.values():
             if isinstance(value, Opaque):
                 parse_message(attr_value_pb2.AttrValue, value.data)

@@ -8,6 +8,7 @@ from pathlib import Path
 from passlens.core.dialects.optional_engine import OptionalEngine
 from passlens.core.dialects.runtime import Runtime
 from passlens.core.dialects.tensorflow.files.attributes import encode_attribute
+from passlens.core.dialects.tensorflow.files.writer import library_of
 from passlens.core.dialects.tensorflow.kernels import KERNELS, RANDOM_KERNELS
 from passlens.core.graph import Array, Dialect, Graph, Node
 from passlens.core.process.child import Child
@@ -21,7 +22,7 @@ class TensorFlowEngine(OptionalEngine):
 
     def ask(self, graph: Graph, node: Node, inputs: Sequence[Array]) -> list[Array]:
         attrs = {key: encode_attribute(v).SerializeToString() for key, v in node.attrs.items()}
-        library = graph.info.native if graph.info.format is Dialect.TENSORFLOW else b""
+        library = library_of(graph) if graph.info.format is Dialect.TENSORFLOW else b""
         return list(self.child.ask(node.op, attrs, inputs, library, seed_for(node.order)))
 
 

@@ -45,6 +45,8 @@ class Interpreter:
                 return Failure(Cause.CRASHED, "the run was stopped")
             if time.monotonic() > deadline:
                 return Failure(Cause.CRASHED, f"the run did not finish in {self._timeout:g} s")
+            if node.scope is not None or node.kind is Kind.FUNCTION:
+                continue  # it runs as part of its owner, or of a call
             if node.kind is Kind.OP:
                 sources = [value for value in graph.inputs(node.id) if value]
                 if not all(value in live for value in sources):

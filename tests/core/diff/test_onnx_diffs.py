@@ -120,7 +120,7 @@ def test_functions():
     assert len(sound_steps(before, model("a = Relu(x) b = Sin(a) y = Relu(b)"))) == 2
     after = with_function("a = own.f(x) b = Sin(a) y = own.f(b)", "Abs")
     found = passlens.diff(before, after, verify=True)
-    assert (found.changed, found.first_difference) == (("a", "y"), "a")
+    assert (found.removed, found.added, found.first_difference) == (("q",), ("q",), "q")
 
 
 @pytest.mark.parametrize(

@@ -110,18 +110,16 @@ def test_a_step_in_an_open_scope_moves_nothing(session):
     assert spots(session.scene.sheet).items() < before.items()
 
 
-def test_bodies_fold_and_a_call_opens(tmp_path):
+def test_bodies_fold_and_so_does_the_function_of_a_call(tmp_path):
     (tmp_path / "m.onnxtxt").write_text(HEADER.replace("18]", '18, "local" : 1]') + NESTED)
     session = session_on(tmp_path / "m.onnxtxt")
     plain = boxes(session)
     act(session, "switch-box", plain["choice"].id)
     assert folded(session) == {"choice/then_branch": "2 nodes", "choice/else_branch": "1 node"}
+    assert plain["u"].title == "LeakyRelu"
     act(session, "switch-box", plain["call"].id)
-    opened = boxes(session)
-    assert opened["u"].title == "LeakyRelu"
-    assert [link.source for link in opened["v"].links] == [plain["x"].id]
-    act(session, "pick-box", opened["u"].id)
-    assert session.selected == plain["call"].id
+    assert "u" not in boxes(session)
+    assert len(folded(session)) == 3
     show(session)
     assert "▸ then_branch" in graph_svg(session.scene)
     act(session, "unfold-all")

@@ -6,7 +6,6 @@ from functools import partial
 
 from passlens.core.errors import UsageError
 from passlens.viewer.features.canvas.actions import select
-from passlens.viewer.scene.calls import call_of
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.messages import Dialog, Notice
 from passlens.viewer.session.session import Session
@@ -17,10 +16,9 @@ OP_COUNTS_DIALOG = Dialog("Op counts")
 
 
 def pick_box(session: Session, text: str) -> None:
-    """Select a folded box, or for a box in a function's body, the call."""
-    call = call_of(int(text))
-    select(session, "" if call is None else str(call))
-    session.look(picked_box=int(text) if call is None else None)
+    """Select a folded box."""
+    select(session, "")
+    session.look(picked_box=int(text))
 
 
 def switch_box(session: Session, text: str) -> None:
@@ -49,9 +47,7 @@ def fold_scope(session: Session, _: str) -> None:
 def fold_to(depth: int | None, session: Session, _: str) -> None:
     folds = session.scene.folds
     folds.fold_to(depth)
-    if depth is None:
-        folds.close_calls()
-    elif not folds.folded:
+    if depth is not None and not folds.folded:
         deepest = max(folds.levels().values(), default=0)
         why = f"Scopes go only {deepest} deep here." if deepest else "These names have no scopes."
         session.notice = Notice(f"Nothing to fold. {why}")

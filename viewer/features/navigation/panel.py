@@ -5,10 +5,10 @@ from collections import Counter
 from dash import html
 
 from passlens.core.graph import Kind
+from passlens.core.inference.functions import callees
 from passlens.viewer.features.navigation.actions import DEPTHS, OP_COUNTS_DIALOG
 from passlens.viewer.features.navigation.op_counts import chart
 from passlens.viewer.features.status.state import counted
-from passlens.viewer.scene.calls import function_of
 from passlens.viewer.scene.nesting import Nest
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, sends
@@ -27,7 +27,7 @@ def render(session: Session) -> html.Div:
     nothing = session.selected is None and folds.nest(session.view.picked_box) is None
     parts = [html.Div(choices, className="group"), button("fold-scope", disabled=nothing)]
     graph, node = session.graph, session.selected
-    if node is not None and (graph.owned_by(node) or function_of(graph, graph[node])):
+    if node is not None and (graph.owned_by(node) or callees(graph, graph[node])):
         hint = "Fold or unfold the selected node's body (g)"
         parts.append(html.Button("Body", title=hint, **sends("fold")))
     return html.Div(parts, id="folding")

@@ -101,7 +101,9 @@ def _is_computed(graph: Graph, value: Value) -> bool:
 
 def _is_undefined(graph: Graph, node: Node) -> bool:
     """Whether the op claims to be a standard one, and the model's opset does not have it."""
-    if node.kind is not Kind.OP or node.domain not in ("", "ai.onnx.ml"):
+    if node.kind is not Kind.OP or node.full_op in graph.functions:
+        return False
+    if node.domain not in ("", "ai.onnx.ml"):
         return False
     key = node.op, graph.info.opsets.get(node.domain, 1), node.domain
     return not onnx.defs.has(*key) or onnx.defs.get_schema(*key).deprecated

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import onnx
 
 from passlens.core.dialects.onnx.files.attributes import bodies_of
-from passlens.core.dialects.onnx.files.functions import functions_in, reachable, with_bodies
+from passlens.core.dialects.onnx.files.functions import with_bodies
 from passlens.core.dialects.onnx.files.types import type_of
 from passlens.core.dialects.onnx.files.weights import WeightSink
-from passlens.core.dialects.onnx.files.writer import node_proto
+from passlens.core.dialects.onnx.files.writer import function_protos, node_proto
 from passlens.core.errors import ModelError
 from passlens.core.graph import NOTHING_KNOWN, Dialect, Graph, Kind, Node, Scope, Value, topological
 from passlens.core.verify.engines.seeds import seed_for
@@ -43,9 +43,7 @@ class RunnableModel:
         self._fill(model.graph, None)
         for value in outputs:
             model.graph.output.add(name=name_of(value))
-        if functions := functions_in(graph.info.native):
-            called = reachable(model.graph.node, functions)
-            model.functions.extend(functions[key] for key in sorted(called))
+        model.functions.extend(function_protos(graph, graph.functions.values()))
         opsets: dict[str, int] = {}
         for function in model.functions:
             opsets |= {entry.domain: entry.version for entry in function.opset_import}

@@ -19,13 +19,15 @@ BODY_TYPES = (AttributeProto.GRAPH, AttributeProto.GRAPHS)
 
 def bodies_of(attribute: AttributeProto) -> Iterator[tuple[str, onnx.GraphProto]]:
     """Each graph in an attribute, with the name of its scope."""
-    if attribute.type == AttributeProto.GRAPH:
+    if attribute.type == AttributeProto.GRAPH and not attribute.ref_attr_name:
         yield attribute.name, attribute.g
     for at, body in enumerate(attribute.graphs):
         yield f"{attribute.name}[{at}]", body
 
 
 def decode(attribute: AttributeProto, tensor: Callable[[onnx.TensorProto], Tensor]) -> Any:
+    if attribute.ref_attr_name:
+        return Opaque(attribute.SerializeToString(), f"@{attribute.ref_attr_name}")
     match attribute.type:
         case AttributeProto.INT:
             return attribute.i
@@ -52,7 +54,9 @@ def encode(node: Node, name: str, kind: int, sink: WeightSink) -> AttributeProto
     """`kind` is the type that the attribute should have, or 0 to go by its value."""
     value = node.attrs[name]
     if isinstance(value, Opaque):
-        return AttributeProto.FromString(value.data)
+        attribute = AttributeProto.FromString(value.data)
+        attribute.name = name
+        return attribute
     if isinstance(value, Tensor):
         attribute = AttributeProto(name=name, type=AttributeProto.TENSOR)
         sink.store(value, attribute.t)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 from typing import TypeAlias
 
 import onnx
@@ -26,10 +25,10 @@ def key_of(function: onnx.FunctionProto) -> FunctionKey:
     return domain_of(function), function.name, function.overload
 
 
-@lru_cache(maxsize=1)
-def functions_in(native: bytes) -> Functions:
-    """The protos are shared, so copy one before changing it."""
-    return {key_of(each): each for each in onnx.ModelProto.FromString(native).functions}
+def function_name(key: FunctionKey) -> str:
+    """What the graph calls it: `local.Gate`, or with an overload `local.Gate:fast`."""
+    domain, name, overload = key
+    return f"{domain}." * bool(domain) + name + f":{overload}" * bool(overload)
 
 
 def with_bodies(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
@@ -52,14 +51,15 @@ def reachable(nodes: Iterable[onnx.NodeProto], functions: Functions) -> set[Func
 
 
 def drop_uncalled(model: onnx.ModelProto) -> None:
-    """Remove the functions that nothing calls, and the imports that only they needed."""
+    """Remove the functions that nothing calls, and the custom domains that nothing uses."""
     functions = {key_of(function): function for function in model.functions}
     called = reachable(model.graph.node, functions)
     nodes = [*model.graph.node, *(node for key in called for node in functions[key].node)]
-    idle = {domain for domain, _, _ in functions} - {"", *map(domain_of, with_bodies(nodes))}
+    used = {"", *map(domain_of, with_bodies(nodes))}
     for at in reversed(range(len(model.functions))):
         if key_of(model.functions[at]) not in called:
             del model.functions[at]
     for at in reversed(range(len(model.opset_import))):
-        if model.opset_import[at].domain in idle:
+        domain = model.opset_import[at].domain
+        if domain not in used and not domain.startswith("ai.onnx"):
             del model.opset_import[at]

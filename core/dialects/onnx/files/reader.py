@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ from google.protobuf.message import Message
 
 from passlens.core import limits
 from passlens.core.dialects.onnx.files.attributes import BODY_TYPES, bodies_of, decode
-from passlens.core.dialects.onnx.files.functions import domain_of
+from passlens.core.dialects.onnx.files.functions import domain_of, function_name, key_of
 from passlens.core.dialects.onnx.files.types import dtype_of, fact_of
 from passlens.core.dialects.onnx.files.weights import WeightSource
 from passlens.core.errors import ModelError, unknown_name
@@ -27,11 +28,13 @@ from passlens.core.graph import (
     Kind,
     ModelInfo,
     Node,
+    Opaque,
     Output,
     Scope,
     Tensor,
     Value,
 )
+from passlens.core.graph.bodies import DEFAULT, OPSET, add_functions, scope_of
 
 M = TypeVar("M", bound=Message)
 
@@ -60,18 +63,40 @@ def from_proto(
         raise ModelError(f"{path} is cut off, or is not an ONNX model: it names no opset")
     reader = _Reader(path, weights_are_inputs=model.ir_version < 4)
     try:
-        rest = _copy_without(model, ["graph"])
+        rest = _copy_without(model, ["graph", "functions"])
         rest.graph.CopyFrom(reader.read_graph(model.graph, None, ChainMap(), outputs))
         reader.connect()
-        for part in (*rest.functions, *rest.training_info):
+        for part in rest.training_info:
             reader.weights.embed(part)
+        functions = [read_function(each, path, reader.weights) for each in model.functions]
     except UnicodeDecodeError as error:
         raise ModelError(f"{path} is damaged: {error.object[:60]!r} is not UTF-8") from error
     opsets = {domain_of(entry): entry.version for entry in model.opset_import} or {"": 1}
     info = ModelInfo(Dialect.ONNX, opsets=opsets, native=rest.SerializeToString())
     graph = Graph(info, reader.nodes, reader.edges)
+    add_functions(graph, functions, path)
     graph.files |= reader.weights.files
     return graph
+
+
+def read_function(
+    proto: onnx.FunctionProto, path: Path = Path("the model"), weights: WeightSource | None = None
+) -> Graph:
+    """The function is node 0, and the rest is its body."""
+    reader = _Reader(path, weights_are_inputs=False)
+    reader.weights = weights or reader.weights
+    reader.read_function(proto)
+    reader.connect(scope_of(reader.nodes[0]))
+    return Graph(ModelInfo(Dialect.ONNX), reader.nodes, reader.edges)
+
+
+def unpack_functions(info: ModelInfo) -> tuple[ModelInfo, list[Graph]]:
+    model = onnx.ModelProto.FromString(info.native)
+    functions = [read_function(each) for each in model.functions]
+    if not functions:
+        return info, []
+    rest = _copy_without(model, ["functions"])
+    return replace(info, native=rest.SerializeToString()), functions
 
 
 def from_nodes(
@@ -152,7 +177,35 @@ class _Reader:
                 self.edges.append(Edge(end.id, BODY, scope.owner, BODY))
         return rest
 
-    def connect(self) -> None:
+    def read_function(self, proto: onnx.FunctionProto) -> None:
+        rest = self._self_contained(_copy_without(proto, ["node", "input", "output"]))
+        attrs: dict[str, Any] = {OPSET + domain_of(e): e.version for e in proto.opset_import}
+        attrs |= {DEFAULT + a.name: decode(a, self.weights.tensor) for a in rest.attribute_proto}
+        if proto.attribute:
+            attrs["attributes"] = tuple(proto.attribute)
+        if any(isinstance(part, bytes) for part in key_of(proto)):
+            raise ModelError(f"{self._path} is damaged: the name {proto.name!r} is not UTF-8")
+        function = self._add(
+            "Function",
+            Kind.FUNCTION,
+            function_name(key_of(proto)),
+            (Output(),),
+            None,
+            attrs=attrs,
+            native=rest.SerializeToString(),
+            isolated=True,
+        )
+        stated = {value.name: value for value in proto.value_info}
+        inputs, outputs = (
+            [stated.get(name) or onnx.ValueInfoProto(name=name) for name in names]
+            for names in (proto.input, proto.output)
+        )
+        body = onnx.GraphProto(
+            node=proto.node, input=inputs, output=outputs, value_info=proto.value_info
+        )
+        self.read_graph(body, scope_of(function), ChainMap())
+
+    def connect(self, scope: Scope | None = None) -> None:
         """Join readers to producers, now that all are known. Files need not be sorted."""
         missing: dict[str, Value] = {}
         for reader, inputs, names in self._reads:
@@ -162,7 +215,7 @@ class _Reader:
                     continue
                 value = own.get(name) or names.get(name) or missing.get(name)
                 if value is None:
-                    gap = self._add("Missing", Kind.MISSING, name, (Output(name),), None)
+                    gap = self._add("Missing", Kind.MISSING, name, (Output(name),), scope)
                     value = missing[name] = Value(gap.id)
                 self.edges.append(Edge(*value, reader, port))
 
@@ -186,7 +239,7 @@ class _Reader:
         rest = _copy_without(proto, ["output", "attribute"])
         attrs = {}
         for attribute in proto.attribute:
-            if attribute.type in BODY_TYPES:
+            if attribute.type in BODY_TYPES and not attribute.ref_attr_name:
                 kept = rest.attribute.add(name=attribute.name, type=attribute.type)
                 for name, body in bodies_of(attribute):
                     shell = self.read_graph(body, Scope(node.id, name), names)
@@ -250,7 +303,7 @@ def _constant(attrs: dict[str, Any]) -> Tensor | None:
     for name, value in attrs.items():
         if isinstance(value, Tensor):
             return value
-        if name in _NUMBER_CONSTANTS:
+        if name in _NUMBER_CONSTANTS and not isinstance(value, Opaque):
             return Tensor.of(np.array(value, _NUMBER_CONSTANTS[name]))
     return None
 

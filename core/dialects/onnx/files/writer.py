@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import ChainMap, defaultdict
+from collections.abc import Iterable
 
 import onnx
 
+from passlens.core.dialects.onnx.files import functions
 from passlens.core.dialects.onnx.files.attributes import (
     BODY_TYPES,
     bodies_of,
@@ -29,6 +31,7 @@ from passlens.core.graph import (
     Value,
     topological,
 )
+from passlens.core.graph.bodies import opsets_at, own_opsets, scope_of, with_bodies
 
 
 def to_proto(
@@ -55,9 +58,21 @@ def to_proto(
         model.opset_import.extend(onnx.helper.make_opsetid(*item) for item in opsets.items())
     writer = _Writer(graph, facts, sink or WeightSink(), model.ir_version < 4)
     writer.fill(model.graph, None, ChainMap())
+    model.functions.extend(function_protos(graph, graph.functions.values(), facts))
     if graph.info.drops_uncalled_functions:
         drop_uncalled(model)
     return model
+
+
+def function_protos(
+    graph: Graph, chosen: Iterable[int], facts: FactLookup | None = None
+) -> list[onnx.FunctionProto]:
+    """Some of the graph's functions, each with its weights inside it."""
+    members = with_bodies(graph, list(chosen))
+    edges = (edge for member in members for edge in graph.in_edges(member))
+    part = Graph(graph.info, map(graph.__getitem__, members), edges)
+    writer = _Writer(part, facts, WeightSink(), weights_are_inputs=False)
+    return [writer.function(function) for function in part.of_kind(Kind.FUNCTION)]
 
 
 def node_proto(node: Node, opset: int, sink: WeightSink) -> onnx.NodeProto:
@@ -140,6 +155,23 @@ class _Writer:
             proto.ClearField("value_info")
             proto.value_info.extend(true)
 
+    def function(self, node: Node) -> onnx.FunctionProto:
+        proto = onnx.FunctionProto.FromString(node.native)
+        body = onnx.GraphProto(value_info=proto.value_info)
+        self.fill(body, scope_of(node), ChainMap())
+        proto.node.extend(body.node)
+        proto.input.extend(value.name for value in body.input)
+        proto.output.extend(value.name for value in body.output)
+        proto.ClearField("value_info")
+        proto.value_info.extend(body.value_info)
+        opsets, model = own_opsets(node), self._graph.info.opsets
+        for entry in proto.opset_import:
+            entry.version = opsets.get(domain_of(entry), entry.version)
+        used = {domain_of(inner) for inner in functions.with_bodies(proto.node)}
+        for domain in sorted(used.difference(map(domain_of, proto.opset_import)) & model.keys()):
+            proto.opset_import.add(domain=domain, version=model[domain])
+        return proto
+
     def _stated(self, value: Value) -> Fact | None:
         return self._graph[value.node].outputs[value.port].stated
 
@@ -149,6 +181,8 @@ class _Writer:
             return node.kind is Kind.INPUT
         # Before IR 4 an initializer must be an input, and a body's inputs cannot be added to.
         barred = self._weights_are_inputs and node.scope is not None and not node.outputs[0].native
+        if node.scope is not None and self._graph[node.scope.owner].kind is Kind.FUNCTION:
+            return False  # a function has no initializers
         return node.op != "Constant" and not barred
 
     def _fill_inputs_and_weights(
@@ -177,7 +211,7 @@ class _Writer:
             value = proto.attribute.add(name="value", type=onnx.AttributeProto.TENSOR)
             self._sink.store(node.data, value.t)
             return proto
-        opset = self._graph.info.opsets.get(node.domain, 1)
+        opset = opsets_at(self._graph, node).get(node.domain, 1)
         proto = _fill_node(graph.node.add(), node, opset, self._sink)
         inputs = [self._names[value] if value else "" for value in self._graph.inputs(node.id)]
         if not any(proto.input[len(inputs) :]):

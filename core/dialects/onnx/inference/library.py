@@ -9,15 +9,15 @@ from typing import Any
 import onnx
 from onnx import numpy_helper, shape_inference
 
-from passlens.core.dialects.onnx.files.functions import functions_in
 from passlens.core.dialects.onnx.files.types import fact_of, type_of
 from passlens.core.dialects.onnx.files.weights import WeightSink
-from passlens.core.dialects.onnx.files.writer import node_proto
+from passlens.core.dialects.onnx.files.writer import function_protos, node_proto
 from passlens.core.dialects.onnx.inference.folding import trial_types
 from passlens.core.errors import one_line
 from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Dim, Fact, Symbolic
 from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.inference.call import Call, InferenceError
+from passlens.core.inference.functions import callees, reachable
 
 _CONTRIB_DOMAIN = "com.microsoft"
 # No input of these is a shape, so layers that differ only in their biases share one answer.
@@ -122,11 +122,11 @@ class _Query:
 
     def ask_beyond_the_standard(self) -> tuple[Fact, ...] | None:
         node = self._call.node
-        functions = list(functions_in(self._call.info.native).values())
-        if any(
-            (function.domain, function.name) == (node.domain, node.op) for function in functions
-        ):
-            return self._ask_about_model(functions)
+        graph = self._call.graph
+        if graph is not None and (called := callees(graph, node)):
+            function = graph.functions[called[0].name]
+            needed = dict.fromkeys([function, *reachable(graph, [function])])
+            return self._ask_about_model(function_protos(graph, needed))
         if node.domain != _CONTRIB_DOMAIN:
             return None
         import onnx_ir

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement
 
-from passlens.core.dialects.openvino.files.parsing import body_constants, thaw
+from passlens.core.dialects.openvino.files.parsing import thaw
+from passlens.core.dialects.openvino.files.port_maps import bodies_in, maps_of
 from passlens.core.dialects.openvino.files.spelling import (
     DTYPES,
     PRECISIONS,
@@ -15,7 +16,7 @@ from passlens.core.dialects.openvino.files.spelling import (
     spell_attribute,
     spell_names,
 )
-from passlens.core.dialects.openvino.files.weights import BODY_CONSTANTS, WeightsPlan
+from passlens.core.dialects.openvino.files.weights import WeightsPlan
 from passlens.core.dialects.openvino.inference.opsets import first_opset
 from passlens.core.graph import Fact, Kind, Node
 
@@ -30,10 +31,8 @@ def start_layer(node: Node, weights: WeightsPlan) -> Element:
     layer.set("type", node.op)
     if node.version or not node.native:
         layer.set("version", node.version or first_opset(node.op))
-    attrs = dict(node.attrs)
-    for inner, tensor in zip(body_constants(layer), attrs.pop(BODY_CONSTANTS, ()), strict=True):
-        inner.set("offset", weights.place(tensor)["offset"])
-    fields = {key: spell_attribute(value) for key, value in attrs.items()}
+    maps = {tag for body in bodies_in(layer) for tag in maps_of(body.tag)}
+    fields = {key: spell_attribute(value) for key, value in node.attrs.items() if key not in maps}
     if node.kind is Kind.CONSTANT and node.data is not None:
         placed = weights.place(node.data)
         if "shape" in fields and parse_shape(fields["shape"]) == node.data.shape:

@@ -56,8 +56,3 @@ def freeze(element: Element) -> bytes:
 
 def thaw(native: bytes) -> Element:
     return ElementTree.fromstring(native)
-
-
-def body_constants(layer: Element) -> list[Element]:
-    """The <data> of each Const in the layer's bodies, however deep."""
-    return layer.findall(".//layer[@type='Const']/data")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 from xml.etree.ElementTree import Element
 
-from passlens.core.dialects.openvino.files.parsing import body_constants, freeze, parse_net
+from passlens.core.dialects.openvino.files.parsing import freeze, parse_net
+from passlens.core.dialects.openvino.files.port_maps import bodies_in, take_maps
 from passlens.core.dialects.openvino.files.results import name_result, select_results
 from passlens.core.dialects.openvino.files.spelling import (
     DTYPES,
@@ -16,9 +17,10 @@ from passlens.core.dialects.openvino.files.spelling import (
     parse_names,
     parse_shape,
 )
-from passlens.core.dialects.openvino.files.weights import BODY_CONSTANTS, WeightsFile
+from passlens.core.dialects.openvino.files.weights import WeightsFile
 from passlens.core.errors import ModelError
 from passlens.core.graph import (
+    BODY,
     CONTROL,
     Dialect,
     Edge,
@@ -28,22 +30,54 @@ from passlens.core.graph import (
     ModelInfo,
     Node,
     Output,
+    Scope,
     Shape,
+    Tensor,
     Value,
 )
+from passlens.core.graph.bodies import placed
 
 _KINDS = {"Parameter": Kind.INPUT, "Const": Kind.CONSTANT, "Result": Kind.OUTPUT}
+
+Constants: TypeAlias = Callable[[Element, str], Tensor]
+"""Gives the value of a Const from its <data> and its name."""
 
 
 def read(path: Path, outputs: Sequence[str]) -> Graph:
     net = parse_net(path)
+    weights = WeightsFile(path)
+    graph = _read_net(path, net, lambda data, name: weights.tensor(data.attrib, name), outputs)
+    graph.info = replace(graph.info, native=freeze(net))
+    graph.files = frozenset({weights.path.absolute()})
+    graph.revision, graph.original_weight_bytes = 0, graph.weight_bytes
+    return graph
+
+
+def read_bodies(path: Path, owner: Node, layer: Element, constants: Constants) -> Graph:
+    """The owner as node 0, and its bodies, which are taken out of the layer."""
+    attrs, nodes, edges = dict(owner.attrs), list[Node](), list[Edge]()
+    for body in bodies_in(layer):
+        attrs |= take_maps(layer, body)
+        first, inner = len(nodes) + 1, _read_net(path, body, constants)
+        for node in map(inner.__getitem__, range(len(inner))):
+            at = first + node.id
+            scope = node.scope and Scope(first + node.scope.owner, node.scope.name)
+            nodes.append(replace(node, id=at, scope=scope or Scope(0, body.tag)))
+            if node.kind is Kind.OUTPUT and scope is None:
+                edges.append(Edge(at, BODY, 0, BODY))
+        edges += (Edge(first + source, a, first + to, b) for source, a, to, b in inner.edges())
+    bare = replace(owner, id=0, scope=None, attrs=attrs, native=freeze(layer), isolated=True)
+    return Graph(ModelInfo(Dialect.OPENVINO), [bare, *nodes], edges)
+
+
+def _read_net(path: Path, net: Element, constants: Constants, outputs: Sequence[str] = ()) -> Graph:
+    """Take the layers out of the <net>, or out of a body."""
     layers = net.findall("layers/layer")
     sources, missing = _sources(path, net, layers)
-    weights = WeightsFile(path)
     nodes = {node.id: node for node in missing}
     for at, layer in enumerate(layers):
         inputs = [(nodes.get(value.node), value.port) for value in sources[at]]
-        nodes[at] = _node(at, layer, weights, _gives_scalars(layer, inputs))
+        nodes[at] = _node(path, at, layer, constants, _gives_scalars(layer, inputs))
     for at, layer in enumerate(layers):
         if nodes[at].kind is Kind.OUTPUT:
             if len(sources[at]) != 1:
@@ -55,13 +89,17 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
     edges = [Edge(*value, at, port) for at in sources for port, value in enumerate(sources[at])]
     # A model's state is as much its result as its outputs are, so a clean-up must keep it.
     assigns = [node for node in nodes.values() if node.op == "Assign"]
-    for at, node in enumerate(assigns, max(nodes) + 1):
+    for at, node in enumerate(assigns, max(nodes, default=0) + 1):
         nodes[at] = Node(at, "Sink", Dialect.OPENVINO, node.label, Kind.OUTPUT, order=at)
         edges.append(Edge(node.id, CONTROL, at, CONTROL))
     for holder in net.findall("layers"):
         del holder[:]
-    graph = Graph(ModelInfo(Dialect.OPENVINO, native=freeze(net)), nodes.values(), edges)
-    graph.files = frozenset({weights.path.absolute()})
+    owners = [at for at, layer in enumerate(layers) if bodies_in(layer) and at in nodes]
+    parts = {at: read_bodies(path, nodes[at], layers[at], constants) for at in owners}
+    nodes |= {at: replace(part[0], id=at) for at, part in parts.items()}
+    graph = Graph(ModelInfo(Dialect.OPENVINO), nodes.values(), edges)
+    for at, part in parts.items():  # numbered last, since autosaves count on the others' ids
+        graph.apply(placed(part, graph.next_id, graph[at]))
     return graph
 
 
@@ -103,23 +141,23 @@ def _sources(
     return sources, missing
 
 
-def _node(at: int, layer: Element, weights: WeightsFile, gives_scalars: bool) -> Node:
+def _node(path: Path, at: int, layer: Element, constants: Constants, gives_scalars: bool) -> Node:
     op, name = layer.attrib["type"], layer.get("name", "")
     kind = _KINDS.get(op, Kind.OP)
     data = layer.find("data")
     attrs: dict[str, Any] = {} if data is None else dict(data.attrib)
     outputs = [_output(port, gives_scalars) for port in layer.findall("output/port")]
-    tensor = weights.tensor(attrs, name) if kind is Kind.CONSTANT else None
+    tensor = None
+    if kind is Kind.CONSTANT:
+        tensor = constants(Element("data") if data is None else data, name)
     if kind in (Kind.INPUT, Kind.CONSTANT):
         if len(outputs) != 1:
-            raise ModelError(f"{weights.model}: the {op} {name} must have one output")
+            raise ModelError(f"{path}: the {op} {name} must have one output")
         attrs = {key: text for key, text in attrs.items() if key not in ("offset", "size")}
         stated = Fact(
             DTYPES.get(attrs.get("element_type", "")), parse_shape(attrs.get("shape", ""))
         )
         outputs = [replace(outputs[0], stated=stated)]
-    elif inner := body_constants(layer):
-        attrs[BODY_CONSTANTS] = tuple(weights.tensor(each.attrib, f"in {name}") for each in inner)
     return Node(
         at,
         op,

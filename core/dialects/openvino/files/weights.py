@@ -22,9 +22,6 @@ from passlens.core.errors import ModelError
 from passlens.core.graph import Array, DType, Tensor
 from passlens.core.graph.storage import Content, DataFile, Span, chunks, held_if_small
 
-BODY_CONSTANTS = "body constants"
-"""The attribute that holds the constants inside a layer's bodies. No XML name has a space."""
-
 _NIBBLES = (DTYPES["i4"], DTYPES["u4"])
 _WIDEST_ELEMENT = 8
 

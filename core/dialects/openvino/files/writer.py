@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent
 
@@ -15,10 +16,10 @@ from passlens.core.dialects.openvino.files.layers import (
     start_layer,
 )
 from passlens.core.dialects.openvino.files.parsing import freeze, thaw
+from passlens.core.dialects.openvino.files.port_maps import bodies_in, put_maps
 from passlens.core.dialects.openvino.files.results import result_names, tensor_names
 from passlens.core.dialects.openvino.files.spelling import parse_names, spell_names
 from passlens.core.dialects.openvino.files.weights import (
-    BODY_CONSTANTS,
     Stored,
     WeightsFile,
     WeightsPlan,
@@ -26,19 +27,21 @@ from passlens.core.dialects.openvino.files.weights import (
 from passlens.core.errors import ModelError
 from passlens.core.formats import FactLookup
 from passlens.core.formats.files import atomic_writes
-from passlens.core.graph import Dialect, Graph, Kind, Node, Tensor, Value, topological
+from passlens.core.graph import Dialect, Graph, Kind, Node, Scope, Value, topological
+from passlens.core.graph.bodies import by_scope
 
 _EDGE_FIELDS = ("from-layer", "from-port", "to-layer", "to-port")
 
 
 def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
-    tensors = [tensor for node in graph for tensor in _tensors(node)]
+    tensors = [node.data for node in graph if node.data is not None]
     origins = {t.origin.file if isinstance(t.origin, Stored) else None for t in tensors}
     weights_path = path.with_suffix(".bin")
     for origin in filter(None, origins):
         _protect(origin, path, weights_path)
     weights = WeightsPlan(origins.pop() if facts is None and len(origins) == 1 else None)
-    net = _net(graph, facts, weights)
+    net = thaw(graph.info.native) if graph.info.native else Element("net", version="11")
+    _fill(net, by_scope(graph), None, facts, weights)
     indent(net, "\t")
     binaries = [weights_path] if tensors or not weights_path.exists() else []
     with atomic_writes(path, *binaries) as (text, *streams):
@@ -46,10 +49,6 @@ def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
         for stream in streams:
             weights.write(stream)
     return []
-
-
-def _tensors(node: Node) -> tuple[Tensor, ...]:
-    return (node.data,) if node.data is not None else node.attrs.get(BODY_CONSTANTS, ())
 
 
 def _protect(origin: WeightsFile, path: Path, weights_path: Path) -> None:
@@ -62,10 +61,26 @@ def _protect(origin: WeightsFile, path: Path, weights_path: Path) -> None:
         )
 
 
-def _net(graph: Graph, facts: FactLookup | None, weights: WeightsPlan) -> Element:
+def _fill(
+    net: Element,
+    scopes: Mapping[Scope | None, Graph],
+    scope: Scope | None,
+    facts: FactLookup | None,
+    weights: WeightsPlan,
+) -> None:
+    """Put a scope's layers into the <net>, or into a body."""
+    if (graph := scopes.get(scope)) is None:
+        return
     nodes = _written_nodes(graph, edited=facts is not None)
-    layers = {node.id: _layer(node, weights) for node in nodes}
-    taken = {layer.attrib["id"] for layer in layers.values()}
+    layers, taken = {}, set[str]()
+    for node in nodes:
+        layer = layers[node.id] = _layer(node, weights)
+        if layer.attrib["id"] in taken:  # it came from another file, or another body
+            layer.set("id", "")
+        taken.add(layer.attrib["id"])
+        for body in bodies_in(layer):
+            _fill(body, scopes, Scope(node.id, body.tag), facts, weights)
+            put_maps(layer, body, node)
     free = (key for key in map(str, itertools.count(len(taken))) if key not in taken)
     inputs: dict[int, list[Element]] = {}
     outputs: dict[Value, Element] = {}
@@ -89,10 +104,8 @@ def _net(graph: Graph, facts: FactLookup | None, weights: WeightsPlan) -> Elemen
                     mirror_port(port, outputs[source])
                 ends = layers[source.node], outputs[source], layers[node.id], port
                 edges.append(tuple(end.attrib["id"] for end in ends))
-    net = thaw(graph.info.native) if graph.info.native else Element("net", version="11")
     _child(net, "layers")[:] = layers.values()
     _set_edges(_child(net, "edges"), edges)
-    return net
 
 
 def _written_nodes(graph: Graph, edited: bool) -> list[Node]:

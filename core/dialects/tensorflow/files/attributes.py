@@ -29,6 +29,8 @@ def decode_attribute(attribute: Any, owner: str) -> Any:
     elif field and (value := _decode(field, getattr(attribute, field), owner)) is not None:
         return value
     text = text_format.MessageToString(attribute, as_one_line=True)
+    if field == "placeholder":
+        text = f"@{attribute.placeholder}"
     return Opaque(attribute.SerializeToString(deterministic=True), one_line(text))
 
 

@@ -7,29 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from passlens.core import limits
-from passlens.core.dialects.tensorflow.files.attributes import decode_attribute, decode_shape
+from passlens.core.dialects.tensorflow.files.library import take_functions
+from passlens.core.dialects.tensorflow.files.nodes import read_node
 from passlens.core.dialects.tensorflow.files.parsing import parse_graph_def
 from passlens.core.dialects.tensorflow.files.references import Reference
 from passlens.core.dialects.tensorflow.files.signatures import MAX_OUTPUTS, output_count
-from passlens.core.dialects.tensorflow.files.tensors import DTYPES
 from passlens.core.errors import ModelError, UsageError, unknown_name
 from passlens.core.graph import (
     CONTROL,
     Dialect,
     Edge,
-    Fact,
     Graph,
     Kind,
     Layout,
     ModelInfo,
     Node,
-    Output,
-    Tensor,
     Value,
 )
+from passlens.core.graph.bodies import add_functions
 
 _LAYOUT_OPS = ("Conv", "Pool", "BatchNorm")
-_LAST_VERSION_WITHOUT_SCALAR_INPUTS = 21
 
 
 def read(path: Path, outputs: Sequence[str]) -> Graph:
@@ -41,7 +38,7 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
     fetched = list(dict.fromkeys(map(wiring.fetch, outputs))) or list(wiring.unread(edges))
     limits.require_within(path, len(protos) + len(fetched), limits.MAX_NODES, "nodes")
     version, layout = graph_def.versions.producer, _layout(protos)
-    nodes = [_node(at, proto, wiring.counts[at], version) for at, proto in enumerate(protos)]
+    nodes = [read_node(at, proto, wiring.counts[at], version) for at, proto in enumerate(protos)]
     for name, at in wiring.missing.items():
         nodes.append(Node(at, "Missing", Dialect.TENSORFLOW, name, Kind.MISSING, order=at))
     for at, value in enumerate(fetched, len(nodes)):
@@ -49,16 +46,11 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
         nodes.append(Node(at, "Output", Dialect.TENSORFLOW, name, Kind.OUTPUT, order=at))
         edges.append(Edge(*value, at, min(value.port, 0)))
     graph_def.ClearField("node")
+    functions = take_functions(graph_def)
     native = graph_def.SerializeToString(deterministic=True)
-    return Graph(ModelInfo(Dialect.TENSORFLOW, layout, native=native), nodes, edges)
-
-
-def placeholder_fact(proto: Any, version: int) -> Fact:
-    dtype = DTYPES.get(proto.attr["dtype"].type) if "dtype" in proto.attr else None
-    shape = decode_shape(proto.attr["shape"].shape) if "shape" in proto.attr else None
-    if shape == () and version <= _LAST_VERSION_WITHOUT_SCALAR_INPUTS:
-        shape = None  # in these versions an empty shape means any shape
-    return Fact(dtype, shape)
+    graph = Graph(ModelInfo(Dialect.TENSORFLOW, layout, native=native), nodes, edges)
+    add_functions(graph, functions, path)
+    return graph
 
 
 class _Wiring:
@@ -120,37 +112,6 @@ class _Wiring:
     def _stand_in(self, reference: Reference) -> Value:
         name = str(Reference(reference.name, max(reference.port, 0)))
         return Value(self.missing.setdefault(name, len(self.counts) + len(self.missing)))
-
-
-def _node(at: int, proto: Any, count: int, version: int) -> Node:
-    """Take the NodeDef apart. What the graph does not hold, and always the op, stays `native`."""
-    name, op = proto.name, proto.op
-    attrs = {key: decode_attribute(proto.attr[key], name) for key in sorted(proto.attr)}
-    kind, data, outputs = Kind.OP, None, (Output(),) * count
-    if op == "Const" and isinstance(attrs.get("value"), Tensor):
-        kind, data = Kind.CONSTANT, attrs.pop("value")
-    elif op == "Placeholder":
-        kind, outputs = Kind.INPUT, (Output(stated=placeholder_fact(proto, version)),)
-        attrs.pop("shape", None)
-    # Clearing, unlike picking, keeps the fields of newer TensorFlow versions and copies no weights.
-    proto.ClearField("name")
-    for key in list(proto.attr):
-        if kind is not Kind.INPUT or key != "shape":
-            del proto.attr[key]
-    if not any(text.startswith("^") or text.endswith(":0") for text in proto.input):
-        proto.ClearField("input")  # otherwise their spelling or order says more than edges do
-    return Node(
-        at,
-        op,
-        Dialect.TENSORFLOW,
-        name,
-        kind,
-        attrs,
-        outputs,
-        order=at,
-        data=data,
-        native=proto.SerializeToString(deterministic=True),
-    )
 
 
 def _layout(protos: list[Any]) -> Layout:

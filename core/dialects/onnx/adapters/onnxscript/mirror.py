@@ -13,7 +13,7 @@ from onnx_ir._core import Usage
 from passlens.core.dialects.onnx.files.attributes import BODY_TYPES, bodies_of
 from passlens.core.dialects.onnx.files.types import elem_type_of, type_of
 from passlens.core.dialects.onnx.files.weights import WeightSink
-from passlens.core.dialects.onnx.files.writer import node_proto
+from passlens.core.dialects.onnx.files.writer import function_protos, node_proto
 from passlens.core.graph import NOTHING_KNOWN, Delta, Fact, Kind, Node, Scope, Tensor, Value
 from passlens.core.rewrite.tracking import readers_key
 from passlens.core.rewrite.workspace import Workspace
@@ -50,6 +50,7 @@ class Mirror:
     def __call__(self, delta: Delta) -> None:
         self._stale |= delta.touched
         self._info_is_stale |= delta.info is not None
+        self._info_is_stale |= any(n.kind is Kind.FUNCTION for n in (*delta.added, *delta.removed))
 
     def scope(self, scope: Scope | None) -> ir.Graph:
         if scope not in self._scopes:
@@ -90,7 +91,8 @@ class Mirror:
 
     def _copy_info(self) -> None:
         shell = onnx.ModelProto.FromString(self._graph.info.native)
-        functions = map(ir.serde.deserialize_function, shell.functions)
+        protos = function_protos(self._graph, self._graph.functions.values())
+        functions = map(ir.serde.deserialize_function, protos)
         self.model = ir.Model(
             self.scope(None), ir_version=shell.ir_version, functions=list(functions)
         )
@@ -111,6 +113,8 @@ class Mirror:
 
     def _make(self, record: Node) -> None:
         self._records[record.id] = record
+        if record.kind is Kind.FUNCTION:
+            return
         if record.kind is Kind.OUTPUT:
             self._ends[record.scope].add(record.id)
             return

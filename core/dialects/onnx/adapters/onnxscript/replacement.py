@@ -18,8 +18,10 @@ from onnxscript.rewriter._rewrite_rule import (
 
 from passlens.core.dialects.onnx.adapters.onnxscript.mirror import Mirror, MirroredValue
 from passlens.core.dialects.onnx.files import from_proto
+from passlens.core.dialects.onnx.files.reader import read_function
 from passlens.core.errors import EditError
 from passlens.core.graph import Delta, Edge, Graph, Kind, Node, Output, Value
+from passlens.core.graph.bodies import placed
 from passlens.core.graph.graph import names_of
 from passlens.core.rewrite.draft import Draft
 
@@ -28,10 +30,7 @@ def delta_of(mirror: Mirror, anchor: Node, rule: RewriteRule, new: ReplacementSu
     graph = mirror.space.graph
     draft, matched = Draft(graph), [mirror.ids[node] for node in new.match.nodes]
     draft.info = replace(graph.info, opsets=dict(mirror.model.opset_imports))
-    if rule.as_function:
-        shell = onnx.ModelProto.FromString(graph.info.native)
-        shell.functions.append(_function(mirror, matched, new))
-        draft.info = replace(draft.info, native=shell.SerializeToString())
+    function = read_function(_function(mirror, matched, new)) if rule.as_function else None
     for node in new.new_nodes if rule.name else ():
         node.metadata_props[RULE_NAME_TAG] = str(rule.name)
     values = _add_nodes(draft, anchor, new)
@@ -40,7 +39,10 @@ def delta_of(mirror: Mirror, anchor: Node, rule: RewriteRule, new: ReplacementSu
             _take_over(draft, before.source, values[after])
     unread = not graph.successors(anchor.id)
     draft.doomed += matched if rule.remove_nodes else [anchor.id] * unread
-    return _with_unique_names(graph, draft.finish())
+    delta = _with_unique_names(graph, draft.finish())
+    if function is None:
+        return delta
+    return Delta.composed([delta, placed(function, max([graph.next_id, *draft.nodes]) + 1)])
 
 
 def with_initializers(delta: Delta) -> Delta:

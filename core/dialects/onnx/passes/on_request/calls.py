@@ -11,25 +11,33 @@ from passlens.core.dialects.onnx.files.functions import (
     Functions,
     callee,
     domain_of,
-    functions_in,
+    key_of,
     reachable,
     with_bodies,
 )
 from passlens.core.dialects.onnx.files.reader import from_nodes
 from passlens.core.dialects.onnx.files.weights import WeightSink
-from passlens.core.dialects.onnx.files.writer import node_proto
+from passlens.core.dialects.onnx.files.writer import function_protos, node_proto
 from passlens.core.errors import ModelError
 from passlens.core.graph import Graph, find_faults
-from passlens.core.rewrite import NodeView, no_match, refuse, require
+from passlens.core.graph.bodies import with_bodies as family_of
+from passlens.core.inference import functions as graph_functions
+from passlens.core.rewrite import Edit, NodeView, no_match, refuse, require
 
 
 def expand(node: NodeView) -> Graph:
     """The result's opsets are the model's, and any others that the function needs."""
-    record, info = node.record, node.graph.info
-    functions = functions_in(info.native)
-    key = record.domain, record.op, onnx.NodeProto.FromString(record.native).overload
-    if key not in functions:
+    record, info, space = node.record, node.graph.info, node._space
+    graph = space.graph
+    if not (called := graph_functions.callees(graph, record)):
         no_match(f"{node.name} calls no local function")
+    if graph.function_around(record):
+        no_match(f"{node.name} is in a function, and is inlined once that function has been")
+    own = graph.functions[called[0].name]
+    needed = dict.fromkeys([own, *graph_functions.reachable(graph, [own])])
+    space.tracker.reads.update(family_of(graph, needed))
+    functions = {key_of(each): each for each in function_protos(graph, needed)}
+    key = record.domain, record.op, onnx.NodeProto.FromString(record.native).overload
     opset, function = info.opsets.get(record.domain, 1), functions[key]
     require(
         not onnx.defs.has(record.op, opset, record.domain),
@@ -56,6 +64,20 @@ def expand(node: NodeView) -> Graph:
     for fault in find_faults(fragment):
         refuse(f"the function {function.name} is broken: {fault.message}")
     return fragment
+
+
+def drop_idle_functions(node: NodeView, edit: Edit) -> None:
+    """Remove the call's function if nothing else calls it, and those that nothing ever did."""
+    space = node._space
+    graph = space.graph
+    idle = set() if graph.info.drops_uncalled_functions else set(graph_functions.uncalled(graph))
+    function = graph[graph.functions[graph_functions.callees(graph, node.record)[0].name]]
+    others = (graph[call] for call in space.facts.calls.of(function) if call != node.id)
+    homes = (graph.function_around(call) for call in others)
+    if all(home is not None and home.id in idle for home in homes):
+        idle.add(function.id)
+    for each in graph.in_order(idle):
+        edit.remove(NodeView(space, each))
 
 
 def _bind(nodes: Iterable[onnx.NodeProto], given: Mapping[str, onnx.AttributeProto]) -> None:

@@ -2,9 +2,7 @@ from passlens.core.rewrite import Edit, GraphView, Match, op, require, rule
 
 
 def _has_functions(graph: GraphView) -> None:
-    from passlens.core.dialects.onnx.files.functions import functions_in
-
-    require(functions_in(graph.info.native), "the model has no local functions")
+    require(graph.nodes("Function"), "the model has no local functions")
 
 
 @rule(
@@ -22,12 +20,13 @@ def _has_functions(graph: GraphView) -> None:
 def inline_functions(m: Match, edit: Edit) -> None:
     """Replaces a call of one of the model's own functions by the function's nodes.
 
-    Other passes can then work across the call. Functions that nothing calls any more are left out
-    of the saved model. It refuses a recursive function, one whose operators mean something else in
+    Other passes can then work across the call. Functions that nothing calls any more are
+    removed. It refuses a recursive function, one whose operators mean something else in
     the model's opsets, and a call that passes a graph as an attribute.
     """
-    from passlens.core.dialects.onnx.passes.on_request.calls import expand
+    from passlens.core.dialects.onnx.passes.on_request.calls import drop_idle_functions, expand
 
     fragment = expand(m.root)
     edit.splice(m.root, fragment)
+    drop_idle_functions(m.root, edit)
     edit.set_model(opsets=fragment.info.opsets, drops_uncalled_functions=True)

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 import onnx
 
-from passlens.core.dialects.onnx.files.attributes import bodies_of
-from passlens.core.dialects.onnx.files.functions import domain_of, with_bodies
 from passlens.core.dialects.onnx.files.reader import from_nodes
 from passlens.core.dialects.onnx.files.types import elem_type_of
 from passlens.core.dialects.onnx.files.weights import WeightSink
 from passlens.core.dialects.onnx.files.writer import node_proto
 from passlens.core.dialects.onnx.passes.on_request.adapters import ADAPTERS, REVIEWED_OPSET
 from passlens.core.dialects.onnx.passes.on_request.revision import Revision
-from passlens.core.graph import NOTHING_KNOWN
+from passlens.core.graph import NOTHING_KNOWN, Kind
+from passlens.core.graph.bodies import OPSET
 from passlens.core.rewrite import Edit, GraphView, NodeView, fail, require
 from passlens.core.rewrite.outcome import Stop
 
@@ -28,19 +26,14 @@ _EXPERIMENTAL = frozenset(
 
 
 def upgrade(graph: GraphView, edit: Edit, target: int) -> None:
-    source = graph.opset
     for node in graph.nodes():
-        if not node.record.domain and _needs_a_look(node.op, source, target):
+        source = node.graph.opset
+        if not node.record.domain and source < target and _needs_a_look(node.op, source, target):
             _upgrade_node(node, edit, source, target)
-    model = onnx.ModelProto.FromString(graph.info.native)
-    for function in model.functions:
-        for entry in function.opset_import:
-            if not domain_of(entry):
-                if entry.version < target:
-                    _upgrade_function(function, entry.version, target)
-                entry.version = max(entry.version, target)
-    native = model.SerializeToString(deterministic=True)
-    edit.set_model(opsets={**graph.info.opsets, "": target}, native=native)
+    for function in graph.nodes("Function"):
+        if function.kind is Kind.FUNCTION and function.attr(OPSET, target) < target:
+            edit.set_attrs(function, **{OPSET: target})
+    edit.set_model(opsets={**graph.info.opsets, "": target})
 
 
 def _upgrade_node(node: NodeView, edit: Edit, source: int, target: int) -> None:
@@ -58,38 +51,12 @@ def _upgrade_node(node: NodeView, edit: Edit, source: int, target: int) -> None:
         is_read=lambda name: name in outputs and outputs[name].other_reader() is not None,
         fresh=lambda op: f"{op}_{next(numbers)}",
     )
-    _revise(revision, source, node.name)
+    function = node._space.graph.function_around(node.record)
+    name = function and onnx.FunctionProto.FromString(function.native).name
+    _revise(revision, source, f"{node.name} in the function {name}" if name else node.name)
     if proto.SerializeToString() != before:
         kept = list(outputs)[: len(proto.output)]
         edit.splice(node, from_nodes(revision.nodes, inputs, kept, {"": target}))
-
-
-def _upgrade_function(function: onnx.FunctionProto, source: int, target: int) -> None:
-    """Calls may differ in their types and shapes, so nothing is assumed about either."""
-    nodes = list(with_bodies(function.node))
-    bodies = [body for node in nodes for each in node.attribute for _, body in bodies_of(each)]
-    read = {*function.output, *(name for node in nodes for name in node.input)}
-    read |= {value.name for body in bodies for value in body.output}
-    taken = {*read, *function.input, *(name for node in nodes for name in node.output)}
-    taken |= {value.name for body in bodies for value in body.input}
-    taken |= {weight.name for body in bodies for weight in body.initializer}
-    fresh = partial(_fresh, taken, itertools.count().__next__)
-    # Inner bodies go first, since refilling a list of nodes copies them.
-    for holder in (*(body.node for body in reversed(bodies)), function.node):
-        revised = []
-        for node in holder:
-            revision = Revision(node, target, lambda _: NOTHING_KNOWN, read.__contains__, fresh)
-            if not domain_of(node) and _needs_a_look(node.op_type, source, target):
-                _revise(revision, source, f"a node in the function {function.name}")
-            revised += [each.SerializeToString() for each in revision.nodes]
-        del holder[:]
-        holder.extend(map(onnx.NodeProto.FromString, revised))
-
-
-def _fresh(taken: set[str], number: Callable[[], int], op: str) -> str:
-    while (name := f"{op}_{number()}") in taken:
-        pass
-    return name
 
 
 def _revise(revision: Revision, source: int, label: str) -> None:

@@ -8,10 +8,10 @@ import pytest
 
 from passlens import diff, load
 from passlens.core.debugger.interface import shape_delta
-from passlens.core.dialects.openvino.files.weights import BODY_CONSTANTS
 from passlens.core.errors import ModelError, UsageError
 from passlens.core.formats import read_model, write_model
 from passlens.core.graph import UNKNOWN, Kind, Tensor, find_faults
+from passlens.core.graph.ends import model_ends
 from passlens.core.rewrite.workspace import Workspace
 from tests.core.dialects.tensorflow.files.graphs import named, rewrite
 
@@ -35,6 +35,11 @@ def save(space, model):
     return read_model(out), {layer.get("name"): layer for layer in parse(out).find("layers")}
 
 
+def body_constants(graph, owner):
+    members = graph.in_order(graph.owned_by(named(graph, owner).id))
+    return [node.data for node in members if node.kind is Kind.CONSTANT]
+
+
 def test_opening_and_saving_loses_nothing(model):
     out = model.with_name("out.xml")
     write_model(read_model(model), out)
@@ -49,13 +54,13 @@ def test_shapes_values_and_names_are_read(model):
     assert named(graph, "c").outputs[0].stated.shape == ()
     assert named(graph, "unnamed").outputs[0].stated.shape is None
     assert named(graph, "Constant_12").data.array.tolist() == [1, -2, 3]
-    assert [n.name for n in graph.of_kind(Kind.OUTPUT)] == ["z", "s", "Result_31", "Result_32"]
+    assert [n.name for n in model_ends(graph)] == ["z", "s", "Result_31", "Result_32"]
 
 
 def test_repacked_weights_keep_their_values_and_their_sharing(model):
     graph = read_model(model)
     again, layers = save(Workspace(graph), model)
-    bodies = named(again, "If_3").attrs[BODY_CONSTANTS]
+    bodies = body_constants(again, "If_3")
     assert [tensor.array.tolist() for tensor in bodies] == [[2, 2, 2], [3, 3, 3]]
     assert bodies[0].origin.offset == int(layers["Constant_21"].find("data").get("offset"))
     for node in graph.of_kind(Kind.CONSTANT):
@@ -78,7 +83,7 @@ def test_a_rewired_result_keeps_all_its_names(model):
 
 def test_any_named_tensor_can_be_an_output(model):
     again, _ = save(Workspace(read_model(model, ["x,alias", "Add_18", "z"])), model)
-    results = again.of_kind(Kind.OUTPUT)
+    results = model_ends(again)
     assert [again[again.inputs(n.id)[0].node].name for n in results] == ["x", "Add_18", "Add_22"]
     assert named(again, "Add_18").outputs[0].name == "Add_18"
     with pytest.raises(UsageError, match='did you mean "z2"'):
@@ -153,7 +158,7 @@ def test_shared_weights_are_still_shared_after_a_trip_through_a_trace(model):
     load(model).save_trace(trace)
     load(trace).save(out)
     again = read_model(out)
-    shared = named(again, "If_3").attrs[BODY_CONSTANTS][0], named(again, "Constant_21").data
+    shared = body_constants(again, "If_3")[0], named(again, "Constant_21").data
     assert shared[0].origin.offset == shared[1].origin.offset
     assert not diff(model, out)
 

@@ -1,0 +1,157 @@
+"""A function exists once, so what is known and done inside it must hold for every call."""
+
+import json
+import zipfile
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import passlens
+from passlens import op, rule
+from passlens.core.debugger import internals
+from passlens.core.errors import EditError
+from passlens.core.graph import Value
+
+HEADER = '<ir_version: 10, opset_import: ["" : 18, "own" : 1]>'
+OWN = '<domain: "own", opset_import: ["" : 18, "own" : 1]>'
+TWO = "g (float[2,3] x, float[{}] w) => (float[?,?] y, float[?,?] z)"
+RESHAPE = f"""{{{{ y = own.F(x) z = own.F(w) }}}} {OWN} F (a) => (c) {{{{
+    s = Constant<value = int64[2] {{{{2, 3}}}}>() [same] b = Reshape(a, s) c = Tanh(b) }}}}"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, **options):
+        onnx.save(onnx.parser.parse_model(HEADER + text), tmp_path / "in.onnx")
+        return passlens.load(tmp_path / "in.onnx", **options)
+
+    return load
+
+
+def assert_same_results(debugger, folder):
+    debugger.save(folder / "out.onnx")
+    onnx.checker.check_model(folder / "out.onnx")
+    old, new = (onnxruntime.InferenceSession(folder / name) for name in ("in.onnx", "out.onnx"))
+    random = np.random.default_rng(0)
+    feed = {each.name: random.normal(size=each.shape).astype("f4") for each in old.get_inputs()}
+    for was, now in zip(old.run(None, feed), new.run(None, feed), strict=True):
+        np.testing.assert_allclose(now, was, rtol=1e-5, atol=1e-6, strict=True)
+
+
+def fact(debugger, name):
+    (node,) = (node for node in debugger.graph if node.label == name and node.op != "Output")
+    return str(internals(debugger).facts(Value(node.id)))
+
+
+@pytest.mark.parametrize(
+    ("second", "known", "reshapes"), [("2,3", "float32[2, 3]", 0), ("3,2", "float32[?, ?]", 1)]
+)
+def test_a_rewrite_needs_all_calls_to_agree(load, tmp_path, second, known, reshapes):
+    debugger = load((TWO + RESHAPE).format(second))
+    assert fact(debugger, "a").replace(" ", "") == known.replace(" ", "")
+    debugger.run()
+    assert debugger.graph.op_counts().get("Reshape", 0) == reshapes
+    assert_same_results(debugger, tmp_path)
+
+
+def test_facts_follow_the_calls(load):
+    debugger = load((TWO + RESHAPE).format("3,2"), passes=["default", "inline-functions"])
+    before = fact(debugger, "a")
+    debugger.edit.reconnect(debugger.node("z").id, 0, "x")
+    assert fact(debugger, "a") == fact(debugger, "x") != before
+    debugger.undo()
+    assert fact(debugger, "a") == before
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "b = Transpose<perm: ints = @perm>(a) c = Transpose<perm = [1, 0]>(b)",
+        "b = Transpose<perm: ints = @perm>(a) c = Transpose(b)",
+        "b = Transpose<perm: ints = @perm>(a) t = Transpose(a) c = Sub(b, t)",
+        "b = Gemm<alpha: float = @k>(a, a) t = Constant<value_float = 3.0>() c = Mul(b, t)",
+        "t = Constant<value_float: float = @k>() b = Neg(t) c = Mul(a, b)",
+        "t = Constant<value_float = -2.0>() b = Elu<alpha: float = @k>(t) c = Mul(a, b)",
+        "b = Cast<to: int = @to>(a) c = Cast<to = 1>(b)",
+        "t = Sigmoid(a) b = HardSigmoid<alpha: float = @k>(t) c = Mul(t, b)",
+    ],
+)
+def test_an_attribute_that_calls_set_is_not_taken_for_absent(load, tmp_path, body):
+    debugger = load(f"""g (float[3,3] x) => (float[3,3] y, float[3,3] z) {{
+        y = own.F<perm = [0, 1], k = 1.0, to = 1>(x) z = own.F<perm = [1, 0], k = 2.5, to = 6>(x) }}
+        {OWN} F <perm, k, to> (a) => (c) {{ {body} }}""")
+    assert all(step.status == "applied" for step in debugger.run())
+    assert any(node.references for node in debugger.graph)
+    assert_same_results(debugger, tmp_path)
+
+
+def test_an_input_that_a_call_leaves_out_is_not_moved(load):
+    @rule(op("Gemm"))
+    def split_bias(m, edit):
+        a, b, bias = m.root.inputs
+        edit.replace(m.root, "Add", edit.add("MatMul", a, b), bias)
+
+    text = f"""g (float[3,3] x) => (float[3,3] y, float[3,3] z) {{ y = own.F(x, x) z = own.F(x) }}
+        {OWN} F (a, bias) => (c) {{ c = Gemm(a, a, bias) }}"""
+    debugger = load(text, rules=[split_bias], passes=["split-bias"])
+    assert debugger.run() == []
+    assert 'leaves out its input "bias"' in debugger.explain("split-bias", "c").reason
+
+
+def test_the_interface_and_uncalled_functions_stay(load, tmp_path):
+    debugger = load(f"""g (float[3] x) => (float[3] y) {{ y, unread = own.F(x, x) }}
+        {OWN} F (a, idle) => (c, d) {{ b = Identity(a) c = Tanh(b) d = Neg(a) dead = Abs(a) }}
+        {OWN} Spare (a) => (b) {{ b = own.Spare(a) }}""")
+    assert fact(debugger, "idle") == fact(debugger, "x")
+    debugger.run()
+    debugger.save(tmp_path / "out.onnx")
+    function, spare = onnx.load(tmp_path / "out.onnx").functions
+    assert (function.input, function.output, spare.name) == (["a", "idle"], ["c", "d"], "Spare")
+    assert [node.op_type for node in function.node] == ["Tanh", "Neg"]
+
+
+def test_a_check_runs_on_the_tensors_of_the_last_call_too(load):
+    @rule(op("Abs"))
+    def drop_abs(m, edit):
+        edit.replace_uses(m.root, m.root.input())
+
+    text = f"""g (float[8] x) => (float[8] y, float[8] z) {{
+        p = Exp(x) n = {{}}(p) y = own.F(p) z = own.F(n) }}
+        {OWN} F (a) => (c) {{ b = Abs(a) c = Tanh(b) }}"""
+    for second, verdict in (("Sqrt", "exact"), ("Neg", "differs")):
+        debugger = load(text.replace("{}", second), rules=[drop_abs], passes=["drop-abs"])
+        debugger.step()
+        assert debugger.check(1).verdict == verdict
+
+
+def test_a_function_reads_nothing_from_outside_and_keeps_its_name(load):
+    debugger = load((TWO + RESHAPE).format("2,3"))
+    with pytest.raises(EditError, match="outside its body"):
+        debugger.edit.reconnect("same", 0, "x")
+    with pytest.raises(EditError, match="calls go by"):
+        debugger.edit.rename("own.F", "other")
+    with pytest.raises(EditError, match="still calls"):
+        debugger.edit.delete("own.F")
+
+
+def test_only_a_trace_with_functions_is_of_format_2(load, tmp_path):
+    plain = "g (float[2] x) => (float[2] y) { y = Neg(x) }"
+    for text, version in ((plain, 1), ((TWO + RESHAPE).format("2,3"), 2)):
+        debugger, trace = load(text), tmp_path / "t.passlens"
+        debugger.run()
+        debugger.save_trace(trace)
+        with zipfile.ZipFile(trace) as archive:
+            assert json.loads(archive.read("passlens.json")) == {"format": version}
+        again = passlens.load(trace)
+        assert again.graph.op_counts() == debugger.graph.op_counts()
+        assert_same_results(again, tmp_path)
+
+
+def test_a_diff_can_bring_a_function_in(load, tmp_path):
+    load((TWO + RESHAPE).format("2,3")).save(tmp_path / "with.onnx")
+    load(TWO.format("2,3") + "{ y = Tanh(x) z = Tanh(w) }")
+    for pair in (("in.onnx", "with.onnx"), ("with.onnx", "in.onnx")):
+        found = passlens.diff(*(tmp_path / name for name in pair), verify=True)
+        assert (found.first_difference, found.bisection.check.passed) == (None, True)
