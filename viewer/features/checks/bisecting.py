@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from passlens.core.debugger import Step, internals
+from passlens.core.debugger import Step
 from passlens.core.errors import UsageError
 from passlens.viewer.features.checks.state import Priority, problem_of
 from passlens.viewer.features.status.state import StatusLine
@@ -50,9 +50,9 @@ class _Search:
     def _finish_and_search(self) -> Iterator[Step | None]:
         debugger, checks = self._session.debugger, self._session.checks
         yield from iter(debugger.redo, None)  # so that nothing undone is dropped
-        yield from internals(debugger).scheduler.running(keep_going=True)
+        yield from self._session.scheduler.running(keep_going=True)
         while debugger.stopped.startswith("a breakpoint"):
-            yield from internals(debugger).scheduler.running(keep_going=True)
+            yield from self._session.scheduler.running(keep_going=True)
         self._steps = tuple(debugger.steps)
         self._job = checks.bisection = checks.ask("Bisect", Priority.BISECTION, self._search)
         yield None

@@ -91,10 +91,7 @@ def submit(session: Session, text: str) -> None:
 def find_occurrences(session: Session, _: str) -> None:
     selection, debugger = session.selection, session.debugger
     places = debugger.occurrences(_selected(session), exact=selection.exact)
-    selection.found, selection.at = (
-        Occurrences(places, len(session.history.journal)),
-        None,
-    )
+    selection.found, selection.at = Occurrences(places, len(session.history.journal)), None
     session.leave(Mode.PREVIEWING)
     session.look(node_tab=NodeTab.EDIT)
 

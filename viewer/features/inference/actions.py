@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from passlens.core.debugger import internals
 from passlens.core.editing.literals import parse_sizes
 from passlens.core.errors import EditError, UsageError
 from passlens.core.graph import Shape
@@ -56,7 +55,7 @@ def set_input_shape(session: Session, text: str) -> None:
     node, _, typed = text.partition(" ")
     debugger = session.debugger
     found = debugger.node(int(node))
-    name, shape = found.label, internals(debugger).facts.of_node(found.id).output(0).shape
+    name, shape = found.label, session.facts.of_node(found.id).output(0).shape
     if not typed.strip():
         raise UsageError(f'give "{name}" a shape such as 1x3x224x224, or [] for a scalar')
     sizes = typed_sizes(typed, shape)

@@ -135,10 +135,7 @@ class MatchIndex:
 
     def find_upcoming(self) -> Outcome | None:
         if not self.knows_upcoming:
-            self.upcoming, self.knows_upcoming = (
-                self._parts.scheduler.upcoming(),
-                True,
-            )
+            self.upcoming, self.knows_upcoming = self._parts.scheduler.upcoming(), True
         return self.upcoming
 
     def listing(self, pass_name: str) -> Listing | None:

@@ -71,7 +71,7 @@ def export_replay(session: Session, _: str) -> Download:
     from passlens.viewer.export.writing import ensuring_steps
 
     debugger, status = fork(session.debugger), session.status
-    film = Film(debugger)
+    film, history = Film(debugger), internals(debugger).history
     key, folder = session.file_store.reserve()
 
     def work() -> Iterator[None]:
@@ -90,9 +90,7 @@ def export_replay(session: Session, _: str) -> Download:
         Run(
             "The export",
             work(),
-            lambda _: (
-                internals(debugger).history.position / (len(internals(debugger).history.steps) + 1)
-            ),
+            lambda _: history.position / (len(history.steps) + 1),
             replays=True,
             then=deliver,
             caption=lambda: "Recording the replay…",

@@ -50,11 +50,8 @@ class Track:
 
     def update(self, debugger: Debugger, markings: list[Marking]) -> dict[str, Any] | None:
         """The message for timeline/slider.js, if there is any news. `markings` may only grow."""
-        steps, position, told = (
-            internals(debugger).history.steps,
-            internals(debugger).history.position,
-            self._steps,
-        )
+        history, told = internals(debugger).history, self._steps
+        steps, position = history.steps, history.position
         afresh, before = markings is not self._markings, len(told)
         if afresh:
             told.clear()

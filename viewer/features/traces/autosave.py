@@ -58,10 +58,7 @@ class Autosave:
     def saved(self) -> None:
         """Hear that a trace now holds the work."""
         # The steps are kept alive so that no other comes to have the id of one.
-        self._saved, self._saved_steps = (
-            self._choices(),
-            tuple(self._parts.history.steps),
-        )
+        self._saved, self._saved_steps = self._choices(), tuple(self._parts.history.steps)
         self._seen = ()
         self.follow()
 

@@ -42,10 +42,7 @@ class Notes:
         debugger = self._debugger
         if self._changes == self._parts.record.notes.changes:
             return
-        self._changes, steps = (
-            self._parts.record.notes.changes,
-            self._parts.history.steps,
-        )
+        self._changes, steps = self._parts.record.notes.changes, self._parts.history.steps
         now = {n: (steps[n - 1], text) for n, text in debugger.notes.items() if n}
         for number in self._marked.keys() - now.keys():
             self._markings.append(Marking(number, self._marked[number][0], _TOPIC, None))
