@@ -46,6 +46,10 @@ class Format(ABC):
         """The model in memory that the text spells, or None if it does not look like one."""
         return None
 
+    def name_for_text(self, text: str) -> str | None:
+        """A file name for a model that is typed into the page. Raise ModelError for a mistake."""
+        return None
+
     def adopt(self, model: object, outputs: Sequence[str]) -> Graph | None:
         """Read a model that is in memory, or return None if it is of another type."""
         return None

@@ -11,6 +11,7 @@ from passlens.core.errors import UsageError
 if TYPE_CHECKING:
     from passlens.core.graph import ModelInfo
     from passlens.core.rewrite.passes import Pass
+    from passlens.core.rewrite.rule import Rule
 
 
 def _no_opsets(info: ModelInfo, target: int) -> None:
@@ -26,6 +27,6 @@ class OwnPasses:
     """
 
     listed: tuple[Pass, ...] = ()
-    freeze: Pass | None = None
+    freeze: Rule | None = None
     upgrade: Callable[[int], Pass] | None = None
     check_upgradable: Callable[[ModelInfo, int], None] = _no_opsets

@@ -26,10 +26,6 @@ __all__ = [
     "write_model",
 ]
 
-SUFFIXES = {
-    s: Dialect(d.name) for d in map(definition_of, Dialect) for f in d.formats for s in f.suffixes
-}
-
 
 def all_formats() -> Iterator[Format]:
     return (each for definition in definitions() for each in definition.formats)

@@ -3,52 +3,14 @@
 import re
 from collections.abc import Iterable
 
+from passlens.core.dialects import definition_of
 from passlens.core.errors import ModelError
-from passlens.core.graph import Dialect, Dim, Fact, Node, Tensor
+from passlens.core.graph import Dim, Fact, Node, Tensor
 
 _MAX_SPELLED_ELEMENTS = 6
 _MAX_VALUE_CHARACTERS = 20
 _ENDLESS = 2**63 - 1  # how exporters write "to the end" in a slice
 _MAX_SHAPE_CHARACTERS = 18
-
-_PORTS = {
-    "Conv ConvTranspose Conv2D Conv3D DepthwiseConv2dNative Convolution GroupConvolution": "X W B",
-    "Gemm": "A B C",
-    "MatMul BatchMatMulV2 Add AddV2 BiasAdd Sub Subtract Mul Multiply Div RealDiv Divide": "A B",
-    "Pow Power Equal Less Greater Maximum Minimum": "A B",
-    "LSTM GRU RNN": "X W R B lengths h c",
-    "BatchNormalization FusedBatchNorm FusedBatchNormV3": "X scale B mean var",
-    "LayerNormalization InstanceNormalization GroupNormalization": "X scale B",
-    "Reshape Expand Broadcast BroadcastTo": "data shape",
-    "Squeeze Unsqueeze ExpandDims ReduceMean ReduceSum ReduceMax Mean Sum": "data axes",
-    "Transpose": "data order",
-    "Gather GatherV2": "data indices axis",
-    "StridedSlice": "data begin end stride",
-    "Pad PadV2 MirrorPad": "data pads",
-    "Clip ClipByValue": "X min max",
-    "Resize": "X roi scales sizes",
-    "ResizeBilinear ResizeNearestNeighbor": "X size",
-    "CropAndResize": "image boxes indices size",
-    "QuantizeLinear DequantizeLinear": "X scale zero",
-    "Range": "start limit delta",
-    "Tile": "data repeats",
-    "Fill": "shape value",
-    "TopK TopKV2": "X k",
-    "SparseReshape": "indices shape target",
-    "Where Select SelectV2": "if then else",
-}
-_PORT_NAMES = {op: names.split() for ops, names in _PORTS.items() for op in ops.split()}
-_SLICE_PORT_NAMES = {
-    Dialect.ONNX: ["data", "starts", "ends", "axes", "steps"],
-    Dialect.TENSORFLOW: ["data", "begin", "size"],
-    Dialect.OPENVINO: ["data", "start", "stop", "step", "axes"],
-}
-
-_INTERPOLATE_PORT_NAMES = {
-    "opset1": ["data", "sizes"],
-    "opset4": ["data", "sizes", "scales", "axes"],
-    "opset11": ["data", "target", "axes"],
-}
 
 
 def shorten(text: str, length: int) -> str:
@@ -66,16 +28,14 @@ def constant_row(reader: Node, port: int, constant: Node) -> str:
     """How a constant reads inside its reader's box: its port, then its value or shape."""
     if port < 0:
         return f"after {shorten_name(constant.label, 16)}"
-    names, text = _port_names(reader), constant_text(constant)
+    names, text = definition_of(reader.dialect).captions.port_names(reader), constant_text(constant)
     if port < len(names):
         return f"{names[port]} {text}"
     return f"port {port}: {text}" if port else text
 
 
 def attribute_rows(node: Node) -> list[str]:
-    """An ONNX Transpose shows its order, as the others do by their constant."""
-    order = node.attrs.get("perm") if node.op == "Transpose" else None
-    return [f"perm [{','.join(map(str, order))}]"] if isinstance(order, tuple | list) else []
+    return definition_of(node.dialect).captions.attribute_rows(node)
 
 
 def constant_text(constant: Node) -> str:
@@ -106,14 +66,6 @@ def value_text(fact: Fact) -> str:
         return ""
     text = ",".join(_brief(fact.symbolic))
     return f"[{text}]" if fact.rank else text
-
-
-def _port_names(node: Node) -> list[str]:
-    if node.op == "Slice":
-        return _SLICE_PORT_NAMES[node.dialect]
-    if node.op == "Interpolate":
-        return _INTERPOLATE_PORT_NAMES.get(node.version, [])
-    return _PORT_NAMES.get(node.op, [])
 
 
 def _brief(dims: Iterable[Dim]) -> list[str]:

@@ -38,6 +38,12 @@ class OnnxFormat(Format):
 
         return parse_text(text.removeprefix("\ufeff"))
 
+    def name_for_text(self, text: str) -> str:
+        from passlens.core.dialects.onnx.files import from_proto, parse_text
+
+        from_proto(parse_text(text), Path("the text"))
+        return "new.onnxtxt"
+
     def adopt(self, model: object, outputs: Sequence[str]) -> Graph | None:
         from onnx import ModelProto
 

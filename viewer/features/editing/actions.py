@@ -11,6 +11,7 @@ from pathlib import Path
 
 from passlens.core.debugger import Step
 from passlens.core.errors import UsageError
+from passlens.core.formats import all_formats
 from passlens.core.graph import Value
 from passlens.viewer.features.editing.state import Occurrences, selected_nodes, shown_occurrences
 from passlens.viewer.features.files.actions import open_upload
@@ -128,12 +129,11 @@ def download_rule(session: Session, _: str) -> Download:
 
 
 def open_text(session: Session, text: str) -> None:
-    from passlens.core.dialects.onnx.files import from_proto, parse_text
-
     (typed,) = json.loads(text)
-    from_proto(parse_text(typed), Path("the text"))  # a mistake leaves the dialog open
+    # A mistake is raised here, which leaves the dialog open.
+    name = next(filter(None, (each.name_for_text(typed) for each in all_formats())))
     batch = secrets.token_hex(8)
-    session.file_store.receive(batch, "new.onnxtxt", io.BytesIO(typed.encode()))
+    session.file_store.receive(batch, name, io.BytesIO(typed.encode()))
     open_upload(session, batch)
 
 

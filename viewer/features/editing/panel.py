@@ -9,8 +9,9 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.editing.literals import spell
+from passlens.core.editing.renaming import tensors_go_by_node
 from passlens.core.editing.targets import ends_reading
-from passlens.core.graph import Dialect, Graph, Kind, Node, Value
+from passlens.core.graph import Graph, Kind, Node, Value
 from passlens.viewer.features.editing.actions import RULE_DIALOG
 from passlens.viewer.features.editing.forms import edit_button, entry, form, submit
 from passlens.viewer.features.editing.state import selected_nodes, shown_occurrences
@@ -115,7 +116,7 @@ def _ports(node: Node) -> range:
 def _outputs(graph: Graph, node: Node) -> list[Component]:
     rows: list[Component] = []
     for port in _ports(node) if node.kind is Kind.OP else ():
-        if graph.info.format is not Dialect.TENSORFLOW:
+        if not tensors_go_by_node(graph):
             box = entry(f"Name of output {port}", node.outputs[port].name, "none")
             rows.append(_row(f"{port} name", form(["rename-tensor", node.id, port], box)))
         elif len(node.outputs) > 1:

@@ -12,7 +12,11 @@ from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.errors import ModelError, UsageError, unknown_name
-from passlens.core.formats import SUFFIXES, read_model
+from passlens.core.formats import (
+    dialect_named_by,
+    read_model,
+    usual_suffix,
+)
 from passlens.core.graph import Graph
 from passlens.core.trace.archive import is_trace
 from passlens.core.trace.opening import open_trace
@@ -96,9 +100,9 @@ def save_folder(session: Session) -> Path:
 
 def new_name(session: Session) -> str:
     dialect = session.graph.info.format
-    suffix = next(suffix for suffix, owner in SUFFIXES.items() if owner is dialect)
+    suffix = usual_suffix(dialect)
     path = Path(session.record.source.name or "model")
-    if SUFFIXES.get(path.suffix.lower()) is not dialect:
+    if dialect_named_by(path) is not dialect:
         path = Path(f"{path.stem}{suffix}")
     return f"{path.stem}.rewritten{path.suffix}"
 

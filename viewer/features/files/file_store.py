@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from passlens.core.errors import ModelError, UsageError
-from passlens.core.formats import SUFFIXES
+from passlens.core.formats import dialect_named_by
 from passlens.core.formats.files import atomic_write
 from passlens.core.trace.archive import is_trace
 
@@ -48,7 +48,7 @@ class FileStore:
     def model_in(self, batch: str) -> Path:
         """The file to open. The others are taken to be its weights, or a trace's model."""
         files = sorted(self.batch(batch).glob("*"))
-        models = [*filter(is_trace, files)] or [p for p in files if p.suffix.lower() in SUFFIXES]
+        models = [*filter(is_trace, files)] or [p for p in files if dialect_named_by(p)]
         if len(models) > 1:
             names = " and ".join(path.name for path in models[:3])
             raise ModelError(f"{names} are separate models; open one at a time")

@@ -7,8 +7,9 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.debugger import Debugger, internals
+from passlens.core.dialects import definition_of
 from passlens.core.errors import PasslensError, one_line
-from passlens.core.graph import CONTROL, Dialect, Fact, Kind, Node, Tensor, Value
+from passlens.core.graph import CONTROL, Fact, Kind, Node, Tensor, Value
 from passlens.core.graph.ends import model_ends, model_inputs
 from passlens.viewer.features.checks.statistics import array_text
 from passlens.viewer.features.checks.tensor_tab import numbers_of
@@ -26,7 +27,6 @@ _MOST_ROWS = 40
 _MOST_READERS = 12
 _INLINE_ELEMENTS = 64
 _LARGEST_SHOWN = 16 << 20
-_FORMATS = {Dialect.ONNX: "ONNX", Dialect.TENSORFLOW: "TensorFlow", Dialect.OPENVINO: "OpenVINO IR"}
 
 Row = tuple[str, str | Sequence[Component]]
 
@@ -48,7 +48,7 @@ def render(session: Session) -> html.Section:
         if session.view.node_tab is NodeTab.TENSOR:
             return _around(session, selected, NodeTab.TENSOR, numbers_of(session))
         return _around(session, selected, NodeTab.DETAILS, _node(session, selected))
-    kind = html.Small(_FORMATS[session.graph.info.format])
+    kind = html.Small(definition_of(session.graph.info.format).title)
     heading = html.Div([html.H2("Model"), kind], className="heading")
     body = html.Div(_model(session), className="body")
     return html.Section([heading, body], id="inspector")
@@ -110,7 +110,8 @@ def _model(session: Session) -> list[Component]:
 
     inputs = model_inputs(graph)
     outputs = model_ends(graph)
-    opsets = [(domain or "ai.onnx", str(version)) for domain, version in graph.info.opsets.items()]
+    unnamed = definition_of(graph.info.format).conventions.default_domain
+    opsets = [(domain or unnamed, str(version)) for domain, version in graph.info.opsets.items()]
     return [
         html.P("Click a node to inspect it.", className="aside"),
         *_table("Inputs", ends(inputs), len(inputs)),
