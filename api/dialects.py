@@ -8,6 +8,7 @@ from passlens.core.dialects.definition import DialectDefinition
 from passlens.core.dialects.formats import Format
 from passlens.core.dialects.own_passes import OwnPasses
 from passlens.core.dialects.runtime import Runtime
+from passlens.core.dialects.traits import OpDefinition, Operand, OpSet, Trait
 from passlens.core.editing.signature import Signature
 from passlens.core.errors import ModelError
 from passlens.core.formats.files import atomic_write
@@ -29,11 +30,15 @@ __all__ = [
     "ModelError",
     "ModelInfo",
     "Node",
+    "OpDefinition",
+    "OpSet",
+    "Operand",
     "Output",
     "OwnPasses",
     "Runtime",
     "Signature",
     "Tensor",
     "TensorNames",
+    "Trait",
     "atomic_write",
 ]

@@ -42,13 +42,11 @@ def definition_of(dialect: str) -> DialectDefinition:
 
 
 def definitions() -> Iterator[DialectDefinition]:
-    """The built-in ones come first, so a search that ends among them imports no package."""
+    """The built-in ones come first, so a search that ends among them imports no package.
+
+    A broken package is passed over here, and reported when its dialect is wanted.
+    """
     yield from map(definition_of, BUILT_IN)
-    yield from added_definitions()
-
-
-def added_definitions() -> Iterator[DialectDefinition]:
-    """A broken package is passed over here, and reported when its dialect is wanted."""
     for name in _installed():
         try:
             yield definition_of(name)

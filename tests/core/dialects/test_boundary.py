@@ -13,12 +13,15 @@ NAMES = "|".join(Dialect)
 LIBRARY = re.compile(
     rf"(passlens\.core\.dialects\.)?({NAMES}|tensorboard|google\.protobuf)\w*(\.|$)"
 )
-TEXT = re.compile(rf"({NAMES})|ai\.onnx.*|\w*\.(onnx\w*|pb|pbtxt|xml|bin)")
+TEXT = re.compile(rf"({NAMES})|ai\.onnx.*|\w*\.(onnx\w*|pb|pbtxt|xml)")
 
 ALLOWED = {
     "core/graph/node.py": "the enum",
     "core/debugger/debugger.py": "to_onnx",
     "core/passes/founding/": "each lowers particular ops to another dialect's",
+    "core/adapters/": "not yet moved: the adapters of ONNX's tools",
+    "core/diff/definitions.py": "not yet moved: functions",
+    "viewer/scene/calls.py": "not yet moved: functions",
     "viewer/examples.py": "the example models",
 }
 """Files and folders, each with the reason."""

@@ -1,5 +1,6 @@
 """What every dialect must do. The toy one is the manual's, installed as a package would be."""
 
+import os
 import pickle
 import re
 import subprocess
@@ -141,6 +142,17 @@ def test_match_rewrite_check_and_undo(case, debugger):
     assert debugger.graph == before
 
 
+def test_a_shared_pass_fires(case, model):
+    debugger = passlens.load(model, passes=["fold-constants"])
+    debugger.edit.insert("a", case.times, -2.0)
+    (constant,) = debugger.graph.of_kind(Kind.CONSTANT)
+    debugger.edit.insert(constant.id, case.relu)
+    assert debugger.graph.op_counts()[case.relu] == 3
+    debugger.run()
+    assert debugger.graph.op_counts()[case.relu] == 2
+    assert [node.data.array for node in debugger.graph.of_kind(Kind.CONSTANT)] == [0]
+
+
 def test_a_wrong_edit_is_caught(case, debugger):
     debugger.edit.insert("a", case.times, 2.0)
     assert debugger.check(1).verdict == "differs"
@@ -212,6 +224,19 @@ def test_each_node_runs_on_its_own_dialect(debugger):
     with Engines() as engines:
         ((given,),) = engines.run(graph, [{debugger.node("x").id: X}])
     np.testing.assert_array_equal(given, np.maximum(X, 0))
+
+
+def test_a_file_of_rules_runs_on_an_added_dialect(site, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    (model := tmp_path / "model.toy").write_text(block("json"))
+    (rules := tmp_path / "rules.py").write_text(
+        "from passlens import op, rule\n"
+        "@rule(op('relu', op('relu', role='first'), role='second'), formats=['toy'])\n"
+        "def once(m, edit): edit.replace_uses(m.second, m.first)\n"
+    )
+    command = [Path(sys.executable).with_name("passlens"), "run", model, "--rules", rules]
+    subprocess.run([*command, "-o", tmp_path / "out.toy"], check=True)
+    assert passlens.load(tmp_path / "out.toy").graph.op_counts() == {"relu": 1}
 
 
 def test_an_added_dialect_is_a_member_like_the_others():
