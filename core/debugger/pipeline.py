@@ -8,7 +8,6 @@ from functools import cached_property
 
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.history import Cursor, Step
-from passlens.core.dialects.onnx.adapters import ready_made
 from passlens.core.dialects.registry import definitions
 from passlens.core.errors import UsageError, unknown_name
 from passlens.core.passes import ALWAYS_ON, built_in_passes
@@ -51,7 +50,9 @@ class Pipeline:
         """
         only = None if only is None else list(only)
         taken = {each.name for each in (*own, *installed)}
-        tools = ready_made.pipelines(name for name in only or () if name not in taken)
+        makers = {n: make for each in definitions() for n, make in each.passes.tools.items()}
+        named = (name.partition("-")[0] for name in only or () if name not in taken)
+        tools = {tool: makers[tool]() for tool in dict.fromkeys(named) if tool in makers}
         borrowed = [each for members in tools.values() for each in members]
         upgrades = filter(None, (each.passes.upgrade for each in definitions()))
         upgrade = [] if opset is None else [make(opset) for make in upgrades]
@@ -64,7 +65,7 @@ class Pipeline:
         def expand(chosen: Iterable[str]) -> set[str]:
             for name in (chosen := list(chosen)):
                 if name not in names:
-                    raise unknown_name("pass", name, [*names, *ready_made.TOOLS])
+                    raise unknown_name("pass", name, [*names, *makers])
             return {member for name in chosen for member in names[name]}
 
         if only is None:

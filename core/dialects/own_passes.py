@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from passlens.core.errors import UsageError
@@ -22,6 +22,7 @@ def _no_opsets(info: ModelInfo, target: int) -> None:
 class OwnPasses:
     """`listed` join the pipeline, in this order within a phase.
 
+    `tools` makes the passes of each of the field's optimisers, for those who name it.
     `freeze` makes a constant of an input that has a default value.
     `upgrade` makes the pass behind `--opset`, and `check_upgradable` refuses a model for it.
     """
@@ -30,3 +31,4 @@ class OwnPasses:
     freeze: Rule | None = None
     upgrade: Callable[[int], Pass] | None = None
     check_upgradable: Callable[[ModelInfo, int], None] = _no_opsets
+    tools: Mapping[str, Callable[[], list[Pass]]] = field(default_factory=dict)

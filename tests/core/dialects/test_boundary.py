@@ -18,8 +18,10 @@ TEXT = re.compile(rf"({NAMES})|ai\.onnx.*|\w*\.(onnx\w*|pb|pbtxt|xml)")
 ALLOWED = {
     "core/graph/node.py": "the enum",
     "core/debugger/debugger.py": "to_onnx",
-    "core/passes/founding/": "each lowers particular ops to another dialect's",
-    "core/adapters/": "not yet moved: the adapters of ONNX's tools",
+    "api/__init__.py": "model_pass",
+    "core/passes/founding/flatten.py": "the formats that it is for",
+    "core/adapters/black_box.py": "not yet moved: ONNX's checker",
+    "core/process/rules/files.py": "not yet moved: adopting onnxscript's rules",
     "core/diff/definitions.py": "not yet moved: functions",
     "viewer/scene/calls.py": "not yet moved: functions",
     "viewer/examples.py": "the example models",

@@ -19,6 +19,7 @@ from passlens.core.debugger import internals
 from passlens.core.dialects import definition_of, registry
 from passlens.core.graph import Delta, Value
 from passlens.core.verify.engines import Engines
+from passlens.viewer.features.canvas.actions import select
 from passlens.viewer.features.inspector import panel as inspector
 from passlens.viewer.session.session import Session
 
@@ -177,7 +178,7 @@ def test_the_inspector_shows_the_model_and_every_node(case, debugger):
     session = Session(debugger, is_guest=True)
     assert repr(definition_of(case.dialect).title) in str(inspector.render(session))
     for node in debugger.graph:
-        session.selected = node.id
+        select(session, str(node.id))
         assert repr(node.label) in str(inspector.render(session))
 
 

@@ -4,22 +4,15 @@ from __future__ import annotations
 
 import importlib.util
 import sys
-from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from passlens.core.adapters.commands import command_pass
 from passlens.core.errors import UsageError
 from passlens.core.rewrite.passes import Pass
 
-TOOLS = ("onnxscript", "onnxslim", "onnxsim", "onnxoptimizer", "onnxruntime")
 _WORKER = Path(__file__).with_name("optimiser_worker.py")
-
-
-def pipelines(names: Iterable[str]) -> dict[str, list[Pass]]:
-    """The passes of each tool that is named, itself or by one of its passes."""
-    tools = (name.partition("-")[0] for name in names)
-    return {tool: _passes_of(tool) for tool in dict.fromkeys(tools) if tool in TOOLS}
 
 
 def _passes_of(tool: str) -> list[Pass]:
@@ -36,3 +29,9 @@ def _passes_of(tool: str) -> list[Pass]:
 def _in_child(tool: str, name: str, about: str) -> Pass:
     words = [sys.executable, "-P", str(_WORKER), tool, "{in}", "{out}"]
     return replace(command_pass(words, name=name, formats=["onnx"], enabled=False), about=about)
+
+
+TOOLS = {
+    tool: partial(_passes_of, tool)
+    for tool in ("onnxscript", "onnxslim", "onnxsim", "onnxoptimizer", "onnxruntime")
+}
