@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from passlens.core.debugger import Debugger, Status, Step, internals
-from passlens.core.graph import Value
+from passlens.core.graph import Delta, Fact, Value
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.features.status.state import effect_of, status_of_step
 from passlens.viewer.scene import Focus, Scene
@@ -29,6 +30,7 @@ class Film:
         self.title = internals(debugger).record.title or (path.name if path else "model")
         self._scene = Scene(debugger)
         self._known: dict[Value, tuple[str, str]] = {}
+        self._facts: dict[Value, Fact] = {}
         self._frames: list[dict[str, Any]] = []
         self._points: list[dict[str, Any]] = []
 
@@ -86,7 +88,7 @@ class Film:
             news = status_of_step(graph, last)
             marks = {last.anchor: "error"} if news.is_error else news.marks
             focus = Focus([match] if match else (), marks=marks, reveal=news.node)
-            changed = sorted(last.delta.touched)
+            changed = sorted(last.delta.touched - self._fed_alike(last.delta))
         self._shoot(focus)
         self._frames[-1]["labels"] = list(self._new_labels(changed))
 
@@ -98,6 +100,14 @@ class Film:
         kept = ("layout", "overlay", "current", "reveal", "part", "matched", "unmatched")
         self._frames.append({key: message[key] for key in kept} | {"afresh": afresh})
 
+    def _fed_alike(self, delta: Delta) -> set[int]:
+        """The rewired nodes that read the same facts as before. Inferring a wide one is slow."""
+        facts, own = internals(self._debugger).facts, (*delta.added, *chain(*delta.changed))
+        before = {edge[2:]: self._facts.get(edge.value) for edge in delta.removed_edges}
+        after = {edge[2:]: facts(edge.value) for edge in delta.added_edges if edge.carries_data}
+        unlike = {port[0] for port in before.keys() | after if before.get(port) != after.get(port)}
+        return {node for node, _ in after} - unlike - {node.id for node in own}
+
     def _new_labels(self, changed: Iterable[int]) -> Iterator[tuple[str, str]]:
         """Follow a change downstream for as long as shapes or small values differ."""
         graph, facts = self._debugger.graph, internals(self._debugger).facts
@@ -107,6 +117,7 @@ class Film:
             for port in range(len(graph[node].outputs)):
                 value = Value(node, port)
                 fact, before = facts(value), self._known.get(value)
+                self._facts[value] = fact
                 now = shape_text(fact), value_text(fact)
                 if now != before:
                     self._known[value] = now

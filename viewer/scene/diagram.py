@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
@@ -61,6 +62,19 @@ class Box:
     @property
     def height(self) -> int:
         return TITLE_HEIGHT + _LINES_PADDING * bool(self.lines) + LINE_HEIGHT * len(self.lines)
+
+    def link_into(self, port: int) -> Link | None:
+        at = bisect_left(self.links, (False, port), key=_link_order)
+        return next((link for link in self.links[at : at + 1] if link.target_port == port), None)
+
+    def with_link(self, link: Link) -> Box:
+        """It replaces the one into the same port."""
+        at = bisect_left(self.links, _link_order(link), key=_link_order)
+        return replace(self, links=(*self.links[:at], link, *self.links[at + 1 :]))
+
+
+def _link_order(link: Link) -> tuple[bool, int]:
+    return link.target_port < 0, link.target_port
 
 
 class Diagram:

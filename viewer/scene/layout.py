@@ -58,7 +58,7 @@ class _Layers:
             sheet.put(drawn, Spot(self._rank[box], round(item.x)), drawn.width)
 
         def reserve(rank: int, item: Item, width: int) -> Spot:
-            sheet.rows[rank].reserved[round(item.x)] = width
+            sheet.rows[rank].reserved.add(round(item.x), width)
             return Spot(rank, round(item.x))
 
         lanes = {

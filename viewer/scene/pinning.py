@@ -45,5 +45,6 @@ def _keep_apart(sheet: Sheet, left_to_right: list[int]) -> None:
         drawn, spot, width = sheet.placed[box]
         if edge is not None and spot.x - width // 2 < edge:
             spot = spot._replace(x=edge + width // 2)
+            sheet.take(box)
             sheet.put(drawn, spot, width)
         edge = spot.x + width // 2 + 4

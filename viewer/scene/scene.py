@@ -115,7 +115,7 @@ class Scene:
         if not afresh:
             message["part"] = encode_part(sheet, sheet.changed_boxes, sheet.changed_rows)
             message |= outlines
-        sheet.changed_boxes, sheet.changed_rows = set(), set()
+        sheet.changed_boxes, sheet.changed_rows, sheet.changed_links = set(), set(), {}
         return message
 
     def whole(self) -> dict[str, Any]:

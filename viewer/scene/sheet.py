@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from passlens.viewer.scene.diagram import Box, Link
 ELBOW_ROOM = 28
 """The extra width that a box asks for when it goes beside others, for its outline and theirs."""
 _CLEARANCE = 10
+_MOST_PASSED = 100
+"""A search for room that has passed this many boxes goes straight to the end of the row."""
 _SPARE_HEIGHT = 34  # what a box may take of the gaps around its row before the row must grow
 
 
@@ -35,13 +38,49 @@ class Placed(NamedTuple):
     width: int
 
 
+class Spans:
+    """What lies along a row, as pairs of a centre and a width, so that a search stays local."""
+
+    def __init__(self) -> None:
+        self._spans: list[tuple[int, int]] = []
+        self._widest = 0
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return iter(self._spans)
+
+    def add(self, x: int, width: int) -> None:
+        insort(self._spans, (x, width))
+        self._widest = max(self._widest, width)
+
+    def remove(self, x: int, width: int) -> None:
+        del self._spans[bisect_left(self._spans, (x, width))]
+
+    def in_the_way(self, x: int, width: int) -> Iterator[tuple[int, int]]:
+        """For each that something this wide would touch at x, the nearest free centres."""
+        spans, farthest = self._spans, _reach(self._widest, width)
+        first, end = (bisect_left(spans, (x + side * farthest,)) for side in (-1, 1))
+        for centre, other in spans[first:end]:
+            if abs(centre - x) < (reach := _reach(other, width)):
+                yield centre - reach, centre + reach
+
+    def beyond_the_ends(self, width: int) -> list[int]:
+        reach = _reach(self._widest, width)
+        return [self._spans[0][0] - reach, self._spans[-1][0] + reach] if self._spans else []
+
+
+def _reach(width: int, other: int) -> int:
+    return (width + other) // 2 + _CLEARANCE
+
+
 @dataclass(slots=True)
 class Row:
-    """`reserved` maps the x of each lane and stub to its width."""
+    """`spans` and `heights` are those of its boxes. `reserved` holds its lanes and stubs."""
 
     least_height: int
     boxes: set[int] = field(default_factory=set)
-    reserved: dict[int, int] = field(default_factory=dict)
+    spans: Spans = field(default_factory=Spans)
+    heights: Counter[int] = field(default_factory=Counter)
+    reserved: Spans = field(default_factory=Spans)
 
 
 class Sheet:
@@ -54,19 +93,34 @@ class Sheet:
         self.keys: list[float] = []
         self.changed_boxes: set[int] = set()
         self.changed_rows: set[float] = set()
+        self.changed_links: dict[tuple[int, int], Link] = {}
+        """The new links into boxes that are otherwise the same, by box and port."""
 
     def put(self, box: Box, spot: Spot, width: int) -> None:
         self.placed[box.id] = Placed(box, spot, width)
-        self.rows[spot.row].boxes.add(box.id)
+        row = self.rows[spot.row]
+        row.boxes.add(box.id)
+        row.spans.add(spot.x, width)
+        row.heights[box.height] += 1
         self.changed_boxes.add(box.id)
         self.changed_rows.add(spot.row)
 
     def take(self, box: int) -> Placed:
         placed = self.placed.pop(box)
-        self.rows[placed.spot.row].boxes.remove(box)
+        row = self.rows[placed.spot.row]
+        row.boxes.remove(box)
+        row.spans.remove(placed.spot.x, placed.width)
+        row.heights[placed.box.height] -= 1
         self.changed_boxes.add(box)
         self.changed_rows.add(placed.spot.row)
         return placed
+
+    def relink(self, link: Link, route: Route) -> None:
+        """Put a link in the place of the one that leads into the same port."""
+        placed = self.placed[link.target]
+        self.placed[link.target] = placed._replace(box=placed.box.with_link(link))
+        self.routes[link] = route
+        self.changed_links[link.target, link.target_port] = link
 
     def add_row(self, key: float, least_height: int) -> None:
         self.rows[key] = Row(least_height)
@@ -79,7 +133,7 @@ class Sheet:
 
     def height(self, key: float) -> int:
         row = self.rows[key]
-        needed = (self.placed[box].box.height - _SPARE_HEIGHT for box in row.boxes)
+        needed = (height - _SPARE_HEIGHT for height in +row.heights)
         return max([row.least_height, *needed])
 
     def row_above(self, key: float) -> float:
@@ -96,26 +150,23 @@ class Sheet:
 
     def room_at(self, spot: Spot) -> int:
         """The width of the widest box that could be centred on the spot."""
-        taken = self._boxes_in(spot.row)
+        taken = self.rows[spot.row].spans
         return min(
             (2 * (abs(x - spot.x) - _CLEARANCE) - width for x, width in taken), default=10**6
         )
 
     def free_spot(self, wish: Spot, width: int, *, over_lanes: bool = False) -> Spot:
         """The nearest spot in the same row where something this wide touches nothing."""
-        taken = list(self._boxes_in(wish.row))
-        if not over_lanes:
-            taken += self.rows[wish.row].reserved.items()
-        reaches = ((x, (other + width) // 2 + _CLEARANCE) for x, other in taken)
-        barred = [(x - reach, x + reach) for x, reach in reaches]
-        left = right = wish.x
-        for low, high in sorted(barred):
-            if low < right < high:
-                right = high
-        for low, high in sorted(barred, key=lambda span: -span[1]):
-            if low < left < high:
-                left = low
-        return Spot(wish.row, right if right - wish.x <= wish.x - left else left)
-
-    def _boxes_in(self, key: float) -> Iterable[tuple[int, int]]:
-        return ((self.placed[box].spot.x, self.placed[box].width) for box in self.rows[key].boxes)
+        row, left, right = self.rows[wish.row], wish.x, wish.x
+        taken = (row.spans,) if over_lanes else (row.spans, row.reserved)
+        for _ in range(_MOST_PASSED):
+            rightwards = right - wish.x <= wish.x - left
+            x = right if rightwards else left
+            if not (barred := [span for each in taken for span in each.in_the_way(x, width)]):
+                return Spot(wish.row, x)
+            if rightwards:
+                right = max(high for _, high in barred)
+            else:
+                left = min(low for low, _ in barred)
+        ends = [x for each in taken for x in each.beyond_the_ends(width)]
+        return Spot(wish.row, min(max(ends), min(ends), key=lambda x: abs(x - wish.x)))

@@ -11,9 +11,13 @@ from passlens.viewer.scene.sheet import Route, Sheet
 
 
 def encode_part(sheet: Sheet, boxes: Collection[int], rows: Collection[float]) -> dict[str, Any]:
-    """These boxes, with the links into them, and these rows. Those not on the sheet are `gone`."""
+    """These boxes, with the links into them, and these rows. Those not on the sheet are `gone`.
+
+    A link into any other box takes the place of the one into the same port.
+    """
     placed = [sheet.placed[box] for box in boxes if box in sheet.placed]
-    links = (k for each in placed for k in each.box.links if k.source in sheet.placed)
+    links = [k for each in placed for k in each.box.links if k.source in sheet.placed]
+    links += (k for k in sheet.changed_links.values() if k.target not in boxes)
     kept_rows = [row for row in rows if row in sheet.rows]
     return {
         "boxes": {

@@ -1,9 +1,12 @@
+import cProfile
 import json
+import pstats
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from passlens import export, load
 from passlens.core.debugger import internals
 from passlens.core.graph import Edge, Kind, Value
 from passlens.viewer.scene import Focus, Scene
@@ -196,3 +199,38 @@ def test_only_shapes_wait_for_inference(monkeypatch):
         scene = shown(debugger)
         scene.whole()
     assert [label.link for label in scene.labels([Value(2), Value(99)])] == ["1×4", ""]
+
+
+def wide(width):
+    """A Concat of many inputs, each behind an Identity and some of them constants."""
+    nodes = " ".join(
+        f"a{at} = {'Neg(k)' if at % 9 == 4 else 'Add(x, x)'}  b{at} = Identity(a{at})"
+        for at in range(width)
+    )
+    joined = ", ".join(f"b{at}" for at in range(width))
+    head = "g (float[1] x) => (float[N] y) <float[1] k = {1}>"
+    text = f"{head} {{ {nodes} y = Concat<axis = 0>({joined}) }}"
+    return load(text, passes=["remove-identity", "fold-constants"])
+
+
+@both_drawings
+def test_a_step_at_a_wide_node_sends_one_link_and_draws_the_same(tensors):
+    debugger, history = wide(45), []
+    scene = shown(debugger, tensors=tensors)
+    while delta := debugger.preview():
+        history.append((spots(scene.sheet), heights(scene.sheet)))
+        check_step(debugger, scene, delta, debugger.step)
+    check_undoing(debugger, scene, history)
+    debugger.step()
+    assert scene.show(Focus())["part"]["links"]["target"].count(debugger.node("y").id) == 1
+
+
+def test_a_replay_of_four_times_the_width_takes_four_times_the_work(tmp_path):
+    def calls(width):
+        debugger, profile = wide(width), cProfile.Profile()
+        profile.runcall(export, debugger, tmp_path / "replay.html")
+        return pstats.Stats(profile).total_calls
+
+    calls(3)  # imports are no part of the count
+    few, many = calls(50), calls(200)
+    assert many < 5 * few
