@@ -90,3 +90,13 @@ test("after a gap the whole scene is fetched, and a missed wish to see a box hol
 test("the picture stays if the server does not answer", async () => {
   assert.deepEqual(await fed([4, 2], null), [[2, null]]);
 });
+
+test("a link into a box that is not sent replaces the one into its port", () => {
+  const both = { boxes: [box(3, 2)], links: [link(1, 3), link(2, 3, { targetPort: 1, far: 1 })] };
+  const sheet = sheetOf(chain, both, { links: [link(1, 3, { targetPort: 1 })] });
+  assert.deepEqual(
+    sheet.box(3).links.map(({ source }) => source),
+    [1, 1],
+  );
+  assert.equal(sheet.farLinks.get(2).size, 0);
+});

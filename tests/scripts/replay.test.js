@@ -38,3 +38,11 @@ test("winding back gives what was there", () => {
   player.windTo(0);
   assert.deepEqual(player.whole(null), first);
 });
+
+test("a link that is sent alone replaces one, but not in earlier frames", () => {
+  const player = new FramePlayer([frames()[0], update({ links: [link(1, 3)] })]);
+  player.windTo(1);
+  assert.deepEqual(player.whole(null).part.links.source, [1, 1]);
+  player.windTo(0);
+  assert.deepEqual(player.whole(null).part.links.source, [1, 2]);
+});

@@ -114,8 +114,15 @@ export class Sheet {
     this.#updateRows(records(part.rows), part.goneRows);
     if (!this.boxes.size && boxes.length) this.bounds.x1 = this.bounds.x2 = boxes[0].x;
     for (const box of boxes) this.#add(box);
+    const sent = new Set(part.boxes.id);
     for (const link of records(part.links)) {
-      this.box(link.target).links.push(link);
+      const { links } = this.box(link.target);
+      // A link into a box that was not sent takes the place of the one into the same port.
+      const at = sent.has(link.target)
+        ? links.length
+        : links.findIndex((old) => old.targetPort === link.targetPort);
+      const [replaced] = links.splice(at, 1, link);
+      if (replaced) this.farLinks.get(replaced.source)?.delete(replaced);
       if (!link.far) continue;
       if (!this.farLinks.has(link.source)) this.farLinks.set(link.source, new Set());
       this.farLinks.get(link.source)?.add(link);

@@ -77,6 +77,13 @@ export class FramePlayer {
     frame.rows ??= records(part.rows);
     for (const row of frame.rows) this.#rows.set(row.key, row);
     for (const box of frame.boxes) this.boxes.set(box.id, box);
+    const sent = new Set(part.boxes.id);
+    for (const link of records(part.links)) {
+      const box = this.boxes.get(link.target);
+      if (!box || sent.has(box.id)) continue;
+      const links = box.links.map((old) => (old.targetPort === link.targetPort ? link : old));
+      this.boxes.set(box.id, { ...box, links });
+    }
     for (const id of unmatched) this.#matched.delete(id);
     for (const id of matched) this.#matched.add(id);
     for (const [value, text] of labels) this.labels.set(value, text);
