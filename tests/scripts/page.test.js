@@ -35,7 +35,12 @@ test("keys are named alike with Caps Lock, and with Ctrl or Command", () => {
 
 test("lines are whole however the bytes are cut", async () => {
   const bytes = new TextEncoder().encode('{"shape":"1×3"}\n[2]\n');
-  const body = ReadableStream.from([...bytes].map((byte) => Uint8Array.of(byte)));
+  const body = new ReadableStream({
+    start(stream) {
+      for (const byte of bytes) stream.enqueue(Uint8Array.of(byte));
+      stream.close();
+    },
+  });
   const lines = [];
   for await (const line of jsonLines(body)) lines.push(line);
   assert.deepEqual(lines, [{ shape: "1×3" }, [2]]);

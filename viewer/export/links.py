@@ -106,7 +106,7 @@ class Links:
             return
         pen = self._pen(link)
         colour = self._palette[pen.colour]
-        line = element("path", d=_curve(points), fill="none", **stroke(pen, self._palette))
+        line = element("path", "", d=_curve(points), fill="none", **stroke(pen, self._palette))
         head = element("path", d=f"M{_spell(x, tip)}l-4-8h8z", fill=colour)
         self.lines.append(Shape(line + head, area))
         # All of a box's outputs leave from one point, so only the first is labelled there.

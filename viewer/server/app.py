@@ -43,7 +43,7 @@ class App(Dash):
         modules = (name for name in modules_from(_ENTRY) if name.endswith(".js"))
         preloads = [f'<link rel="modulepreload" href="assets/{name}">' for name in modules]
         named["scripts"] = "\n".join(scripts + preloads)
-        return str(super().interpolate_index(*parts, **named))
+        return str(super().interpolate_index(*parts, **named))  # type: ignore[no-untyped-call]
 
 
 def render(session: Session) -> list[Tree]:
