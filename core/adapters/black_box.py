@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from passlens.core.errors import ModelError, one_line
+from passlens.core.dialects import definition_of
+from passlens.core.errors import ModelError
 from passlens.core.formats import FactLookup
-from passlens.core.graph import Dialect, Graph, find_faults
+from passlens.core.graph import Graph, find_faults
 from passlens.core.graph.ends import model_ends
 from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
 from passlens.core.rewrite.passes import Finder, Pass
@@ -15,8 +16,6 @@ from passlens.core.rewrite.workspace import Workspace
 
 Transform = Callable[[Graph, FactLookup | None], Graph]
 """Gives the tool's result. The facts are None if the graph is still as it was read."""
-
-_LARGEST_CHECKED = 2**30
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +53,4 @@ def _defect(graph: Graph) -> str:
         return faults[0].message
     if not model_ends(graph):
         return "it has no outputs"
-    if graph.info.format is not Dialect.ONNX or graph.weight_bytes > _LARGEST_CHECKED:
-        return ""
-    import onnx
-
-    from passlens.core.dialects.onnx.files import to_proto
-
-    try:
-        onnx.checker.check_model(to_proto(graph))
-    except onnx.checker.ValidationError as error:
-        return one_line(error)
-    return ""
+    return definition_of(graph.info.format).adapters.defect(graph)

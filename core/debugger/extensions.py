@@ -55,6 +55,11 @@ class Extensions:
             host if files else None,
         )
 
+    def rest(self) -> None:
+        """End the process that holds the files. It starts again if it is needed."""
+        if self.host is not None:
+            self.host.rest()
+
     @property
     def files(self) -> list[Path]:
         return [

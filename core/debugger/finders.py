@@ -11,7 +11,7 @@ from passlens.core.debugger.tool_runs import ToolRuns
 from passlens.core.errors import UsageError
 from passlens.core.graph import Graph
 from passlens.core.process.rules.link import Link
-from passlens.core.process.tasks import Task
+from passlens.core.process.tasks import Task, require_inference
 from passlens.core.rewrite import GraphView
 from passlens.core.rewrite.finding import LoggingFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
@@ -38,6 +38,9 @@ class Finders:
         self._finders: dict[Pass, Finder] = {}
         for runs in self._tool_runs.values():
             runs.move_to(self.space)
+        for each, runs in self._tool_runs.items():
+            if each not in self.pipeline.passes and (task := runs.task):
+                task.stop()
 
     def __getitem__(self, pass_name: str) -> Finder:
         each = self.pipeline[pass_name]
@@ -55,6 +58,13 @@ class Finders:
         host = self.extensions.host
         found = [*(runs.task for runs in list(self._tool_runs.values())), host and host.task]
         return list(dict.fromkeys(task for task in found if task))
+
+    def stop_tasks(self, *, tools: bool = True) -> None:
+        """A rule that has only just been asked is left to answer."""
+        host = self.extensions.host
+        for task in self.tasks:
+            if task.is_slow if host and task is host.task else tools:
+                task.stop()
 
     @property
     def halted(self) -> list[str]:
@@ -92,7 +102,9 @@ class Finders:
             return offer
         if match.anchor not in self._graph:
             raise UsageError(f"that match of {match.pass_name} is no longer in the graph")
-        return self[match.pass_name].at(match.anchor)
+        outcome = self[match.pass_name].at(match.anchor)
+        require_inference()
+        return outcome
 
     def outcomes(self, pass_name: str, verdict: Verdict) -> list[Outcome]:
         """A pass's matches, refusals or errors, in file order."""

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.extensions import Extensions, RulesError
 from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.internals import Internals
 from passlens.core.graph import Delta
+from passlens.core.process.tasks import StillRunning, awaiting, require_inference
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.trace.passes import Recorded
 
@@ -42,19 +45,28 @@ def reload_rules(parts: Internals, new: Extensions | None = None) -> Reload:
 
     `new` is the rules, if they have been loaded already.
     """
+    work = reloading(parts, new or Extensions.load(parts.finders.extensions.sources))
+    return next(filter(None, work))
+
+
+def reloading(parts: Internals, new: Extensions) -> Generator[Reload | None, None, None]:
+    """Pauses while the new rules are slow. Closed during the replay, it leaves all as it was."""
     old, history = parts.finders.extensions, parts.history
-    new = new or Extensions.load(old.sources)
     old_pipeline, steps, position = parts.finders.pipeline, list(history.steps), history.position
     pipeline = old_pipeline.with_own(old.passes, new.passes)
     names = {each.name for each in (*old.passes, *new.passes)}
-    before = _places(parts, names)
+    before: set[tuple[str, str]] = set()
+    with suppress(StillRunning):  # the old rules may be the ones that loop
+        before = _places(parts, names)
     start = next((at for at, step in enumerate(steps) if step.pass_name in names), len(steps))
     parts.stepper.jump(min(start, position))
     parts.finders.pipeline = pipeline
     parts.finders.use(new)
     try:
-        redone, dropped = _replay(parts, steps[history.position : position], names)
-    except RulesError:
+        redone, dropped = yield from _replay(parts, steps[history.position : position], names)
+    except (RulesError, GeneratorExit):
+        parts.finders.stop_tasks(tools=False)
+        new.rest()
         parts.stepper.jump(min(start, position))
         parts.finders.pipeline = old_pipeline
         parts.finders.use(old)
@@ -65,16 +77,19 @@ def reload_rules(parts: Internals, new: Extensions | None = None) -> Reload:
     if not history.manual_work_ahead:  # Redo would bring back what the old rules did
         stale = (at for at, step in enumerate(future) if step.pass_name in names)
         del history.steps[history.position + next(stale, len(future)) :]
-    after = _places(parts, names)
-    errors = {
-        error.reason: None
-        for each in new.passes
-        for error in parts.finders.outcomes(each.name, Verdict.ERROR)
-    }
-    gained, lost = sorted(after - before), sorted(before - after)
     parts.record.notes.hand_on(steps, history.steps)
+    old.rest()
     parts.verification.close()  # kernels and tolerances may have changed
-    return Reload(tuple(gained), tuple(lost), tuple(errors)[:3], redone, tuple(dropped))
+    after = yield from awaiting(partial(_places, parts, names))
+    errors = yield from awaiting(partial(_errors, parts))
+    gained, lost = sorted(after - before), sorted(before - after)
+    yield Reload(tuple(gained), tuple(lost), errors[:3], redone, tuple(dropped))
+
+
+def _errors(parts: Internals) -> tuple[str, ...]:
+    finders = parts.finders
+    found = (finders.outcomes(each.name, Verdict.ERROR) for each in finders.extensions.passes)
+    return tuple(dict.fromkeys(error.reason for errors in found for error in errors))
 
 
 def _places(parts: Internals, names: set[str]) -> set[tuple[str, str]]:
@@ -88,7 +103,9 @@ def _places(parts: Internals, names: set[str]) -> set[tuple[str, str]]:
     return {(each.pass_name, each.names[0]) for each in found}
 
 
-def _replay(parts: Internals, steps: list[Step], edited: set[str]) -> tuple[int, list[Step]]:
+def _replay(
+    parts: Internals, steps: list[Step], edited: set[str]
+) -> Generator[None, None, tuple[int, list[Step]]]:
     graph, known = parts.graph, parts.finders.pipeline
     redone, dropped, on_track = 0, [], True
     renumbered: dict[int, int] = {}
@@ -102,13 +119,7 @@ def _replay(parts: Internals, steps: list[Step], edited: set[str]) -> tuple[int,
             parts.stepper.take(replace(by_hand, delta=step.delta), step.cursor, manual=True)
             continue
         anchor = renumbered.get(step.anchor, step.anchor)
-        outcome = None
-        if (
-            step.pass_name in known
-            and anchor in graph
-            and not parts.finders.obstacle(step.pass_name)
-        ):
-            outcome = parts.finders[step.pass_name].at(anchor)
+        outcome = yield from awaiting(partial(_outcome_at, parts, step.pass_name, anchor))
         if outcome and outcome.verdict is Verdict.ERROR and step.status is Status.APPLIED:
             raise RulesError(f"{outcome.reason} (at {outcome.names[0]})")
         same = outcome is not None and same_result(step, outcome)
@@ -127,6 +138,15 @@ def _replay(parts: Internals, steps: list[Step], edited: set[str]) -> tuple[int,
         made = {node.label: node.id for node in taken.delta.added}
         renumbered |= {node.id: made[node.label] for node in step.delta.added if node.label in made}
     return redone, [step for step in dropped if step.status is not Status.ERROR]
+
+
+def _outcome_at(parts: Internals, name: str, anchor: int) -> Outcome | None:
+    finders = parts.finders
+    if name not in finders.pipeline or anchor not in parts.graph or finders.obstacle(name):
+        return None
+    outcome = finders[name].at(anchor)
+    require_inference()
+    return outcome
 
 
 def same_result(step: Step, outcome: Outcome) -> bool:

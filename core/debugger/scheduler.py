@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from passlens.core.debugger.finders import Finders
 from passlens.core.debugger.history import Cursor, History, Status, Step
 from passlens.core.debugger.stepper import Stepper
 from passlens.core.debugger.stopping import Breakpoints, RunawayGuard
+from passlens.core.process.tasks import awaiting, require_inference
 from passlens.core.rewrite.outcome import Outcome, Verdict
 
 
@@ -37,29 +39,41 @@ class Scheduler:
         if (step := self._finders.recorded_next) and (offer := self._finders.offer()):
             return offer, step.cursor
         cursor, end = self.cursor, len(self._finders.pipeline.turns)
-        return self._scan(cursor, end) or self._scan(Cursor(cursor.round + 1), cursor.turn)
+        found = self._scan(cursor, end) or self._scan(Cursor(cursor.round + 1), cursor.turn)
+        require_inference()
+        return found
 
     def seeking(self, nodes: int) -> Iterator[None]:
         """Do the matching that `upcoming` needs, with a pause after every so many nodes."""
         finders, at = self._finders, self.cursor.turn
         turns = () if finders.recorded_next else finders.pipeline.turns
         for turn in (*turns[at:], *turns[:at]):
-            if finders.obstacle(turn.owner.name) or finders.obstacle(turn.runs.name):
-                continue
-            while finders[turn.runs.name].seek(nodes):
-                yield
-            if finders.first(turn.runs.name):
-                return
+            name = turn.runs.name
+            for each in (turn.owner.name, name):
+                if (yield from awaiting(partial(finders.obstacle, each))):
+                    break
+            else:
+                while (yield from awaiting(partial(finders[name].seek, nodes))):
+                    yield
+                if (yield from awaiting(partial(finders.first, name))):
+                    break
+        yield from awaiting(require_inference)
 
     def running(self, pass_name: str | None = None, *, keep_going: bool = False) -> Iterator[Step]:
         """Take steps one by one: all that are left, or those of one pass. Then set `stopped`.
 
         A pass that starts on a trace ends with its recorded steps, which keeps the rest.
         """
+        return filter(None, self.pausing(pass_name, keep_going=keep_going))
+
+    def pausing(
+        self, pass_name: str | None = None, *, keep_going: bool = False
+    ) -> Iterator[Step | None]:
+        """Like `running`, with None whenever a caller that does not wait would have to."""
         finders, history, graph = self._finders, self._history, self._finders.space.graph
         guard, self.stopped, fresh = self._guard(), "", True
         is_recorded = pass_name is not None and finders.offer(pass_name) is not None
-        while found := self._next_in(pass_name):
+        while found := (yield from awaiting(partial(self._next_in, pass_name))):
             outcome, cursor, in_turn = found
             if not fresh and (hit := self.breakpoints.hit(graph, outcome, history.last)):
                 self.stopped = hit

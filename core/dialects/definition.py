@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from passlens.core.dialects.conventions import Conventions
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.adapters import Adapters
     from passlens.core.dialects.builder import Builder
     from passlens.core.dialects.captions import Captions
     from passlens.core.dialects.catalogue import Catalogue
@@ -58,6 +59,12 @@ class DialectDefinition:
         from passlens.core.dialects.hints import OpHints
 
         return OpHints()
+
+    @cached_property
+    def adapters(self) -> Adapters:
+        from passlens.core.dialects.adapters import Adapters
+
+        return Adapters()
 
     @cached_property
     def runtime(self) -> Runtime:

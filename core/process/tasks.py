@@ -8,9 +8,9 @@ same call gives the answer once there is one.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from threading import Lock, Thread
 from typing import TypeVar
@@ -37,6 +37,10 @@ class Task:
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
+
+    @property
+    def is_slow(self) -> bool:
+        return self.seconds >= PATIENCE_SECONDS
 
     @property
     def patience_left(self) -> float:
@@ -87,7 +91,7 @@ class Patience:
     """What a caller that does not wait has had to do without."""
 
     def __init__(self) -> None:
-        self.missed = False
+        self.misses = 0
         self.uninferred: set[int] = set()
         """The nodes whose facts are unknown only because a shape function was slow."""
 
@@ -106,8 +110,21 @@ current_task: ContextVar[Task | None] = ContextVar("current_task", default=None)
 
 def still_running(task: Task | None) -> StillRunning:
     if waiter := patience.get():
-        waiter.missed = True
+        waiter.misses += 1
     return StillRunning(f"{task.what if task else 'a file of rules'} is still running")
+
+
+def misses() -> int:
+    """If this has risen, the caller had better pause before it asks again."""
+    return waiter.misses if (waiter := patience.get()) else 0
+
+
+def awaiting(call: Callable[[], T]) -> Generator[None, None, T]:
+    """Make the call until it has an answer, with a pause after each try that has none."""
+    while True:
+        with suppress(StillRunning):
+            return call()
+        yield
 
 
 def require_inference() -> None:

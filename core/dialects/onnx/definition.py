@@ -11,6 +11,7 @@ from passlens.core.dialects.definition import DialectDefinition
 from passlens.core.dialects.onnx.formats import OnnxFormat
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.adapters import Adapters
     from passlens.core.dialects.builder import Builder
     from passlens.core.dialects.catalogue import Catalogue
     from passlens.core.dialects.functions import Functions
@@ -55,6 +56,12 @@ class Onnx(DialectDefinition):
         from passlens.core.dialects.onnx.native import OnnxData
 
         return OnnxData()
+
+    @cached_property
+    def adapters(self) -> Adapters:
+        from passlens.core.dialects.onnx.adapters.tools import OnnxAdapters
+
+        return OnnxAdapters()
 
     @cached_property
     def runtime(self) -> Runtime:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 
+from passlens.core.dialects.registry import definitions
 from passlens.core.errors import PasslensError
 from passlens.core.rewrite.custom_ops import Kernel, ShapeFunction
 from passlens.core.rewrite.outcome import verdict_of
@@ -41,9 +42,11 @@ def run_file(path: Path, source: bytes) -> ModuleType:
 
 def defined_in(variables: Mapping[str, object]) -> list[Pass | ShapeFunction | Kernel]:
     """Other libraries' passes count too, and built-in ones that were only imported do not."""
-    from passlens.core.dialects.onnx.adapters.adoption import adopt
-
-    ours = [thing for thing in adopt(variables) if isinstance(thing, Pass | ShapeFunction | Kernel)]
+    for definition in definitions():
+        variables = definition.adapters.adopt(variables)
+    ours = [
+        thing for thing in variables.values() if isinstance(thing, Pass | ShapeFunction | Kernel)
+    ]
     return [thing for thing in ours if not _is_listed_built_in(thing)]
 
 

@@ -190,13 +190,12 @@ class Host:
         self.retries += 1
 
     def rest(self) -> None:
-        """End the process. Another is started if somebody still has a question."""
-        if task := self.task:
-            task.stop()
-        with self._asking:
-            if self._connection is not None:
-                self._connection.process.end()
-            self._connection = None
+        """End the process, unless it is at work. Another starts if there is a question again."""
+        if self._asking.acquire(blocking=False):
+            connection, self._connection = self._connection, None
+            self._asking.release()
+            if connection is not None:
+                connection.process.end()
 
     def _connected(self) -> Connection:
         if self._connection is None or not self._connection.process.is_alive:

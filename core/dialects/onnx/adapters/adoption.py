@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from passlens.core.dialects.onnx.adapters.functions import ir_pass
 
 
-def adopt(variables: Mapping[str, object]) -> list[object]:
-    """The values in order, with passes in place of onnxscript's rules and onnx-ir's passes."""
+def adopt(variables: Mapping[str, object]) -> dict[str, object]:
+    """The variables, with passes in place of onnxscript's rules and onnx-ir's passes."""
     things = dict(variables)
     # A file that holds a library's objects has imported it, so there is no need to do so here.
     if "onnxscript.rewriter" in sys.modules:
@@ -28,4 +28,4 @@ def adopt(variables: Mapping[str, object]) -> list[object]:
         for name, each in found.items():
             things[name] = ir_pass(name, each, enabled=id(each) not in seen)
             seen.add(id(each))
-    return list(things.values())
+    return things
