@@ -6,6 +6,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -68,13 +69,17 @@ class Request:
     """
 
     what: str
-    message: Callable[[Connection], tuple[object, ...]]
+    message: Callable[[Connection], tuple[object, ...] | None]
     failed: Callable[[Failure], None]
     key: Callable[[], Hashable] | None = None
     graph: Graph | None = None
     place: str = ""
     shapes: Mapping[str, Infer] = field(default_factory=dict)
     lent: dict[int, Tensor] = field(default_factory=dict)
+    ahead: bytes = b""
+    """A message to send as soon as the reply is in, so that both processes work at once."""
+    follows: bytes = b""
+    """If this was sent ahead, its reply is the answer, and `message` gives None."""
 
 
 class Connection:
@@ -84,13 +89,15 @@ class Connection:
         self.process = launch.start()
         self.lender = wire.Lender()
         self.has_files = False
+        self.sent_ahead: Request | None = None
         self.late: dict[Hashable, tuple[int, bytes]] = {}
         self.dropped: list[int] = []
         """The replicas that nobody needs any more."""
 
     def exchange(self, data: bytes, request: Request) -> tuple[int, bytes]:
         process = self.process
-        wire.send(process.requests, Frame.CALL, data)
+        if data:
+            wire.send(process.requests, Frame.CALL, data)
         while True:
             frame, data = wire.receive(process.replies)
             if frame == Frame.PRINT:
@@ -169,8 +176,10 @@ class Host:
         if not self._asking.acquire(timeout=-1 if is_patient else limit):
             raise tasks.still_running(self.task)
         try:
+            self._settle_ahead(request, is_patient)
             connection = self._connected()
-            data = connection.lender.dumps(request.message(connection), request.lent)
+            message = request.message(connection)
+            data = b"" if message is None else connection.lender.dumps(message, request.lent)
             task = self.task = tasks.current_task.get() or Task(request.what)
         except BaseException:
             self._asking.release()
@@ -196,6 +205,21 @@ class Host:
             self._asking.release()
             if connection is not None:
                 connection.process.end()
+
+    def _settle_ahead(self, request: Request, is_patient: bool) -> None:
+        """Drop a reply that nobody wants. A crash on the way to it recurs if somebody does."""
+        connection = self._connection
+        earlier = connection.sent_ahead if connection else None
+        if not (connection and earlier) or earlier.ahead is request.follows:
+            return
+        process, connection.sent_ahead, self._connection = connection.process, None, None
+        if is_patient and process.is_alive:
+            task = Task(earlier.what, partial(self._place, process, earlier))
+            with suppress(EOFError, OSError), task.ended_by(process.kill):
+                connection.exchange(b"", earlier)
+                self._connection = connection
+                return
+        process.end()
 
     def _connected(self) -> Connection:
         if self._connection is None or not self._connection.process.is_alive:
@@ -231,6 +255,9 @@ class Host:
                     self._run_files(connection, task)
                 task.what, task.place = request.what, partial(self._place, process, request)
                 reply = connection.exchange(data, request)
+                connection.sent_ahead = request if request.ahead else None
+                if request.ahead:
+                    wire.send(process.requests, Frame.CALL, request.ahead)
             if key is not None and task.seconds > tasks.PATIENCE_SECONDS / 2:
                 connection.late[key] = reply
         except (EOFError, OSError, PasslensError) as error:

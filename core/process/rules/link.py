@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import pickle
 import weakref
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -15,12 +16,14 @@ from passlens.core.process.child import CrashError
 from passlens.core.process.rules.host import Connection, Failure, HaltedError, Halts, Host, Request
 from passlens.core.process.rules.messages import Applied, Revisited, Start
 from passlens.core.process.rules.ops import own_shapes
-from passlens.core.process.tasks import StillRunning
+from passlens.core.process.tasks import StillRunning, patience
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.workspace import Workspace
 
 _keys = itertools.count()
 _SPARE_CHANGES = 1000
+_STREAK = 8
+"""After so many of a pass's steps in a row, the child finds each while the last is applied."""
 _SLICES = "work", "seek"
 
 
@@ -38,6 +41,10 @@ class Link:
         self._obstacles: dict[str, str] = {}
         self._state = 0
         self._was_asked = False
+        self._question: tuple[Hashable, ...] = ()
+        self._streak, self._again = 0, b""
+        self._applied_ahead: Delta | None = None
+        """The last offer, if the child has gone on as though it were taken."""
         self._release: Callable[[], object] = lambda: None
         self._halts, self._retries = Halts(), host.retries
         self._failed: list[Outcome] = []
@@ -73,14 +80,22 @@ class Link:
         """Raises HaltedError if the pass is not to be run, or comes to be so."""
         self._follow_retries()
         graph, question = self._space.graph, (method, name, *arguments)
+        is_repeat = method == "first" and question == self._question and self._took_offer(name)
+        is_run = is_repeat and patience.get() is None
+        self._question, self._streak = question, self._streak + 1 if is_run else 0
         while True:
             self._halts.check(name)
             message, failed = partial(self._message, question), partial(self._fail, method, name)
             key = None if method in _SLICES else partial(self._asked, self._state, question)
             request = Request(name, message, failed, key, graph, "", self._space.custom, self._lent)
+            if self._streak >= _STREAK:
+                if self._streak == _STREAK:
+                    self._again = pickle.dumps(("again", self.key, question))
+                request.ahead = request.follows = self._again
             try:
                 answer, next_id = self._host.ask(request)
             except CrashError:
+                self._streak = 0
                 continue
             except (StillRunning, HaltedError):
                 raise
@@ -89,6 +104,8 @@ class Link:
                 self._halts.note(name, str(error), at_once=True)
                 continue
             graph.next_id = max(graph.next_id, next_id)
+            went_on = request.ahead and self._streak and answer  # not if the child was replaced
+            self._applied_ahead = answer.delta if went_on else None
             return answer
 
     def first(self, name: str, settled: frozenset[int]) -> Outcome | None:
@@ -111,6 +128,14 @@ class Link:
     def _asked(self, state: int, question: Hashable) -> Hashable:
         return self.key, state, question
 
+    def _took_offer(self, name: str) -> bool:
+        """Whether the one thing that has happened is the step that the pass last offered."""
+        changes = self._changes
+        return len(changes) == 1 and changes[0] == Applied(self._taken_as(name), on_trial=False)
+
+    def _taken_as(self, name: str) -> Delta | str:
+        return self._applied_ahead or name
+
     def _follow_retries(self) -> None:
         if self._retries != self._host.retries:
             self._retries, self._failed = self._host.retries, []
@@ -127,15 +152,19 @@ class Link:
         if self._connection is None:
             return
         offers = (name for name, offered in self._offered.items() if offered is delta)
-        self._changes.append(Applied(next(offers, delta), self._space.on_trial))
+        sent = delta if delta is self._applied_ahead else next(offers, delta)
+        self._changes.append(Applied(sent, self._space.on_trial))
         if len(self._changes) > len(self._space.graph) + _SPARE_CHANGES:
             self._drop()
 
     def _drop(self) -> None:
         self._release()
+        self._applied_ahead, self._streak = None, 0
         self.key, self._connection, self._changes, self._offered = -1, None, [], {}
 
-    def _message(self, question: tuple[Any, ...], connection: Connection) -> tuple[object, ...]:
+    def _message(
+        self, question: tuple[Any, ...], connection: Connection
+    ) -> tuple[object, ...] | None:
         space, start = self._space, None
         if connection is not self._connection:
             self._drop()
@@ -143,6 +172,14 @@ class Link:
             self._release = weakref.finalize(self, connection.dropped.append, self.key)
             start = Start(space.graph, own_shapes(self._host, space.custom), tuple(self._failed))
         changes, self._changes, self._was_asked = self._changes, [], True
+        if ahead := self._applied_ahead:
+            self._applied_ahead = None
+            if changes and changes[0] == Applied(ahead, on_trial=False):
+                del changes[0]
+            else:
+                changes.insert(0, Applied(ahead.inverse(), on_trial=False))
+        if connection.sent_ahead:
+            return None
         dropped = [connection.dropped.pop() for _ in range(len(connection.dropped))]
         next_id = space.graph.next_id
         return "ask", self.key, start, dropped, changes, next_id, space.on_trial, question

@@ -17,7 +17,7 @@ LISTED = Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR
 
 
 class Replica:
-    """After `follow`, each public method answers one question about the pass that it names."""
+    """Most methods answer one question about the pass that it names."""
 
     def __init__(
         self, space: Workspace, passes: Mapping[str, Pass], failed: Sequence[Outcome]
@@ -26,6 +26,7 @@ class Replica:
         self._passes, self._failed = passes, failed
         self._finders: dict[str, Finder] = {}
         self._offered: dict[str, Delta] = {}
+        self._last_offer: Delta | None = None
 
     def follow(self, changes: Iterable[Applied | Revisited]) -> None:
         for change in changes:
@@ -37,9 +38,15 @@ class Replica:
 
     def first(self, name: str, settled: Collection[int]) -> Outcome | None:
         outcome = self._finder(name).first(settled)
-        if outcome is not None and outcome.delta is not None:
-            self._offered[name] = outcome.delta
+        self._last_offer = None if outcome is None else outcome.delta
+        if self._last_offer is not None:
+            self._offered[name] = self._last_offer
         return outcome
+
+    def take_last_offer(self) -> bool:
+        if self._last_offer is not None:
+            self.space.apply(self._last_offer)
+        return self._last_offer is not None
 
     def at(self, name: str, anchor: int) -> Outcome:
         return self._finder(name).at(anchor)

@@ -121,6 +121,12 @@ class Server:
         graph.next_id, replica.space.on_trial = max(graph.next_id, next_id), on_trial
         return getattr(replica, question[0])(*question[1:]), graph.next_id
 
+    def again(self, key: int, question: tuple[Any, ...]) -> tuple[object, int]:
+        """Go on as though the step that was just offered had been taken."""
+        if (replica := self._replicas.get(key)) is None or not replica.take_last_offer():
+            return None, 0
+        return self.ask(key, None, (), (), 0, False, question)
+
     def infer(self, op: str, call: Call) -> Inferred:
         return self._shapes[op](call)
 

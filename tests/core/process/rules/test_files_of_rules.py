@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import runpy
 import signal
 import subprocess
@@ -119,6 +120,27 @@ def test_a_file_does_what_its_objects_do(write):
     assert there.explain("leak", "a") == here.explain("leak", "a")
     np.testing.assert_array_equal(there.tensor("y"), here.tensor("y"))
     assert [match.names[0] for match in twin.matches("leak")] == ["a", "y"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_replica_keeps_in_step_through_long_runs_and_jumps(write, seed):
+    links = "\n".join(f"t{at + 1} = Relu(t{at})" for at in range(60))
+    model = f'<ir_version: 9, opset_import: ["": 18]> g (float[2] t0) => (float[2] t60) {{{links}}}'
+    file = write(GOOD)
+    results = []
+    for rules in (runpy.run_path(str(file))["leak"], file):
+        debugger, chance, seen = passlens.load(model, rules=rules), random.Random(seed), []
+        for _ in range(12):
+            for _ in range(chance.randrange(20)):
+                debugger.step()
+            if chance.random() < 0.5:
+                debugger.jump(chance.randint(0, len(debugger.steps)))
+            elif match := debugger.matches("leak")[-1:]:
+                chance.choice([debugger.skip, debugger.apply])(match[0])
+            seen.append([match.names for match in debugger.matches("leak")])
+        debugger.run()
+        results.append((seen, debugger.report(), debugger.to_onnx()))
+    assert results[0] == results[1]
 
 
 def test_a_pass_of_a_file_serves_as_an_object_beside_others(write):
