@@ -155,3 +155,23 @@ def test_a_diff_can_bring_a_function_in(load, tmp_path):
     for pair in (("in.onnx", "with.onnx"), ("with.onnx", "in.onnx")):
         found = passlens.diff(*(tmp_path / name for name in pair), verify=True)
         assert (found.first_difference, found.bisection.check.passed) == (None, True)
+
+
+def test_a_step_in_an_uncalled_function_is_not_called_exact(load):
+    debugger = load(f"""g (float[3] x) => (float[3] y) {{ y = Neg(x) }}
+        {OWN} Spare (a) => (c) {{ b = Identity(a) c = Tanh(b) }}""")
+    assert debugger.step().pass_name == "remove-identity"
+    assert debugger.check(1).verdict == "unchecked"
+
+
+def test_overloads_types_and_opsets_are_saved_as_they_were_read(tmp_path):
+    model = onnx.parser.parse_model(f"""{HEADER} g (float[3] x) => (float[3] y) {{
+        t = own.F:slow(x) y = own.F:fast<k = 2.0>(t) }}
+        <domain: "own", overload: "slow", opset_import: ["" : 17]>
+        F (a) => (c) <float[N] b> {{ b = Abs(a) c = Tanh(b) }}
+        <domain: "own", overload: "fast", opset_import: ["" : 18]>
+        F <k: float = 0.5> (a) => (c) {{ c = Elu<alpha: float = @k>(a) }}""")
+    debugger = passlens.load(model)
+    assert list(debugger.graph.functions) == ["own.F:slow", "own.F:fast"]
+    debugger.save(tmp_path / "out.onnx")
+    assert list(onnx.load(tmp_path / "out.onnx").functions) == list(model.functions)

@@ -142,7 +142,7 @@ def test_matches_are_applied_one_at_a_time_and_checked(rules):
     first, second = debugger.matches("swish")
     assert (first.names, second.names) == (("a", "s"), ("y", "t"))
     debugger.apply(second)
-    assert debugger.graph.op_counts() == {"Mul": 1, "Sigmoid": 1, "Swish": 1}
+    assert debugger.graph.op_counts() == {"Mul": 2, "Sigmoid": 2, "Swish": 1}  # with its function
     assert debugger.check(1).passed
     assert [match.names for match in debugger.matches("swish")] == [("a", "s")]
 

@@ -54,7 +54,7 @@ def test_no_flipped_bit_goes_unnoticed_or_crashes(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("passlens.json", '{"format": 2}', "format 2, from a newer passlens"),
+        ("passlens.json", '{"format": 3}', "format 3, from a newer passlens"),
         ("passlens.json", '{"format": true}', "expected a whole number"),
         ("trace.json", "[" * 100_000, "nested too deeply"),
         ("trace.json", "{", "invalid JSON"),

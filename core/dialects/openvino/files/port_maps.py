@@ -56,7 +56,7 @@ def _places(layers: Iterable[Element]) -> dict[str, str]:
 def _translate(holder: Element, names: Mapping[str, str]) -> None:
     for entry in holder:
         for field in _INNER_FIELDS:
-            if (old := entry.get(field)) in names:
+            if (old := entry.get(field, "")) in names:
                 entry.set(field, names[old])
 
 

@@ -24,11 +24,18 @@ from passlens.core.graph import Delta, Edge, Graph, Kind, Node, Output, Value
 from passlens.core.graph.bodies import placed
 from passlens.core.graph.graph import names_of
 from passlens.core.rewrite.draft import Draft
+from passlens.core.rewrite.functions import require_every_call
+from passlens.core.rewrite.outcome import no_match, refuse
 
 
 def delta_of(mirror: Mirror, anchor: Node, rule: RewriteRule, new: ReplacementSubgraph) -> Delta:
     graph = mirror.space.graph
     draft, matched = Draft(graph), [mirror.ids[node] for node in new.match.nodes]
+    if rule.as_function and graph.function_around(anchor):
+        no_match("it is in a function already, and would be wrapped again without end")
+    for node in map(graph.__getitem__, matched):
+        for name in node.references:
+            refuse(f"each call of the function sets {name} of {node.label}")
     draft.info = replace(graph.info, opsets=dict(mirror.model.opset_imports))
     function = read_function(_function(mirror, matched, new)) if rule.as_function else None
     for node in new.new_nodes if rule.name else ():
@@ -40,6 +47,7 @@ def delta_of(mirror: Mirror, anchor: Node, rule: RewriteRule, new: ReplacementSu
     unread = not graph.successors(anchor.id)
     draft.doomed += matched if rule.remove_nodes else [anchor.id] * unread
     delta = _with_unique_names(graph, draft.finish())
+    require_every_call(mirror.space, anchor, delta)
     if function is None:
         return delta
     return Delta.composed([delta, placed(function, max([graph.next_id, *draft.nodes]) + 1)])
