@@ -157,11 +157,11 @@ def test_a_diff_can_bring_a_function_in(load, tmp_path):
         assert (found.first_difference, found.bisection.check.passed) == (None, True)
 
 
-def test_a_step_in_an_uncalled_function_is_not_called_exact(load):
+def test_a_step_in_an_uncalled_function_says_what_it_was_checked_on(load):
     debugger = load(f"""g (float[3] x) => (float[3] y) {{ y = Neg(x) }}
         {OWN} Spare (a) => (c) {{ b = Identity(a) c = Tanh(b) }}""")
     assert debugger.step().pass_name == "remove-identity"
-    assert debugger.check(1).verdict == "unchecked"
+    assert "on generated tensors" in debugger.check(1).reason
 
 
 def test_overloads_types_and_opsets_are_saved_as_they_were_read(tmp_path):
