@@ -12,6 +12,7 @@ from dash.development.base_component import Component
 
 from passlens.core.debugger import Debugger, internals
 from passlens.core.graph import Node
+from passlens.core.process.tasks import StillRunning
 from passlens.viewer.features.registry import ACTIONS
 from passlens.viewer.session.messages import explain_failure
 from passlens.viewer.session.session import Session
@@ -45,6 +46,8 @@ class Panel:
         """A panel that fails says so in its own place, so that the work can still be saved."""
         try:
             root = self.render(session)
+        except StillRunning as waiting:
+            root = html.Div(aside(f"{waiting}…"), id=self.id)
         except Exception as error:
             text = explain_failure(error, f"drawing the {self.id} panel")
             root = html.Div(html.P(text, className="problem"), id=self.id)

@@ -108,9 +108,13 @@ patience: ContextVar[Patience | None] = ContextVar("patience", default=None)
 current_task: ContextVar[Task | None] = ContextVar("current_task", default=None)
 
 
-def still_running(task: Task | None) -> StillRunning:
+def note_miss() -> None:
     if waiter := patience.get():
         waiter.misses += 1
+
+
+def still_running(task: Task | None) -> StillRunning:
+    note_miss()
     return StillRunning(f"{task.what if task else 'a file of rules'} is still running")
 
 

@@ -7,11 +7,17 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import wait
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 from passlens.core.debugger import Debugger, fork, internals
+from passlens.core.debugger.extensions import Extensions
+from passlens.core.debugger.reloading import reload_rules
 from passlens.core.errors import PasslensError
+from passlens.core.process.tasks import in_background
+from passlens.viewer.features.rules.reloading import Importer, take_up
 from passlens.viewer.features.status.state import counted
 from passlens.viewer.server.class_limits import Limits
 from passlens.viewer.server.events import Exchange
@@ -57,6 +63,7 @@ class Classroom:
         self._lock = threading.Lock()
         self._visitors: dict[str, _Visitor] = {}
         self._farewells: dict[str, str] = {}
+        self._importer = Importer()
         self._closed = threading.Event()
         threading.Thread(target=self._keep_sweeping, name="passlens-class", daemon=True).start()
 
@@ -86,10 +93,23 @@ class Classroom:
                 self._drop(name, f"you were away for over {minutes} minutes")
 
     def reload_rules(self) -> None:
-        with self._lock, contextlib.suppress(PasslensError):  # each session reports it
-            self._original.reload()
-        for exchange in self._exchanges():
-            exchange.session.reload_rules()
+        """The visitors share one process for the files, and any of them can stop a rule in it."""
+        with self._lock:
+            original = fork(self._original)
+        if (loaded := self._importer.load(internals(original).finders.extensions)) is None:
+            return
+        present = self._exchanges()
+        reloads = [in_background(partial(take_up, each.session, loaded)) for each in present]
+        if isinstance(loaded, Extensions):
+            with contextlib.suppress(PasslensError):  # each session reports it
+                reload_rules(internals(original), loaded)
+                with self._lock:
+                    if self._importer.latest is not loaded:
+                        return
+                    self._original = original
+                for newcomer in [each for each in self._exchanges() if each not in present]:
+                    take_up(newcomer.session, loaded)
+        wait(reloads)
 
     def lose_rules(self, why: str) -> None:
         for exchange in self._exchanges():
@@ -97,6 +117,7 @@ class Classroom:
 
     def close(self) -> None:
         self._closed.set()
+        self._importer.stop()
         self._engines.shut_down()
         for exchange in self._exchanges():
             exchange.close()

@@ -18,10 +18,12 @@ from passlens.viewer.features.sharing.link import Link
 from passlens.viewer.features.timeline.track import Track
 from passlens.viewer.scene import Scene
 from passlens.viewer.server.updates import Tree, Updates, updates
+from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.workers import Workers
 
 _TABS_KEPT = 32
+_HELD_SECONDS = 2
 
 
 class Event(NamedTuple):
@@ -124,7 +126,8 @@ class Exchange:
     def _pictures(self, tab: _Tab) -> list[Picture]:
         """Empty if the tab is up to date, and until the end of a run, which would only blur it."""
         session, is_first = self.session, tab.serial == 0
-        if tab.pictured == session.version or (session.running and not is_first):
+        is_moving = session.running and not session.slow_task
+        if tab.pictured == session.version or (is_moving and not is_first):
             return []
         tab.pictured = session.version
         with session.reporting():
@@ -142,6 +145,7 @@ class Exchange:
             tab.panels, tab.version = panels, session.version
         if tab.serial > 1:  # by now the first picture has been painted
             self._workers.wake()
+        reply.busy |= session.is_kept_waiting  # a panel may just have gone without an answer
         reply.link = str(Link.to(session))
         reply.checking = session.checks.pending
         reply.timeline = tab.track.update(session.debugger, session.markings)
@@ -160,7 +164,13 @@ class Exchange:
         last_stop = max((event.number for event in events if event.action == "stop"), default=0)
         for event in events:
             action = ACTIONS.get(event.action)
-            if action and action.waits and session.running:
+            task = session.slow_task if session.running and event.number > last_stop else None
+            if action and action.waits and task and task.seconds > _HELD_SECONDS:
+                if not action.only_saves:  # held back, it would hold back all that follows
+                    tab.handled, session.notice = event.number, Notice(f"{task}; Stop ends it.")
+                    session.version += 1
+                    continue
+            elif action and action.waits and session.running:
                 if event.number > last_stop:
                     return
                 continue  # Stop also calls off whatever was waiting for the run

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from passlens.core.process.tasks import StillRunning, note_miss
 from passlens.viewer.features.status.state import counted
-from passlens.viewer.session.jobs import SLICE_SECONDS
+from passlens.viewer.session.jobs import SLICE_SECONDS, Job
 from passlens.viewer.session.messages import Question
 from passlens.viewer.session.run import Run
 from passlens.viewer.session.session import Session
@@ -28,6 +29,8 @@ class Action:
     An action that `waits` is held back until a run ends, so that the outcome of a series of
     clicks does not depend on how fast they came.
 
+    One that `only_saves` waits too, but not for a rule or tool that is slow to answer.
+
     One that `edits` adds steps, which drops those that were undone. Give a function instead of
     True if it does so only at times.
 
@@ -40,6 +43,7 @@ class Action:
     keys: tuple[str, ...] = ()
     about: str = ""
     waits: bool = False
+    only_saves: bool = False
     edits: bool | Callable[[Session], bool] = False
     prepare: Callable[[Session], Iterator[None]] | None = None
 
@@ -48,14 +52,36 @@ class Action:
         perform = self.perform
         if perform is None or (not prepared and self._is_put_off(session, text)):
             return None
-        if not self._endangers_manual_work(session):
-            return perform(session, text)
+        try:
+            if not self._endangers_manual_work(session):
+                return perform(session, text)
+        except StillRunning:
+            if not self.waits:
+                raise
+            self._ask_again(session, text)
+            return None
 
         def proceed() -> None:
             perform(session, text)
 
         session.dialog = Question(_loss(session), "Drop and go on", proceed)
         return None
+
+    def _ask_again(self, session: Session, text: str) -> None:
+        """Once the rule or tool that held it up has answered."""
+
+        def waiting() -> Iterator[None]:
+            while True:
+                note_miss()
+                yield
+                if not session.finders.tasks:
+                    return
+
+        def then(job: Job[None]) -> None:
+            if not job.cancelled:
+                self.request(session, text, prepared=True)
+
+        session.jobs.add(Job(self.label, waiting(), then=then))
 
     def _is_put_off(self, session: Session, text: str) -> bool:
         """Prepare. What takes more than a slice goes on as a job, and the action follows it."""

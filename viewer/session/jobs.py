@@ -10,6 +10,8 @@ from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
+from passlens.core.process.tasks import misses
+
 T = TypeVar("T")
 SLICE_SECONDS = 0.1
 
@@ -62,14 +64,14 @@ class Job(Generic[T]):
         return not (self.finished or self.cancelled or self.error is not None)
 
     def advance(self, seconds: float = math.inf) -> None:
-        """Get on to the first pause that comes after this long."""
-        now = time.monotonic()
+        """Get on to the first pause that comes after this long, or for users' code."""
+        now, missed = time.monotonic(), misses()
         self.started = self.started or now
         try:
             while self.active and self.ready():
                 if (value := next(self.work)) is not None:
                     self.result = value
-                if time.monotonic() >= now + seconds:
+                if time.monotonic() >= now + seconds or misses() != missed:
                     return
         except StopIteration:
             self.finished = True

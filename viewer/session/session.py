@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from passlens.core.debugger import Debugger, Step, internals
-from passlens.core.errors import PasslensError
+from passlens.core.graph import Delta
+from passlens.core.process.tasks import StillRunning, Task
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.examples import is_puzzle
 from passlens.viewer.features.checks.state import Checks, Switches
@@ -18,6 +18,7 @@ from passlens.viewer.features.explain.state import is_asking
 from passlens.viewer.features.files.file_store import FileStore
 from passlens.viewer.features.files.open_files import OpenFiles
 from passlens.viewer.features.matches.match_index import MatchIndex
+from passlens.viewer.features.rules.reloading import Importer, take_up
 from passlens.viewer.features.rules.watcher import RulesReport
 from passlens.viewer.features.status.state import StatusLine, status_of_step
 from passlens.viewer.features.timeline.track import Marking
@@ -26,6 +27,7 @@ from passlens.viewer.features.traces.notes import Notes
 from passlens.viewer.scene import Scene
 from passlens.viewer.scene.listing import Listing
 from passlens.viewer.session.jobs import SLICE_SECONDS, Job, JobQueue, Lane
+from passlens.viewer.session.lock import SessionLock
 from passlens.viewer.session.messages import Dialog, Notice, Question, explain_failure
 from passlens.viewer.session.run import Run
 from passlens.viewer.session.view import Mode, PassTab, Preview, View, ViewChanges
@@ -55,11 +57,13 @@ class Session:
     def __init__(self, debugger: Debugger, *, is_guest: bool = False) -> None:
         self.is_guest = is_guest
         """A member of a class, for whom nothing is written outside the file store."""
-        self.lock = threading.RLock()
+        self.lock = SessionLock()
         self.version = 0
         self.jobs = JobQueue()
         self.file_store = FileStore()
         self.rules = RulesReport()
+        self.importer = Importer()
+        self._misses = 0
         self.autosave = Autosave(debugger, writes=not is_guest)
         self._usual_switches = Switches()
         self._look_at(debugger)
@@ -252,7 +256,20 @@ class Session:
     @property
     def busy(self) -> bool:
         has_job = self.running or self.jobs.first(Lane.BACKGROUND)
-        return bool(has_job) or self.matches.pending or self.matches.is_grouping
+        is_counting = self.matches.pending or self.matches.is_grouping
+        return bool(has_job) or is_counting or self.is_kept_waiting
+
+    @property
+    def slow_task(self) -> Task | None:
+        """The rule, kernel, file or tool that has been running longest, if that is long."""
+        tasks = (task for task in (self.importer.task, *self.finders.tasks) if task)
+        return max((task for task in tasks if task.is_slow), key=lambda t: t.seconds, default=None)
+
+    @property
+    def is_kept_waiting(self) -> bool:
+        """Whether something on the page still lacks an answer from users' code."""
+        patience = self.lock.patience
+        return bool(self.slow_task or patience.uninferred) or patience.misses != self._misses
 
     def start(self, run: Run) -> Job[Step]:
         return self.jobs.add(run.as_job(self))
@@ -264,6 +281,7 @@ class Session:
 
     def drop_jobs(self) -> None:
         """Call off every job, and stop the engine."""
+        self.finders.stop_tasks()
         self.jobs.clear()
         self.checks.forget()
         self.debugger.close()
@@ -271,6 +289,8 @@ class Session:
     def work(self, seconds: float = SLICE_SECONDS) -> None:
         """Give the jobs a slice, and bring the features up to date. Call again while `busy`."""
         self.version += 1
+        self._misses = self.lock.patience.misses
+        self._infer_again()
         self._follow_files()
         self.notes.follow()
         if not self.running:
@@ -278,7 +298,7 @@ class Session:
         if self._fresh:  # the first picture comes first
             self._fresh = False
             return
-        with self.reporting():
+        with self.reporting(), suppress(StillRunning):
             self.jobs.advance(Lane.FOREGROUND, seconds)
             self.matches.follow_history()
             if not self.running:
@@ -286,37 +306,30 @@ class Session:
                     self.matches.hurry(self.pass_name)
                 self.matches.schedule(self.jobs)
                 self.jobs.advance(Lane.BACKGROUND, seconds)
-        with self.reporting():
+        with self.reporting(), suppress(StillRunning):
             self.checks.follow()
             self.jobs.settle()
         self._follow_view()
 
     def reload_rules(self) -> None:
-        """Take up the edited files, keeping the place and the camera. Any thread may call."""
-        with self.lock, self.reporting():
-            self.stop()
-            last, start = self.history.last, len(self.history.journal)
-            try:
-                lines = tuple(self.debugger.reload().lines())
-            except PasslensError as error:
-                self.rules = replace(self.rules, error=str(error))
-            else:
-                self.rules = RulesReport(self.rules.reloads + 1, lines)
-                self.checks.forget()
-            if self.view.chosen and self.view.chosen not in self.debugger.pipeline:
-                self.look(chosen=None)
-            if self.history.last is last:
-                self.scene.pass_over(start)
-            else:
-                self.status = None
-            self.look(reveal=None, seeks_match=False)
-            self.work()
+        """Take up the edited files, and return when that is done. Call it without the lock."""
+        if loaded := self.importer.load(self.finders.extensions):
+            take_up(self, loaded)
 
     def lose_rules(self, why: str) -> None:
         """Say that the files are no longer watched. Any thread may call."""
         with self.lock:
             self.rules = replace(self.rules, unwatched=why)
             self.version += 1
+
+    def _infer_again(self) -> None:
+        """Once the shape functions can answer, ask about the nodes that had to do without."""
+        lacking = self.lock.patience.uninferred
+        if lacking and not self.finders.tasks:
+            nodes = [self.graph[node] for node in lacking if node in self.graph]
+            lacking.clear()
+            self.facts.update(Delta(changed=tuple((node, node) for node in nodes)))
+            self.matches.start_again()
 
     def _follow_files(self) -> None:
         if (notice := self.files.changes()) is None:

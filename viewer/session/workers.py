@@ -35,6 +35,7 @@ class Workers:
 
     def close(self) -> None:
         self._closed.set()
+        self._session.importer.stop()
         for job in self._session.jobs:  # one of them may be holding the lock
             job.cancel()
         with self._session.lock:
@@ -54,11 +55,12 @@ class Workers:
         return not self._closed.is_set() and (self._session.busy or self._session.checks.pending)
 
     def _work(self) -> None:
-        session = self._session
-        while not self._closed.wait(_PAUSE_SECONDS):
+        session, pause = self._session, _PAUSE_SECONDS
+        while not self._closed.wait(pause):
             with session.lock:
                 if not self._closed.is_set():
                     session.work(_SLICE_SECONDS)
+                pause = _SLICE_SECONDS if session.slow_task else _PAUSE_SECONDS
                 if not session.busy:
                     del self._threads["work"]
                     return

@@ -275,17 +275,15 @@ class Host:
         return reply
 
     def _place(self, process: launch.Process, request: Request) -> str:
-        node, number, inferred = process.marks
-        graph, at = request.graph, node if number == launch.NOWHERE else inferred
-        place = graph[at].label if graph is not None and at in graph else request.place
-        if number == launch.NOWHERE or graph is None:
-            return place
-        return f"{place}, in {shape_function_name(self._shape_ops[number])},"
+        node, number = _node_name(process, request), process.marks[launch.SHAPE_FUNCTION]
+        if number == launch.NOWHERE or request.graph is None:
+            return node
+        return f"{node}, in {shape_function_name(self._shape_ops[number])},"
 
     def _blame(
         self, process: launch.Process, request: Request, task: Task, fate: str
     ) -> CrashError:
-        place = self._place(process, request).partition(", in the shape function")[0]
+        place = _node_name(process, request)
         reason = f"it was stopped after {task.seconds:.0f} s" if task.stopped else fate
         reason += place and f" at {place}"
         node, number, _ = process.marks
@@ -294,6 +292,12 @@ class Host:
         else:
             self.halts.note(shape_function_name(self._shape_ops[number]), reason, at_once=True)
         return CrashError(reason)
+
+
+def _node_name(process: launch.Process, request: Request) -> str:
+    node, shape_function, inferred = process.marks
+    graph, at = request.graph, node if shape_function == launch.NOWHERE else inferred
+    return graph[at].label if graph is not None and at in graph else request.place
 
 
 def shape_function_name(op: str) -> str:

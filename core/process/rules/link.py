@@ -11,7 +11,8 @@ from functools import partial
 from typing import Any
 
 from passlens.core.errors import PasslensError
-from passlens.core.graph import Delta, Kind, Tensor
+from passlens.core.graph import Delta, Tensor
+from passlens.core.graph.ends import model_ends
 from passlens.core.process.child import CrashError
 from passlens.core.process.rules.host import Connection, Failure, HaltedError, Halts, Host, Request
 from passlens.core.process.rules.messages import Applied, Revisited, Start
@@ -196,5 +197,5 @@ class Link:
 
     def _error(self, name: str, node: int, reason: str) -> Outcome:
         graph = self._space.graph
-        at = graph[node] if node in graph else next(iter(graph.of_kind(Kind.OUTPUT) or graph))
+        at = graph[node] if node in graph else next(iter(model_ends(graph) or graph))
         return Outcome(name, Verdict.ERROR, at.id, (at.id,), (at.label,), {}, reason)

@@ -27,7 +27,7 @@ class ForwardedInput(io.TextIOBase):
     def __init__(self, read_line: Callable[[], str]) -> None:
         self._read_line = read_line
 
-    def readline(self, size: int = -1, /) -> Any:
+    def readline(self, size: int | None = -1, /) -> Any:
         return self._read_line()
 
 

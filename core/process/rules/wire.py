@@ -147,11 +147,12 @@ class _Borrowed(Tensor):
         is_external: bool,
         values: bytes | None,
     ) -> None:
-        load = (
-            partial(fetch, key, "array")
-            if values is None
-            else partial(np.ndarray, shape, dtype, values)
-        )
+        def load() -> Array:
+            array: Array = (
+                fetch(key, "array") if values is None else np.ndarray(shape, dtype, values)
+            )
+            return array
+
         super().__init__(dtype, shape, load, problem=problem)
         self._withheld = withheld
         self.key, self._fetch, self._was_external = key, fetch, is_external

@@ -1,8 +1,10 @@
 """What is drawn over the graph in each mode."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from passlens.core.process.tasks import StillRunning
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.features.editing.state import selected_nodes, shown_occurrences
 from passlens.viewer.features.explain.state import explanation_of, marks_of
@@ -22,7 +24,8 @@ def take_focus(session: Session) -> Focus:
     if recorded := session.rehearsal:
         focus = Focus((), recorded, recorded.delta, session.selected, {}, view.reveal)
     else:
-        focus = _with_matches(session, view.reveal)
+        with suppress(StillRunning):
+            focus = _with_matches(session, view.reveal)
     return view.walk.over(focus) if view.walk else focus
 
 

@@ -50,9 +50,9 @@ class _Search:
     def _finish_and_search(self) -> Iterator[Step | None]:
         debugger, checks = self._session.debugger, self._session.checks
         yield from iter(debugger.redo, None)  # so that nothing undone is dropped
-        yield from self._session.scheduler.running(keep_going=True)
+        yield from self._session.scheduler.pausing(keep_going=True)
         while debugger.stopped.startswith("a breakpoint"):
-            yield from self._session.scheduler.running(keep_going=True)
+            yield from self._session.scheduler.pausing(keep_going=True)
         self._steps = tuple(debugger.steps)
         self._job = checks.bisection = checks.ask("Bisect", Priority.BISECTION, self._search)
         yield None

@@ -159,7 +159,15 @@ def _save(session: Session, path: Path) -> None:
 
 ACTIONS = (
     Action("open", partial(offer, OPEN_DIALOG), "Open", ("o",), "Open a file or an example"),
-    Action("download", download, "Download", ("d",), "Download the model as it stands", waits=True),
+    Action(
+        "download",
+        download,
+        "Download",
+        ("d",),
+        "Download the model as it stands",
+        waits=True,
+        only_saves=True,
+    ),
     Action(
         "save", partial(offer, SAVE_DIALOG), "Save", ("w", "Ctrl+S"), "Save the model on the server"
     ),
@@ -167,5 +175,5 @@ ACTIONS = (
     Action("open-example", open_example, waits=True),
     Action("open-lesson", open_lesson, waits=True),
     Action("open-upload", open_upload, waits=True),
-    Action("save-as", save_as, waits=True),
+    Action("save-as", save_as, waits=True, only_saves=True),
 )

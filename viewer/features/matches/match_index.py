@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from passlens.core.debugger import Debugger, Status, Step, internals
+from passlens.core.process.tasks import StillRunning
 from passlens.core.rewrite.finding import LoggingFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.trace.passes import is_by_hand
@@ -90,7 +92,7 @@ class MatchIndex:
             self.applied[step.pass_name] += step.status is Status.APPLIED
             if step.status is Status.ERROR:
                 self.failed[step.pass_name, step.anchor] += 1
-        self._start_again()
+        self.start_again()
         if self.faults:  # no step can add a fault, so a sound graph needs no second look
             self.faults = self._debugger.faults()
 
@@ -106,7 +108,7 @@ class MatchIndex:
     def count_all(self) -> None:
         """Stop waiting to be asked."""
         self.waits_to_be_asked = False
-        self._start_again()
+        self.start_again()
 
     def schedule(self, jobs: JobQueue) -> None:
         """Queue the counting and the grouping, if there is any to do."""
@@ -115,15 +117,28 @@ class MatchIndex:
             self._job = jobs.add(Job("Matching", work, Lane.BACKGROUND, then=self._after_job))
 
     def counting(self) -> Iterator[None]:
+        passed_over = 0
         while self._waiting:
             name = self._waiting.popleft()  # first, so that a failure is not met again and again
-            if self._parts.finders.prepare(name, _NODES_PER_SLICE):
-                self._waiting.appendleft(name)
-            else:
-                count = self.counts[name] = self._count(name)
-                if count.matches or count.errors or not self._waiting:
-                    self.find_upcoming()
+            try:
+                self._count_a_slice(name)
+            except StillRunning:  # the other passes need not wait for this one
+                self._waiting.append(name)
+                if (passed_over := passed_over + 1) < len(self._waiting):
+                    continue
+            passed_over = 0
             yield
+
+    def _count_a_slice(self, name: str) -> None:
+        if self._parts.finders.prepare(name, _NODES_PER_SLICE):
+            self._waiting.appendleft(name)
+            return
+        count = self.counts[name] = self._count(name)
+        if not self._waiting:
+            self.find_upcoming()
+        elif count.matches or count.errors:
+            with suppress(StillRunning):
+                self.find_upcoming()
 
     def finish(self, pass_name: str) -> None:
         """Count this pass now, however long it takes."""
@@ -145,7 +160,10 @@ class MatchIndex:
         if pass_name not in self._by_pass:
             self._by_pass[pass_name] = PassMatches(self._debugger, pass_name)
         if pass_name not in self._listed:
-            self._by_pass[pass_name].refresh()
+            try:
+                self._by_pass[pass_name].refresh()
+            except StillRunning:
+                return None
             self._listed.add(pass_name)
         return self._by_pass[pass_name].listing
 
@@ -165,7 +183,7 @@ class MatchIndex:
     def _after_job(self, job: Job[None]) -> None:
         if job.cancelled:  # or it would be queued again at once
             self.waits_to_be_asked = True
-            self._start_again()
+            self.start_again()
 
     def _regroup_after(self, step: Step) -> None:
         """A change by hand may alter shapes far from itself, where no rule looks again."""
@@ -178,9 +196,9 @@ class MatchIndex:
         self.passes = [each for each in pipeline.passes if each.suits(dialect)]
         listed = {each.name for each in self.passes}
         self.warnings = replace(pipeline, on=pipeline.on & listed).warnings()
-        self._start_again()
+        self.start_again()
 
-    def _start_again(self) -> None:
+    def start_again(self) -> None:
         self._waiting = deque(each.name for each in self.passes)
         self._put_off: set[str] = set()
         if self.waits_to_be_asked:

@@ -33,8 +33,12 @@ def render(session: Session) -> html.Section:
     else:
         state, body = "watching", [aside("Save the file to reload it.")]
     names = html.Strong(", ".join(file.name for file in files), title="\n".join(map(str, files)))
+    parts: list[Component] = [html.Div([names, html.Small(state)]), *body] if files else []
+    if halted := session.finders.halted:
+        text = html.Span(f"Stopped or crashed: {', '.join(halted)}. ")
+        parts.append(html.P([text, link("Try again", "try-again")], id="halted"))
     return html.Section(
-        [html.Div([names, html.Small(state)]), *body] if files else [],
+        parts,
         id="rules",
         className="failed" if report.error or report.unwatched else "",
         role="status",

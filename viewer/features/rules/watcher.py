@@ -25,7 +25,7 @@ class RulesReport:
 
 
 class RulesWatcher:
-    """Calls `changed` from its own thread whenever a file's content is different.
+    """Calls `changed` on a new thread whenever a file's content is different.
 
     If it cannot go on, it calls `lost` with the reason.
     """
@@ -72,7 +72,8 @@ class RulesWatcher:
         ):
             if (contents := self._contents()) != self._seen:
                 self._seen = contents
-                self._changed()
+                # The file may loop while it loads, and the save that mends it must be seen.
+                threading.Thread(target=self._changed, name="passlens-reload", daemon=True).start()
 
     def _contents(self) -> list[bytes | None]:
         return [_content(file) for file in self._files]

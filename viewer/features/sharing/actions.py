@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
 
 from passlens.core.debugger import Step, fork, internals
 from passlens.core.errors import UsageError
@@ -33,9 +32,10 @@ def open_link(session: Session, fragment: str) -> None:
         while history.position < min(link.step, len(history.steps)):
             yield debugger.redo()
         while history.position < link.step:
-            yield from islice(
-                session.scheduler.running(keep_going=True), link.step - history.position
-            )
+            for step in session.scheduler.pausing(keep_going=True):
+                yield step
+                if history.position >= link.step:
+                    return
             if not debugger.stopped.startswith("a breakpoint"):
                 return
 

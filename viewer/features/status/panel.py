@@ -15,8 +15,13 @@ from passlens.viewer.session.jobs import Job
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, link
 
+_NAMED_SECONDS = 1
+
 
 def render(session: Session) -> html.Div:
+    if (task := session.slow_task) and task.seconds >= _NAMED_SECONDS:
+        account = [html.Span(str(task), id="progress-text"), html.Progress(id="progress", max="1")]
+        return html.Div([*account, button("stop")], id="narration", className="running slow")
     if session.running:
         return html.Div(_progress(session.running), id="narration", className="running")
     if session.view.comparison:

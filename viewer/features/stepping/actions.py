@@ -8,6 +8,7 @@ from functools import partial
 from passlens.core.debugger import Debugger, Status, Step, internals
 from passlens.core.debugger.reloading import same_result
 from passlens.core.graph import Layout
+from passlens.core.process.tasks import awaiting
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.features.stepping.ending import is_at_difference, show_ending
 from passlens.viewer.session.action import Action
@@ -91,6 +92,8 @@ def run_all(session: Session, _: str) -> None:
 
 
 def stop(session: Session, _: str) -> None:
+    session.importer.stop()
+    session.finders.stop_tasks()
     session.stop()
 
 
@@ -120,10 +123,10 @@ def switch_layout(session: Session, _: str) -> None:
 
 
 def _start_run(session: Session, pass_name: str | None, progress: Callable[[int], float]) -> None:
-    def steps() -> Iterator[Step]:
-        for taken in session.scheduler.running(pass_name):
+    def steps() -> Iterator[Step | None]:
+        for taken in session.scheduler.pausing(pass_name):
             yield taken
-            if is_at_difference(session):
+            if taken and is_at_difference(session):
                 return
 
     session.start(
@@ -207,7 +210,7 @@ def seek_next(session: Session) -> Iterator[None]:
 
 def _seek_current(session: Session) -> Iterator[None]:
     if (chosen := session.view.chosen) is not None:
-        while session.finders.prepare(chosen, _NODES_PER_PAUSE):
+        while (yield from awaiting(partial(session.finders.prepare, chosen, _NODES_PER_PAUSE))):
             yield
     yield from seek_next(session)
 
@@ -251,7 +254,7 @@ ACTIONS = (
         "Run to the end, an error or a breakpoint",
         edits=_run_all_branches,
     ),
-    Action("stop", stop, "Stop", (".",), "Stop a run"),
+    Action("stop", stop, "Stop", (".",), "Stop a run, or a slow rule or tool"),
     _waiting("undo", undo, "Undo", ("u", "Ctrl+Z"), "Take the last step back"),
     _waiting("redo", redo, "Redo", ("Shift+U", "Ctrl+Shift+Z"), "Take it again"),
     _waiting("reset", reset, "Reset", ("0",), "Undo every step"),
