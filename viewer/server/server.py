@@ -175,7 +175,11 @@ def serve(
     ):
         server.lay_out()
         on_ready()
-        server.wait()
+        try:
+            server.wait()
+        finally:
+            if limits is None and (task := server.session.slow_task):
+                print(f"interrupted: {ascii(str(task))[1:-1]}", file=sys.stderr, flush=True)
 
 
 def announce(server: Server, host: str | None, *, open_browser: bool) -> None:

@@ -24,7 +24,12 @@ _MOST_FAULTS = 50
 
 def render_files(session: Session) -> html.Div:
     running = session.running is not None
-    files = [button("open"), button("save"), button("download", disabled=running), button("share")]
+    files = [
+        button("open"),
+        button("save"),
+        button("download", disabled=running and not session.slow_task),
+        button("share"),
+    ]
     return html.Div(
         [
             html.Div(files, className="group"),

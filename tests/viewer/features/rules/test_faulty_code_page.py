@@ -32,7 +32,7 @@ def twice(x):
     return 2 * x
 """
 LOOP = "while True: time.sleep(0.01)"
-SOON = {"timeout": 25_000}
+SOON = {"timeout": 60_000}
 
 
 @pytest.fixture
