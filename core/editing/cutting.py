@@ -9,6 +9,7 @@ from passlens.core.editing.targets import ends_reading
 from passlens.core.errors import EditError
 from passlens.core.graph import Delta, Edge, Graph, Kind, Node, Value
 from passlens.core.graph.ends import model_inputs
+from passlens.core.inference.functions import callees
 from passlens.core.rewrite.workspace import Workspace
 
 
@@ -53,7 +54,9 @@ def reachable(start: Iterable[int], following: Callable[[int], Iterable[int]]) -
 
 def _with_needs(graph: Graph, nodes: Iterable[int], outside: Container[int] = ()) -> set[int]:
     def needs(node: int) -> Iterable[int]:
-        return (n for n in (*graph.predecessors(node), *graph.owned_by(node)) if n not in outside)
+        called = (graph.functions[callee.name] for callee in callees(graph, graph[node]))
+        needed = (*graph.predecessors(node), *graph.owned_by(node), *called)
+        return (n for n in needed if n not in outside)
 
     return reachable(nodes, needs)
 

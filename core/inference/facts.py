@@ -241,7 +241,8 @@ class Facts:
         try:
             if node.scope is not None and node.references:
                 return _for_any_attributes(call, definition_of(node.dialect).infer)
-            return infer(call)
+            # A user's function may be in another process, to which the graph need not travel.
+            return infer(replace(call, graph=None) if node.full_op in self._custom else call)
         except InferenceError as error:
             if node.scope is None:
                 return Inferred(error=str(error))

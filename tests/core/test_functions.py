@@ -175,3 +175,12 @@ def test_overloads_types_and_opsets_are_saved_as_they_were_read(tmp_path):
     assert list(debugger.graph.functions) == ["own.F:slow", "own.F:fast"]
     debugger.save(tmp_path / "out.onnx")
     assert list(onnx.load(tmp_path / "out.onnx").functions) == list(model.functions)
+
+
+def test_a_cut_keeps_the_functions_that_it_calls(load, tmp_path):
+    debugger = load((TWO + RESHAPE).format("2,3"))
+    debugger.edit.keep_up_to("y")
+    debugger.save(tmp_path / "out.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "out.onnx")
+    (result,) = session.run(None, {"x": np.ones((2, 3), "f4")})
+    np.testing.assert_allclose(result, np.full((2, 3), np.tanh(1)), rtol=1e-6)
