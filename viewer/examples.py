@@ -8,6 +8,8 @@ from passlens.core.errors import unknown_name
 
 ASSETS = Path(assets.__file__).parent
 TOUR = ASSETS / "examples" / "tour.pbtxt"
+OFF_IN_THE_TOUR = ("remove-identity",)
+"""Its many steps on frozen weights would bury those of the rules that the tour is about."""
 
 
 @dataclass(frozen=True, slots=True)

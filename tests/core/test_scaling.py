@@ -86,7 +86,9 @@ def test_weights_outlast_a_file_that_is_written_over_in_place(tmp_path):
 
 
 def test_the_debugger_imports_no_format_library():
-    code = "import sys, passlens.core.debugger; print(*sys.modules)"
+    code = (
+        "import sys, passlens.core.debugger.pipeline as p; p.Pipeline.build(); print(*sys.modules)"
+    )
     child = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     loaded = set(child.stdout.split())
     assert "passlens.core.dialects.onnx.passes" in loaded

@@ -42,7 +42,7 @@ def open_page(
     no_browser: NoBrowserOption = False,
 ) -> None:
     """Open a model or a folder of snapshots in the browser. The word `open` may be left out."""
-    from passlens.viewer.examples import TOUR, lesson_named
+    from passlens.viewer.examples import OFF_IN_THE_TOUR, TOUR, lesson_named
 
     if lesson is not None:
         if model is not None:
@@ -51,6 +51,8 @@ def open_page(
     gc.disable()  # what starting makes will stay, so a collection would only delay the picture
     try:
         debugger = options.load(model or TOUR, against)  # first, so a bad file fails at once
+        if model is None and against is None and options.passes is None:
+            debugger.pipeline = debugger.pipeline.narrowed(None, OFF_IN_THE_TOUR)
 
         from passlens.viewer.server.class_limits import Limits
         from passlens.viewer.server.server import serve

@@ -22,8 +22,6 @@ ALLOWED = {
     "core/passes/founding/flatten.py": "the formats that it is for",
     "core/adapters/black_box.py": "not yet moved: ONNX's checker",
     "core/process/rules/files.py": "not yet moved: adopting onnxscript's rules",
-    "core/diff/definitions.py": "not yet moved: functions",
-    "viewer/scene/calls.py": "not yet moved: functions",
     "viewer/examples.py": "the example models",
 }
 """Files and folders, each with the reason."""
