@@ -328,7 +328,8 @@ class Session:
         if lacking and not self.finders.tasks:
             nodes = [self.graph[node] for node in lacking if node in self.graph]
             lacking.clear()
-            self.facts.update(Delta(changed=tuple((node, node) for node in nodes)))
+            # A change of nothing, which every cache and the picture's labels hear of.
+            self.finders.space.apply(Delta(changed=tuple((node, node) for node in nodes)))
             self.matches.start_again()
 
     def _follow_files(self) -> None:

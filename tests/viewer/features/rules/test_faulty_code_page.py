@@ -65,7 +65,7 @@ def steps_after_mending(page, save, reloads):
     sees(page, "#past", "Applied mine")
 
 
-def test_a_looping_rule_is_named_and_the_page_stays_live(visit, save, tmp_path):
+def test_a_looping_rule_is_named_and_the_page_stays_live(visit, save):
     page = visit(load(MODEL, rules=save()))
     save(rule=LOOP)
     sees(page, "#narration", re.compile(r"mine has been running at y for [2-9]\d* s"))
@@ -76,10 +76,8 @@ def test_a_looping_rule_is_named_and_the_page_stays_live(visit, save, tmp_path):
     sees(page, "#inspector", "Twice")
     with page.expect_download(**SOON):
         page.locator("#do-download").click()
-    page.screenshot(path=tmp_path / "looping.png")
     stop(page)
     sees(page, "#future", "an error in mine")
-    page.screenshot(path=tmp_path / "stopped.png")
     page.get_by_text("Try again").click()
     sees(page, "#narration", "mine has been running at y")
     steps_after_mending(page, save, 2)
