@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.functions import Callee
@@ -16,6 +16,9 @@ from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.inference.call import Inferred
 
 MAY_BE_LEFT_OUT = "a call leaves this input out"
+
+CallStack: TypeAlias = tuple[Node, ...]
+"""The calls that lead from the main graph into a function, outermost first."""
 
 
 def callees(graph: Graph, node: Node) -> list[Callee]:
@@ -43,15 +46,13 @@ def uncalled(graph: Graph) -> list[int]:
     return sorted(set(graph.functions.values()).difference(reachable(graph, main)))
 
 
-def as_first_called(graph: Graph, node: Node) -> Node:
-    """The node with the attributes that a call of its function gives it, if there is a call."""
-    seen = set()
+def as_called(graph: Graph, node: Node, stack: CallStack = ()) -> Node:
+    """The node with the attributes that these calls give it, or else its function's first call."""
+    seen, outer = set(), list(stack)
     function = graph.function_around(node) if node.references else None
     while function is not None and node.references and function.id not in seen:
         seen.add(function.id)
-        namesakes = graph.in_order(graph.with_op(function.name.partition(":")[0]))
-        calls = (n for n in namesakes if any(c.name == function.name for c in callees(graph, n)))
-        if (call := next(calls, None)) is None:
+        if (call := outer.pop() if outer else _first_call(graph, function)) is None:
             break
         attrs = dict(node.attrs)
         for name, reference in node.references.items():
@@ -59,6 +60,12 @@ def as_first_called(graph: Graph, node: Node) -> Node:
         node = replace(node, attrs={k: value for k, value in attrs.items() if value is not None})
         function = graph.function_around(call)
     return node
+
+
+def _first_call(graph: Graph, function: Node) -> Node | None:
+    namesakes = graph.in_order(graph.with_op(function.name.partition(":")[0]))
+    calls = (n for n in namesakes if any(c.name == function.name for c in callees(graph, n)))
+    return next(calls, None)
 
 
 class _Argument(NamedTuple):
@@ -86,6 +93,15 @@ class Calls:
 
     def of(self, function: Node) -> Collection[int]:
         return self._callers.get(function.name, ())
+
+    def stacks(self, function: Node, within: Collection[int] = ()) -> Iterator[CallStack]:
+        """Each way to reach a function without recursion."""
+        within = {*within, function.id}
+        for call in self._graph.in_order(self.of(function)):
+            if (caller := self._graph.function_around(call)) is None:
+                yield (call,)
+            elif caller.id not in within:
+                yield from ((*outer, call) for outer in self.stacks(caller, within))
 
     def inputs(self, function: Node) -> list[int]:
         if function.id not in self._inputs:
@@ -157,6 +173,16 @@ class Calls:
                 port = callee.first_port + self.inputs(function).index(node.id)
                 return next(iter(self._graph.inputs(call)[port:]), None)
         return None
+
+    def all_passed(self, node: Node) -> list[Value]:
+        """Every tensor that a function's input stands for, or none if that is not known."""
+        owner = None if node.scope is None else self._graph[node.scope.owner]
+        if owner is None or owner.kind is not Kind.FUNCTION:
+            return []
+        uses = [c for call in self.of(owner) for c in self._callees[call] if c.name == owner.name]
+        if any(use.first_port is None or use.invariants is not None for use in uses):
+            return []
+        return [value for call in self.of(owner) if (value := self.argument(call, owner, node))]
 
     def _file(self, node: Node) -> None:
         if node.kind is Kind.OP and (named := definition_of(node.dialect).functions.callees(node)):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from passlens.core.graph import CONTROL, Edge, Fact, Graph, Kind, Node, Output, Scope, Value
 from passlens.core.graph.bodies import opsets_at, with_bodies
 from passlens.core.graph.ends import input_node, output_node
-from passlens.core.inference.functions import as_first_called, reachable
+from passlens.core.inference.functions import CallStack, as_called, reachable
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,17 +33,18 @@ def cut_out(
     outputs: Sequence[Value],
     fact: Callable[[Value], Fact],
     fed: Container[Value] = (),
+    stack: CallStack = (),
 ) -> Cutout:
     """Copy the nodes and the constants that they read, unless those are `fed`.
 
     `fact` gives the types of the inputs. A node that is taken out of a body comes to the top level.
-    The functions that the nodes call come along.
+    The functions that the nodes call come along. `stack` sets the attributes that calls set.
     """
     dialect, members = graph.info.format, set(with_bodies(graph, nodes))
     wanted = [*(value for node in members for value in graph.inputs(node) if value), *outputs]
     constants = (value for value in wanted if graph[value.node].kind is Kind.CONSTANT)
     members.update(value.node for value in constants if value not in fed)
-    records = [_lifted(as_first_called(graph, graph[node]), members) for node in sorted(members)]
+    records = [_lifted(as_called(graph, graph[node], stack), members) for node in sorted(members)]
     edges = []
     sources: dict[Value, Value] = {}
     for value in sorted({value for value in wanted if value.node not in members}):

@@ -14,6 +14,7 @@ import numpy as np
 from passlens.core.dialects import definition_of
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import UNKNOWN, Array, Dialect, Fact, Graph, Kind, Node, Value
+from passlens.core.inference.functions import CallStack
 from passlens.core.verify.cutout import cut_out, reads
 from passlens.core.verify.engines import Cause, Data, Engines, Failure
 
@@ -51,6 +52,8 @@ class Evaluator:
     kernels: Mapping[str, Kernel]
     give_way: Callable[[], None] | None = None
     """Called before each piece of a computation, which it can hold up."""
+    stack: CallStack = ()
+    """The calls whose attributes a function's nodes take."""
 
     def compute(
         self,
@@ -217,7 +220,7 @@ class _Job:
                     [fed[value][sample] for sample in samples], stated, graph.info.format
                 )
 
-            cut = cut_out(graph, piece, outputs, fact, fed)
+            cut = cut_out(graph, piece, outputs, fact, fed, self._evaluator.stack)
         except PasslensError as error:  # weights that cannot be read
             return [Failure(Cause.UNSUPPORTED, str(error))] * len(samples)
         feeds = [{n: _data(fed[value][s]) for n, value in cut.inputs.items()} for s in samples]

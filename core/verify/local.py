@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product, starmap
+from itertools import islice, product, starmap
 
 import numpy as np
 
@@ -30,6 +30,7 @@ _LOOKAHEAD = 3
 _LOOKBACK = 3
 _MOST_EXTRA_NODES = 32
 _NOISE_CAP = 0.02
+_MOST_CALLS = 32
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,27 @@ class LocalChecker:
             trial = second if second and not second.check.passed else trial
         if trial.check.passed:
             trial = self._on_extreme_integers(trial, tolerance) or trial
+        if trial.check.passed:
+            trial = self._in_each_call(delta, involved, trial, tolerance)
         return trial
+
+    def _in_each_call(
+        self, delta: Delta, involved: Collection[int], passed: Trial, tolerance: float
+    ) -> Trial:
+        """A step in a function may hold for the tensors and attributes of only some calls."""
+        graph = self.graph
+        if (function := graph.function_around(graph[passed.region.originals[0].node])) is None:
+            return passed
+        stacks = list(islice(self.facts.calls.stacks(function), _MOST_CALLS + 1))
+        for stack in stacks[:_MOST_CALLS] if len(stacks) > 1 else ():
+            region = region_of(graph, delta, involved, stack)
+            tensors = self.recording.in_call(region.boundary, stack)
+            trial = self._try(region, dict(zip(region.boundary, tensors, strict=True)), tolerance)
+            if trial.check.verdict is Agreement.DIFFERS:
+                return _noted(trial, f"in the call {' > '.join(call.label for call in stack)}")
+        if len(stacks) > _MOST_CALLS:
+            return _noted(passed, f"in the first {_MOST_CALLS} calls")
+        return passed
 
     def _still_to_try(self, real: Trial) -> list[Floats]:
         """The floats to generate, if the real tensors may have left part of the region idle."""
@@ -85,10 +106,13 @@ class LocalChecker:
         if real.vague or self._are_vague(zip(inner, self.recording(inner), strict=True)):
             return [*Floats]
         bounded = (Value(node.id) for node in nodes if node.op in hints(node).bounds)
-        return [Floats.LARGE] * any(follows_data(self.graph, value) for value in bounded)
+        return [Floats.LARGE] * any(self._follows_data(value) for value in bounded)
+
+    def _follows_data(self, value: Value) -> bool:
+        return follows_data(self.graph, value, self.facts.calls if self.graph.functions else None)
 
     def _are_vague(self, tensors: Iterable[tuple[Value, Results]]) -> bool:
-        return any(_are_flat(row) and follows_data(self.graph, value) for value, row in tensors)
+        return any(_are_flat(row) and self._follows_data(value) for value, row in tensors)
 
     def _on_real_tensors(self, region: Region, tolerance: float) -> Trial:
         return self._try(region, self._real(region), tolerance)
@@ -107,7 +131,7 @@ class LocalChecker:
 
         def settled(at: int) -> bool:
             value = region.originals[at]
-            return is_always_empty(self.facts(value)) or not follows_data(self.graph, value)
+            return is_always_empty(self.facts(value)) or not self._follows_data(value)
 
         allowed = max(rounding, tolerance)
         verdict = partial(judge, region.names, before, after, allowed, settled=settled)
@@ -210,7 +234,7 @@ class LocalChecker:
         """Inputs to try. Where the real ones have elements, these have their shapes."""
         graph, real = self.graph, self._real(region)
         shaped = all(isinstance(d, np.ndarray) and d.size for row in real.values() for d in row)
-        kept = {v: row for v, row in real.items() if shaped and not follows_data(graph, v)}
+        kept = {v: row for v, row in real.items() if shaped and not self._follows_data(v)}
         types = [self._guess(value).dtype for value in real.keys() - kept.keys()]
         counts = any(dtype is not None and dtype.kind in "iu" for dtype in types)
         plans = product(

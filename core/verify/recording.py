@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from passlens.core.graph import Fact, Graph, Kind, Node, Value
 from passlens.core.graph.bodies import with_bodies
 from passlens.core.graph.ends import model_outputs
 from passlens.core.inference.facts import Facts
-from passlens.core.inference.functions import callees
+from passlens.core.inference.functions import CallStack, callees
 from passlens.core.verify.compare import is_float
 from passlens.core.verify.engines import Cause, Data, Failure
 from passlens.core.verify.evaluation import Evaluator, Results, size_of
@@ -39,6 +40,23 @@ class Recording:
 
     def __call__(self, values: Sequence[Value]) -> list[Results]:
         return self._evaluator.compute(self._graph, values, self._given, SAMPLES, self.keep)
+
+    def in_call(self, values: Sequence[Value], stack: CallStack) -> list[Results]:
+        """A function's tensors in one call of it. They are not kept."""
+        if not stack:
+            return self(values)
+        graph = self._graph
+
+        def given(value: Value) -> Results | None:
+            node = graph[value.node]
+            if node.kind is not Kind.INPUT or node.scope is None:
+                return None
+            if (owner := graph[node.scope.owner]).kind is not Kind.FUNCTION:
+                return self._body_input(node, owner, stack)
+            source = self._facts.calls.argument(stack[-1].id, owner, node)
+            return self.in_call([source], stack[:-1])[0] if source else None
+
+        return replace(self._evaluator, stack=stack).compute(graph, values, given, SAMPLES)
 
     def keep(self, value: Value, results: Results) -> None:
         self._drop(value)
@@ -124,7 +142,7 @@ class Recording:
         finally:
             self._entered.discard(function.id)
 
-    def _body_input(self, node: Node, owner: Node) -> Results | None:
+    def _body_input(self, node: Node, owner: Node, stack: CallStack = ()) -> Results | None:
         """The first sample is the first iteration. The second has other floats."""
         graph = self._graph
         siblings = graph.in_order(graph.owned_by(owner.id))
@@ -141,7 +159,7 @@ class Recording:
                 np.full(ones, s if first.counts else True, fact.dtype) for s in range(SAMPLES)
             )
         results: list[Data | Failure] = []
-        for sample, data in enumerate(self([first.source])[0]):
+        for sample, data in enumerate(self.in_call([first.source], stack)[0]):
             if isinstance(data, np.ndarray) and first.axis is not None:
                 taken = 0 if first.part is None else np.arange(first.part)
                 data = (

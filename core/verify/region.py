@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from passlens.core.graph import Delta, Fact, Graph, Kind, Value
-from passlens.core.inference.functions import reachable
+from passlens.core.inference.functions import CallStack, reachable
 from passlens.core.verify.cutout import Cutout, cut_out, reads
 
 
@@ -27,7 +27,9 @@ class Region:
         return sorted({*self.before.inputs.values(), *self.after.inputs.values()})
 
 
-def region_of(graph: Graph, delta: Delta, involved: Collection[int]) -> Region:
+def region_of(
+    graph: Graph, delta: Delta, involved: Collection[int], stack: CallStack = ()
+) -> Region:
     """`involved` are nodes that belong to the rewrite, though the delta may leave them as they are.
 
     The graph is as it was before the delta, and is left so.
@@ -52,10 +54,10 @@ def region_of(graph: Graph, delta: Delta, involved: Collection[int]) -> Region:
         pairs |= dict.fromkeys(
             (value, value) for value in _kept_outputs(graph, delta, members, calls)
         )
-        after = _side(graph, members, [new for _, new in pairs])
+        after = _side(graph, members, [new for _, new in pairs], stack)
     finally:
         graph.apply(delta.inverse())
-    before = _side(graph, members, [old for old, _ in pairs])
+    before = _side(graph, members, [old for old, _ in pairs], stack)
     names = tuple(graph.tensor_name(old) for old, _ in pairs)
     return Region(
         before, after, names, tuple(new for _, new in pairs), tuple(old for old, _ in pairs)
@@ -90,11 +92,11 @@ def _kept_outputs(graph: Graph, delta: Delta, members: set[int], calls: set[int]
     return list(values)
 
 
-def _side(graph: Graph, members: Collection[int], outputs: list[Value]) -> Cutout:
-    needed, stack = set(), [value.node for value in outputs]
-    while stack:
-        node = stack.pop()
+def _side(graph: Graph, members: Collection[int], outputs: list[Value], stack: CallStack) -> Cutout:
+    needed, pending = set(), [value.node for value in outputs]
+    while pending:
+        node = pending.pop()
         if node in members and node not in needed:
             needed.add(node)
-            stack += (value.node for value in reads(graph, node))
-    return cut_out(graph, needed, outputs, lambda value: Fact())
+            pending += (value.node for value in reads(graph, node))
+    return cut_out(graph, needed, outputs, lambda value: Fact(), stack=stack)

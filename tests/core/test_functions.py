@@ -126,6 +126,56 @@ def test_a_check_runs_on_the_tensors_of_the_last_call_too(load):
         assert debugger.check(1).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("calls", "culprit"),
+    [
+        ("u = own.F<p = 1.0>(x, one) y = own.F<p = 1.0>(u, one) z = own.F<p = 1.0>(w, one)", ""),
+        ("u = own.F<p = 1.0>(x, one) y = own.F<p = 1.0>(u, two) z = own.F<p = 1.0>(w, one)", "y"),
+        ("y = own.F<p = 1.0>(x, one) z = own.F<p = 0.5>(w, one)", "z"),
+        ("y = own.F<p = 1.0>(x, one) z = own.H<q = 1.0>(w, two)", "z > inner"),
+        ("y = own.H<q = 1.0>(x, one) z = own.H<q = 0.5>(w, one)", "z > inner"),
+    ],
+)
+def test_a_check_runs_each_call_with_its_own_tensors_and_attributes(load, calls, culprit):
+    @rule(op("LeakyRelu", op("Mul", role="scale")))
+    def drop_both(m, edit):
+        edit.replace_uses(m.root, m.scale.input(0))
+
+    text = f"""{TWO.format("3,2")} <float one = {{1}}, float two = {{2}}> {{ {calls} }}
+        {OWN} F <p> (a, k) => (d) {{ b = Mul(a, k) c = LeakyRelu<alpha: float = @p>(b) d = Neg(c) }}
+        {OWN} H <q> (a, k) => (inner) {{ inner = own.F<p: float = @q>(a, k) }}"""
+    debugger = load(text, rules=[drop_both], passes=["drop-both"])
+    debugger.step()
+    check = debugger.check(1)
+    assert check.verdict == debugger.check_whole().verdict == ("differs" if culprit else "exact")
+    assert check.reason.partition("in the call ")[2] == culprit
+
+
+def test_a_check_says_when_it_left_calls_out(load):
+    calls = " ".join(f"t{at + 1} = own.F(t{at})" for at in range(40))
+    debugger = load(f"""g (float[4] t0) => (float[4] t40) {{ {calls} }}
+        {OWN} F (a) => (c) {{ b = Identity(a) c = Neg(b) }}""")
+    debugger.step()
+    assert debugger.check(1).reason == "in the first 32 calls"
+
+
+def test_a_check_does_not_make_up_a_constant_that_every_call_passes(load):
+    debugger = load(f"""{TWO.format("3,2")} <bool yes = {{1}}> {{
+        y = own.F(x, yes) z = own.F(w, yes) }}
+        {OWN} F (a, c) => (b) {{ b = If<
+            then_branch = t () => (float[?,?] o) {{ o = Tanh(a) }},
+            else_branch = e () => (float[?,?] n) {{ n = Neg(a) }}>(c) }}""")
+    assert debugger.step().pass_name == "inline-constant-if"
+    assert debugger.check(1).verdict == "exact"
+
+
+def test_a_random_op_in_a_function_draws_the_same_after_a_step_beside_it(load):
+    debugger = load(f"""g (float[4] x) => (float[4] y) {{ y = own.F(x) }}
+        {OWN} F (a) => (c) {{ b = Identity(a) r = RandomUniformLike(b) c = Add(r, b) }}""")
+    assert debugger.step().pass_name == "remove-identity"
+    assert debugger.check_whole().verdict == "exact"
+
+
 def test_a_function_reads_nothing_from_outside_and_keeps_its_name(load):
     debugger = load((TWO + RESHAPE).format("2,3"))
     with pytest.raises(EditError, match="outside its body"):

@@ -20,8 +20,6 @@ ALLOWED = {
     "core/debugger/debugger.py": "to_onnx",
     "api/__init__.py": "model_pass",
     "core/passes/founding/flatten.py": "the formats that it is for",
-    "core/adapters/black_box.py": "not yet moved: ONNX's checker",
-    "core/process/rules/files.py": "not yet moved: adopting onnxscript's rules",
     "viewer/examples.py": "the example models",
 }
 """Files and folders, each with the reason."""
@@ -51,6 +49,11 @@ def test_only_the_dialects_know_each_other_by_name():
     }
     assert "core/rewrite/edit.py" in paths
     assert found == {}
+
+
+@pytest.mark.parametrize("name", ALLOWED)
+def test_each_exemption_is_still_needed(name):
+    assert list(mentions((ROOT / name).read_text()))
 
 
 @pytest.mark.parametrize(

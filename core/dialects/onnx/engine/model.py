@@ -47,7 +47,8 @@ class RunnableModel:
         opsets: dict[str, int] = {}
         for function in model.functions:
             opsets |= {entry.domain: entry.version for entry in function.opset_import}
-            for at, inner in enumerate(with_bodies(function.node)):
+            # Counting only these keeps their seeds when a step removes some other node.
+            for at, inner in enumerate(filter(_may_draw, with_bodies(function.node))):
                 self._seed(inner, (function.name, at))
         for domain, version in {**opsets, **graph.info.opsets}.items():
             model.opset_import.add(domain=domain, version=version)
@@ -104,13 +105,17 @@ class RunnableModel:
                 self._fill_body(body, Scope(node.id, name))
 
     def _seed(self, proto: onnx.NodeProto, place: object) -> None:
-        may_train = proto.op_type == "Dropout" and len(proto.input) > 2
-        if proto.domain or not (may_train or proto.op_type in _RANDOM):
+        if not _may_draw(proto):
             return
         self.random = True
         if all(attribute.name != "seed" for attribute in proto.attribute):
-            seed = seed_for(place) if may_train else float(seed_for(place))
+            seed = seed_for(place) if proto.op_type == "Dropout" else float(seed_for(place))
             proto.attribute.append(onnx.helper.make_attribute("seed", seed))
+
+
+def _may_draw(proto: onnx.NodeProto) -> bool:
+    may_train = proto.op_type == "Dropout" and len(proto.input) > 2
+    return not proto.domain and (may_train or proto.op_type in _RANDOM)
 
 
 def _declare(proto: onnx.ValueInfoProto, node: Node) -> None:
