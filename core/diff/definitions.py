@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from passlens.core.dialects import definition_of
 from passlens.core.diff.pairing import Pairing
 from passlens.core.graph import Graph
 
@@ -14,8 +15,9 @@ def opsets_in_use(graph: Graph) -> dict[str, int]:
 def redefined(pairing: Pairing) -> list[str]:
     """The opsets, and the functions' interfaces, that both models have in different versions."""
     before, after = pairing.old.graph, pairing.new.graph
+    unnamed = definition_of(before.info.format).conventions.default_domain
     notes = [
-        f"opset {domain or 'ai.onnx'} {version} to {after.info.opsets[domain]}"
+        f"opset {domain or unnamed} {version} to {after.info.opsets[domain]}"
         for domain, version in opsets_in_use(before).items()
         if after.info.opsets.get(domain, version) != version
     ]
