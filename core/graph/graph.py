@@ -157,6 +157,11 @@ class Graph:
             for source_port, target_port in network.get_edge_data(node, target):
                 yield Edge(node, source_port, target, target_port)
 
+    def edges_between(self, source: int, target: int) -> Iterator[Edge]:
+        network: Any = self._network
+        for source_port, target_port in network.get_edge_data(source, target, default=()):
+            yield Edge(source, source_port, target, target_port)
+
     def readers(self, value: Value) -> Iterator[Edge]:
         return (edge for edge in self.out_edges(value.node) if edge.source_port == value.port)
 

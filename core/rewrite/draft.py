@@ -18,6 +18,7 @@ from passlens.core.graph import (
     ModelInfo,
     Node,
     Scope,
+    Value,
 )
 
 
@@ -51,6 +52,11 @@ class Draft:
     def fed(self) -> list[int]:
         """The nodes that read something new."""
         return [node for node, edges in self._joined_in.items() if edges]
+
+    def reads(self, node: int, value: Value) -> bool:
+        """Quick even if the node has thousands of inputs, and the value thousands of readers."""
+        old = (e for e in self.graph.edges_between(value.node, node) if e not in self._cut)
+        return any(edge.value == value for edge in (*old, *self._joined_in.get(node, ())))
 
     def join(self, edge: Edge) -> None:
         if edge in self.cut_edges:

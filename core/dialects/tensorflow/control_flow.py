@@ -6,10 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from passlens.core.dialects.control_flow import ControlFlow
-from passlens.core.graph import (
-    CONTROL,
-    Edge,
-)
+from passlens.core.graph import CONTROL, Edge, Value
 from passlens.core.rewrite.draft import Draft
 from passlens.core.rewrite.outcome import refuse
 
@@ -63,14 +60,15 @@ class TensorFlowControl(ControlFlow):
         for node in draft.gone:
             if draft[node].op in _GATES and node not in draft.doomed:
                 refuse(f"it would remove {draft[node].label}, which is part of a branch or a loop")
-        fed = (node for node in draft.fed() if node in draft.graph)
-        seen = {edge.value for node in {*heirs, *fed} for edge in draft.in_edges(node)}
+        readers = {*heirs, *(node for node in draft.fed() if node in draft.graph)}
+        seen: set[Value] = set()
         bypassed = deque(edge.value for edge in draft.cut_edges if edge.carries_data)
         prerequisites: dict[int, None] = {}
-        limit = len(seen) + _MAX_BYPASSED
-        while bypassed and len(seen) < limit:
+        while bypassed and len(seen) < _MAX_BYPASSED:
             value = bypassed.popleft()
             if value in seen or value.node in draft.gone:
+                continue
+            if any(draft.reads(reader, value) for reader in readers):
                 continue
             seen.add(value)
             source = draft[value.node]

@@ -93,7 +93,7 @@ ATTRIBUTES = st.recursive(
         st.binary(),
         st.sampled_from(["float16", "object", ml_dtypes.float8_e5m2]).map(np.dtype),
         st.lists(SIZES, max_size=3).map(Shape),
-        st.builds(Opaque, st.binary(), st.text()),
+        st.builds(Opaque, st.integers().map(b'<port id="%d"/>'.__mod__), st.text()),
         TENSORS,
     ),
     lambda items: st.lists(items, max_size=3).map(tuple),
