@@ -1,0 +1,152 @@
+"""Tells which call, and which turn of which loop, the program is in, without tracing it.
+
+Tracing every line would make a pass several times slower. Instead, each frame's loop variables are
+compared with what they were at the last edit.
+"""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import linecache
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, NamedTuple
+
+_serial = itertools.count(1).__next__
+
+
+class Turn(NamedTuple):
+    """One call of a function, or one turn of a loop. `site` is the same for all of its kind."""
+
+    site: int
+    serial: int
+    is_loop: bool = False
+    over_nodes: bool = False
+
+
+class _Loop(NamedTuple):
+    """`variables` is empty if they do not tell the turns apart, as in a `while`."""
+
+    site: int
+    lines: range
+    variables: tuple[str, ...]
+
+
+class _Visit:
+    """What a frame was doing at the last edit. It lies in the frame's `f_trace`, and dies with it.
+
+    Holding the frame itself would keep the program's variables alive.
+    """
+
+    def __init__(self, frame: FrameType, site: int) -> None:
+        self.code, self.call = frame.f_code, Turn(site, _serial())
+        self.instruction, self.callee = -1, 0
+        self.loops: list[tuple[Turn, list[object]]] = []
+
+    def __call__(self, *event: object) -> None:
+        """A debugger that starts tracing would call this."""
+
+
+class Turns:
+    def __init__(self, is_node: Callable[[object], bool]) -> None:
+        self._is_node = is_node
+        self._loops_in_file: dict[str, list[_Loop]] = {}
+        self._loops_at: dict[tuple[str, int, int], list[_Loop]] = {}
+        self._sites: dict[object, int] = {}
+        self._traced: dict[int, _Visit] = {}
+
+    def of(self, frames: list[FrameType], callee: FrameType | None) -> tuple[Turn, ...]:
+        """Outermost first, as `frames` are. `callee` is the library's frame below the last."""
+        visits = [self._visit(frame) for frame in frames]
+        last = _serial() if callee is None else self._visit(callee).call.serial
+        callees = [*(visit.call.serial for visit in visits[1:]), last]
+        turns: list[Turn] = []
+        for at, visit in enumerate(visits):
+            self._follow(frames[at], visit, callees[at])
+            turns += (visit.call, *(turn for turn, _ in visit.loops))
+        return tuple(turns)
+
+    def _visit(self, frame: FrameType) -> _Visit:
+        tracer = frame.f_trace
+        if isinstance(tracer, _Visit):
+            return tracer
+        known = self._traced.get(id(frame)) if tracer is not None else None
+        if known is not None and known.code is frame.f_code:
+            return known
+        visit = _Visit(frame, self._sites.setdefault(frame.f_code, _serial()))
+        if tracer is None:
+            frame.f_trace = visit
+        else:  # a debugger or a coverage tool has that place
+            self._traced[id(frame)] = visit
+        return visit
+
+    def _follow(self, frame: FrameType, visit: _Visit, callee: int) -> None:
+        loops, before = self._loops_around(frame), visit.loops
+        at, was = frame.f_lasti, visit.instruction
+        came_round = at < was or (at == was and callee != visit.callee)
+        visit.instruction, visit.callee, visit.loops = at, callee, []
+        variables = frame.f_locals if any(loop.variables for loop in loops) else {}
+        shared = sum(loop.site == before[n][0].site for n, loop in enumerate(loops[: len(before)]))
+        for depth, loop in enumerate(loops):
+            values = [variables.get(name) for name in loop.variables]
+            if depth < shared:
+                turn, then = before[depth]
+                if loop.variables:
+                    same = all(value is then[n] for n, value in enumerate(values))
+                else:  # going back in the code is a new turn of the innermost loop around both
+                    same = not (came_round and depth == shared - 1)
+                if same:
+                    visit.loops.append((turn, then))
+                    continue
+                shared = depth
+            over_nodes = any(map(self._holds_node, values))
+            visit.loops.append((Turn(loop.site, _serial(), True, over_nodes), values))
+
+    def _holds_node(self, value: Any) -> bool:
+        if self._is_node(value):
+            return True
+        if type(value) is dict:
+            return any(map(self._is_node, itertools.islice(value.values(), 16)))
+        return isinstance(value, (tuple, list)) and any(map(self._is_node, value[:16]))
+
+    def _loops_around(self, frame: FrameType) -> list[_Loop]:
+        code, line = frame.f_code, frame.f_lineno or 0
+        key = code.co_filename, code.co_firstlineno, line
+        if key not in self._loops_at:
+            if code.co_filename not in self._loops_in_file:
+                text = "".join(linecache.getlines(code.co_filename, frame.f_globals))
+                self._loops_in_file[code.co_filename] = _loops_in(text)
+            start = 0 if code.co_name == "<module>" else code.co_firstlineno
+            loops = self._loops_in_file[code.co_filename]
+            self._loops_at[key] = [x for x in loops if line in x.lines and x.lines.start > start]
+        return self._loops_at[key]
+
+
+def _loops_in(text: str) -> list[_Loop]:
+    """Outer loops come before those inside them."""
+    try:
+        tree = ast.parse(text)
+    except (SyntaxError, ValueError):
+        return []
+    loops = []
+    for loop in ast.walk(tree):
+        if isinstance(loop, (ast.For, ast.While)):
+            variables = _assigned([loop.target]) if isinstance(loop, ast.For) else set()
+            if variables & _assigned(loop.body):
+                variables = set()
+            lines = range(loop.lineno, (loop.body[-1].end_lineno or loop.lineno) + 1)
+            loops.append(_Loop(_serial(), lines, tuple(variables)))
+    return loops
+
+
+def _assigned(parts: list[Any]) -> set[str]:
+    """A comprehension's own variables are left out."""
+    names, waiting = set(), list(parts)
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+            names.add(part.id)
+        elif not isinstance(part, ast.comprehension):
+            waiting += ast.iter_child_nodes(part)
+    return names
