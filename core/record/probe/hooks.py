@@ -37,7 +37,7 @@ class Hooks:
         self._finder: _Finder | None = None
 
     def on_import(self, libraries: Mapping[str, str], recorder: Recorder) -> None:
-        """`libraries` gives, by the name of a module, the `MODULE:FUNCTION` of ours that hooks it."""
+        """`libraries` gives, by a module's name, the `MODULE:FUNCTION` of ours that hooks it."""
 
         def hook(module: ModuleType) -> None:
             ours, _, function = libraries[module.__name__].partition(":")

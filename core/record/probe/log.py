@@ -28,7 +28,7 @@ class Log:
         self._unwritten: list[tuple[object, ...]] = []
 
     def item(self, kind: str, encoded: bytes, data: Any = b"") -> int:
-        """The item's number. `data` is a buffer with a weight's values, kept apart from its name."""
+        """The item's number. `data` is a buffer with a weight's values, apart from its name."""
         key = kind, *self._span(encoded), *self._span(data)
         if key not in self._items:
             self._items[key] = len(self._items)

@@ -8,7 +8,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -51,6 +51,7 @@ class Author(NamedTuple):
     turns: tuple[Turn, ...]
     rule: str
     places: list[tuple[int, int]]
+    """The stack at the first edit, innermost first."""
 
 
 class Recorder:
@@ -71,6 +72,7 @@ class Recorder:
         self._lock = threading.RLock()
         self._edited: dict[Watcher, None] = {}
         self._author: Author | None = None
+        self._lines: dict[tuple[int, int], None] = {}
         self._passes: list[tuple[str, int]] = []
         self._rule: Author | None = None
         self._quiet: Counter[int] = Counter()
@@ -93,7 +95,7 @@ class Recorder:
     def watch(
         self, watcher: Watcher, origin: str, parent: Watcher | None = None, maker: str = ""
     ) -> None:
-        """Start on a graph. `parent` is the one that it was made from, by `maker`, if that is known.
+        """Start on a graph. `parent` is the one that `maker` made it from, if that is known.
 
         `origin` is "built", "text", "file", "new file" (written since the program began), "bytes",
         "copy", "converted" (from another library's form) or "native" (by code that has no hooks).
@@ -123,6 +125,7 @@ class Recorder:
                 self.flush()
             self._author = self._author or author
             self._edited[watcher] = None
+            self._lines.update(dict.fromkeys(author.places[:1]))
 
     def flush(self) -> None:
         """Write the edits that have been made since the last time."""
@@ -130,6 +133,7 @@ class Recorder:
             edited, author, self._edited, self._author = self._edited, self._author, {}, None
             for watcher in edited:
                 self._write_changes(watcher, author, whole=False)
+            self._lines = {}
 
     def compare(self, watcher: Watcher, maker: str = "") -> None:
         """Look at the whole graph, since hooks miss some edits. `maker` is who made those."""
@@ -241,7 +245,7 @@ class Recorder:
         if gone or new:
             self._count("edits")
             fields = {"graph": watcher.number, "gone": gone, "new": new, "unseen": whole}
-            self.log.write("edit", **fields, **author._asdict())
+            self.log.write("edit", lines=list(self._lines), **fields, **author._asdict())
             self._keep_within_limits()
 
     def _let_go_of_abandoned(self) -> None:
@@ -268,10 +272,8 @@ class Recorder:
         print(f"passlens: {text}", file=sys.stderr)
         if os.environ.get("PASSLENS_PROBE_TRACEBACK"):
             sys.excepthook(type(error), error, error.__traceback__)
-        try:
+        with suppress(OSError, ValueError):  # the log may be what failed
             self.note(text)
-        except (OSError, ValueError):  # the log may be what failed
-            pass
         self._switch_off()
 
     def _switch_off(self) -> None:

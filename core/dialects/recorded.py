@@ -1,0 +1,43 @@
+"""How a dialect reads the items that the probe writes."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from passlens.core.graph import Graph
+
+if TYPE_CHECKING:
+    from passlens.core.record.events import Edit, Item
+
+
+@dataclass(frozen=True, slots=True)
+class Fragment:
+    """The nodes that an edit brings, in a graph of their own, to be wired in by name.
+
+    What they read from elsewhere is a missing node there. `nodes` gives each node that is in no
+    body a key, by which a later fragment lists it as `stale`. `names` has the tensors of those
+    whose outputs could not keep theirs, because another node has them too.
+    """
+
+    graph: Graph
+    nodes: Mapping[Hashable, int]
+    stale: Collection[Hashable]
+    names: Mapping[int, Sequence[str]]
+
+
+class ItemReader(ABC):
+    """Follows one recorded graph."""
+
+    @abstractmethod
+    def read(self, gone: Iterable[Item], new: Iterable[Item]) -> Fragment: ...
+
+    @abstractmethod
+    def interface(self, items: Iterable[Item]) -> Hashable:
+        """Equal for a model and what an optimiser makes of it."""
+
+    @abstractmethod
+    def is_rewrite(self, edits: Sequence[Edit]) -> bool:
+        """Whether edits do more than only rewire nodes, or only remove them."""

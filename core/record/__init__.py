@@ -1,0 +1,1 @@
+"""Records the rewrites of a program that knows nothing of passlens."""

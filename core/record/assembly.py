@@ -1,0 +1,151 @@
+"""Turns a process's log into a history for each graph that it changed.
+
+One model passes through many objects: it is copied, converted, and handed to native code. Each
+object carries on the history of the one that it came from, unless that has since moved on.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from passlens.core.debugger.provenance import PassRun, Provenance
+from passlens.core.dialects import definition_of
+from passlens.core.dialects.recorded import ItemReader
+from passlens.core.errors import PasslensError
+from passlens.core.record.events import Birth, Edit, Item, Miss, ProcessLog
+from passlens.core.record.grouping import Group, Grouping, function_name
+from passlens.core.record.history import GraphHistory
+
+_BATCH = "the program made these changes in one go"
+_UNSEEN = "no hook saw these changes, which were made by the time of this line"
+_SPLIT_BECAUSE = {
+    "new file": "another process, or native code, wrote this file",
+    "bytes": "native code made these changes",
+    "native": "native code made these changes",
+    "built": "the program built the model anew",
+}
+
+
+@dataclass(eq=False)
+class _Object:
+    """A graph object of the program. It has a history once it, or one made from it, changes."""
+
+    dialect: str
+    items: Counter[Item]
+    history: GraphHistory | None = None
+    version: int = 0
+    group: Group | None = None
+    pending: list[Edit] = field(default_factory=list)
+
+
+class Assembly:
+    def __init__(self, log: ProcessLog) -> None:
+        self.histories: list[GraphHistory] = []
+        self.notes = list(log.notes)
+        self._objects: dict[int, _Object] = {}
+        self._latest: dict[_Object, None] = {}
+        self._holders: dict[GraphHistory, _Object] = {}
+        dialects = {each.graph: each.dialect for each in log.events if isinstance(each, Birth)}
+        self._grouping = Grouping(
+            (each for each in log.events if isinstance(each, Edit)),
+            lambda edits: _reader(dialects[edits[0].graph]).is_rewrite(edits),
+        )
+        try:
+            for event in log.events:
+                self._take(event)
+            self._settle_all()
+        except PasslensError as error:
+            self.notes.append(f"the recording ends where the graph cannot be read: {error}")
+
+    def _take(self, event: Birth | Edit | Miss) -> None:
+        if isinstance(event, Birth):
+            self._settle_all()
+            self._objects[event.graph] = self._born(event)
+        elif isinstance(event, Miss):
+            self._settle(self._objects[event.graph])
+            self._history_of(self._objects[event.graph]).note(event)
+        else:
+            own, group = self._objects[event.graph], self._grouping.group_of(event.author)
+            if event.unseen or group != own.group:
+                self._settle(own)
+            own.group = None if event.unseen else group
+            own.pending.append(event)
+        self._latest.pop(self._objects[event.graph], None)
+        self._latest[self._objects[event.graph]] = None
+
+    def _settle_all(self) -> None:
+        for each in self._latest:
+            self._settle(each)
+
+    def _settle(self, own: _Object) -> None:
+        """Make a step of the object's pending edits."""
+        if not own.pending:
+            return
+        edits, own.pending, history = own.pending, [], self._history_of(own)
+        first, group = edits[0], self._grouping.group_of(edits[0].author)
+        gone = [item for edit in edits for item in edit.gone]
+        new = [item for edit in edits for item in edit.new]
+        lines = tuple(dict.fromkeys(place for edit in edits for place in edit.lines))
+        split = _UNSEEN if first.unseen else _BATCH * group.is_batch
+        history.take(gone, new, group.name, Provenance(first.author.stack, lines, group.passes, split))
+        own.items, own.version = history.items, history.version
+
+    def _history_of(self, own: _Object) -> GraphHistory:
+        """The history that the object's next change belongs to."""
+        history = own.history
+        if history is not None and own.version == history.version:
+            self._hand_over(history, own, "copy", Provenance())
+        else:
+            history = own.history = GraphHistory(_reader(own.dialect), own.items)
+            own.items, own.version, self._holders[history] = history.items, 0, own
+            self.histories.append(history)
+        return history
+
+    def _hand_over(self, history: GraphHistory, heir: _Object, name: str, by: Provenance) -> None:
+        if (holder := self._holders[history]) is heir:
+            return
+        holder.items = was = history.items.copy()
+        gone, new = (was - heir.items).elements(), (heir.items - was).elements()
+        history.take(gone, new, name, by, restating=False)
+        heir.history, heir.items, heir.version = history, history.items, history.version
+        self._holders[history] = heir
+
+    def _born(self, birth: Birth) -> _Object:
+        own = _Object(birth.dialect, Counter(birth.items))
+        parent = self._parent_of(birth, own)
+        if parent is not None:
+            stack, passes = birth.author.stack, birth.author.passes
+            where = function_name(stack[0].excerpt) if stack else birth.origin
+            name = birth.author.rule or (passes[-1].name if passes else where)
+            split = _SPLIT_BECAUSE.get(birth.origin, "a library converted the model")
+            by = Provenance(stack, stack[:1], passes or (PassRun(name, -birth.graph),), split)
+            self._hand_over(self._history_of(parent), own, name, by)
+        return own
+
+    def _parent_of(self, birth: Birth, own: _Object) -> _Object | None:
+        given = None if birth.parent is None else self._objects[birth.parent]
+        if given is not None and birth.origin in ("copy", "converted", "native"):
+            return given
+        if birth.origin in ("text", "file"):
+            return None
+        reader = _reader(birth.dialect)
+        interface = reader.interface(own.items)
+        recent = [each for each in reversed(self._latest) if each.dialect == birth.dialect]
+        alike = [e for e in (*filter(None, [given]), *recent[:20]) if reader.interface(e.items) == interface]
+        if same := next((each for each in alike if each.items == own.items), None):
+            return same
+        if birth.origin == "built":
+            alike = [each for each in alike if _is_made_of(birth.items, each.items)]
+        return next(iter(alike), None)
+
+
+def _reader(dialect: str) -> ItemReader:
+    return definition_of(dialect).item_reader()
+
+
+def _is_made_of(new: Sequence[Item], old: Counter[Item]) -> bool:
+    """Whether a third of the nodes are taken as they were. Two tests' models may share a few."""
+    nodes = [item for item in new if item.kind == "node"]
+    return 3 * sum(item in old for item in nodes) >= max(len(nodes), 2)

@@ -1,0 +1,153 @@
+"""The steps of one recorded graph."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from passlens.core.debugger.history import Cursor, Status, Step
+from passlens.core.debugger.provenance import Attempt, Provenance
+from passlens.core.dialects.recorded import ItemReader
+from passlens.core.diff import changes
+from passlens.core.diff.pairing import Pairing
+from passlens.core.graph import Delta, Graph, Kind, Node, find_faults
+from passlens.core.record.events import Item, Miss
+from passlens.core.record.replica import Replica
+
+_FEW_NODES = 4
+"""A batch that touches no more operations than this is one step."""
+
+
+class GraphHistory:
+    """`items` are what the graph is made of, and `version` rises whenever it really changes."""
+
+    def __init__(self, reader: ItemReader, items: Iterable[Item]) -> None:
+        self.items = Counter(items)
+        self.version = 0
+        self.steps: list[Step] = []
+        self.attempts: list[Attempt] = []
+        self._reader = reader
+        fragment = reader.read((), self.items)
+        self._replica = Replica(fragment.graph.info)
+        self.graph.apply(self._replica.follow(fragment))
+        self._by_name: tuple[int, dict[str, int]] = -1, {}
+        self._start: Graph | None = None
+
+    @property
+    def graph(self) -> Graph:
+        return self._replica.graph
+
+    @property
+    def start(self) -> Graph:
+        """The graph before the first step. It leaves room for the ids of all later nodes."""
+        start = (self.graph if self._start is None else self._start).fork()
+        start.revision, start.original_weight_bytes = 0, start.weight_bytes
+        start.next_id, start.files = self.graph.next_id, frozenset()
+        return start
+
+    def take(
+        self,
+        gone: Iterable[Item],
+        new: Iterable[Item],
+        name: str,
+        source: Provenance,
+        *,
+        restating: bool = True,
+    ) -> None:
+        """Make a step of an edit, or several if its source says that it is to be split."""
+        net = Counter(new)
+        net.subtract(gone)
+        self.items.update(net)
+        went = [item for item, more in net.items() if more < 0 and self.items[item] <= 0]
+        came = [item for item, more in net.items() if more > 0 and self.items[item] == more]
+        for item in went:
+            del self.items[item]
+        delta = self._replica.follow(self._reader.read(went, came), restating=restating)
+        if not delta:
+            return
+        self.version += 1
+        if self._start is None and _only_builds(self.graph, delta):
+            self.graph.apply(delta)
+            return
+        self._start = self._start or self.graph.fork()
+        if not (source.split and _size(self.graph, delta) > _FEW_NODES and self._split(delta, name, source)):
+            self._add(delta, name, source if restating is False else replace(source, split=""))
+
+    def note(self, miss: Miss) -> None:
+        found = (self._named(name) for name in miss.names)
+        nodes = tuple(dict.fromkeys(node for node in found if node is not None))
+        names = tuple(self.graph[node].label for node in nodes)
+        self.attempts.append(
+            Attempt(len(self.steps), miss.rule, nodes, names, miss.reason, miss.place)
+        )
+
+    def _named(self, name: str) -> int | None:
+        if (producer := self._replica.producer(name)) is not None:
+            return producer
+        if self._by_name[0] != self.version:
+            self._by_name = self.version, {node.name: node.id for node in self.graph}
+        return self._by_name[1].get(name)
+
+    def _add(self, delta: Delta, name: str, source: Provenance, nodes: Iterable[int] = ()) -> None:
+        graph = self.graph
+        nodes = tuple(nodes) or _nodes_of(graph, delta)
+        names = tuple(graph[node].label for node in nodes)
+        graph.apply(delta)
+        anchor, cursor = nodes[0] if nodes else -1, Cursor(owner=name)
+        step = Step(name, Status.APPLIED, anchor, nodes, names, delta=delta, cursor=cursor)
+        self.steps.append(replace(step, op_count=graph.op_count, source=source))
+
+    def _split(self, delta: Delta, name: str, source: Provenance) -> bool:
+        """Let the diff find the rewrites in a batch. It fails if it cannot end on the same graph."""
+        target, reached = self.graph.fork(), self.graph.fork()
+        target.apply(delta)
+        if any(target.of_kind(Kind.MISSING)) or target.levels.cycles:
+            return False
+        outcomes = changes(self.graph, target, name)
+        for outcome in outcomes:
+            reached.apply(outcome.delta or Delta())
+        ids = Pairing(reached, target).old_of
+        edges = {e._replace(source=ids.get(e.source, -1), target=ids.get(e.target, -1)) for e in target.edges()}
+        if len(outcomes) < 2 or not len(ids) == len(reached) == len(target) or edges != {*reached.edges()}:
+            return False
+        for outcome in outcomes:
+            self._add(outcome.delta or Delta(), name, source, outcome.nodes)
+        pairs = ((reached[old], _renamed(reached[old], target[new])) for new, old in ids.items())
+        if renamed := tuple((old, new) for old, new in pairs if old != new):
+            self._add(Delta(changed=renamed), name, source)
+        self._replica.move_to(self.graph, ids)
+        return True
+
+
+def _renamed(node: Node, like: Node) -> Node:
+    """The diff takes no step for a name."""
+    if node.kind is not Kind.OP:
+        return node
+    outputs = zip(node.outputs, like.outputs, strict=True)
+    return replace(node, name=like.name, outputs=tuple(replace(a, name=b.name) for a, b in outputs))
+
+
+def _only_builds(graph: Graph, delta: Delta) -> bool:
+    """Building a graph is no step: nor is setting its header, or adding to one that is not whole."""
+    if any(node.kind is not Kind.MISSING for node in delta.removed) or delta.changed:
+        return False
+    if not (delta.added or delta.added_edges or delta.removed_edges):
+        return True
+    return not graph.of_kind(Kind.OUTPUT) or bool(graph.of_kind(Kind.MISSING))
+
+
+def _size(graph: Graph, delta: Delta) -> int:
+    added = sum(node.kind is Kind.OP for node in delta.added)
+    return max(added, sum(graph[n].kind is Kind.OP for n in delta.touched if n in graph))
+
+
+def _nodes_of(graph: Graph, delta: Delta) -> tuple[int, ...]:
+    """Those that the step removes or changes, or else rewires, or else builds on."""
+    own = [*delta.removed, *(node for node, _ in delta.changed)]
+    rewired = graph.in_order(node for node in delta.touched if node in graph)
+    read = graph.in_order({edge.source for edge in delta.added_edges if edge.source in graph})
+    for nodes in (own, rewired):
+        if ops := [node.id for node in nodes if node.kind is Kind.OP]:
+            return tuple(ops)
+    return tuple(node.id for node in own or rewired or read)
