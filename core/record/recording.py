@@ -1,0 +1,100 @@
+"""From the logs in a folder to a debugger for each graph that changed."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+
+from passlens.core.debugger.debugger import Debugger, internals
+from passlens.core.debugger.history import Cursor, Step
+from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.debugger.provenance import Program
+from passlens.core.debugger.record import Record, Source
+from passlens.core.errors import UsageError
+from passlens.core.record import probe
+from passlens.core.record.assembly import Assembly
+from passlens.core.record.events import ProcessLog
+from passlens.core.record.history import GraphHistory
+from passlens.core.trace.passes import recorded_pass
+
+NOTHING_CHANGED = (
+    "no graph changed; passlens watches onnx, onnx-ir, onnxscript, graphsurgeon, onnxslim and "
+    "onnxruntime, in any Python 3.9 or later that is started without -I, -E or -S"
+)
+
+
+@dataclass
+class Recording:
+    """`debuggers` has one for each graph that changed. `remarks` are about the recording itself."""
+
+    debuggers: list[Debugger] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def debugger(self) -> Debugger:
+        """The graph that the user's own code changed most, or else the one with the most steps."""
+        if not self.debuggers:
+            raise UsageError("; ".join([NOTHING_CHANGED, *self.remarks]))
+        return self.debuggers[0]
+
+
+@contextmanager
+def record() -> Iterator[Recording]:
+    """Record what the block does to graphs. The recording is filled in when the block ends."""
+    recording, failure = Recording(), None
+    with TemporaryDirectory(prefix="passlens-", ignore_cleanup_errors=True) as folder:
+        recorder = probe.start(folder)
+        try:
+            caller = sys._getframe(2)  # past contextlib's own
+            recorder.watch_among([*caller.f_globals.values(), *caller.f_locals.values()])
+            del caller
+            yield recording
+        except BaseException as error:
+            failure = error
+            raise
+        finally:
+            recorder.stop(failure)
+            read = read_recording(Path(folder))
+            recording.debuggers, recording.remarks = read.debuggers, read.remarks
+
+
+def read_recording(folder: Path, command: Sequence[str] = (), failure: str = "") -> Recording:
+    """`failure` says how the command ended, if badly."""
+    recording = Recording()
+    for path in sorted(folder.glob("*.events")):
+        log = ProcessLog(path)
+        assembly = Assembly(log)
+        recording.remarks += (note for note in assembly.notes if note not in recording.remarks)
+        ending = log.failure or failure, log.failure_stack
+        program = Program(tuple(command or log.argv), *ending, tuple(assembly.notes))
+        name = PureWindowsPath(log.argv[0]).name if log.argv else ""
+        changed = (each for each in assembly.histories if each.steps or each.attempts)
+        recording.debuggers += (_debugger_of(each, program, name) for each in changed)
+    recording.debuggers.sort(key=_weight, reverse=True)
+    return recording
+
+
+def _debugger_of(history: GraphHistory, program: Program, name: str) -> Debugger:
+    names = dict.fromkeys(each.pass_name for each in (*history.steps, *history.attempts))
+    pipeline = Pipeline(tuple(map(recorded_pass, names)), frozenset(names))
+    record = Record(Source(name), program=replace(program, attempts=tuple(history.attempts)))
+    debugger = Debugger(history.start, pipeline, record=record)
+    steps = list(_in_rounds(history.steps, pipeline))
+    internals(debugger).stepper.replay(steps, len(steps))
+    return debugger
+
+
+def _in_rounds(steps: Sequence[Step], pipeline: Pipeline) -> Iterator[Step]:
+    """A program has no schedule, so its whole run is one round."""
+    for step in steps:
+        yield replace(step, cursor=Cursor(1, pipeline.position(step.pass_name), step.pass_name))
+
+
+def _weight(debugger: Debugger) -> tuple[int, int]:
+    stacks = (step.source.stack for step in debugger.steps if step.source)
+    own = (stack and "-packages" not in stack[0].excerpt.file for stack in stacks)
+    return sum(map(bool, own)), len(debugger.steps)
