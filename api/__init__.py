@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from passlens.core.errors import PasslensError
     from passlens.core.graph import UNKNOWN, Delta, Dialect, Fact, Kind, Layout, Shape
     from passlens.core.inference.squeeze import Squeezed, Undecided
+    from passlens.core.record.recording import record
     from passlens.core.rewrite import (
         Edit,
         GraphView,
@@ -84,6 +85,7 @@ __all__ = [
     "no_match",
     "op",
     "optional",
+    "record",
     "refuse",
     "require",
     "rule",
@@ -107,14 +109,18 @@ _HOMES = (
     "core.debugger.comparing",
     "core.debugger.snapshots",
 )
-_VIEWER_HOMES = {"show": ("viewer.show",), "export": ("viewer.export.writing",)}
+_OWN_HOMES = {
+    "record": ("core.record.recording",),
+    "show": ("viewer.show",),
+    "export": ("viewer.export.writing",),
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
         """Import on first use, so that the command does not wait for what it won't need."""
         if name in __all__:
-            for home in _VIEWER_HOMES.get(name, _HOMES):
+            for home in _OWN_HOMES.get(name, _HOMES):
                 if hasattr(module := import_module(f"passlens.{home}"), name):
                     return getattr(module, name)
         raise AttributeError(f"module 'passlens' has no attribute {name!r}")

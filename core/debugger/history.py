@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
+from passlens.core.debugger.provenance import Provenance
 from passlens.core.errors import UsageError
 from passlens.core.graph import Delta
 from passlens.core.rewrite.outcome import Outcome
@@ -36,6 +37,7 @@ class Step:
     """One entry of the history. `cursor` and `op_count` are as the step left them.
 
     `manual` marks a step that the user chose, which running the schedule would not bring back.
+    A step of a recorded program has a `source`.
     """
 
     pass_name: str
@@ -49,9 +51,13 @@ class Step:
     cursor: Cursor = field(default_factory=Cursor)
     op_count: int = 0
     manual: bool = False
+    source: Provenance | None = field(default=None, repr=False)
 
     def as_json(self, check: Check | None = None) -> dict[str, object]:
-        plain = {"pass": self.pass_name, "status": self.status, "nodes": list(self.names)}
+        plain: dict[str, object] = {"pass": self.pass_name, "status": self.status}
+        plain["nodes"] = list(self.names)
+        if self.source and self.source.stack:
+            plain["source"] = self.source.stack[0].as_json()
         if check is None:
             return {**plain, "reason": self.reason}
         return {**plain, "reason": "" if check.passed else check.reason, "check": check.verdict}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
     from passlens.core.debugger.history import Step
+    from passlens.core.debugger.provenance import Program
     from passlens.core.verify.check import Check
 
 T = TypeVar("T")
@@ -81,6 +82,7 @@ class Record:
     notes: ByStep[str] = field(default_factory=ByStep)
     checks: ByStep[Check] = field(default_factory=ByStep)
     positions: Mapping[int, tuple[float, float]] = field(default_factory=dict)
+    program: Program | None = None
 
     def fork(self) -> Record:
         return replace(self, notes=ByStep(self.notes), checks=ByStep(self.checks))

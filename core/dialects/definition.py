@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.hints import OpHints
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.own_passes import OwnPasses
+    from passlens.core.dialects.recorded import ItemReader
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
@@ -40,6 +41,10 @@ class DialectDefinition:
         from passlens.core.inference.call import Inferred
 
         return Inferred()
+
+    def item_reader(self) -> ItemReader:
+        """A new reader of what the probe records of one graph."""
+        raise NotImplementedError(f"{self.title} graphs are not recorded")
 
     @cached_property
     def functions(self) -> Functions:

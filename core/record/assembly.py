@@ -89,7 +89,9 @@ class Assembly:
         new = [item for edit in edits for item in edit.new]
         lines = tuple(dict.fromkeys(place for edit in edits for place in edit.lines))
         split = _UNSEEN if first.unseen else _BATCH * group.is_batch
-        history.take(gone, new, group.name, Provenance(first.author.stack, lines, group.passes, split))
+        history.take(
+            gone, new, group.name, Provenance(first.author.stack, lines, group.passes, split)
+        )
         own.items, own.version = history.items, history.version
 
     def _history_of(self, own: _Object) -> GraphHistory:
@@ -133,7 +135,11 @@ class Assembly:
         reader = _reader(birth.dialect)
         interface = reader.interface(own.items)
         recent = [each for each in reversed(self._latest) if each.dialect == birth.dialect]
-        alike = [e for e in (*filter(None, [given]), *recent[:20]) if reader.interface(e.items) == interface]
+        alike = [
+            e
+            for e in (*filter(None, [given]), *recent[:20])
+            if reader.interface(e.items) == interface
+        ]
         if same := next((each for each in alike if each.items == own.items), None):
             return same
         if birth.origin == "built":

@@ -11,7 +11,6 @@ from passlens.core.debugger.provenance import Excerpt, PassRun
 from passlens.core.record.events import Author, Edit
 from passlens.core.record.probe.turns import Turn
 
-
 _ENTRY_METHODS = ("call", "__call__", "apply", "run")
 
 
@@ -47,7 +46,9 @@ class Grouping:
                 for outer in loops[: loops.index(first)]:
                     inner[outer, first].append(edit)
         rewrites = Counter(
-            outer for (outer, _), own in inner.items() if outer.site in self._editing and is_rewrite(own)
+            outer
+            for (outer, _), own in inner.items()
+            if outer.site in self._editing and is_rewrite(own)
         )
         self._editing -= {outer.site for outer, count in rewrites.items() if count > 1}
 
@@ -64,7 +65,9 @@ class Grouping:
         calls = [turn for turn in turns[: turns.index(chosen) + 1] if not turn.is_loop]
         places = zip(reversed(author.stack), calls, strict=False)
         *outer, own = [PassRun(function_name(p.excerpt), call.serial) for p, call in places]
-        return Group(chosen.serial, own.name, author.passes or (*outer[1:], own), not chosen.is_loop)
+        return Group(
+            chosen.serial, own.name, author.passes or (*outer[1:], own), not chosen.is_loop
+        )
 
 
 def function_name(excerpt: Excerpt) -> str:

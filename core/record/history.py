@@ -11,7 +11,7 @@ from passlens.core.debugger.provenance import Attempt, Provenance
 from passlens.core.dialects.recorded import ItemReader
 from passlens.core.diff import changes
 from passlens.core.diff.pairing import Pairing
-from passlens.core.graph import Delta, Graph, Kind, Node, find_faults
+from passlens.core.graph import Delta, Graph, Kind, Node
 from passlens.core.record.events import Item, Miss
 from passlens.core.record.replica import Replica
 
@@ -71,7 +71,11 @@ class GraphHistory:
             self.graph.apply(delta)
             return
         self._start = self._start or self.graph.fork()
-        if not (source.split and _size(self.graph, delta) > _FEW_NODES and self._split(delta, name, source)):
+        if not (
+            source.split
+            and _size(self.graph, delta) > _FEW_NODES
+            and self._split(delta, name, source)
+        ):
             self._add(delta, name, source if restating is False else replace(source, split=""))
 
     def note(self, miss: Miss) -> None:
@@ -99,7 +103,7 @@ class GraphHistory:
         self.steps.append(replace(step, op_count=graph.op_count, source=source))
 
     def _split(self, delta: Delta, name: str, source: Provenance) -> bool:
-        """Let the diff find the rewrites in a batch. It fails if it cannot end on the same graph."""
+        """Let the diff find the rewrites in a batch. It fails unless it ends on the same graph."""
         target, reached = self.graph.fork(), self.graph.fork()
         target.apply(delta)
         if any(target.of_kind(Kind.MISSING)) or target.levels.cycles:
@@ -108,8 +112,15 @@ class GraphHistory:
         for outcome in outcomes:
             reached.apply(outcome.delta or Delta())
         ids = Pairing(reached, target).old_of
-        edges = {e._replace(source=ids.get(e.source, -1), target=ids.get(e.target, -1)) for e in target.edges()}
-        if len(outcomes) < 2 or not len(ids) == len(reached) == len(target) or edges != {*reached.edges()}:
+        edges = {
+            e._replace(source=ids.get(e.source, -1), target=ids.get(e.target, -1))
+            for e in target.edges()
+        }
+        if (
+            len(outcomes) < 2
+            or not len(ids) == len(reached) == len(target)
+            or edges != {*reached.edges()}
+        ):
             return False
         for outcome in outcomes:
             self._add(outcome.delta or Delta(), name, source, outcome.nodes)
@@ -129,7 +140,7 @@ def _renamed(node: Node, like: Node) -> Node:
 
 
 def _only_builds(graph: Graph, delta: Delta) -> bool:
-    """Building a graph is no step: nor is setting its header, or adding to one that is not whole."""
+    """Building is no step: neither setting a header, nor adding to a graph that is not whole."""
     if any(node.kind is not Kind.MISSING for node in delta.removed) or delta.changed:
         return False
     if not (delta.added or delta.added_edges or delta.removed_edges):

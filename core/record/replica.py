@@ -68,7 +68,9 @@ class Replica:
         reads = {read for unit in units.values() for read in unit.reads}
         for name in names:
             source = self._source_of(name, graph.next_id + len(added), added, removed)
-            for read in self._readers[name] if name in names.redefined else reads & self._readers[name]:
+            for read in (
+                self._readers[name] if name in names.redefined else reads & self._readers[name]
+            ):
                 if read not in reads and (was := graph.inputs(read.node)[read.port]):
                     before.add(Edge(*was, read.node, read.port))
                 after.add(Edge(*source, read.node, read.port))
@@ -126,14 +128,20 @@ class Replica:
             self._missing[name] = free_id
             dialect, outputs = self.graph.info.format, (Output(name),)
             added.append(
-                Node(free_id, "Missing", dialect, name, Kind.MISSING, outputs=outputs, order=free_id)
+                Node(
+                    free_id, "Missing", dialect, name, Kind.MISSING, outputs=outputs, order=free_id
+                )
             )
         return producers[-1] if producers else Value(self._missing.get(name, -1))
 
-    def _placed(self, fragment: Fragment, ids: Mapping[int, int], old: list[int]) -> dict[int, Node]:
+    def _placed(
+        self, fragment: Fragment, ids: Mapping[int, int], old: list[int]
+    ) -> dict[int, Node]:
         """The fragment's nodes as they are to be. New ones take the place of those that go."""
         graph = self.graph
-        place = min((graph[node].order for node in old if graph[node].kind is Kind.OP), default=None)
+        place = min(
+            (graph[node].order for node in old if graph[node].kind is Kind.OP), default=None
+        )
         now = {}
         for own, at in sorted(ids.items()):
             node = fragment.graph[own]

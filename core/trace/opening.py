@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.history import Step
+from passlens.core.debugger.provenance import Excerpt
 from passlens.core.debugger.record import LoadOptions, Record, Source
 from passlens.core.graph import Graph, Tensor
 from passlens.core.trace import fields as f
@@ -15,6 +18,7 @@ from passlens.core.trace.fields import DamageError, Fields
 from passlens.core.trace.graphs import read_graph, read_id
 from passlens.core.trace.migration import FIRST_WITH_BODIES, Migration
 from passlens.core.trace.passes import read_pipeline
+from passlens.core.trace.provenance import read_excerpt, read_program, read_source
 from passlens.core.trace.reference import ReferredModel
 from passlens.core.trace.steps import read_check, read_refusal, read_step
 from passlens.core.trace.tensors import TensorReader
@@ -42,7 +46,9 @@ def open_trace(path: Path, extensions: Extensions, moved: Path | None = None) ->
         if document.need("format", f.natural) < FIRST_WITH_BODIES:
             migration = Migration(graph, spelled)
             migration.start()
-        steps = read_steps(spelled, graph, tensors, record, migration)
+        code = document.listed("code", read_excerpt)
+        steps = read_steps(spelled, graph, tensors, record, migration, code)
+        record.program = document.get("program", lambda p: read_program(p, code, len(steps)), None)
         opset = record.options.opset
         pipeline = document.need("pipeline", lambda p: read_pipeline(p, steps, extensions, opset))
         position = document.need("position", lambda at: f.integer(at, 0, len(steps)))
@@ -71,12 +77,15 @@ def read_steps(
     tensors: list[Tensor],
     record: Record,
     migration: Migration | None,
+    code: Sequence[Excerpt] = (),
 ) -> list[Step]:
     """Each is tried on the graph, which ends as it began."""
     steps = []
     for number, value in enumerate(spelled, start=1):
         try:
             step, fields = read_step(value, graph, tensors, migration), Fields(value)
+            if source := fields.get("source", lambda source: read_source(source, code), None):
+                step = replace(step, source=source)
             record.notes.put(step, fields.get("note", f.text, "") or None)
             record.checks.put(step, fields.get("check", read_check, None))
         except DamageError as error:

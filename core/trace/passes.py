@@ -40,6 +40,10 @@ class Recorded(Pass):
         return _Absent(self.name)
 
 
+def recorded_pass(name: str) -> Recorded:
+    return Recorded(_unavailable, name, text="A pass of the recorded program.")
+
+
 def _unavailable() -> None:
     """Stands where a pass has its function."""
 

@@ -94,6 +94,6 @@ def read_program(value: object, code: Sequence[Excerpt], steps: int) -> Program:
 def _places(fields: Fields, name: str, code: Sequence[Excerpt]) -> tuple[Place, ...]:
     def place(value: object) -> Place:
         excerpt, line = f.items(value, 2)
-        return Place(f.entry(code)(excerpt), f.natural(line))
+        return Place(code[f.integer(excerpt, 0, len(code) - 1)], f.natural(line))
 
     return fields.listed(name, place)

@@ -13,6 +13,7 @@ from passlens.core.trace.archive import DataSink, write_archive
 from passlens.core.trace.graphs import spell_graph
 from passlens.core.trace.migration import format_for
 from passlens.core.trace.passes import spell_pipeline
+from passlens.core.trace.provenance import CodeTable, spell_program, spell_source
 from passlens.core.trace.reference import spell_files
 from passlens.core.trace.steps import spell_check, spell_refusal, spell_step
 from passlens.core.trace.tensors import (
@@ -48,10 +49,11 @@ def save_trace(parts: Internals, path: Path, embed: bool | None) -> list[str]:
         embed = sum(tensor.nbytes for tensor in large) <= EMBEDDED_UP_TO
     files = [] if embed else spell_files(record.source, large, path)
     left_out = {id(tensor) for tensor in large} if files else set()
-    steps = []
+    steps, code = [], CodeTable()
     for step in history.steps:
         check, note = parts.verification.known(step), record.notes.get(step)
-        extras = f.present(check=check and spell_check(check), note=note)
+        source = step.source and spell_source(step.source, code)
+        extras = f.present(check=check and spell_check(check), note=note, source=source)
         steps.append(spell_step(step, table) | extras)
     document = {
         "model": f.present(name=record.source.name, files=files),
@@ -61,6 +63,8 @@ def save_trace(parts: Internals, path: Path, embed: bool | None) -> list[str]:
         "steps": steps,
         "position": history.position,
         **f.present(
+            program=record.program and spell_program(record.program, code),
+            code=code.spelled(),
             title=record.title,
             note=record.notes.get(None),
             refusals=[spell_refusal(*entry) for entry in history.refusals.values()],
@@ -78,6 +82,8 @@ def save_trace(parts: Internals, path: Path, embed: bool | None) -> list[str]:
     added = (node for step in history.steps for node in step.delta.added)
     write_archive(path, compose, format_for([*nodes, *added]))
     notes = sorted({tensor.problem for tensor in table.tensors if tensor.problem})
+    if "code" in document:
+        notes.append("it holds lines of the program's source code")
     if files:
         notes.append(f"the trace refers to {files[0]['path']}, and does not open without it")
     return notes

@@ -16,6 +16,7 @@ from passlens.viewer.cli.export import export
 from passlens.viewer.cli.lineage import lineage
 from passlens.viewer.cli.open_page import open_page
 from passlens.viewer.cli.passes import passes
+from passlens.viewer.cli.record import record
 from passlens.viewer.cli.run import run
 from passlens.viewer.cli.signals import INTERRUPTED, unwinding_on_signals
 from passlens.viewer.cli.streams import tolerant_streams
@@ -36,6 +37,7 @@ _COMMANDS = {
     "edit": edit,
     "rule": rule,
     "export": export,
+    "record": record,
 }
 
 app = typer.Typer(

@@ -45,7 +45,9 @@ def _failure(status: int) -> str:
 def _save(recording: Recording, output: Path, report: Path | None) -> None:
     from passlens.core.record.recording import NOTHING_CHANGED
 
-    for remark in recording.remarks if recording.debuggers else [NOTHING_CHANGED, *recording.remarks]:
+    for remark in (
+        recording.remarks if recording.debuggers else [NOTHING_CHANGED, *recording.remarks]
+    ):
         say(f"passlens: {remark}", problem=True)
     for number, debugger in enumerate(recording.debuggers, start=1):
         path = output if number == 1 else output.with_stem(f"{output.stem}.{number}")

@@ -68,7 +68,7 @@ def run(
         say(f"stopped: {debugger.stopped}")
     differences = verify_steps(debugger, reproducer) if verify else []
     if report is not None:
-        _write_report(debugger, report)
+        write_report(debugger, report)
     if trace is not None:
         embed = any(is_among(file, internals(debugger).files_read) for file in result.files) or None
         notes = debugger.save_trace(trace, embed=embed, overwrite_input=overwrite)
@@ -98,7 +98,7 @@ def refuse_faults(debugger: Debugger, model: Path) -> None:
         raise ModelError(f"{model} is broken: {'; '.join(faults[:_FAULTS_SHOWN] + more)}")
 
 
-def _write_report(debugger: Debugger, path: Path) -> None:
+def write_report(debugger: Debugger, path: Path) -> None:
     from passlens.core.formats.files import atomic_write
 
     try:

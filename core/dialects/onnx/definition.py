@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.functions import Functions
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.own_passes import OwnPasses
+    from passlens.core.dialects.recorded import ItemReader
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
@@ -50,6 +51,11 @@ class Onnx(DialectDefinition):
         from passlens.core.dialects.onnx.inference.dispatch import infer
 
         return infer(call)
+
+    def item_reader(self) -> ItemReader:
+        from passlens.core.dialects.onnx.recorded import OnnxItems
+
+        return OnnxItems()
 
     @cached_property
     def native(self) -> NativeData:

@@ -117,6 +117,12 @@ class Recorder:
             )
             self._keep_within_limits()
 
+    def watch_among(self, things: Iterable[object]) -> None:
+        """Start on those that are graphs, which the program had before the recording began."""
+        for thing in things:
+            for finder in self.finders:
+                finder(thing)
+
     def before_edit(self, watcher: Watcher) -> None:
         """Call this before a graph changes, and only then tell its watcher what is about to."""
         with self._lock:
