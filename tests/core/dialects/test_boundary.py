@@ -20,6 +20,7 @@ ALLOWED = {
     "core/debugger/debugger.py": "to_onnx",
     "api/__init__.py": "model_pass",
     "core/passes/founding/flatten.py": "the formats that it is for",
+    "core/record/probe/libraries/": "the hooks, which run in the user's Python without passlens",
     "viewer/examples.py": "the example models",
 }
 """Files and folders, each with the reason."""
