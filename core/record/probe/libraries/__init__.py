@@ -2,4 +2,8 @@
 
 LIBRARIES = {
     "onnx": "onnx_proto:hook",
+    "fusion_base": "ort_transformers:hook_fusion",
+    "onnx_model": "ort_transformers:hook_model",
+    "onnxruntime.transformers.fusion_base": "ort_transformers:hook_fusion",
+    "onnxruntime.transformers.onnx_model": "ort_transformers:hook_model",
 }

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -61,6 +61,9 @@ class ProtoWatcher(Watcher):
     def __init__(self, model: Any, folder: Path) -> None:
         self.model, self.folder = model, folder
         self.touched: dict[_Part, None] = {}
+        self.on_edit: Callable[[], None] | None = None
+        """While this is set it hears of edits in the recorder's place, and must report them."""
+        self._foreseen: dict[str, list[Any]] = {}
         self._root = _Part(self, "model", None)
         self._ends = [_Part(self, kind, None) for kind in ("input", "output")]
         self._lists = [_Part(self, kind, None) for kind in ("function", "weight", "node", "type")]
@@ -81,6 +84,11 @@ class ProtoWatcher(Watcher):
         for part in touched:
             part.item = self._item_of(part, log)
         return difference(before, (part.item for part in touched))
+
+    def foresee(self, members: dict[str, list[Any]]) -> None:
+        """Take these, by kind, for the graph's own until the next call. They are yet to be so."""
+        self._foreseen = members
+        self.touched.update(dict.fromkeys(self._lists))
 
     def is_abandoned(self) -> bool:
         # Each count includes the probe's own references, and that of the call.
@@ -105,7 +113,7 @@ class ProtoWatcher(Watcher):
                 kind
             ]
         listing.hold([members])
-        messages, parts = members[:], self._members[kind]
+        messages, parts = self._foreseen.get(kind, members)[:], self._members[kind]
         now = dict(zip(map(id, messages), messages))
         gone = [parts.pop(key) for key in parts.keys() - now.keys()]
         for part in gone:
@@ -185,7 +193,10 @@ def _hook_edits(recorder: Recorder) -> None:
     def before_edit(thing: object) -> None:
         part = _owners.get(id(thing))
         if part is not None and recorder.is_listening:
-            recorder.before_edit(part.watcher)
+            if part.watcher.on_edit is not None:
+                part.watcher.on_edit()
+            else:
+                recorder.before_edit(part.watcher)
             # Looking at the last edit may have found that this part has left the graph.
             if (part := _owners.get(id(thing))) is not None:
                 part.watcher.touched[part] = None
