@@ -46,17 +46,18 @@ def bisect(
         steps_meant = "step" if passed == len(checks) else "step that could be checked"
         summary = f"no {steps_meant} changes the results: {passed} of {len(checks)} were checked"
         return Bisection(None, None, whole, f"{summary}; the whole model: {whole}")
-    good, bad, at_good, at_bad = 0, len(steps), 0.0, whole
+    points = [0, *(n for n, step in enumerate(steps, 1) if not verifier.is_amid_batch(step))]
+    good, bad, at_good, at_bad = 0, len(points) - 1, 0.0, whole
     while bad - good > 1:
         middle = (good + bad) // 2
-        check = verifier.whole(steps, middle)
+        check = verifier.whole(steps, points[middle])
         if check.verdict is Agreement.DIFFERS:
             bad, at_bad = middle, check
         else:
             good, at_good = middle, check.difference.error
     rounded = [number for number, check in checks.items() if check.verdict is Agreement.ROUNDING]
     if at_bad.difference.error > _JUMP * at_good or len(rounded) < 2:
-        return _blame(steps, bad, at_bad)
+        return _blame(steps, points[good] + 1, at_bad)
     largest = max(rounded, key=lambda number: checks[number].difference.error)
     summary = (
         f"no single step is wrong, but the roundings of {len(rounded)} add up: {whole.reason}. "
@@ -72,4 +73,5 @@ def _blame(steps: Sequence[Step], number: int, check: Check) -> Bisection:
 
 
 def _where(step: Step) -> str:
-    return f"{step.pass_name} at {step.names[0]}" if step.names else step.pass_name
+    where = f"{step.pass_name} at {step.names[0]}" if step.names else step.pass_name
+    return f"{where} ({step.source.stack[0]})" if step.source and step.source.stack else where

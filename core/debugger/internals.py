@@ -61,6 +61,7 @@ class Internals:
         twin.finders.playback = finders.playback.fork()
         twin.scheduler.breakpoints = deepcopy(self.scheduler.breakpoints)
         twin.verification.settings, twin.verification.engines = checks.settings, checks.engines
+        twin.verification.python = checks.python
         twin.files_read, twin.ops_before = list(self.files_read), self.ops_before
         twin._changed_on_loading = self._changed_on_loading
         for step in self.history.steps:

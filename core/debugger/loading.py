@@ -18,6 +18,7 @@ from passlens.core.dialects import definition_of
 from passlens.core.errors import UsageError
 from passlens.core.formats import adopt_model, parse_model, read_model
 from passlens.core.graph import Array, Graph
+from passlens.core.process.interpreters import checked_python
 from passlens.core.trace.archive import is_trace
 
 ModelSource: TypeAlias = str | PathLike[str] | object
@@ -39,12 +40,15 @@ def load(
     feeds: str | Path | Mapping[str, Array] | None = None,
     dims: Mapping[str, int] | None = None,
     trace_model: str | Path | None = None,
+    python: str | Path | None = None,
 ) -> Debugger:
     """Open a model file, a trace or an `onnx.ModelProto`, with the command line's options.
 
     `rules` holds Python files, or passes, shape functions and kernels themselves. With `against`,
-    or a folder of snapshots, the only passes are those that lead to the other models.
+    or a folder of snapshots, the only passes are those that lead to the other models. Checks run in
+    the interpreter `python`, on each runtime that it has.
     """
+    interpreter = None if python is None else checked_python(python)
     extensions = Extensions.load(rules if isinstance(rules, list | tuple) else [rules])  # type: ignore[list-item]
     only = None if passes is None else _names(passes)
     files_read: list[InputFile] = []
@@ -66,6 +70,7 @@ def load(
             raise UsageError(f"{path} is a trace, so its layout, opset, inputs and outputs are set")
         debugger = _from_trace(path, extensions, trace_model)
         debugger.pipeline = debugger.pipeline.narrowed(only, _names(skip)).ordered(order)
+        internals(debugger).verification.python = interpreter
         if feeds or dims:
             debugger.set_feeds(feeds, dims)
         return debugger
@@ -87,6 +92,7 @@ def load(
         pipeline = leading_through(graph, versions, only, _names(skip))
     debugger = Debugger(graph, pipeline.ordered(order), path, extensions)
     parts = internals(debugger)
+    parts.verification.python = interpreter
     own = {each.path for each in parts.files_read}
     parts.files_read += [each for each in files_read if each.path not in own]
     shapes = {name: tuple(shape) for name, shape in (inputs or {}).items()}

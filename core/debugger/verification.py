@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from passlens.core.debugger.finders import Finders
@@ -24,6 +25,8 @@ class Verification:
         self.settings: Settings | None = None
         self.engines: Engines | None = None
         """Engines to share with other debuggers. Without any, checks start their own."""
+        self.python: Path | None = None
+        """Where engines run. It comes from the user alone, and no trace holds it."""
         self._history, self._finders, self._kept = history, finders, kept
         self._verifier: Verifier | None = None
 
@@ -31,10 +34,12 @@ class Verification:
     def verifier(self) -> Verifier:
         """Made on first use, since it copies the graph and starts an engine."""
         from passlens.core.debugger.verifier import Verifier
+        from passlens.core.verify.engines import Engines
 
         if self._verifier is None:
             finders, steps = self._finders, self._history.done
-            self._verifier = Verifier(finders, steps, self.settings, self.engines)
+            engines = self.engines or Engines(python=self.python)
+            self._verifier = Verifier(finders, steps, self.settings, engines)
         return self._verifier
 
     def close(self) -> None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from passlens.core.debugger.batches import Batches, faults_made_by, run_around, wiring_faults
 from passlens.core.debugger.finders import Finders
 from passlens.core.debugger.history import Step
 from passlens.core.errors import PasslensError
@@ -14,6 +16,7 @@ from passlens.core.graph.ends import model_outputs
 from passlens.core.inference.facts import Facts
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.check import Check, broken, unchecked
+from passlens.core.verify.compare import Agreement
 from passlens.core.verify.engines import Engines
 from passlens.core.verify.evaluation import Evaluator, Results
 from passlens.core.verify.loadable import check_layers
@@ -22,6 +25,9 @@ from passlens.core.verify.recording import Recording
 from passlens.core.verify.reproducer import write_reproducer
 from passlens.core.verify.samples import Settings
 from passlens.core.verify.whole import Baseline
+
+_MOST_BATCHES = 6
+"""How many ever larger batches are run, and then the largest, before a step takes the blame."""
 
 
 class Verifier:
@@ -46,6 +52,8 @@ class Verifier:
         self._tolerances = {each.name: each.tolerance for each in finders.pipeline.passes}
         self._in_force = steps
         self._checks: dict[int, tuple[Delta, Check]] = {}
+        self._in_batches: set[int] = set()
+        self._unfinished: set[int] = set()
         self._last: tuple[Delta, Trial] | None = None
         self._recording: Recording | None = None
         self._baseline: tuple[Step | None, Baseline] | None = None
@@ -73,14 +81,18 @@ class Verifier:
         delta = change.delta
         if not delta:
             return unchecked("it changed nothing")
-        if (found := self.known(change)) is None:
-            self._seek(steps, position)
-            try:
-                found = self._check(delta, change)
-            except PasslensError as error:
-                found = unchecked(str(error))
-            self._checks[id(delta)] = delta, found
-        return found
+        if (found := self.known(change)) is not None:
+            return found
+        self._seek(steps, position)
+        if isinstance(change, Step) and change.source is not None:
+            self._check_recorded(steps, position)
+        else:
+            self._checks[id(delta)] = delta, self._check(delta, change)
+        return self._checks[id(delta)][1]
+
+    def is_amid_batch(self, step: Step) -> bool:
+        """Whether the step is known to leave the graph as its pass did not mean it to stay."""
+        return id(step.delta) in self._unfinished
 
     def whole(self, steps: Sequence[Step], position: int) -> Check:
         """Compare the outputs after `position` steps with those of the model as it was opened.
@@ -96,6 +108,8 @@ class Verifier:
                 self._seek(steps, start)
                 self._baseline = origin, self._new_baseline()
             self._seek(steps, position)
+            if (faults := wiring_faults(self._graph)) and self._baseline[1].is_sound:
+                return broken(faults[0].message, "")
             stated = (self._tolerances.get(step.pass_name, 0.0) for step in steps[start:position])
             return self._baseline[1].compare(self._graph, max(stated, default=0.0))
         except PasslensError as error:
@@ -113,7 +127,77 @@ class Verifier:
         title = f"{change.pass_name} at {', '.join(change.names)}"
         return write_reproducer(self._trial(change.delta or Delta(), change), title, folder)
 
+    def _check_recorded(self, steps: Sequence[Step], position: int) -> None:
+        """A step that fails alone is judged with those of its pass that may make up for it."""
+        step, run = steps[position], run_around(steps, position)
+        faults = faults_made_by(self._graph, step.delta)
+        own = broken(faults[0].message, "") if faults else self._check(step.delta, step)
+        if own.verdict is Agreement.DIFFERS or wiring_faults(self._graph):
+            for at in range(run.start, position):  # the batch may have begun earlier
+                self.check(steps, at, steps[at])
+            if self.known(step) is not None:
+                return
+        if own.verdict is not Agreement.DIFFERS or position + 1 == run.stop:
+            self._checks[id(step.delta)] = step.delta, own
+            return
+        self._seek(steps, position)
+        batches = Batches(self._graph, steps, range(position, run.stop))
+        lead = last = position
+        while lead <= last:  # steps amid a batch are checked here, where the graph is still sound
+            if steps[lead].delta and self.known(steps[lead]) is None:
+                batch, check = self._best_batch(steps, batches, lead)
+                self._give_verdicts(steps, lead, batch, check)
+                last = max(last, batch[-1])
+            lead += 1
+
+    def _best_batch(
+        self, steps: Sequence[Step], batches: Batches, lead: int
+    ) -> tuple[list[int], Check]:
+        """The smallest batch that passes, or else the smallest that leaves no fault."""
+
+        def tried(batch: list[int]) -> tuple[list[int], Check]:
+            nodes = dict.fromkeys(node for at in batch for node in steps[at].nodes)
+            together = replace(steps[lead], nodes=tuple(nodes))
+            return batch, self._check(batches.delta_of(batch), together)
+
+        trials: list[tuple[list[int], Check]] = []
+        largest, fault = None, ""
+        for batch, faults in batches.growing_from(lead):
+            if faults:
+                fault = fault or faults[0].message
+            elif len(trials) < _MOST_BATCHES:
+                trials.append(tried(batch))
+                if trials[-1][1].passed or trials[0][1].verdict is Agreement.UNCHECKED:
+                    return trials[-1]
+            else:
+                largest = batch
+        if largest is not None and (trial := tried(largest))[1].passed:
+            return trial
+        return trials[0] if trials else ([lead], broken(fault, ""))
+
+    def _give_verdicts(
+        self, steps: Sequence[Step], lead: int, batch: list[int], check: Check
+    ) -> None:
+        """Of a wrong batch, only the step that began it takes the blame."""
+        others = check
+        if len(batch) > 1:
+            note = f"in a batch of {len(batch)} steps, from {batch[0] + 1} to {batch[-1] + 1}"
+            others = check = replace(check, reason=", ".join(filter(None, (check.reason, note))))
+            if check.verdict is Agreement.DIFFERS:
+                others = unchecked(f"it is in one batch with step {lead + 1}, which differs")
+            self._in_batches.update(id(steps[at].delta) for at in batch)
+            self._unfinished.update(id(step.delta) for step in steps[lead : batch[-1]])
+        for at in batch:
+            delta = steps[at].delta
+            self._checks.setdefault(id(delta), (delta, check if at == lead else others))
+
     def _check(self, delta: Delta, change: Step | Outcome) -> Check:
+        try:
+            return self._compare(delta, change)
+        except PasslensError as error:
+            return unchecked(str(error))
+
+    def _compare(self, delta: Delta, change: Step | Outcome) -> Check:
         if _changes_inputs(delta):
             return unchecked("it changes the model's inputs")
         gone = sorted(_outputs_among(delta.removed) - _outputs_among(delta.added))
@@ -170,7 +254,7 @@ class Verifier:
             return set()
         self._recording.forget(delta.removed, downstream=False)
         check = self.known(step)
-        if check is None or not check.passed:
+        if check is None or not check.passed or id(step.delta) in self._in_batches:
             return delta.touched
         # After a step that passed, what lies below it still holds, to within rounding.
         inner = {node.id for node, _ in delta.changed} | delta.touched.intersection(step.nodes)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from importlib.util import find_spec
+from pathlib import Path
 
 from passlens.core.dialects.runtime import Engine
 from passlens.core.errors import ModelError
 from passlens.core.graph import Array, Graph, Node
 from passlens.core.process.child import Child, RefusalError
+from passlens.core.process.interpreters import has_library, python_for
 from passlens.core.verify.engines.results import Cause, Failure
 
 _LACKS = re.compile(
@@ -23,9 +24,11 @@ _LACKS = re.compile(
 class OptionalEngine(Engine, ABC):
     """`library` is what the child imports, and the name of the extra that installs it."""
 
-    def __init__(self, library: str, child: Child) -> None:
-        self._library = library
-        self.child = child
+    def __init__(
+        self, library: str, name: str, worker: Path, timeout: float, python: Path | None
+    ) -> None:
+        self._library, self._python = library, python_for(library, python)
+        self.child = Child(name, worker, timeout, self._python)
 
     @abstractmethod
     def ask(self, graph: Graph, node: Node, inputs: Sequence[Array]) -> list[Array]: ...
@@ -33,8 +36,8 @@ class OptionalEngine(Engine, ABC):
     def run_node(
         self, graph: Graph, node: Node, inputs: Sequence[Array], lack: str
     ) -> Sequence[Array] | Failure:
-        if find_spec(self._library) is None:
-            advice = f"install passlens[{self._library}] to run it"
+        if not has_library(self._python, self._library):
+            advice = f"install passlens[{self._library}] to run it, or give --python"
             return Failure(Cause.UNSUPPORTED, f"{lack}; {advice}")
         try:
             return self.ask(graph, node, inputs)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from passlens.core.dialects.kernels import Kernel
 from passlens.core.graph import Array, Fact, Graph, ModelInfo, Node, Value
@@ -48,12 +49,15 @@ class BodyInput:
 
 
 class Runtime:
-    """`kernels` are numpy functions by op. `engine` is called with a time limit in seconds."""
+    """`kernels` are numpy functions by op.
+
+    `engine` is called with a time limit in seconds, and the Python of `--python` or None.
+    """
 
     def __init__(
         self,
         kernels: Mapping[str, Kernel] | None = None,
-        engine: Callable[[float], Engine] = lambda timeout: Engine(),
+        engine: Callable[[float, Path | None], Engine] = lambda timeout, python: Engine(),
     ) -> None:
         self.kernels = kernels or {}
         self.engine = engine

@@ -35,9 +35,13 @@ class RefusalError(PasslensError):
 
 
 class Child:
-    """Starts when it is first needed, and again after a crash. Any thread may use it."""
+    """Starts when it is first needed, and again after a crash. Any thread may use it.
 
-    def __init__(self, name: str, worker: Path, timeout: float) -> None:
+    It runs in `python` if that is given, which may be 3.9 and have another numpy, or else in ours.
+    """
+
+    def __init__(self, name: str, worker: Path, timeout: float, python: Path | None = None) -> None:
+        self._python = python
         self._name = name
         self._worker = worker
         self._timeout = timeout
@@ -81,7 +85,7 @@ class Child:
                 if self._process is not None:
                     self._process.end()
                 try:
-                    self._process = _Process(self._worker)
+                    self._process = _Process(self._worker, self._python)
                 except OSError as error:
                     raise CrashError(f"{self._name} cannot start: {error.strerror}") from error
                 weakref.finalize(self, self._process.end)
@@ -97,14 +101,16 @@ class Child:
 
 
 class _Process:
-    def __init__(self, worker: Path) -> None:
-        path = os.pathsep.join(str(entry) for entry in sys.path if entry)
+    def __init__(self, worker: Path, python: Path | None) -> None:
+        environment = {**os.environ, **_QUIET}
+        if python is None:
+            environment["PYTHONPATH"] = os.pathsep.join(str(entry) for entry in sys.path if entry)
         self.popen = subprocess.Popen(
-            [sys.executable, "-P", serving.__file__, worker],
+            [python or sys.executable, serving.__file__, worker],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={**os.environ, **_QUIET, "PYTHONPATH": path},
+            env=environment,
         )
         self.overdue = False
         self._requests = cast(IO[bytes], self.popen.stdin)

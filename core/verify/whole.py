@@ -10,6 +10,7 @@ import numpy as np
 
 from passlens.core.graph import Array, Graph, Kind, Node, Tensor, Value
 from passlens.core.graph.ends import model_inputs, model_outputs
+from passlens.core.graph.faults import find_faults
 from passlens.core.inference.facts import Facts
 from passlens.core.verify.check import Check, broken, dtypes_in, judge, unchecked
 from passlens.core.verify.compare import Agreement, allowance, is_float, nudge
@@ -54,6 +55,10 @@ class Baseline:
         if failure and failure.cause in (Cause.INVALID, Cause.UNDEFINED) and self._loads:
             return broken(f"the result does not load: {failure.message}", self._names[0])
         return check
+
+    @property
+    def is_sound(self) -> bool:
+        return not find_faults(self._graph)
 
     @cached_property
     def _loads(self) -> bool:

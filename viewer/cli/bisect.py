@@ -12,7 +12,7 @@ from passlens.viewer.cli.options import (
     PortOption,
     takes_model_options,
 )
-from passlens.viewer.cli.run import refuse_faults, refuse_outputs
+from passlens.viewer.cli.run import is_recorded, refuse_faults, refuse_outputs
 from passlens.viewer.cli.terminal import counting, print_json, print_table, say
 
 
@@ -33,7 +33,8 @@ def bisect(
     debugger = options.load(model)
     if reproducer is not None:
         refuse_outputs(debugger, [Output.reproducer("--reproducer", reproducer)])
-    refuse_faults(debugger, model)
+    if not is_recorded(debugger):
+        refuse_faults(debugger, model)
     prepare_checks(debugger)
     with counting("checking", lambda: internals(debugger).history.position) as advance:
         found = debugger.bisect(advance)
@@ -49,6 +50,9 @@ def bisect(
         say(found.summary)
         if bad is not None:
             say(f"nodes: {', '.join(bad.names)}")
+        if bad is not None and bad.source and bad.source.stack:
+            excerpt, line = bad.source.stack[0]
+            say(f"source: {excerpt.file}:{line}, in {excerpt.function}")
         worst = found.check.difference.worst
         if rows := [(str(list(e.index)), str(e.before), str(e.after)) for e in worst]:
             print_table(["element", "before", "after"], rows)

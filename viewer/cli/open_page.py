@@ -9,9 +9,11 @@ from typer import Argument, Option
 
 from passlens.core.errors import UsageError
 from passlens.viewer.cli.options import (
+    HostOption,
     ModelOptions,
     NoBrowserOption,
     PortOption,
+    PrefixOption,
     takes_model_options,
 )
 
@@ -30,15 +32,11 @@ def open_page(
         str | None, Option(metavar="NAME", help="Open a built-in lesson, such as flatten.")
     ] = None,
     port: PortOption = None,
-    host: Annotated[
-        str | None, Option(help="Serve a class on this address: each visitor gets a history.")
-    ] = None,
+    host: HostOption = None,
     visitors: Annotated[
         int, Option(metavar="N", min=1, help="The most visitors at a time, with --host.")
     ] = 64,
-    prefix: Annotated[
-        str | None, Option(metavar="/proxy/{port}/", help="The path that a proxy puts before ours.")
-    ] = None,
+    prefix: PrefixOption = None,
     no_browser: NoBrowserOption = False,
 ) -> None:
     """Open a model or a folder of snapshots in the browser. The word `open` may be left out."""

@@ -23,6 +23,15 @@ if TYPE_CHECKING:
     from passlens.core.debugger.pipeline import Pipeline
 
 PortOption = Annotated[int | None, Option(min=0, max=65535, help="The port to serve on.")]
+HostOption = Annotated[
+    str | None, Option(help="Serve a class on this address: each visitor gets a history.")
+]
+PrefixOption = Annotated[
+    str | None, Option(metavar="/proxy/{port}/", help="The path that a proxy puts before ours.")
+]
+PythonOption = Annotated[
+    str | None, Option(metavar="PATH", help="Run checks on the runtimes of this interpreter.")
+]
 NoBrowserOption = Annotated[bool, Option("--no-browser", help="Only print the URL.")]
 
 
@@ -55,6 +64,7 @@ class ModelOptions:
         list[str] | None, Option(metavar="seq=8", help="A symbolic dimension's size in checks.")
     ] = None
     feeds: Annotated[Path | None, Option(metavar="F.npz", help="Real inputs for checks.")] = None
+    python: PythonOption = None
     trace_model: Annotated[
         Path | None, Option(metavar="MODEL", help="Where the model that a trace refers to is now.")
     ] = None
@@ -99,6 +109,7 @@ class ModelOptions:
             layout=self.layout,
             opset=self.opset,
             feeds=self.feeds,
+            python=self.python,
             trace_model=self.trace_model,
             dims=dict(map(_dimension, _listed(self.dim))),
             outputs=_listed(self.outputs),

@@ -55,7 +55,8 @@ def run(
     if reproducer is not None:
         outputs.append(Output.reproducer("--reproducer", reproducer))
     refuse_outputs(debugger, outputs, overwrite)
-    refuse_faults(debugger, model)
+    if not is_recorded(debugger):
+        refuse_faults(debugger, model)
     before, verify = sum(internals(debugger).ops_before.values()), verify or reproducer is not None
     if verify:
         prepare_checks(debugger)
@@ -67,6 +68,8 @@ def run(
     if not errors:
         say(f"stopped: {debugger.stopped}")
     differences = verify_steps(debugger, reproducer) if verify else []
+    if is_recorded(debugger) and not differences:
+        differences = [fault.message for fault in debugger.faults()[:_FAULTS_SHOWN]]
     if report is not None:
         write_report(debugger, report)
     if trace is not None:
@@ -90,6 +93,13 @@ def refuse_outputs(debugger: Debugger, outputs: list[Output], overwrite: bool = 
     from passlens.core.debugger.outputs import check_outputs
 
     check_outputs(outputs, internals(debugger).files_read, overwrite=overwrite, leave="--overwrite")
+
+
+def is_recorded(debugger: Debugger) -> bool:
+    """A fault in such a graph is a finding about the program, and no reason to refuse its trace."""
+    from passlens.core.debugger import internals
+
+    return any(step.source for step in internals(debugger).history.steps)
 
 
 def refuse_faults(debugger: Debugger, model: Path) -> None:

@@ -57,7 +57,7 @@ class Classroom:
 
         self.limits = limits
         self._seat, self._clock = seat, clock
-        self._engines = SharedEngines()
+        self._engines = SharedEngines(internals(debugger).verification.python)
         self._original = fork(debugger)
         internals(self._original).verification.engines = self._engines
         self._lock = threading.Lock()

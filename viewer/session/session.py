@@ -71,6 +71,7 @@ class Session:
     def open(self, debugger: Debugger) -> None:
         self.drop_jobs()
         internals(debugger).verification.engines = self.verification.engines
+        internals(debugger).verification.python = self.verification.python
         self.rules = replace(self.rules, lines=())
         self.autosave.close()
         self.autosave = Autosave(debugger, writes=not self.is_guest)

@@ -28,7 +28,6 @@ from passlens.core.graph import (
     Value,
 )
 from passlens.core.graph.bodies import with_bodies
-from passlens.core.process.child import Child
 from passlens.core.verify.cutout import cut_out
 
 
@@ -60,9 +59,9 @@ class OpenVinoRuntime(Runtime):
 
 
 class OpenVinoEngine(OptionalEngine):
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, python: Path | None) -> None:
         worker = Path(__file__).with_name("worker.py")
-        super().__init__("openvino", Child("OpenVINO", worker, timeout))
+        super().__init__("openvino", "OpenVINO", worker, timeout, python)
 
     def ask(self, graph: Graph, node: Node, inputs: Sequence[Array]) -> list[Array]:
         """Integer vectors become constants, since many layers insist on constant axes or sizes."""

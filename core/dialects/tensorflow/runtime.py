@@ -11,14 +11,13 @@ from passlens.core.dialects.tensorflow.files.attributes import encode_attribute
 from passlens.core.dialects.tensorflow.files.writer import library_of
 from passlens.core.dialects.tensorflow.kernels import KERNELS, RANDOM_KERNELS
 from passlens.core.graph import Array, Dialect, Graph, Node
-from passlens.core.process.child import Child
 from passlens.core.verify.engines.seeds import seed_for
 
 
 class TensorFlowEngine(OptionalEngine):
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, python: Path | None) -> None:
         worker = Path(__file__).with_name("worker.py")
-        super().__init__("tensorflow", Child("TensorFlow", worker, timeout))
+        super().__init__("tensorflow", "TensorFlow", worker, timeout, python)
 
     def ask(self, graph: Graph, node: Node, inputs: Sequence[Array]) -> list[Array]:
         attrs = {key: encode_attribute(v).SerializeToString() for key, v in node.attrs.items()}

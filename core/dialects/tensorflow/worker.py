@@ -40,7 +40,7 @@ def _complete(node: Any, definition: Any, inputs: Sequence[Any], seed: int) -> N
     """Seed a random op, and fill in the types that a rule need not spell out."""
     if _is_seeded(definition) and not (node.attr["seed"].i or node.attr["seed2"].i):
         node.attr["seed"].i, node.attr["seed2"].i = seed, 0
-    for argument, array in zip(definition.input_arg, inputs, strict=False):
+    for argument, array in zip(definition.input_arg, inputs):  # noqa: B905 (Python 3.9)
         if argument.type_attr and argument.type_attr not in node.attr:
             node.attr[argument.type_attr].type = tf.as_dtype(array.dtype).as_datatype_enum
         if argument.number_attr or argument.type_list_attr:

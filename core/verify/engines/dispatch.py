@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Self
 
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 class Engines:
     """For one thread at a time, except that any thread may `close` it to abort a run."""
 
-    def __init__(self, timeout: float = 60) -> None:
-        self._timeout = timeout
+    def __init__(self, timeout: float = 60, python: Path | None = None) -> None:
+        self._timeout, self._python = timeout, python
         self._interpreter = Interpreter(timeout, self._engine_of)
         self._engines: dict[Dialect, Engine] = {}
         self._closed = False
@@ -80,7 +81,7 @@ class Engines:
             if self._closed:
                 raise CrashError("the run was stopped")
             if dialect not in self._engines:
-                self._engines[dialect] = runtime.engine(self._timeout)
+                self._engines[dialect] = runtime.engine(self._timeout, self._python)
             return self._engines[dialect]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -16,6 +17,7 @@ from passlens.core.errors import one_line
 from passlens.core.graph import Array, Fact, Graph, Kind, Node, Value
 from passlens.core.graph.ends import input_node, model_ends
 from passlens.core.inference.facts import Facts
+from passlens.core.process.interpreters import python_for
 from passlens.core.verify.cutout import cut_out
 from passlens.core.verify.engines.interpreter import source_data
 from passlens.core.verify.engines.results import Cause, Data, Failure
@@ -35,8 +37,8 @@ _LARGE_BYTES = 16 << 10
 
 
 class OnnxEngine(Engine):
-    def __init__(self, timeout: float) -> None:
-        self.runtime = IsolatedRuntime(timeout)
+    def __init__(self, timeout: float, python: Path | None = None) -> None:
+        self.runtime = IsolatedRuntime(timeout, python_for("onnxruntime", python))
 
     def start(self) -> None:
         self.runtime.start()

@@ -22,8 +22,8 @@ _NOISE = re.compile(
 
 
 class IsolatedRuntime(Child):
-    def __init__(self, timeout: float) -> None:
-        super().__init__("onnxruntime", Path(__file__).with_name("runtime.py"), timeout)
+    def __init__(self, timeout: float, python: Path | None = None) -> None:
+        super().__init__("onnxruntime", Path(__file__).with_name("runtime.py"), timeout, python)
 
     def run(
         self, model: onnx.ModelProto, feeds: Sequence[Mapping[str, Any]], fresh: bool = False

@@ -7,6 +7,7 @@ of a type that numpy lacks travels as a tuple of ONNX's element type, the shape 
 from __future__ import annotations
 
 import ctypes
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ import onnxruntime
 
 _FATAL_ONLY = 4
 _PACKED = ("bfloat16", "float8", "float6", "float4", "int4)", "int2)")
+_NEWEST_IR = re.compile(r"max supported IR version: (\d+)")
 
 
 def start_runtime(model: bytes | str) -> Any:
@@ -29,13 +31,24 @@ def start_runtime(model: bytes | str) -> Any:
     )
 
 
+def _start_in_any_version(model: bytes) -> Any:
+    """The user's onnxruntime may be too old for the model's IR version, and yet know its ops."""
+    try:
+        return start_runtime(model)
+    except Exception as error:
+        if (newest := _NEWEST_IR.search(str(error))) is None:
+            raise
+        return start_runtime(model + bytes([8, int(newest[1])]))  # field 1 again; the last counts
+
+
 def answer(model: bytes, feeds: Sequence[Mapping[str, Any]], fresh: bool) -> list[list[Any] | str]:
     """The outputs for each feed, or the error's text. `fresh` restarts random ops for each."""
-    runtime, results = None, list[list[Any] | str]()
+    runtime = None
+    results: list[list[Any] | str] = []
     for feed in feeds:
         try:
             if runtime is None or fresh:
-                runtime = start_runtime(model)
+                runtime = _start_in_any_version(model)
         except Exception as error:  # onnxruntime's errors share no narrower base
             return [str(error)] * len(feeds)
         try:
@@ -53,7 +66,7 @@ def _run(runtime: Any, feed: dict[str, Any]) -> list[Any]:
         return [_given(data) for data in runtime.run(None, feed)]
     # Only this call hands over such types, but it takes and gives nothing except numeric tensors.
     values = {name: _value(data) for name, data in feed.items() if data is not None}
-    results = zip(outputs, runtime.run_with_ort_values(None, values), strict=True)
+    results = zip(outputs, runtime.run_with_ort_values(None, values))  # noqa: B905 (Python 3.9)
     return [_contents(value, output.type) for output, value in results]
 
 
