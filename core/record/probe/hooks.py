@@ -69,6 +69,27 @@ class Hooks:
 
         self.replace(owner, name, functools.wraps(original)(hooked))
 
+    def before_call(self, owner: Any, name: str, hook: Callable[..., None]) -> None:
+        """Call `hook` with the positional arguments before each call."""
+        original, guarded = getattr(owner, name), self.guarded(hook)
+
+        def hooked(*args: Any, **kwargs: Any) -> Any:
+            guarded(*args)
+            return original(*args, **kwargs)
+
+        self.replace(owner, name, functools.wraps(original)(hooked))
+
+    def guarded(self, hook: Callable[..., None]) -> Callable[..., None]:
+        """The hook, made safe to call from the program."""
+
+        def guarded(*args: Any) -> None:
+            try:
+                hook(*args)
+            except Exception as error:
+                self._failed(error)
+
+        return guarded
+
     def around(
         self, owner: Any, name: str, hook: Callable[[Call], AbstractContextManager[object]]
     ) -> None:

@@ -6,4 +6,7 @@ LIBRARIES = {
     "onnx_model": "ort_transformers:hook_model",
     "onnxruntime.transformers.fusion_base": "ort_transformers:hook_fusion",
     "onnxruntime.transformers.onnx_model": "ort_transformers:hook_model",
+    "onnx_graphsurgeon": "surgeon:hook",
+    "onnxslim.third_party.onnx_graphsurgeon": "surgeon:hook",
+    "onnxslim.core": "slim:hook",
 }
