@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import linecache
+import os
 import sys
 import sysconfig
 from pathlib import Path
@@ -34,7 +35,7 @@ class Stack:
 
     def hide(self, path: str | Path, *, but: tuple[str, ...] = ()) -> None:
         """Leave out a graph library's file or folder, apart from some of what is inside it."""
-        self._hidden += (str(path),)
+        self._hidden += (f"{path}{os.sep}" if Path(path).is_dir() else str(path),)
         self._shown += tuple(str(Path(path, name)) for name in but)
         self._is_shown.clear()
 

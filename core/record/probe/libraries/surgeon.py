@@ -16,10 +16,8 @@ from . import onnx_proto
 from .surgeon_containers import ContainerAttribute
 from .surgeon_graph import SurgeonWatcher, parts_with, watcher_of
 
-_FIELDS = frozenset(
-    """op name domain attrs nodes inputs outputs functions opset import_domains ir_version values
-    dtype shape type""".split()
-)
+_FIELDS = {"op", "name", "domain", "attrs", "inputs", "outputs", "dtype", "shape", "type"}
+_FIELDS |= {"nodes", "functions", "opset", "import_domains", "ir_version"}
 _LIST_EDITS = "__setitem__ __delitem__ append extend insert remove pop clear sort reverse"
 
 

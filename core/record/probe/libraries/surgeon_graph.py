@@ -196,7 +196,7 @@ class SurgeonWatcher(Watcher):
             self._undefined.discard(name)
 
     def _constant(self, name: str, without: Iterable[Part]) -> Any:
-        """Of several with one name it is the newest, which is likeliest to be the one that stays."""
+        """Of several with one name it is the newest, which is the likeliest to stay."""
         tensors = (part.tensors[name] for part in self._users[name] if part not in without)
         constants = [each for each in tensors if isinstance(each, self.encoder.gs.Constant)]
         return constants[-1] if constants else None
