@@ -117,6 +117,15 @@ class Recorder:
             )
             self._keep_within_limits()
 
+    def let_go(self, watcher: Watcher) -> None:
+        """Stop following a graph, whose later changes would be no rewrites of it."""
+        with self._looking():
+            if watcher in self._edited:
+                self.flush()
+            if watcher in self._watchers:
+                self._watchers.remove(watcher)
+                watcher.close()
+
     def watch_among(self, things: Iterable[object]) -> None:
         """Start on those that are graphs, which the program had before the recording began."""
         for thing in things:

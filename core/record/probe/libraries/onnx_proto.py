@@ -161,6 +161,14 @@ def watcher_of(model: object) -> ProtoWatcher | None:
     return _watchers.get(id(model))
 
 
+def watcher_holding(part: object) -> ProtoWatcher | None:
+    return _owners[id(part)].watcher if id(part) in _owners else None
+
+
+def origin_of(path: Path) -> str:
+    return "new file" if path.stat().st_mtime >= _STARTED else "file"
+
+
 def watch(
     recorder: Recorder,
     model: Any,
