@@ -28,6 +28,7 @@ class OnnxItems(ItemReader):
         self._ends = {"input": onnx.GraphProto(), "output": onnx.GraphProto()}
         self._weights: dict[str, Item] = {}
         self._types: dict[str, onnx.ValueInfoProto] = {}
+        self._values: dict[str, Item] = {}
         self._tensors: dict[object, Tensor] = {}
 
     def read(self, gone: Iterable[Item], new: Iterable[Item]) -> Fragment:
@@ -50,6 +51,8 @@ class OnnxItems(ItemReader):
                 values.update((value.name, None) for value in listing.input)
                 stale += (("output", at) for at in range(0 if has_come else len(listing.output)))
                 self._ends[item.kind] = listing if has_come else self._ends[item.kind]
+            elif item.kind == "values":
+                self._values[item.encoded.decode()] = item
             elif item.kind == "type" and has_come:
                 stated = onnx.ValueInfoProto.FromString(item.encoded)
                 self._types[stated.name] = stated
@@ -101,6 +104,8 @@ class OnnxItems(ItemReader):
         graph.output.extend(self._ends["output"].output if with_outputs else ())
         for item in listed["function"]:
             model.functions.add().ParseFromString(item.encoded)
+        if self._values:
+            self._fill_values([*graph.node, *(n for each in model.functions for n in each.node)])
         folder = next((item.file.path.parent for item in weights.values()), Path())
         read = from_proto(model, folder / "the recorded model")
         self._share_values(read, weights)
@@ -114,6 +119,19 @@ class OnnxItems(ItemReader):
         nodes |= zip(keys, others, strict=True)
         read.info = replace(read.info, native=self._model.SerializeToString())
         return Fragment(read, nodes, stale, {nodes[item]: own for item, own in names.items()})
+
+    def _fill_values(self, nodes: list[onnx.NodeProto]) -> None:
+        """Put back the values that the probe set apart from these nodes and their bodies."""
+        for node in nodes:
+            for attribute in node.attribute:
+                bodies = (attribute.g, *attribute.graphs)
+                nodes += (inner for body in bodies for inner in body.node)
+                for tensor in (attribute.t, *(t for body in bodies for t in body.initializer)):
+                    where = tensor.external_data
+                    if where and (item := self._values.get(where[0].value)) and item.data_span[1]:
+                        tensor.raw_data = item.file.read(*item.data_span)
+                        tensor.ClearField("data_location")
+                        tensor.ClearField("external_data")
 
     def _share_values(self, graph: Graph, weights: dict[str, Item]) -> None:
         """Equal values are one tensor, whatever they are called, so a trace holds them once."""

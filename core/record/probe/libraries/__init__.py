@@ -2,6 +2,12 @@
 
 LIBRARIES = {
     "onnx": "onnx_proto:hook",
+    "onnx_ir": "ir_hooks:hook",
+    "onnx_ir.passes.common": "ir_hooks:hook_common_passes",
+    "onnxscript.optimizer": "onnxscript_hooks:hook_optimizer",
+    "onnxscript.rewriter": "onnxscript_hooks:hook_rewriter",
+    "onnxscript.rewriter.ort_fusions": "onnxscript_hooks:hook_fusions",
+    "onnxscript.version_converter": "onnxscript_hooks:hook_version_converter",
     "fusion_base": "ort_transformers:hook_fusion",
     "onnx_model": "ort_transformers:hook_model",
     "onnxruntime.transformers.fusion_base": "ort_transformers:hook_fusion",

@@ -8,6 +8,7 @@
 | weight | A TensorProto. If its values are raw, they are the item's data instead. |
 | node | A NodeProto |
 | type | A ValueInfoProto |
+| values | The location by which a tensor inside a node refers to the item's data |
 """
 
 from __future__ import annotations
