@@ -55,7 +55,7 @@ class Draft:
 
     def reads(self, node: int, value: Value) -> bool:
         """Quick even if the node has thousands of inputs, and the value thousands of readers."""
-        old = (e for e in self.graph.edges_between(value.node, node) if e not in self._cut)
+        old = (e for e in self.graph.edges_between(value.node, node) if e not in self.cut_edges)
         return any(edge.value == value for edge in (*old, *self._joined_in.get(node, ())))
 
     def join(self, edge: Edge) -> None:
