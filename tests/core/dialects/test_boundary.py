@@ -54,7 +54,8 @@ def test_only_the_dialects_know_each_other_by_name():
 
 @pytest.mark.parametrize("name", ALLOWED)
 def test_each_exemption_is_still_needed(name):
-    assert list(mentions((ROOT / name).read_text()))
+    paths = (ROOT / name).rglob("*.py") if name.endswith("/") else [ROOT / name]
+    assert any(list(mentions(path.read_text())) for path in paths)
 
 
 @pytest.mark.parametrize(
