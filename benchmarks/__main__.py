@@ -5,7 +5,7 @@ import importlib
 import tempfile
 from pathlib import Path
 
-SUITES = ("optimisers", "checks", "mutants", "diff", "weights", "rule_files", "page")
+SUITES = ("optimisers", "checks", "mutants", "diff", "weights", "rule_files", "recording", "page")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("models", type=Path, help="the folder of models that docs/benchmarks.md lists")

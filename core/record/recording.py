@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
+from threading import Lock
+from types import FunctionType, ModuleType
 
 from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.history import Cursor, Step
@@ -19,12 +22,13 @@ from passlens.core.record import probe
 from passlens.core.record.assembly import Assembly
 from passlens.core.record.events import ProcessLog
 from passlens.core.record.history import GraphHistory
+from passlens.core.record.launch import WATCHED
 from passlens.core.trace.passes import recorded_pass
 
-NOTHING_CHANGED = (
-    "no graph changed; passlens watches onnx, onnx-ir, onnxscript, graphsurgeon, onnxslim and "
-    "onnxruntime, in any Python 3.9 or later that is started without -I, -E or -S"
-)
+NOTHING_CHANGED = f"no graph changed; {WATCHED}"
+
+_DEPTH, _MOST_HELD = 2, 100
+_RECORDING = Lock()
 
 
 @dataclass
@@ -46,12 +50,13 @@ class Recording:
 def record() -> Iterator[Recording]:
     """Record what the block does to graphs. The recording is filled in when the block ends."""
     recording, failure = Recording(), None
-    with TemporaryDirectory(prefix="passlens-", ignore_cleanup_errors=True) as folder:
+    with _alone(), TemporaryDirectory(prefix="passlens-", ignore_cleanup_errors=True) as folder:
         recorder = probe.start(folder)
         try:
             caller = sys._getframe(2)  # past contextlib's own
-            recorder.watch_among([*caller.f_globals.values(), *caller.f_locals.values()])
-            del caller
+            variables = {**caller.f_globals, **caller.f_locals}
+            recorder.watch_among(_within(v for name, v in variables.items() if name[:2] != "__"))
+            del caller, variables
             yield recording
         except BaseException as error:
             failure = error
@@ -60,6 +65,36 @@ def record() -> Iterator[Recording]:
             recorder.stop(failure)
             read = read_recording(Path(folder))
             recording.debuggers, recording.remarks = read.debuggers, read.remarks
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    if not _RECORDING.acquire(blocking=False):
+        raise UsageError("a recording is already under way")
+    try:
+        yield
+    finally:
+        _RECORDING.release()
+
+
+def _within(values: Iterable[object]) -> list[object]:
+    """The values, and what they hold, as in `models["small"]` or `self.model`."""
+    found = level = {id(value): value for value in values}
+    for _ in range(_DEPTH):
+        level = {id(each): each for value in level.values() for each in _held_by(value)}
+        found = found | level
+    return list(found.values())
+
+
+def _held_by(value: object) -> Iterable[object]:
+    if isinstance(value, list | tuple | dict):
+        return islice(value.values() if isinstance(value, dict) else value, _MOST_HELD)
+    if isinstance(value, type | ModuleType | FunctionType):
+        return ()
+    try:
+        return islice(object.__getattribute__(value, "__dict__").values(), _MOST_HELD)
+    except AttributeError:
+        return ()
 
 
 def read_recording(folder: Path, command: Sequence[str] = (), failure: str = "") -> Recording:

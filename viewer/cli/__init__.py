@@ -48,7 +48,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name, _command in _COMMANDS.items():
-    app.command(_name)(_command)
+    # What follows the first word of a recorded command is that command's own.
+    app.command(_name, context_settings={"allow_interspersed_args": _command is not record})(
+        _command
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

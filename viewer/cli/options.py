@@ -32,6 +32,10 @@ PrefixOption = Annotated[
 PythonOption = Annotated[
     str | None, Option(metavar="PATH", help="Run checks on the runtimes of this interpreter.")
 ]
+DimOption = Annotated[
+    list[str] | None, Option(metavar="seq=8", help="A symbolic dimension's size in checks.")
+]
+FeedsOption = Annotated[Path | None, Option(metavar="F.npz", help="Real inputs for checks.")]
 NoBrowserOption = Annotated[bool, Option("--no-browser", help="Only print the URL.")]
 
 
@@ -60,10 +64,8 @@ class ModelOptions:
     input: Annotated[
         list[str] | None, Option(metavar="NAME=1x3x224x224", help="Fix an input's shape.")
     ] = None
-    dim: Annotated[
-        list[str] | None, Option(metavar="seq=8", help="A symbolic dimension's size in checks.")
-    ] = None
-    feeds: Annotated[Path | None, Option(metavar="F.npz", help="Real inputs for checks.")] = None
+    dim: DimOption = None
+    feeds: FeedsOption = None
     python: PythonOption = None
     trace_model: Annotated[
         Path | None, Option(metavar="MODEL", help="Where the model that a trace refers to is now.")

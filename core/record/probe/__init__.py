@@ -7,9 +7,9 @@ program imports that. Hooks say when a graph changes and from which line, and th
 from __future__ import annotations
 
 import atexit
-import os
 import sys
 
+from .exits import hook_exits
 from .libraries import LIBRARIES
 from .recorder import Recorder
 
@@ -24,5 +24,4 @@ def start(folder: str) -> Recorder:
 def start_for_the_process(folder: str) -> None:
     recorder = start(folder)
     atexit.register(lambda: recorder.stop(getattr(sys, "last_value", None)))
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=recorder.start_afresh)
+    hook_exits(recorder)

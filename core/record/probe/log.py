@@ -7,13 +7,18 @@ crash loses nothing that came before it.
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import os
+import shutil
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
+
+_CHUNK = 1 << 20
 
 
 class Log:
@@ -26,6 +31,15 @@ class Log:
         self._spans: dict[bytes, tuple[int, int]] = {}
         self._items: dict[tuple[object, ...], int] = {}
         self._unwritten: list[tuple[object, ...]] = []
+        self._inherited: Path | None = None
+
+    def forked(self) -> Log:
+        """A forked child's own log, in which the items so far have the same numbers."""
+        log = Log(str(self._stem.parent))
+        log.size, log._spans, log._items = self.size, self._spans, self._items
+        log._unwritten = list(self._items)
+        log._inherited = self._stem.with_suffix(".data") if self._files else self._inherited
+        return log
 
     def item(self, kind: str, encoded: bytes, data: Any = b"") -> int:
         """The item's number. `data` is a buffer with a weight's values, apart from its name."""
@@ -41,8 +55,15 @@ class Log:
             items, self._unwritten = self._unwritten, []
             self.write("items", items=items)
         data.flush()
-        events.write(json.dumps({"event": event, **fields}).encode() + b"\n")
-        events.flush()
+        _append(events, {"event": event, **fields})
+
+    def note(self, text: str) -> None:
+        """It needs no data, which may be what cannot be written."""
+        _append(self._opened()[0], {"event": "note", "text": text})
+
+    def flush(self) -> None:
+        for file in self._files or ():
+            file.flush()
 
     @property
     def is_empty(self) -> bool:
@@ -50,18 +71,36 @@ class Log:
 
     def close(self) -> None:
         for file in self._files or ():
-            file.close()
+            with suppress(OSError):  # a full disk, which has been reported
+                file.close()
 
     def _span(self, content: Any) -> tuple[int, int]:
         digest = hashlib.sha256(content).digest()
         if digest not in self._spans:
+            self._require_room(memoryview(content).nbytes)
             length = self._opened()[1].write(content)
             self._spans[digest], self.size = (self.size, length), self.size + length
         return self._spans[digest]
+
+    def _require_room(self, length: int) -> None:
+        """Leave as much as the log takes, for the program's own results and for the trace."""
+        size = self.size + length
+        is_due = size // _CHUNK > self.size // _CHUNK
+        if is_due and shutil.disk_usage(self._stem.parent).free < length + size:
+            raise OSError(errno.ENOSPC, f"{self._stem.parent.parent} is nearly full")
 
     def _opened(self) -> tuple[IO[bytes], IO[bytes]]:
         if self._files is None:
             events, data = (self._stem.with_suffix(s).open("xb") for s in (".events", ".data"))
             self._files = events, data
-            self.write("process", argv=getattr(sys, "argv", []))
+            _append(events, {"event": "process", "argv": list(map(str, getattr(sys, "argv", [])))})
+            if self._inherited is not None:
+                with self._inherited.open("rb") as parents:
+                    for at in range(0, self.size, _CHUNK):
+                        data.write(parents.read(min(_CHUNK, self.size - at)))
         return self._files
+
+
+def _append(events: IO[bytes], record: dict[str, object]) -> None:
+    events.write(json.dumps(record).encode() + b"\n")
+    events.flush()

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import sys
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -20,6 +22,7 @@ from .turns import Turn, Turns
 MOST_EDITS = 200_000
 MOST_BYTES = 32 << 30
 MOST_ATTEMPTS = 100_000
+_IDLE_SECONDS = 0.25
 
 
 class Watcher(ABC):
@@ -66,9 +69,13 @@ class Recorder:
         self.is_on = True
         self.log = Log(folder)
         self.stack = Stack(self.log)
-        self._folder = folder
         self._turns = Turns(lambda value: isinstance(value, self.node_types))
-        self._watchers: list[Watcher] = []
+        self._watchers: dict[Watcher, Counter[int]] = {}
+        """Each with the items that the log says it has."""
+        self._inherited: set[Watcher] = set()
+        self._born: set[int] = set()
+        self._edited_at = 0.0
+        self._is_waiting = False
         self._lock = threading.RLock()
         self._edited: dict[Watcher, None] = {}
         self._author: Author | None = None
@@ -103,18 +110,17 @@ class Recorder:
         with self._looking():
             self.flush()
             self._let_go_of_abandoned()
+            if not self.is_on:
+                watcher.close()
+                return
             watcher.number = self._count("graphs")
-            self._watchers.append(watcher)
+            own = self._watchers[watcher] = Counter()
             _, items = watcher.changes(self.log, whole=True)
-            self.log.write(
-                "graph",
-                graph=watcher.number,
-                dialect=watcher.dialect,
-                origin=origin,
-                parent=None if parent is None else parent.number,
-                items=items,
-                **self._current_author()._replace(rule=maker)._asdict(),
-            )
+            own.update(items)
+            if parent is not None and not self._is_in_log(parent):
+                parent = None
+            author = self._current_author()._replace(rule=maker)
+            self._write_birth(watcher, origin, parent, items, author)
             self._keep_within_limits()
 
     def let_go(self, watcher: Watcher) -> None:
@@ -128,9 +134,10 @@ class Recorder:
 
     def watch_among(self, things: Iterable[object]) -> None:
         """Start on those that are graphs, which the program had before the recording began."""
-        for thing in things:
-            for finder in self.finders:
-                finder(thing)
+        with self._guarded():
+            for thing in things:
+                for finder in self.finders:
+                    finder(thing)
 
     def before_edit(self, watcher: Watcher) -> None:
         """Call this before a graph changes, and only then tell its watcher what is about to."""
@@ -141,6 +148,12 @@ class Recorder:
             self._author = self._author or author
             self._edited[watcher] = None
             self._lines.update(dict.fromkeys(author.places[:1]))
+            self._edited_at = time.monotonic()
+            if not (self._is_waiting or self._passes or self._rule):
+                self._is_waiting = True
+                # Not a `Thread`, which the program could list and join.
+                with suppress(RuntimeError):  # Python is shutting down, or has no thread to spare
+                    _thread.start_new_thread(self._flush_when_idle, ())
 
     def flush(self) -> None:
         """Write the edits that have been made since the last time."""
@@ -157,6 +170,16 @@ class Recorder:
                 self.flush()
                 author = self._current_author()._replace(rule=maker)
                 self._write_changes(watcher, author, whole=True)
+
+    def catch_up(self, *, whole: bool = True) -> None:
+        """Write all that is pending, since the process may be about to end or to fork."""
+        if self.is_listening:
+            with self._guarded():
+                self.flush()
+                for watcher in list(self._watchers) if whole else ():
+                    if watcher not in self._inherited:
+                        self.compare(watcher)
+                self.log.flush()
 
     @contextmanager
     def in_pass(self, name: str) -> Iterator[None]:
@@ -202,6 +225,8 @@ class Recorder:
         with self._looking():
             if self._rule is None:
                 self.flush()
+            if not (self.is_on and self._is_in_log(watcher)):
+                return
             self.log.write(
                 "attempt",
                 graph=watcher.number,
@@ -216,37 +241,83 @@ class Recorder:
         """Tell the user something about the recording, once, when it is over."""
         if self.is_on and text not in self._notes:
             self._notes.add(text)
-            self.log.write("note", text=text)
+            try:
+                self.log.note(text)
+            except (OSError, ValueError):
+                print(f"passlens: {text}", file=sys.stderr)
 
     def stop(self, failure: BaseException | None = None) -> None:
         """`failure` is the exception that ended the program, if one did."""
         try:
             self._quiet.clear()
-            for watcher in list(self._watchers):
-                self.compare(watcher)
+            self.catch_up()
             if self.is_on and failure is not None and not self.log.is_empty:
                 places = self.stack.places_of_failure(failure.__traceback__)
                 text = f"{type(failure).__name__}: {failure}".removesuffix(": ")
                 self.log.write("failure", text=text, places=places)
         except Exception as error:
             self._fail(error)
-        self._switch_off()
-        self.hooks.remove_all()
+        finally:
+            self._switch_off()
+            self.hooks.remove_all()
 
     def start_afresh(self) -> None:
-        """A forked child has a log of its own, and the graphs of its parent are new to that."""
-        inherited, self._watchers = self._watchers, []
+        """A forked child has its own log, which gets a parent's graph once the child uses that."""
+        self._inherited, self._born, self._is_waiting = set(self._watchers), set(), False
         self._lock, self._edited, self._author = threading.RLock(), {}, None
-        self.log = Log(self._folder)
+        self.log = self.log.forked()
         self.stack.move_to(self.log)
-        for watcher in inherited:
-            watcher.close()
+
+    def _flush_when_idle(self) -> None:
+        """A kill gives no warning, so edits do not wait long for the next one."""
+        while self._is_waiting:
+            time.sleep(_IDLE_SECONDS)
+            with self._lock, self._guarded():
+                if time.monotonic() - self._edited_at >= _IDLE_SECONDS:
+                    self._is_waiting = False
+                    # Inside a library's pass the graph may be changing under native code.
+                    if not (self._passes or self._rule or any(list(self._quiet.values()))):
+                        self.flush()
+                    return
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._fail(error)
 
     @contextmanager
     def _looking(self) -> Iterator[None]:
         """Watchers use the library themselves, which must not set off its hooks."""
         with self._lock, self.quietly():
-            yield
+            try:
+                yield
+            except (KeyboardInterrupt, SystemExit):  # a watcher may now be ahead of the log
+                self._let_go_of_all()
+                raise
+
+    def _is_in_log(self, watcher: Watcher) -> bool:
+        """An inherited graph is put there now, if it can be."""
+        if watcher in self._inherited and watcher in self._watchers:
+            self._inherited.remove(watcher)
+            items = list(self._watchers[watcher].elements())
+            self._write_birth(watcher, "file", None, items, Author((), (), "", []))
+        return watcher.number in self._born
+
+    def _write_birth(
+        self, watcher: Watcher, origin: str, parent: Watcher | None, items: list[int], by: Author
+    ) -> None:
+        self.log.write(
+            "graph",
+            graph=watcher.number,
+            dialect=watcher.dialect,
+            origin=origin,
+            parent=None if parent is None else parent.number,
+            items=items,
+            **by._asdict(),
+        )
+        self._born.add(watcher.number)
 
     def _current_author(self) -> Author:
         frames, callee = self.stack.frames()
@@ -254,10 +325,12 @@ class Recorder:
         return Author(tuple(self._passes), turns, "", self.stack.places(frames))
 
     def _write_changes(self, watcher: Watcher, author: Author | None, *, whole: bool) -> None:
-        if not self.is_on or author is None:
+        if not self.is_on or author is None or watcher not in self._watchers:
             return
         gone, new = watcher.changes(self.log, whole=whole)
-        if gone or new:
+        if (gone or new) and self._is_in_log(watcher):
+            self._watchers[watcher].subtract(gone)
+            self._watchers[watcher].update(new)
             self._count("edits")
             fields = {"graph": watcher.number, "gone": gone, "new": new, "unseen": whole}
             self.log.write("edit", lines=list(self._lines), **fields, **author._asdict())
@@ -265,7 +338,7 @@ class Recorder:
 
     def _let_go_of_abandoned(self) -> None:
         for watcher in [each for each in self._watchers if each.is_abandoned()]:
-            self._watchers.remove(watcher)
+            del self._watchers[watcher]
             watcher.close()
 
     def _count(self, what: str) -> int:
@@ -281,19 +354,19 @@ class Recorder:
     def _fail(self, error: Exception) -> None:
         if not self.is_on:
             return
-        text = (
-            f"the recording ended early, and the program goes on: {type(error).__name__}: {error}"
-        )
-        print(f"passlens: {text}", file=sys.stderr)
         if os.environ.get("PASSLENS_PROBE_TRACEBACK"):
             sys.excepthook(type(error), error, error.__traceback__)
-        with suppress(OSError, ValueError):  # the log may be what failed
-            self.note(text)
+        cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+        self.note(f"the recording ended early, and the program went on: {cause}")
         self._switch_off()
 
     def _switch_off(self) -> None:
-        self.is_on = False
-        for watcher in self._watchers:
+        with self._lock:
+            self.is_on = False
+            self._let_go_of_all()
+            self.log.close()
+
+    def _let_go_of_all(self) -> None:
+        watchers, self._watchers, self._edited = self._watchers, {}, {}
+        for watcher in watchers:
             watcher.close()
-        self._watchers, self._edited = [], {}
-        self.log.close()
