@@ -93,7 +93,8 @@ class Recorder:
     @contextmanager
     def quietly(self) -> Iterator[None]:
         """In this block a library builds a graph or a scratch one, and nothing is recorded."""
-        self._quiet[thread := threading.get_ident()] += 1
+        thread = threading.get_ident()
+        self._quiet[thread] += 1
         try:
             yield
         finally:
