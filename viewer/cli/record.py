@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+from concurrent import futures
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -47,7 +48,10 @@ def record(
     """Run a program unchanged, and record each rewrite that it makes to a graph."""
     if not command:
         raise UsageError(f"give a command, as in `passlens record -- python x.py`; {WATCHED}")
-    _refuse_outputs(output, report, [*command, *([str(feeds)] if feeds else [])])
+    # The check imports most of passlens, which should not take memory while the program runs.
+    with futures.ProcessPoolExecutor(1) as child:
+        words = [*command, *([str(feeds)] if feeds else [])]
+        child.submit(_refuse_outputs, output, report, words).result()
     if python is not None:
         checked_python(python)
     with _private_folder() as folder:
