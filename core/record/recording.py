@@ -15,7 +15,7 @@ from types import FunctionType, ModuleType
 from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.history import Cursor, Step
 from passlens.core.debugger.pipeline import Pipeline
-from passlens.core.debugger.provenance import Program
+from passlens.core.debugger.provenance import Attempt, Program
 from passlens.core.debugger.record import Record, Source
 from passlens.core.errors import UsageError
 from passlens.core.record import probe
@@ -114,7 +114,8 @@ def read_recording(folder: Path, command: Sequence[str] = (), failure: str = "")
 
 
 def _debugger_of(history: GraphHistory, program: Program, name: str) -> Debugger:
-    names = dict.fromkeys(each.pass_name for each in (*history.steps, *history.attempts))
+    tried: list[Step | Attempt] = [*history.steps, *history.attempts]
+    names = dict.fromkeys(each.pass_name for each in tried)
     pipeline = Pipeline(tuple(map(recorded_pass, names)), frozenset(names))
     record = Record(Source(name), program=replace(program, attempts=tuple(history.attempts)))
     debugger = Debugger(history.start, pipeline, record=record)

@@ -117,17 +117,6 @@ class Hooks:
         is_method = not isinstance(vars(owner).get(name), (staticmethod, classmethod))
         self.replace(owner, name, hooked if is_method else staticmethod(hooked))
 
-    def guarded(self, hook: Callable[..., None]) -> Callable[..., None]:
-        """The hook, for a library to call back."""
-
-        def hooked(*args: Any) -> None:
-            try:
-                hook(*args)
-            except Exception as error:
-                self._failed(error)
-
-        return hooked
-
     def replace(self, owner: Any, name: str, value: object) -> None:
         was = vars(owner).get(name, _ABSENT)
         setattr(owner, name, value)

@@ -130,7 +130,7 @@ class Recorder:
             if watcher in self._edited:
                 self.flush()
             if watcher in self._watchers:
-                self._watchers.remove(watcher)
+                del self._watchers[watcher]
                 watcher.close()
 
     def watch_among(self, things: Iterable[object]) -> None:

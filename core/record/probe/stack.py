@@ -24,7 +24,7 @@ class Stack:
 
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._hidden = (str(Path(__file__).parent), "<frozen ")
+        self._hidden: tuple[str, ...] = (str(Path(__file__).parent), "<frozen ")
         self._shown: tuple[str, ...] = ()
         self._standard = sysconfig.get_path("stdlib")
         self._is_shown: dict[str, bool] = {}
