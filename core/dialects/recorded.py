@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from passlens.core.graph import Graph
 
@@ -28,6 +28,13 @@ class Fragment:
     names: Mapping[int, Sequence[str]]
 
 
+class Links(NamedTuple):
+    """The tensors by which an item is wired to others."""
+
+    defines: Sequence[str] = ()
+    reads: Sequence[str] = ()
+
+
 class ItemReader(ABC):
     """Follows one recorded graph."""
 
@@ -37,6 +44,10 @@ class ItemReader(ABC):
     @abstractmethod
     def interface(self, items: Iterable[Item]) -> Hashable:
         """Equal for a model and what an optimiser makes of it."""
+
+    def links(self, item: Item) -> Links:
+        """Without these, the pieces of a rewrite are not put together."""
+        return Links()
 
     @abstractmethod
     def is_rewrite(self, edits: Sequence[Edit]) -> bool:

@@ -15,6 +15,7 @@ from passlens.core.dialects import definition_of
 from passlens.core.dialects.recorded import ItemReader
 from passlens.core.errors import PasslensError
 from passlens.core.record.events import Birth, Edit, Item, Miss, ProcessLog
+from passlens.core.record.gathering import gathered
 from passlens.core.record.grouping import Group, Grouping, function_name
 from passlens.core.record.history import GraphHistory
 
@@ -46,6 +47,7 @@ class Assembly:
         self.notes = list(log.notes)
         self._objects: dict[int, _Object] = {}
         self._latest: dict[_Object, None] = {}
+        self._states: set[int] = set()
         self._holders: dict[GraphHistory, _Object] = {}
         dialects = {each.graph: each.dialect for each in log.events if isinstance(each, Birth)}
         self._grouping = Grouping(
@@ -53,7 +55,7 @@ class Assembly:
             lambda edits: _reader(dialects[edits[0].graph]).is_rewrite(edits),
         )
         try:
-            for event in log.events:
+            for event in gathered(log.events, self._grouping, lambda at: _reader(dialects[at])):
                 self._take(event)
             self._settle_all()
         except PasslensError as error:
@@ -93,6 +95,7 @@ class Assembly:
             gone, new, group.name, Provenance(first.author.stack, lines, group.passes, split)
         )
         own.items, own.version = history.items, history.version
+        self._states.add(_fingerprint(own.items))
 
     def _history_of(self, own: _Object) -> GraphHistory:
         """The history that the object's next change belongs to."""
@@ -117,6 +120,7 @@ class Assembly:
     def _born(self, birth: Birth) -> _Object:
         own = _Object(birth.dialect, Counter(birth.items))
         parent = self._parent_of(birth, own)
+        self._states.add(_fingerprint(own.items))
         if parent is not None:
             stack, passes = birth.author.stack, birth.author.passes
             where = function_name(stack[0].excerpt) if stack else birth.origin
@@ -142,6 +146,8 @@ class Assembly:
         ]
         if same := next((each for each in alike if each.items == own.items), None):
             return same
+        if _fingerprint(own.items) in self._states:  # an earlier state, loaded again to compare
+            return None
         if birth.origin == "built":
             alike = [each for each in alike if _is_made_of(birth.items, each.items)]
         return next(iter(alike), None)
@@ -149,6 +155,10 @@ class Assembly:
 
 def _reader(dialect: str) -> ItemReader:
     return definition_of(dialect).item_reader()
+
+
+def _fingerprint(items: Counter[Item]) -> int:
+    return hash(frozenset(items))
 
 
 def _is_made_of(new: Sequence[Item], old: Counter[Item]) -> bool:

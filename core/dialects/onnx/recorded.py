@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import onnx
 
 from passlens.core.dialects.onnx.files.reader import from_proto
-from passlens.core.dialects.recorded import Fragment, ItemReader
+from passlens.core.dialects.recorded import Fragment, ItemReader, Links
 from passlens.core.graph import Delta, Graph, Kind, Tensor
 
 if TYPE_CHECKING:
@@ -66,6 +66,17 @@ class OnnxItems(ItemReader):
         """Optimisers take weights off the list of inputs, so only the outputs are sure to stay."""
         (outputs,) = (item for item in items if item.kind == "output")
         return frozenset(each.name for each in onnx.GraphProto.FromString(outputs.encoded).output)
+
+    def links(self, item: Item) -> Links:
+        if item.kind == "node":
+            node = onnx.NodeProto.FromString(item.encoded)
+            return Links([*filter(None, node.output)], _reads(node))
+        if item.kind == "weight":
+            return Links([onnx.TensorProto.FromString(item.encoded).name])
+        if item.kind in self._ends:
+            ends = onnx.GraphProto.FromString(item.encoded)
+            return Links([end.name for end in ends.input], [end.name for end in ends.output])
+        return Links()
 
     def is_rewrite(self, edits: Sequence[Edit]) -> bool:
         gone, new = (
@@ -155,6 +166,11 @@ def _fill_weight(proto: onnx.TensorProto, item: Item) -> None:
             proto.external_data.add(key=key, value=str(value))
     elif length:
         proto.raw_data = item.file.read(offset, length)
+
+
+def _reads(node: onnx.NodeProto) -> list[str]:
+    inner = (each for attribute in node.attribute for each in attribute.g.node)
+    return [*filter(None, node.input), *(name for each in inner for name in _reads(each))]
 
 
 def _but_for_inputs(item: Item) -> Hashable:

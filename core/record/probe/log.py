@@ -69,6 +69,10 @@ class Log:
     def is_empty(self) -> bool:
         return self._files is None
 
+    def count_of_processes(self) -> int:
+        """How many have written a log so far."""
+        return sum(1 for _ in self._stem.parent.glob("*.events"))
+
     def close(self) -> None:
         for file in self._files or ():
             with suppress(OSError):  # a full disk, which has been reported

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import itertools
 import linecache
+import operator
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, NamedTuple
@@ -26,11 +27,17 @@ class Turn(NamedTuple):
 
 
 class _Loop(NamedTuple):
-    """`variables` is empty if they do not tell the turns apart, as in a `while`."""
+    """`variables` is empty if they do not tell the turns apart, as in a `while`.
+
+    `firsts` are set once a turn, by its first lines, such as `node = work.pop()`. Those end at
+    `settled`, and a new value after that is a new turn, though an old one proves nothing.
+    """
 
     site: int
     lines: range
     variables: tuple[str, ...]
+    firsts: tuple[str, ...]
+    settled: int
 
 
 class _Visit:
@@ -86,21 +93,21 @@ class Turns:
         at, was = frame.f_lasti, visit.instruction
         came_round = at < was or (at == was and callee != visit.callee)
         visit.instruction, visit.callee, visit.loops = at, callee, []
-        variables = frame.f_locals if any(loop.variables for loop in loops) else {}
+        variables = frame.f_locals if any(loop.variables or loop.firsts for loop in loops) else {}
         shared = sum(loop.site == before[n][0].site for n, loop in enumerate(loops[: len(before)]))
         for depth, loop in enumerate(loops):
-            values = [variables.get(name) for name in loop.variables]
+            firsts = loop.firsts if (frame.f_lineno or 0) > loop.settled else ()
+            values = [variables.get(name) for name in loop.variables or firsts]
             if depth < shared:
                 turn, then = before[depth]
-                if loop.variables:
-                    same = all(value is then[n] for n, value in enumerate(values))
-                else:  # going back in the code is a new turn of the innermost loop around both
-                    same = not (came_round and depth == shared - 1)
-                if same:
-                    visit.loops.append((turn, then))
+                same = all(map(operator.is_, values, then))
+                # Going back in the code is a new turn of the innermost loop around both.
+                if same and (loop.variables or not (came_round and depth == shared - 1)):
+                    visit.loops.append((turn, values))
                     continue
                 shared = depth
-            over_nodes = any(map(self._holds_node, values))
+            over_nodes = any(map(self._holds_node, values)) if loop.variables else False
+            over_nodes = over_nodes or any(self._is_node(variables.get(name)) for name in firsts)
             visit.loops.append((Turn(loop.site, _serial(), True, over_nodes), values))
 
     def _holds_node(self, value: Any) -> bool:
@@ -136,8 +143,16 @@ def _loops_in(text: str) -> list[_Loop]:
             if variables & _assigned(loop.body):
                 variables = set()
             lines = range(loop.lineno, (loop.body[-1].end_lineno or loop.lineno) + 1)
-            loops.append(_Loop(_serial(), lines, tuple(variables)))
+            loops.append(_Loop(_serial(), lines, tuple(variables), *_firsts(loop)))
     return loops
+
+
+def _firsts(loop: ast.For | ast.While) -> tuple[tuple[str, ...], int]:
+    head = list(itertools.takewhile(lambda each: isinstance(each, ast.Assign), loop.body[:2]))
+    test = [loop.test] if isinstance(loop, ast.While) else []
+    names = _assigned([*test, *head]) - _assigned(loop.body[len(head) :])
+    last = [loop, *(each for each in head if _assigned([each]) & names)][-1]
+    return tuple(names), loop.lineno if last is loop else last.end_lineno or last.lineno
 
 
 def _assigned(parts: list[Any]) -> set[str]:

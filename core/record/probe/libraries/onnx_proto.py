@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -21,15 +21,22 @@ from ..log import Log
 from ..recorder import Recorder, Watcher
 from .onnx_items import difference, ends_item, model_item, tensor_item
 
-_MESSAGE_EDITS = ("__setattr__", "CopyFrom", "MergeFrom", "Clear", "ClearField")
+_MESSAGE_EDITS = "__setattr__ CopyFrom MergeFrom Clear ClearField MergeFromString ParseFromString"
 _LIST_EDITS = """__setitem__ __delitem__ add append extend insert remove pop clear sort reverse
     MergeFrom"""
 _MESSAGES = """ModelProto GraphProto FunctionProto NodeProto AttributeProto TensorProto
-    ValueInfoProto TypeProto TensorShapeProto OperatorSetIdProto"""
+    ValueInfoProto TypeProto TensorShapeProto OperatorSetIdProto StringStringEntryProto"""
 _EMPTY_OR_NOT = {
-    "NodeProto": ("input", "output", "attribute"),
-    "AttributeProto": ("ints",),
     "GraphProto": ("node", "initializer", "input", "output"),
+    "FunctionProto": ("node",),
+}
+_TENSOR_LISTS = ("dims", "float_data", "int32_data", "int64_data", "double_data", "uint64_data")
+_ATTRIBUTE = onnx.AttributeProto
+_PLAIN_ATTRIBUTES = (_ATTRIBUTE.INT, _ATTRIBUTE.FLOAT, _ATTRIBUTE.STRING)
+_LIST_ATTRIBUTES = {
+    _ATTRIBUTE.INTS: "ints",
+    _ATTRIBUTE.FLOATS: "floats",
+    _ATTRIBUTE.STRINGS: "strings",
 }
 _STARTED = time.time()
 
@@ -144,16 +151,24 @@ def _objects_in(message: Any) -> list[Any]:
     found, waiting = [], [message]
     for each in waiting:
         found.append(each)
-        if isinstance(each, onnx.TensorProto):  # listing its fields would copy its values
-            found += (each.dims, each.float_data, each.int32_data, each.int64_data)
-            continue
-        found += (getattr(each, name) for name in _EMPTY_OR_NOT.get(type(each).__name__, ()))
-        for field, value in each.ListFields():
-            if hasattr(value, "ListFields"):
-                waiting.append(value)
-            elif not isinstance(value, (str, bytes, int, float)):
-                found.append(value)
-                waiting += value if field.message_type else ()
+        kind = type(each)
+        if kind is onnx.NodeProto:
+            found += (each.input, each.output, attributes := each.attribute)
+            waiting += attributes[:]
+        elif kind is onnx.TensorProto:  # listing its fields would copy its values
+            found += [getattr(each, name) for name in _TENSOR_LISTS]
+        elif kind is _ATTRIBUTE and each.type in _LIST_ATTRIBUTES:
+            found.append(getattr(each, _LIST_ATTRIBUTES[each.type]))
+        elif kind is _ATTRIBUTE and each.type == _ATTRIBUTE.TENSOR:
+            waiting.append(each.t)
+        elif kind is not _ATTRIBUTE or each.type not in _PLAIN_ATTRIBUTES:
+            found += (getattr(each, name) for name in _EMPTY_OR_NOT.get(kind.__name__, ()))
+            for field, value in each.ListFields():
+                if hasattr(value, "ListFields"):
+                    waiting.append(value)
+                elif not isinstance(value, (str, bytes, int, float)):
+                    found.append(value)
+                    waiting += value if field.message_type else ()
     return found
 
 
@@ -211,7 +226,7 @@ def _hook_edits(recorder: Recorder) -> None:
 
     messages = [getattr(onnx, name) for name in _MESSAGES.split()]
     for message in (*messages, onnx.TypeProto.Tensor, onnx.TensorShapeProto.Dimension):
-        for name in _MESSAGE_EDITS:
+        for name in _MESSAGE_EDITS.split():
             recorder.hooks.before(message, name, before_edit)
     for container in (type(onnx.NodeProto().input), type(onnx.NodeProto().attribute)):
         for name in _LIST_EDITS.split():
@@ -253,16 +268,17 @@ class _Births:
             yield
         if call.result is not None:
             path = _path_of(call.argument(0, "f"))
-            is_new = path is None or path.stat().st_mtime >= _STARTED
-            origin, folder = "new file" if is_new else "file", path and path.parent
-            watch(self._recorder, call.result, origin, folder=folder)
+            watch(self._recorder, call.result, origin_of(path), folder=path and path.parent)
 
     @contextmanager
     def _saving(self, call: Call) -> Iterator[None]:
-        watcher = watch(self._recorder, call.argument(0, "proto"), "built")
+        model = call.argument(0, "proto")
+        watcher = watch(self._recorder, model, "built")
+        tensors = model.graph.initializer[:] if watcher else ()
+        moving = any(each.external_data and each.HasField("raw_data") for each in tensors)
         with self._recorder.quietly():  # it may move the weights out of the model
             yield
-        if watcher and call.kwargs.get("save_as_external_data"):
+        if watcher and (moving or call.kwargs.get("save_as_external_data")):
             path = _path_of(call.argument(1, "f"))
             watcher.folder = path.parent if path else watcher.folder
 
@@ -291,6 +307,13 @@ class _Births:
 
     def _serializing(self, model: Any) -> None:
         self._last_serialized = watch(self._recorder, model, "built") or self._last_serialized
+
+
+def origin_of(path: Path | None) -> str:
+    with suppress(OSError):  # an open file may have lost its name
+        if path is not None and path.stat().st_mtime < _STARTED:
+            return "file"
+    return "new file"
 
 
 def _path_of(file: Any) -> Path | None:
