@@ -14,14 +14,15 @@ from itertools import groupby
 
 from passlens.core.dialects.recorded import ItemReader, Links
 from passlens.core.record.events import Birth, Edit, Item, Miss
-from passlens.core.record.grouping import Grouping
+from passlens.core.record.grouping import Group, Grouping
 
 
 class _Piece:
     """Edits in a row that the program's loops put together."""
 
-    def __init__(self, edits: list[Edit], call: int, links: Callable[[Item], Links]) -> None:
-        self.edits, self.author, self.call = edits, edits[0].author, call
+    def __init__(self, edits: list[Edit], group: Group, links: Callable[[Item], Links]) -> None:
+        self.edits, self.author, self.group = edits, edits[0].author, group
+        self.call = group.call
         net = Counter(item for edit in edits for item in edit.new)
         net.subtract(item for edit in edits for item in edit.gone)
         self.net = net
@@ -45,9 +46,9 @@ class _Piece:
     def only_adds(self) -> bool:
         return bool(self.new) and not self.gone
 
-    def is_in_the_pass_of(self, other: _Piece) -> bool:
-        """One function made both, itself or through helpers. The top of a script is no pass."""
-        if self.author.passes != other.author.passes:
+    def may_join(self, other: _Piece) -> bool:
+        """One function made both, itself or through helpers, but not in two turns of one loop."""
+        if self.author.passes != other.author.passes or self.group.site == other.group.site:
             return False
         return (
             self.call == other.call
@@ -72,7 +73,7 @@ def gathered(
             continue
         links, edits = cache(reader(graph).links), (e for e in run if isinstance(e, Edit))
         groups = groupby(edits, lambda edit: grouping.group_of(edit.author))
-        pieces = [_Piece(list(own), group.call, links) for group, own in groups]
+        pieces = [_Piece(list(own), group, links) for group, own in groups]
         pieces = _with_rewirings_joined(_with_refills_joined(pieces, links), links)
         counts = Counter(piece.call for piece in pieces)
         for piece in pieces:
@@ -83,7 +84,7 @@ def gathered(
 
 
 def _joined(pieces: list[_Piece], like: _Piece, links: Callable[[Item], Links]) -> _Piece:
-    joined = _Piece([edit for piece in pieces for edit in piece.edits], like.call, links)
+    joined = _Piece([edit for piece in pieces for edit in piece.edits], like.group, links)
     joined.author, joined.is_alone = like.author, like.is_alone
     return joined
 
@@ -127,7 +128,7 @@ def _with_additions_joined(pieces: list[_Piece], links: Callable[[Item], Links])
             and (last := found[-1]).only_adds
             and last.defines.isdisjoint(replaced)
             and not last.defines.isdisjoint(piece.takes_up)
-            and last.is_in_the_pass_of(piece)
+            and last.may_join(piece)
         ):
             piece = _joined([found.pop(), piece], piece, links)
         found.append(piece)
@@ -141,6 +142,7 @@ def _move_removals(pieces: list[_Piece], links: Callable[[Item], Links]) -> None
     readers: defaultdict[str, list[tuple[int, Item]]] = defaultdict(list)
     removals: dict[tuple[int, Item], int] = {}  # each with the step that made the item
     made: dict[Item, int] = {}
+    origins: dict[Item, int | None] = {}  # the step that added it, through all its later changes
     for at, piece in enumerate(pieces):
         if piece.only_removes:
             for item in piece.gone:
@@ -149,6 +151,8 @@ def _move_removals(pieces: list[_Piece], links: Callable[[Item], Links]) -> None
                     readers[name].append((at, item))
             continue
         made |= dict.fromkeys(piece.new, at)
+        was = {tuple(links(item).defines): origins.get(item) for item in piece.gone}
+        origins |= {item: was.get(tuple(links(item).defines), at) for item in piece.new}
         for name in piece.defines - piece.undefines:
             heirs[name].append(at)
         for name in piece.lets_go:
@@ -159,10 +163,10 @@ def _move_removals(pieces: list[_Piece], links: Callable[[Item], Links]) -> None
     while waiting:
         at, item = key = waiting.pop()
         names = links(item).defines
-        taken = [step for name in names for step in heirs[name]]
+        taken = [step for name in names for step in heirs[name] if step != origins.get(item)]
         left = [step for name in names for step in freeing[name] if step < at]
         left += (homes[each] for name in names for each in readers[name] if each in homes)
-        steps = [s for s in taken or left if pieces[at].is_in_the_pass_of(pieces[s])]
+        steps = [s for s in taken or left if pieces[at].may_join(pieces[s])]
         if steps and (home := max(*steps, removals[key])) > homes.get(key, -1):
             homes[key] = home
             waiting += (producers[name] for name in links(item).reads if name in producers)

@@ -18,7 +18,8 @@ class Group(NamedTuple):
     """Edits in a row with the same group are one step.
 
     `is_batch` means that no loop or rule tells its rewrites apart, so that the diff must. `call` is
-    the serial of the call of the function that the step is named after.
+    the serial of the call of the function that the step is named after, and `site` tells its loop
+    from others.
     """
 
     serial: int
@@ -26,6 +27,7 @@ class Group(NamedTuple):
     passes: tuple[PassRun, ...]
     is_batch: bool
     call: int = 0
+    site: int = 0
 
 
 class Grouping:
@@ -72,7 +74,7 @@ class Grouping:
         places = zip(reversed(author.stack), calls, strict=False)
         *outer, own = [PassRun(function_name(p.excerpt), call.serial) for p, call in places]
         passes = author.passes or (*outer[1:], own)
-        return Group(chosen.serial, own.name, passes, not chosen.is_loop, own.number)
+        return Group(chosen.serial, own.name, passes, not chosen.is_loop, own.number, chosen.site)
 
     def _rewriting(self, turns: tuple[Turn, ...]) -> Turn | None:
         """A pass that calls itself, as on a subgraph, rewrites in its innermost call."""

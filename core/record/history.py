@@ -67,7 +67,8 @@ class GraphHistory:
         if not delta:
             return
         self.version += 1
-        if self._start is None and _only_builds(self.graph, delta):
+        is_conversion = not restating and delta.info is not None
+        if self._start is None and not is_conversion and _only_builds(self.graph, delta):
             self.graph.apply(delta)
             return
         self._start = self._start or self.graph.fork()

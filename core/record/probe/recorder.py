@@ -156,6 +156,13 @@ class Recorder:
                 with suppress(RuntimeError):  # Python is shutting down, or has no thread to spare
                     _thread.start_new_thread(self._flush_when_idle, ())
 
+    def before_unknown_edit(self) -> None:
+        """Something is to change which may have joined a graph since that was last looked at."""
+        with self._lock:
+            author = self._author
+            if author is not None and author[:3] != (self._rule or self._current_author())[:3]:
+                self.flush()
+
     def flush(self) -> None:
         """Write the edits that have been made since the last time."""
         with self._looking():

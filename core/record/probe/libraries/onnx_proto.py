@@ -38,6 +38,8 @@ _LIST_ATTRIBUTES = {
     _ATTRIBUTE.FLOATS: "floats",
     _ATTRIBUTE.STRINGS: "strings",
 }
+_BUILDERS = ("onnx.", "onnx_ir.", "google.protobuf.")
+"""These modules fill in new messages."""
 _STARTED = time.time()
 
 _owners: dict[int, _Part] = {}
@@ -214,6 +216,10 @@ def hook(recorder: Recorder, module: ModuleType) -> None:
 
 def _hook_edits(recorder: Recorder) -> None:
     def before_edit(thing: object) -> None:
+        if id(thing) not in _owners and _watchers and recorder.is_listening:
+            editor = sys._getframe(2).f_globals.get("__name__", "")
+            if not editor.startswith(_BUILDERS):
+                recorder.before_unknown_edit()
         part = _owners.get(id(thing))
         if part is not None and recorder.is_listening:
             if part.watcher.on_edit is not None:

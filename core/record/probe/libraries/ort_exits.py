@@ -9,6 +9,13 @@ import sys
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
+_OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {
+    ast.Is: ast.IsNot,
+    ast.IsNot: ast.Is,
+    ast.Eq: ast.NotEq,
+    ast.NotEq: ast.Eq,
+}
+
 
 class Exit(NamedTuple):
     """`is_early` means a `return` under a condition."""
@@ -71,11 +78,18 @@ def _guard(file: str, line: int) -> tuple[int, str, bool]:
         inner = [each for each in ast.iter_child_nodes(own) if isinstance(each, ast.stmt)]
         if isinstance(own, ast.If):
             holds = own.body[0].lineno <= line <= (own.body[-1].end_lineno or 0)
-            test = ast.unparse(own.test)
-            condition = test if holds else f"not ({test})"
+            condition = ast.unparse(own.test if holds else _negated(own.test))
             since = before.lineno if isinstance(before, ast.Assign) else own.lineno
         block = inner
     return since, condition or "it ran to its end and changed nothing", False
+
+
+def _negated(test: ast.expr) -> ast.expr:
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return test.operand
+    if isinstance(test, ast.Compare) and len(test.ops) == 1 and type(test.ops[0]) in _OPPOSITES:
+        return ast.Compare(test.left, [_OPPOSITES[type(test.ops[0])]()], test.comparators)
+    return ast.UnaryOp(ast.Not(), test)
 
 
 @functools.lru_cache(maxsize=4)
