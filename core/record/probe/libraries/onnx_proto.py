@@ -10,6 +10,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import filterfalse
+from operator import is_
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -57,6 +59,8 @@ class _Part:
         self.held: list[Any] = []
 
     def hold(self, objects: list[Any]) -> None:
+        if len(objects) == len(self.held) and all(map(is_, objects, self.held)):
+            return
         for each in self.held:
             if _owners.get(id(each)) is self:
                 del _owners[id(each)]
@@ -124,14 +128,15 @@ class ProtoWatcher(Watcher):
         listing.hold([members])
         messages, parts = self._foreseen.get(kind, members)[:], self._members[kind]
         now = dict(zip(map(id, messages), messages))
-        gone = [parts.pop(key) for key in parts.keys() - now.keys()]
+        fresh = list(filterfalse(parts.__contains__, now))
+        lost = parts.keys() - now.keys() if len(parts) + len(fresh) > len(now) else ()
+        gone = [parts.pop(key) for key in lost]
         for part in gone:
             part.hold([])
             touched.pop(part, None)
-        if len(now) > len(parts):
-            for key in [key for key in now if key not in parts]:
-                parts[key] = _Part(self, kind, now[key])
-                touched[parts[key]] = None
+        for key in fresh:
+            parts[key] = _Part(self, kind, now[key])
+            touched[parts[key]] = None
         return [part.item for part in gone]
 
     def _item_of(self, part: _Part, log: Log) -> int:
