@@ -1,4 +1,5 @@
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,3 +59,9 @@ def test_tensorflow_runs_what_we_lack_unless_it_has_side_effects(engines, tmp_pa
 def test_openvino_runs_what_we_lack(engines):
     (result,) = run(engines, IR, "Tile", X, np.array([1, 2]))
     assert result.tolist() == [[1, 2, 1, 2], [3, 4, 3, 4]]
+
+
+def test_runtimes_that_only_the_users_python_has(runtimes_python):
+    with Engines(python=Path(runtimes_python)) as theirs:
+        np.testing.assert_allclose(run(theirs, TF, "MatrixDeterminant", X)[0], -2, rtol=1e-5)
+        assert run(theirs, IR, "Tile", X, np.array([1, 2]))[0].shape == (2, 4)
