@@ -15,7 +15,10 @@ from passlens.core.rewrite.passes import Finder, Pass
 from passlens.core.rewrite.workspace import Workspace
 
 Transform = Callable[[Graph, FactLookup | None], Graph]
-"""Gives the tool's result. The facts are None if the graph is still as it was read."""
+"""Gives the tool's result. The facts are None if the graph is still as it was read.
+
+A tool that knows that it changes nothing may give the graph itself.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,7 @@ class BlackBox(Pass):
         graph = space.graph
         try:
             result = self.transform(graph, space.facts if graph.revision else None)
-            if (defect := _defect(result)) and not _defect(graph):
+            if result is not graph and (defect := _defect(result)) and not _defect(graph):
                 raise ModelError(f"its result is not a valid model: {defect}")
         except (Exception, SystemExit) as error:
             return self.failure(graph, verdict_of(error, self.source_file)[1])

@@ -10,13 +10,6 @@ from typing import Any
 def _optimise(name: str, source: str, target: str) -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     tool = importlib.import_module(name)
-    if name == "onnxruntime":
-        options = tool.SessionOptions()
-        # The higher levels write operations that suit only this machine.
-        options.graph_optimization_level = tool.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        options.optimized_model_filepath = target
-        tool.InferenceSession(source, options, providers=["CPUExecutionProvider"])
-        return
     import onnx
 
     model = onnx.load(source)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import importlib.util
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from passlens.core.adapters.commands import command_pass
+from passlens.core.dialects.onnx.adapters.onnxruntime_passes import levels, transformers
 from passlens.core.errors import UsageError
 from passlens.core.rewrite.passes import Pass
 
@@ -31,7 +33,11 @@ def _in_child(tool: str, name: str, about: str) -> Pass:
     return replace(command_pass(words, name=name, formats=["onnx"], enabled=False), about=about)
 
 
-TOOLS = {
-    tool: partial(_passes_of, tool)
-    for tool in ("onnxscript", "onnxslim", "onnxsim", "onnxoptimizer", "onnxruntime")
+TOOLS: dict[str, Callable[[], list[Pass]]] = {
+    **{
+        tool: partial(_passes_of, tool)
+        for tool in ("onnxscript", "onnxslim", "onnxsim", "onnxoptimizer")
+    },
+    "onnxruntime": levels,
+    "ort": transformers,
 }

@@ -21,10 +21,13 @@ class OnnxAdapters(Adapters):
             return ""
         import onnx
 
+        from passlens.core.dialects.onnx.adapters.runtime_ops import excuse_runtime_ops
         from passlens.core.dialects.onnx.files import to_proto
 
+        model = to_proto(graph)
+        excuse_runtime_ops(model)
         try:
-            onnx.checker.check_model(to_proto(graph))
+            onnx.checker.check_model(model)
         except onnx.checker.ValidationError as error:
             return one_line(error)
         return ""

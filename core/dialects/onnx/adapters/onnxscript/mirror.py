@@ -122,10 +122,11 @@ class Mirror:
         values = [MirroredValue(self, record, port) for port in range(len(record.outputs))]
         self._values[record.id] = values
         if record.kind is Kind.OP or record.op == "Constant":
-            attributes = self._attributes(record)
+            attributes, metadata = self._attributes(record), _metadata(record)
             node = ir.Node(
                 record.domain, record.op, [], attributes, outputs=values, name=record.label
             )
+            node.metadata_props.update(metadata)
             self.nodes[record.id], self.ids[node] = node, record.id
             home.append(node)
             return
@@ -243,6 +244,11 @@ class MirroredValue(ir.Value):
         for reader in super().consumers():
             if reader in mirror.ids:
                 mirror.note_read(mirror.ids[reader])
+
+
+def _metadata(record: Node) -> dict[str, str]:
+    entries = onnx.NodeProto.FromString(record.native).metadata_props
+    return {entry.key: entry.value for entry in entries}
 
 
 def _lazy(tensor: Tensor) -> ir.TensorProtocol:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import onnx
 import onnx_ir as ir
-from onnxscript.rewriter import RULE_NAME_TAG, RewriteRule
+from onnxscript.rewriter import RULE_NAME_TAG, RewriteRule, _rewrite_rule
 from onnxscript.rewriter._rewrite_rule import (
     ReplacementSubgraph,
     _copy_for_function,
@@ -38,8 +38,10 @@ def delta_of(mirror: Mirror, anchor: Node, rule: RewriteRule, new: ReplacementSu
             refuse(f"each call of the function sets {name} of {node.label}")
     draft.info = replace(graph.info, opsets=dict(mirror.model.opset_imports))
     function = read_function(_function(mirror, matched, new)) if rule.as_function else None
-    for node in new.new_nodes if rule.name else ():
-        node.metadata_props[RULE_NAME_TAG] = str(rule.name)
+    for made in new.new_nodes if rule.name else ():
+        made.metadata_props[RULE_NAME_TAG] = str(rule.name)
+    if _rewrite_rule.merge_metadata:
+        _rewrite_rule._default_metadata_merger.copy_merged_metadata(new.match.nodes, new.new_nodes)
     values = _add_nodes(draft, anchor, new)
     for before, after in zip(new.match.outputs, new.new_outputs, strict=True):
         if isinstance(before, MirroredValue):
