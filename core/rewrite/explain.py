@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import islice
+from pathlib import PurePath
 
 from passlens.core.graph import Kind, Node
 from passlens.core.rewrite.matcher import Binding, Misfit, closest
@@ -40,6 +41,7 @@ class Part:
     """One role of a drawn pattern. `inputs` pairs each port with the index of the part on it.
 
     `absent` names the optional ops that could have followed this part, and are not there.
+    `alternatives` are ops that could stand in its place. `detail` is what else it asks for.
     """
 
     role: str
@@ -50,6 +52,37 @@ class Part:
     either_order: bool = False
     optional: bool = False
     absent: tuple[str, ...] = ()
+    alternatives: tuple[str, ...] = ()
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """Where another library's rule turned a match down.
+
+    `seen` has the role, name and type of each tensor that `function` was given. The types are
+    those that the model states, unless `inferred`.
+    """
+
+    file: str
+    line: int
+    function: str
+    code: str
+    seen: tuple[tuple[str, str, str], ...]
+    inferred: bool
+
+    @property
+    def place(self) -> str:
+        return f"{self.function}, at {PurePath(self.file).name}:{self.line}"
+
+    @property
+    def caption(self) -> str:
+        return f"It saw these {'inferred' if self.inferred else 'stated'} shapes"
+
+    def __str__(self) -> str:
+        lines = [f"Refused in {self.place}", *(f"    {line}" for line in self.code.splitlines())]
+        seen = [f"    {role} = {name}: {kind}" for role, name, kind in self.seen]
+        return "\n".join([*lines, f"{self.caption}:", *seen] if seen else lines)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +101,7 @@ class Explanation:
     culprit: int | None = None
     parts: tuple[Part, ...] = ()
     step: int | None = None
+    refusal: Refusal | None = None
 
     def __str__(self) -> str:
         return f"{self.pass_name}: {self.verdict}: {self.reason}"

@@ -1,5 +1,6 @@
 """`passlens why MODEL --pass NAME --node NAME`"""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -33,13 +34,25 @@ def why(
         answers = [debugger.explain(pass_name, anchor) for anchor in anchors]
         answers += debugger.near_misses(pass_name)
     if as_json:
-        plain = [{"verdict": a.verdict, "reason": a.reason, "nodes": a.names} for a in answers]
+        plain = [
+            {"verdict": a.verdict, "reason": a.reason, "nodes": a.names}
+            | ({"refusal": asdict(a.refusal)} if a.refusal else {})
+            for a in answers
+        ]
         print_json(plain if node is None else plain[0])
     elif node is not None:
         say(str(answers[0]))
+        if refusal := answers[0].refusal:
+            for line in str(refusal).splitlines():
+                say(line)
         graph = debugger.graph
         rows = [
-            (part.role, part.wanted, part.fit, "" if part.node is None else graph[part.node].label)
+            (
+                part.role or part.detail,
+                part.wanted,
+                part.fit,
+                "" if part.node is None else graph[part.node].label,
+            )
             for part in answers[0].parts
         ]
         if rows:

@@ -5,7 +5,7 @@ from dash.development.base_component import Component
 
 from passlens.core.rewrite.explain import Explanation, Fit
 from passlens.core.rewrite.outcome import Verdict
-from passlens.viewer.features.explain.pattern import diagram
+from passlens.viewer.features.explain.pattern import diagram, refusing_code
 from passlens.viewer.features.explain.state import Answers, explanation_of, is_asking
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import aside, link, paged, sends, step_link
@@ -27,6 +27,8 @@ def explanation(session: Session) -> list[Component]:
     if (why := explanation_of(session)) is None:
         return [aside(_LOOKING)]
     said: list[Component] = [html.Strong(_HEADLINES[why.verdict]), html.P(why.reason)]
+    if why.refusal:
+        said.append(refusing_code(why.refusal))
     if why.step is not None:
         before = link("just before it", "jump", why.step - 1)
         said.append(html.P(["Go to ", step_link(session.debugger, why.step), ", or ", before]))

@@ -14,7 +14,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.graph import Graph
-from passlens.core.rewrite.explain import Fit, Part
+from passlens.core.rewrite.explain import Fit, Part, Refusal
 from passlens.viewer.widgets import sends
 
 _ROOM = 272
@@ -106,8 +106,20 @@ def diagram(graph: Graph, parts: Sequence[Part]) -> html.Div:
     return html.Div(pieces, className="pattern", style=size)
 
 
+def refusing_code(refusal: Refusal) -> html.Div:
+    pieces: list[Component] = [html.P(f"In {refusal.place}", title=refusal.file)]
+    if refusal.code:
+        pieces.append(html.Pre(refusal.code))
+    if refusal.seen:
+        rows = [html.Tr([html.Td(cell, title=cell) for cell in row]) for row in refusal.seen]
+        pieces += [html.P(f"{refusal.caption}:"), html.Table(html.Tbody(rows))]
+    return html.Div(pieces, id="why-refusal")
+
+
 def _note(part: Part) -> str:
     notes = ["optional"] if part.optional else []
+    if part.alternatives:
+        notes.append(f"or {' or '.join(part.alternatives)}")
     if part.absent:
         notes.append(f"no optional {' or '.join(part.absent)}")
     return ", ".join(notes)
@@ -115,6 +127,8 @@ def _note(part: Part) -> str:
 
 def _box(graph: Graph, part: Part, style: dict[str, float]) -> html.Div:
     hint = f"{part.role}: {part.wanted}" if part.role else part.wanted
+    hint += f" with {part.detail}" if part.detail else ""
+    small = part.role or part.detail
     wanted = part.wanted.removeprefix("a ").removeprefix("any ")
     events: dict[str, Any] = {}
     found = ""
@@ -122,7 +136,7 @@ def _box(graph: Graph, part: Part, style: dict[str, float]) -> html.Div:
         events = {"role": "link", "tabIndex": 0, **sends("look-at", part.node)}
         found = f" ({graph[part.node].label})"
     return html.Div(
-        [html.Span(_SIGNS[part.fit], className="sign"), html.Span(wanted), html.Small(part.role)],
+        [html.Span(_SIGNS[part.fit], className="sign"), html.Span(wanted), html.Small(small)],
         className=f"part {part.fit}",
         title=f"{hint}, {_WORDS[part.fit]}{found}",
         style=style,

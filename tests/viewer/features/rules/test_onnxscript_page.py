@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from passlens.core.debugger import load
 from passlens.core.dialects.onnx.files import from_proto
 from passlens.core.diff import same_graph
+from tests.core.adapters.attention import RULES, attention
 from tests.viewer.driving import press, rest
 
 CY = "document.getElementById('graph')._cyreg.cy"
@@ -57,3 +58,27 @@ def test_why_not_marks_the_node_that_onnxscript_blames(visit, tmp_path):
     page.wait_for_function(f"{CY}.nodes('.misfit[name = \"gate\"]').nonempty()")
     page.get_by_role("tab", name="Rule").click()
     expect(page.locator("#rule pre")).to_contain_text("HardSigmoid")
+
+
+def ask_sdpa(visit, tmp_path, model):
+    (tmp_path / "mine.py").write_text(RULES)
+    page = visit(load(model, rules=tmp_path / "mine.py"))
+    page.locator(".pass[data-text='SDPA']").click()
+    page.locator("#search-box").fill("masked")
+    page.keyboard.press("Enter")
+    rest(page)
+    press(page, "Why not?")
+    return page
+
+
+def test_attention_is_drawn_through_its_alternatives(visit, tmp_path):
+    page = ask_sdpa(visit, tmp_path, attention("Mul(kt, s)", "Mul(s, kt)"))
+    expect(page.locator("#why-verdict")).to_contain_text("operands of ks are swapped")
+    expect(page.locator(".part.fits")).to_have_count(8)
+    expect(page.locator(".part.misfit")).to_contain_text("key_scale")
+
+
+def test_a_refusal_shows_its_line_and_shapes(visit, tmp_path):
+    page = ask_sdpa(visit, tmp_path, attention("float[2,4,6,8] k", "float[2,1,6,8] k"))
+    expect(page.locator("#why-refusal pre")).to_contain_text("check_shape(bindings, key,")
+    expect(page.locator("#why-refusal table")).to_contain_text("float[2,1,6,8]")

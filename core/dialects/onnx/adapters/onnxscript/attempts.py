@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import onnx_ir as ir
 from onnxscript.rewriter import MatchingTracer, MatchResult, MatchStatus, RewriteRule
-from onnxscript.rewriter._pattern_ir import Constant, NodeOutputPattern, NodePattern
+from onnxscript.rewriter._pattern_ir import Constant
 
 from passlens.core.dialects.onnx.adapters.onnxscript.mirror import Mirror, MirroredValue
 from passlens.core.dialects.onnx.adapters.onnxscript.replacement import delta_of
 from passlens.core.errors import one_line
 from passlens.core.graph import Delta, Kind, Node
-from passlens.core.rewrite.explain import Fit, Part
 from passlens.core.rewrite.outcome import Verdict, verdict_of
 from passlens.core.rewrite.workspace import ALL_NODES
 
@@ -30,6 +29,7 @@ class Attempt:
     verdict: Verdict
     reason: str = ""
     delta: Delta | None = None
+    status: MatchStatus | None = None
 
     @property
     def progress(self) -> tuple[bool, int]:
@@ -38,40 +38,20 @@ class Attempt:
 
     def roles(self, mirror: Mirror) -> dict[str, int]:
         bound = self.match.bindings.items()
-        found = ((name, _node_of(mirror, thing)) for name, thing in bound)
+        found = ((name, node_of(mirror, thing)) for name, thing in bound)
         return {name: node for name, node in found if node is not None}
 
     def nodes(self, mirror: Mirror) -> list[int]:
         """The matched nodes, and the constants that the pattern names."""
         graph, bound = mirror.space.graph, self.match.value_bindings.items()
         literals = [value for pattern, value in bound if isinstance(pattern, Constant)]
-        named = [*(_node_of(mirror, value) for value in literals), *self.roles(mirror).values()]
+        named = [*(node_of(mirror, value) for value in literals), *self.roles(mirror).values()]
         constants = (n for n in named if n is not None and graph[n].kind is Kind.CONSTANT)
         return [*(mirror.ids[node] for node in self.match.nodes), *constants]
 
     def culprit(self, mirror: Mirror) -> int | None:
-        blamed = (_node_of(mirror, thing) for thing in self.match.failure_nodes_and_values)
+        blamed = (node_of(mirror, thing) for thing in self.match.failure_nodes_and_values)
         return next((node for node in blamed if node is not None), None)
-
-    def parts(self, mirror: Mirror) -> tuple[Part, ...]:
-        """The pattern's operations, root first, with the nodes that they were held to."""
-        queue: list[NodePattern] = list(self.rule._target_pattern.output_nodes)
-        drawn = []
-        for pattern in queue:
-            inputs = []
-            for port, value in enumerate(pattern.inputs):
-                if isinstance(value, NodeOutputPattern):
-                    queue += [] if value.producer() in queue else [value.producer()]
-                    inputs.append((port, queue.index(value.producer())))
-            node = _node_of(mirror, self.match.lookup_node(pattern))
-            fit = Fit.UNMATCHED if node is None else Fit.FITS
-            drawn.append(Part("", pattern.op_type, fit, node, tuple(inputs)))
-        culprit = self.culprit(mirror)
-        if self.verdict is Verdict.NO_MATCH and culprit is not None:
-            held = [at for at, part in enumerate(drawn) if part.node == culprit]
-            for at in (held or [at for at, part in enumerate(drawn) if part.node is None])[:1]:
-                drawn[at] = replace(drawn[at], fit=Fit.MISFIT, node=culprit)
-        return tuple(drawn)
 
 
 class _LastWord(MatchingTracer):
@@ -116,10 +96,10 @@ def attempt(mirror: Mirror, rule: RewriteRule, anchor: Node, source_file: str) -
         return Attempt(rule, tracer.match, Verdict.MATCHES, delta=delta)
     verdict = Verdict.NO_MATCH if tracer.status is MatchStatus.NO_MATCH else Verdict.REFUSED
     reason = tracer.match.reason or _SILENT.get(tracer.status, "the rule would change nothing")
-    return Attempt(rule, tracer.match, verdict, one_line(reason))
+    return Attempt(rule, tracer.match, verdict, one_line(reason), status=tracer.status)
 
 
-def _node_of(mirror: Mirror, thing: object) -> int | None:
+def node_of(mirror: Mirror, thing: object) -> int | None:
     if isinstance(thing, MirroredValue):
         return thing.source.node
     return mirror.ids.get(thing) if isinstance(thing, ir.Node) else None

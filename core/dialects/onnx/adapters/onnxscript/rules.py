@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from onnxscript.rewriter import RewriteRule
+from onnxscript.rewriter import MatchStatus, RewriteRule
 from onnxscript.rewriter._pattern_ir import StringConstantPattern
 
 from passlens.core.adapters.sources import written_function
 from passlens.core.dialects.onnx.adapters.onnxscript.attempts import Attempt, attempt
+from passlens.core.dialects.onnx.adapters.onnxscript.explaining import Diagnosis
 from passlens.core.dialects.onnx.adapters.onnxscript.mirror import Mirror
+from passlens.core.dialects.onnx.adapters.onnxscript.refusals import refusal_in
 from passlens.core.dialects.onnx.adapters.onnxscript.replacement import with_initializers
 from passlens.core.graph import Dialect, Kind, Node
-from passlens.core.rewrite.explain import Explanation, ForeignRule
+from passlens.core.rewrite.explain import Explanation, ForeignRule, Refusal
 from passlens.core.rewrite.finding import RuleFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder, Phase
@@ -88,19 +90,42 @@ class ScriptRule(ForeignRule):
         return self._outcome(mirror, anchor, self._best(mirror, graph[anchor]))
 
     def explain_at(self, space: Workspace, anchor: int) -> Explanation:
-        mirror = Mirror.of(space)
-        best = self._best(mirror, space.graph[anchor])
-        outcome, culprit = self._outcome(mirror, anchor, best), best.culprit(mirror)
-        if culprit is None and best.verdict is not Verdict.MATCHES:
+        mirror, node = Mirror.of(space), space.graph[anchor]
+        diagnoses = (Diagnosis.of(mirror, tried, anchor) for tried in self._attempts(mirror, node))
+        best = max(diagnoses, key=lambda each: each.progress)
+        tried = replace(best.tried, reason=best.reason)
+        outcome, culprit = self._outcome(mirror, anchor, tried), best.culprit
+        if culprit is None and tried.verdict is not Verdict.MATCHES:
             culprit = anchor
-        nodes = tuple(dict.fromkeys(n for n in (culprit, *outcome.nodes) if n is not None))
-        names = tuple(space.graph[node].label for node in nodes)
+        involved = (culprit, *outcome.nodes, *best.nodes)
+        nodes = tuple(dict.fromkeys(n for n in involved if n is not None))
+        names = tuple(space.graph[each].label for each in nodes)
         reason = outcome.reason or f"it applies at {outcome.names[0]}"
-        return Explanation(
-            self.name, best.verdict, reason, nodes, names, anchor, culprit, best.parts(mirror)
+        found = Explanation(
+            self.name, tried.verdict, reason, nodes, names, anchor, culprit, best.parts
+        )
+        if tried.verdict is not Verdict.REFUSED:
+            return found
+        return replace(found, refusal=self._refusal(mirror, tried, node))
+
+    def _refusal(self, mirror: Mirror, tried: Attempt, anchor: Node) -> Refusal | None:
+        rule, match = tried.rule, tried.match
+        checks = [part.check_method for part in match.node_bindings]
+        checks += [value.check_method for value in match.value_bindings]
+        functions = [rule._condition_function, *filter(None, checks)]
+        if tried.status is MatchStatus.REPLACEMENT_FAILED:
+            functions = [replacement_of(rule)]
+        elif tried.status is not MatchStatus.CONDITION_FAILED:
+            return None
+        return refusal_in(
+            lambda: attempt(mirror, rule, anchor, "").match, functions, infers=self.built_in
         )
 
     def _best(self, mirror: Mirror, anchor: Node) -> Attempt:
+        return max(self._attempts(mirror, anchor), key=lambda tried: tried.progress)
+
+    def _attempts(self, mirror: Mirror, anchor: Node) -> list[Attempt]:
+        """The one that decides, or else all the failures."""
         mirror.catch_up()
         mirror.infers = self.built_in
         fitting = zip(self.rules, self._roots, strict=True)
@@ -109,9 +134,9 @@ class ScriptRule(ForeignRule):
             file = written_function(replacement_of(rule)).__code__.co_filename
             tried = attempt(mirror, rule, anchor, file)
             if tried.verdict in (Verdict.MATCHES, Verdict.ERROR):
-                return tried
+                return [tried]
             failures.append(tried)
-        return max(failures, key=lambda tried: tried.progress)
+        return failures
 
     def _outcome(self, mirror: Mirror, anchor: int, tried: Attempt) -> Outcome:
         graph, reason = mirror.space.graph, tried.reason
