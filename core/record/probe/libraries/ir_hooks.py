@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -109,9 +110,10 @@ class _Edits:
         self._on_setting(ir.serde.TensorProtoTensor, "name", self._renaming_a_proto)
         self._on_reading(ir.Graph, "opset_imports")
         self._on_reading(ir.Model, "functions")
-        for name in ("replace_input_with", "resize_inputs", "resize_outputs"):
-            if hasattr(ir.Node, name):
-                hooks.before(ir.Node, name, self._touch)
+        hooks.before(ir.Node, "replace_input_with", self._touch)
+        for ends in ("inputs", "outputs"):
+            if hasattr(ir.Node, f"resize_{ends}"):
+                hooks.around(ir.Node, f"resize_{ends}", partial(self._resizing, ends))
         for container in (type(graph.inputs), type(graph.outputs)):
             for name in _LIST_EDITS.split():
                 hooks.before(container, name, self._touch)
@@ -151,6 +153,11 @@ class _Edits:
     def _editing(self, call: Call) -> AbstractContextManager[object]:
         self._touch(call.args[0])
         return _NOTHING
+
+    def _resizing(self, ends: str, call: Call) -> AbstractContextManager[object]:
+        """The pass that removes unused nodes asks every node for the size that it has."""
+        is_same = len(getattr(call.args[0], ends)) == call.argument(1, "new_size")
+        return _NOTHING if is_same else self._editing(call)
 
     def _moving(self, call: Call) -> AbstractContextManager[object]:
         node, graph = call.args

@@ -34,6 +34,7 @@ class Names:
         self._claimants: dict[str, dict[Any, None]] = {}
         self._shared: set[str] = set()
         self._displaced: set[Any] = set()
+        self._blank: dict[Any, str] = {}
         self._serials: dict[Any, int] = {}
 
     def __call__(self, value: Any) -> str:
@@ -52,6 +53,10 @@ class Names:
         """Look again at these values, and return all that have taken or lost an alias."""
         for value in values:
             was, name = self._claimed.get(value), value.name if is_defined(value) else None
+            if name == "":
+                self._blank.setdefault(value, "")
+            else:
+                self._blank.pop(value, None)
             if was and was != name:
                 del self._claimed[value], self._claimants[was][value]
             if name and was != name:
@@ -64,7 +69,8 @@ class Names:
             rivals = self._claimants[name]
             keeper = max(rivals, key=lambda each: (each.is_graph_input(), each.is_graph_output()))
             self._displaced.update(each for each in rivals if each is not keeper)
-        return before ^ self._displaced
+        blank, self._blank = self._blank, {value: self.plain(value) for value in self._blank}
+        return (before ^ self._displaced) | {v for v in blank if blank[v] != self._blank[v]}
 
 
 class Writer:
@@ -74,6 +80,7 @@ class Writer:
         self._names, self._folder = names, folder
         self._weights: dict[Any, tuple[Any, str, int]] = {}
         self._apart: dict[int, tuple[Any, str, int]] = {}
+        self._stated: dict[tuple[object, ...], Any] = {}
         self._items: list[int] = []
         self._log: Log
 
@@ -204,7 +211,16 @@ class Writer:
         for node in graph:
             self._fill_node(proto.node.add(), node, name, is_inner=True)
             typed = (v for v in node.outputs if v.type is not None and not v.is_graph_output())
-            proto.value_info.extend([_stated(value, name) for value in typed if name(value)])
+            proto.value_info.extend([self._restated(each, name) for each in typed if name(each)])
+
+    def _restated(self, value: Any, name: Namer) -> Any:
+        """A body is written whole at each edit, and its types are the slowest part of that."""
+        if type(value.type) is not ir.TensorType:
+            return _stated(value, name)
+        key = name(value), value.dtype, None if value.shape is None else value.shape.dims
+        if key not in self._stated:
+            self._stated[key] = _stated(value, name)
+        return self._stated[key]
 
     def _fill_tensor(self, proto: Any, tensor: Any, *, is_inner: bool) -> None:
         is_large = is_inner and tensor.size >= _SET_APART_FROM

@@ -133,17 +133,14 @@ class IrWatcher(Watcher):
 
     def _touch_renamed(self) -> None:
         """A value's name in the items depends on which others have the same."""
-        values, nameless = [], []
+        values: list[Any] = []
         for part in list(self._touched):
             before, part.values = part.values, self._values_of(part)
             values += (*before, *part.values)
             if part.kind == "node":
                 for value in (*before, *part.values):
                     self.touch("type", value)
-            if part.kind in ("node", "output"):
-                held = (*part.held, *self._objects_of(part))
-                nameless += (x for x in held if hasattr(x, "uses") and x.name == "")
-        for value in (*self.names.update(values, self._defines), *nameless):
+        for value in self.names.update(values, self._defines):
             self._touched.update((p, None) for p in parts_holding(value) if p.watcher is self)
 
     def _defines(self, value: Any) -> bool:
