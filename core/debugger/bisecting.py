@@ -34,18 +34,27 @@ def bisect(
     """Check each step by itself. If all pass and yet the outputs differ, search by those."""
     verifier.whole(steps, 0)  # while the recording is that of the original
     checks: dict[int, Check] = {}
+    unfelt: list[int] = []
     for at, step in enumerate(steps):
         if step.delta:
             check = checks[at + 1] = verifier.check(steps, at, step)
             if check.verdict is Agreement.DIFFERS:
-                return _blame(steps, at + 1, check)
+                if not (_only_recounts(step, check) and verifier.whole(steps, at + 1).passed):
+                    return _blame(steps, at + 1, check)
+                unfelt.append(at + 1)
         progress(at + 1)
     whole = verifier.whole(steps, len(steps))
     if whole.verdict is not Agreement.DIFFERS:
-        passed = sum(check.passed for check in checks.values())
+        passed = sum(check.passed for check in checks.values()) + len(unfelt)
         steps_meant = "step" if passed == len(checks) else "step that could be checked"
         summary = f"no {steps_meant} changes the results: {passed} of {len(checks)} were checked"
-        return Bisection(None, None, whole, f"{summary}; the whole model: {whole}")
+        summary += f"; the whole model: {whole}"
+        for number in unfelt:
+            summary += (
+                f". Step {number}, {_where(steps[number - 1])}, changes integers inside the model "
+                f"but no output: {checks[number].reason}"
+            )
+        return Bisection(None, None, whole, summary)
     points = [0, *(n for n, step in enumerate(steps, 1) if not verifier.is_amid_batch(step))]
     good, bad, at_good, at_bad = 0, len(points) - 1, 0.0, whole
     while bad - good > 1:
@@ -64,6 +73,13 @@ def bisect(
         f"The largest is step {largest}, {_where(steps[largest - 1])}: {checks[largest].reason}"
     )
     return Bisection(None, largest, whole, summary)
+
+
+def _only_recounts(step: Step, check: Check) -> bool:
+    """Whether a recorded step changed only integers, as when it writes -1 for a Reshape's size."""
+    worst = check.difference.worst
+    is_integer = bool(worst) and all(type(each.after) is int for each in worst)
+    return step.source is not None and is_integer and not check.difference.structural
 
 
 def _blame(steps: Sequence[Step], number: int, check: Check) -> Bisection:

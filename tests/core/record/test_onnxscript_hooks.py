@@ -2,6 +2,7 @@ import sys
 
 import onnx_ir as ir
 import onnxscript.optimizer
+import pytest
 from onnxscript import rewriter
 from onnxscript.rewriter import ort_fusions, pattern
 
@@ -113,3 +114,16 @@ def test_a_version_without_the_hook_has_coarser_steps_and_says_so(monkeypatch):
         rewriter.rewrite(model_from_text(NEGS), [NegNeg.rule()])
     assert "onnxscript.rewriter lacks a hook" in recording.remarks[0]
     assert recording.debugger.graph.op_counts() == {"Identity": 2, "Neg": 2, "Relu": 1}
+
+
+@pytest.mark.parametrize(("sizes", "is_wrong"), [([-1, 3], False), ([3, 2], True)])
+def test_bisect_blames_a_folded_shape_only_if_an_output_changes(sizes, is_wrong):
+    text = "g (float[2,3] x) => (float[N,M] y) { [s] s = Shape(x)  e = Exp(x)  y = Reshape(e, s) }"
+    rule = pattern.RewriteRule(
+        lambda op, x: op.Shape(x), lambda op, x: op.Constant(value_ints=sizes)
+    )
+    with passlens.record() as recording:
+        rule.apply_to_model(ir.from_proto(model_from_text(text)))
+    found = recording.debugger.bisect()
+    assert (found.first_bad is not None) == is_wrong
+    assert ("changes integers inside the model" in found.summary) != is_wrong
