@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import onnx
 
 from passlens.core.dialects.onnx.files.reader import from_proto
+from passlens.core.dialects.onnx.files.weights import WeightSource
 from passlens.core.dialects.recorded import Fragment, ItemReader, Links
 from passlens.core.graph import Delta, Graph, Kind, Tensor
 
@@ -29,6 +31,7 @@ class OnnxItems(ItemReader):
         self._weights: dict[str, Item] = {}
         self._types: dict[str, onnx.ValueInfoProto] = {}
         self._values: dict[str, Item] = {}
+        self._detached: dict[bytes, Tensor] = {}
         self._tensors: dict[object, Tensor] = {}
 
     def read(self, gone: Iterable[Item], new: Iterable[Item]) -> Fragment:
@@ -119,6 +122,8 @@ class OnnxItems(ItemReader):
             self._fill_values([*graph.node, *(n for each in model.functions for n in each.node)])
         folder = next((item.file.path.parent for item in weights.values()), Path())
         read = from_proto(model, folder / "the recorded model")
+        if any(node.scope for node in read):
+            self._detach_values(read)
         self._share_values(read, weights)
         top = [node for node in read.in_order(read.ids) if node.scope is None]
         stored, rest = top[: len({*inputs, *weights})], top[len({*inputs, *weights}) :]
@@ -143,6 +148,27 @@ class OnnxItems(ItemReader):
                         tensor.raw_data = item.file.read(*item.data_span)
                         tensor.ClearField("data_location")
                         tensor.ClearField("external_data")
+
+    def _detach_values(self, graph: Graph) -> None:
+        """A tensor keeps all of its model in memory, and a body is read whole at each edit."""
+
+        def detached(value: Any) -> Any:
+            if not isinstance(value, Tensor) or not isinstance(value.origin, onnx.TensorProto):
+                return value
+            if value.problem:
+                return value
+            encoded = value.origin.SerializeToString()
+            if (key := hashlib.sha256(encoded).digest()) not in self._detached:
+                own = onnx.TensorProto.FromString(encoded)
+                self._detached[key] = WeightSource(Path("the recorded model")).tensor(own)
+            return self._detached[key]
+
+        changed = []
+        for node in graph:
+            if node.data is not None or any(isinstance(v, Tensor) for v in node.attrs.values()):
+                attrs = {name: detached(value) for name, value in node.attrs.items()}
+                changed.append((node, replace(node, attrs=attrs, data=detached(node.data))))
+        graph.apply(Delta(changed=tuple(changed)))
 
     def _share_values(self, graph: Graph, weights: dict[str, Item]) -> None:
         """Equal values are one tensor, whatever they are called, so a trace holds them once."""

@@ -168,3 +168,16 @@ def test_the_program_gets_the_same_result_and_the_same_errors():
     assert result == program(proto)
     assert names(recording) == ["program", "NameFixPass"]
     onnx.checker.check_model(recording.debugger.to_onnx())
+
+
+def test_a_graph_that_becomes_a_body_has_no_history_of_its_own():
+    def branch(value):
+        node = ir.node("Relu", [value])
+        return ir.Graph([], node.outputs, nodes=[node], name="branch")
+
+    with passlens.record() as recording:
+        graph = ir.from_proto(model_from_text(CHAIN)).graph
+        bodies = {name: branch(graph.inputs[0]) for name in ("then_branch", "else_branch")}
+        graph.append(ir.node("If", graph.inputs, bodies))
+        to_abs(bodies["then_branch"])
+    assert names(recording)[1:] == ["to_abs"]

@@ -143,6 +143,8 @@ class _Edits:
             return []
         for watcher in {part.watcher: None for part in parts if not kinds or part.kind in kinds}:
             self._recorder.before_edit(watcher)
+            if watcher.has_become_a_body():
+                self._recorder.let_go(watcher)
         # Looking at the last edit may have changed who holds it.
         return [part for part in parts_holding(thing) if not kinds or part.kind in kinds]
 

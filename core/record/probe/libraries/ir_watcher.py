@@ -91,6 +91,10 @@ class IrWatcher(Watcher):
                 self._drop(part)
         return difference(before, (item for part in touched for item in part.items))
 
+    def has_become_a_body(self) -> bool:
+        """A graph built by hand may be meant for an If or a function, whose model follows it."""
+        return self.model is None and len(parts_holding(self.graph)) > 1
+
     def is_abandoned(self) -> bool:
         # The counts allow for the watcher, its part, the call, and the graph's own objects.
         if self.model is not None and sys.getrefcount(self.model) > 3:
