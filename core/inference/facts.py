@@ -166,7 +166,7 @@ class Facts:
                 stack.pop()
             elif node in on_cycle or graph[node].closes_loop:
                 known[node] = _Known(Inferred(), Inferred())
-            elif needed := [p for p in graph.predecessors(node) if p not in known]:
+            elif needed := [p for p in self._needed_by(node) if p not in known]:
                 stack += needed
             elif (function := self._function_fed_by(graph[node])) is None:
                 known[node] = self._infer(graph[node])
@@ -250,6 +250,14 @@ class Facts:
             return Inferred(notes=(("note", f"{WOULD_FAIL}: {error}"),))
         except Exception as error:  # a malformed node must not stop users looking at the model
             return Inferred(notes=(("note", f"could not be inferred: {one_line(error)}"),))
+
+    def _needed_by(self, node: int) -> Iterable[int]:
+        """An owner reads past its bodies' outputs, which may be known before their sources are."""
+        graph = self._graph
+        if not graph.owned_by(node):
+            return graph.predecessors(node)
+        returned = (v.node for body in self._body_outputs(graph[node]).values() for v in body)
+        return (*graph.predecessors(node), *returned)
 
     def _body_outputs(self, owner: Node) -> Mapping[str, list[Value]]:
         """The tensors that each body returns."""
