@@ -57,11 +57,12 @@ def described(model):
 class Editor:
     def __init__(self, model, seed):
         self.model, self.random, self.count = model, random.Random(seed), 0
+        self.function = model.functions["local", "F", ""].graph
 
     def edit(self, count):
         self.count = count
         choose, model = self.random.choice, self.model
-        self.graph = choose([model.graph, *model.graphs(), model.functions["local", "F", ""].graph])
+        self.graph = choose([model.graph, *model.graphs(), self.function])
         self.node = choose([n for n in self.graph if n.op_type not in ("If", "F")])
         self.fresh = f"n{self.count}"
         getattr(self, choose([name for name in dir(self) if name.startswith("edit_")]))()
@@ -145,7 +146,7 @@ class Editor:
         self.model.graph.sort()
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(7), 24])
 def test_every_recorded_graph_is_the_real_one(seed):
     with passlens.record() as recording:
         editor = Editor(model := ir.from_proto(model_from_text(MODEL)), seed)

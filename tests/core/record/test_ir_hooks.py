@@ -181,3 +181,15 @@ def test_a_graph_that_becomes_a_body_has_no_history_of_its_own():
         graph.append(ir.node("If", graph.inputs, bodies))
         to_abs(bodies["then_branch"])
     assert names(recording)[1:] == ["to_abs"]
+
+
+def test_an_edit_of_a_node_that_the_last_turn_added_is_a_step_of_its_own():
+    with passlens.record() as recording:
+        graph = ir.from_proto(model_from_text(CHAIN)).graph
+        new = ir.node("Exp", graph.inputs)
+        for node in (graph[0], new):
+            if node is new:
+                node.op_type = "Sin"
+            else:
+                node.append(new)
+    assert len(names(recording)) == 2

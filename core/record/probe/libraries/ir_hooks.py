@@ -138,15 +138,16 @@ class _Edits:
 
     def _announce(self, thing: object, kinds: tuple[str, ...] = ()) -> list[Part]:
         """Tell the recorder of an edit, and return the parts that it bears on."""
-        parts = parts_holding(thing)
-        if not parts or not self._recorder.is_listening:
+        if not self._recorder.is_listening:
             return []
-        for watcher in {part.watcher: None for part in parts if not kinds or part.kind in kinds}:
-            self._recorder.before_edit(watcher)
+        self._recorder.before_unknown_edit()
+        for watcher in {part.watcher for part in parts_holding(thing)}:
             if watcher.has_become_a_body():
                 self._recorder.let_go(watcher)
-        # Looking at the last edit may have changed who holds it.
-        return [part for part in parts_holding(thing) if not kinds or part.kind in kinds]
+        parts = [part for part in parts_holding(thing) if not kinds or part.kind in kinds]
+        for watcher in dict.fromkeys(part.watcher for part in parts):
+            self._recorder.before_edit(watcher)
+        return parts
 
     def _touch(self, thing: object, kinds: tuple[str, ...] = ()) -> None:
         for part in self._announce(thing, kinds):

@@ -206,7 +206,7 @@ def _objects_at(node: Any) -> list[Any]:
 
 
 def _objects_in(body: Any) -> list[Any]:
-    found = []
+    found: list[Any] = []
     for graph in graphs_in(body):
         found += (graph, graph.inputs, graph.outputs, graph.initializers)
         found += (*graph.inputs, *graph.outputs, *graph.initializers.values())
