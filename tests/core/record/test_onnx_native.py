@@ -70,3 +70,14 @@ def test_a_session_that_only_runs_is_not_recorded(path):
     with passlens.record() as recording:
         onnxruntime.InferenceSession(path)
     assert not recording.debuggers
+
+
+def test_symbolic_shape_inference_is_no_step(path):
+    from onnxruntime.tools.symbolic_shape_infer import SymbolicShapeInference
+
+    with passlens.record() as recording:
+        model = onnx.load(path)
+        model.graph.node[1].op_type = "Relu"
+        model = SymbolicShapeInference.infer_shapes(model)
+        model.graph.node[2].op_type = "Neg"
+    assert [len(debugger.steps) for debugger in recording.debuggers] == [2]

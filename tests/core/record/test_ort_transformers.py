@@ -1,6 +1,7 @@
 import logging
 
 import onnx
+import pytest
 from onnxruntime.transformers.optimizer import optimize_model
 
 import passlens
@@ -60,3 +61,21 @@ def test_a_fuse_that_gives_up_says_where_and_why(caplog):
     quick = next(each for each in attempts if each.pass_name == "FusionQuickGelu")
     logged = next(each for each in caplog.records if each.getMessage() == quick.reason)
     assert logged.filename == "fusion_quickgelu.py"
+
+
+def test_a_fusion_of_the_users_that_raises_leaves_the_real_graph():
+    from onnxruntime.transformers.fusion_base import Fusion
+    from onnxruntime.transformers.onnx_model import OnnxModel
+
+    class ErfToTanh(Fusion):
+        def fuse(self, node, readers, producers):
+            if node.name == "erf1":
+                raise KeyError(node.name)
+            self.nodes_to_remove.append(node)
+            self.nodes_to_add.append(onnx.helper.make_node("Tanh", node.input, node.output))
+
+    with pytest.raises(KeyError), passlens.record() as recording:
+        ErfToTanh(OnnxModel(gelus(1, 1)), "Tanh", "Erf").apply()
+    assert recording.debugger.steps[0].pass_name == "ErfToTanh"
+    assert recording.debugger.graph.op_counts()["Erf"] == 2
+    assert not recording.remarks

@@ -12,6 +12,8 @@ LIBRARIES = {
     "onnxoptimizer": "onnx_native:hook_onnxoptimizer",
     "onnxruntime": "onnx_native:hook_onnxruntime",
     "onnxsim": "onnx_native:hook_onnxsim",
+    "onnxruntime.tools.symbolic_shape_infer": "onnx_native:hook_shape_inference",
+    "symbolic_shape_infer": "onnx_native:hook_shape_inference",
     "subprocess": "onnx_native:hook_subprocess",
     "fusion_base": "ort_transformers:hook_fusion",
     "onnx_model": "ort_transformers:hook_model",

@@ -35,6 +35,16 @@ def hook_onnxruntime(recorder: Recorder, module: ModuleType) -> None:
     recorder.hooks.around(module.InferenceSession, "__init__", partial(_in_session, recorder))
 
 
+def hook_shape_inference(recorder: Recorder, module: ModuleType) -> None:
+    """It is Python, but edits only scratch copies, one node at a time."""
+    if inference := getattr(module, "SymbolicShapeInference", None):
+        recorder.hooks.around(
+            inference, "infer_shapes", partial(_calling, recorder, "infer_shapes")
+        )
+        for name in ("_preprocess", "_infer_impl"):
+            recorder.hooks.around(inference, name, lambda _: recorder.quietly())
+
+
 def hook_subprocess(recorder: Recorder, module: ModuleType) -> None:
     for name in ("run", "call"):
         recorder.hooks.around(module, name, partial(_in_child, recorder))
@@ -42,7 +52,8 @@ def hook_subprocess(recorder: Recorder, module: ModuleType) -> None:
 
 @contextmanager
 def _calling(recorder: Recorder, tool: str, call: Call) -> Iterator[None]:
-    model = call.argument(0, "model")
+    model = next(iter((*call.args, *call.kwargs.values())), None)
+    model = call.kwargs.get("model", model)
     parent = _watched(recorder, model)
     with recorder.quietly():
         yield
