@@ -99,9 +99,9 @@ class ProcessLog:
                 about = record["graph"], record["dialect"], record["origin"], record["parent"]
                 self.events.append(Birth(*about, self._found(record["items"]), self._by(record)))
             case "edit":
-                items = self._found(record["gone"]), self._found(record["new"])
+                gone, new = self._found(record["gone"]), self._found(record["new"])
                 rest = record["unseen"], self._places(record["lines"]), self._by(record)
-                self.events.append(Edit(record["graph"], *items, *rest))
+                self.events.append(Edit(record["graph"], gone, new, *rest))
             case "attempt":
                 about = record["graph"], record["rule"], record["nodes"], record["reason"]
                 self.events.append(Miss(*about, next(iter(self._places(record["places"])), None)))

@@ -32,7 +32,9 @@ def model_item(log: Log, model: Any) -> int:
 
 
 def ends_item(log: Log, kind: str, ends: Iterable[Any]) -> int:
-    return log.item(kind, onnx.GraphProto(**{kind: ends}).SerializeToString())
+    listing = onnx.GraphProto()
+    getattr(listing, kind).extend(ends)
+    return log.item(kind, listing.SerializeToString())
 
 
 def weight_item(log: Log, name: str, data_type: int, dims: Iterable[int], data: Any) -> int:

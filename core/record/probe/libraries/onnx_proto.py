@@ -40,7 +40,7 @@ _LIST_ATTRIBUTES = {
     _ATTRIBUTE.FLOATS: "floats",
     _ATTRIBUTE.STRINGS: "strings",
 }
-_BUILDERS = ("onnx.", "onnx_ir.", "google.protobuf.")
+_BUILDERS = ("onnx.helper", "onnx.numpy_helper", "onnx_ir.serde", "google.protobuf.")
 """These modules fill in new messages."""
 _STARTED = time.time()
 
@@ -76,6 +76,7 @@ class ProtoWatcher(Watcher):
         self.touched: dict[_Part, None] = {}
         self.on_edit: Callable[[], None] | None = None
         """While this is set it hears of edits in the recorder's place, and must report them."""
+        self._loose: dict[_Part, None] = {}
         self._foreseen: dict[str, list[Any]] = {}
         self._root = _Part(self, "model", None)
         self._ends = [_Part(self, kind, None) for kind in ("input", "output")]
@@ -96,7 +97,15 @@ class ProtoWatcher(Watcher):
         before += (part.item for part in touched if part.item >= 0)
         for part in touched:
             part.item = self._item_of(part, log)
+            if part.value is not None and part.kind != "type":
+                self._loose[part] = None
         return difference(before, (part.item for part in touched))
+
+    def hold_insides(self) -> None:
+        """This is put off until something unknown is edited, since many parts go before that."""
+        for part in self._loose:
+            part.hold(_objects_in(part.value))
+        self._loose.clear()
 
     def foresee(self, members: dict[str, list[Any]]) -> None:
         """Take these, by kind, for the graph's own until the next call. They are yet to be so."""
@@ -113,6 +122,7 @@ class ProtoWatcher(Watcher):
             part.hold([])
         self._members.clear()
         self.touched.clear()
+        self._loose.clear()
         _watchers.pop(id(self.model), None)
         self.model = None
 
@@ -134,6 +144,7 @@ class ProtoWatcher(Watcher):
         for part in gone:
             part.hold([])
             touched.pop(part, None)
+            self._loose.pop(part, None)
         for key in fresh:
             parts[key] = _Part(self, kind, now[key])
             touched[parts[key]] = None
@@ -148,7 +159,8 @@ class ProtoWatcher(Watcher):
             ends = getattr(model.graph, part.kind)
             part.hold([ends, *(each for end in ends for each in _objects_in(end))])
             return ends_item(log, part.kind, ends)
-        part.hold([part.value] if part.kind == "type" else _objects_in(part.value))
+        if not part.held:
+            part.hold([part.value])
         if part.kind == "weight":
             return tensor_item(log, part.value, self.folder)
         return log.item(part.kind, part.value.SerializeToString())
@@ -187,10 +199,6 @@ def watcher_holding(part: object) -> ProtoWatcher | None:
     return _owners[id(part)].watcher if id(part) in _owners else None
 
 
-def origin_of(path: Path) -> str:
-    return "new file" if path.stat().st_mtime >= _STARTED else "file"
-
-
 def watch(
     recorder: Recorder,
     model: Any,
@@ -225,6 +233,8 @@ def _hook_edits(recorder: Recorder) -> None:
             editor = sys._getframe(2).f_globals.get("__name__", "")
             if not editor.startswith(_BUILDERS):
                 recorder.before_unknown_edit()
+                for watcher in list(_watchers.values()):
+                    watcher.hold_insides()
         part = _owners.get(id(thing))
         if part is not None and recorder.is_listening:
             if part.watcher.on_edit is not None:
