@@ -29,6 +29,7 @@ class GraphHistory:
         self.attempts: list[Attempt] = []
         self._reader = reader
         fragment = reader.read((), self.items)
+        self._header = fragment.graph.info
         self._replica = Replica(fragment.graph.info)
         self.graph.apply(self._replica.follow(fragment))
         self._by_name: tuple[int, dict[str, int]] = -1, {}
@@ -63,9 +64,13 @@ class GraphHistory:
         came = [item for item, more in net.items() if more > 0 and self.items[item] == more]
         for item in went:
             del self.items[item]
-        delta = self._replica.follow(self._reader.read(went, came), restating=restating)
+        fragment = self._reader.read(went, came)
+        delta = self._replica.follow(fragment, restating=restating)
+        header, self._header = self._header, fragment.graph.info
         if not delta:
             return
+        if header == self._header and not replace(delta, info=None):
+            return  # a conversion respelled the header earlier, and this edit left it alone
         self.version += 1
         is_conversion = not restating and delta.info is not None
         if self._start is None and not is_conversion and _only_builds(self.graph, delta):
@@ -142,11 +147,17 @@ def _renamed(node: Node, like: Node) -> Node:
 
 def _only_builds(graph: Graph, delta: Delta) -> bool:
     """Building is no step: neither setting a header, nor adding to a graph that is not whole."""
-    if any(node.kind is not Kind.MISSING for node in delta.removed) or delta.changed:
+    if any(node.kind is not Kind.MISSING for node in delta.removed):
+        return False
+    if graph.of_kind(Kind.OUTPUT) and not all(_is_untyped_end(old) for old, _ in delta.changed):
         return False
     if not (delta.added or delta.added_edges or delta.removed_edges):
         return True
     return not graph.of_kind(Kind.OUTPUT) or bool(graph.of_kind(Kind.MISSING))
+
+
+def _is_untyped_end(node: Node) -> bool:
+    return node.kind in (Kind.INPUT, Kind.OUTPUT) and node.outputs[0].stated is None
 
 
 def _size(graph: Graph, delta: Delta) -> int:

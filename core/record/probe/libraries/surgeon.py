@@ -14,7 +14,7 @@ from ..hooks import Call
 from ..recorder import Recorder, Watcher
 from . import onnx_proto
 from .surgeon_containers import ContainerAttribute
-from .surgeon_graph import SurgeonWatcher, parts_with, watcher_of
+from .surgeon_graph import Part, SurgeonWatcher, parts_with, watcher_of
 
 _FIELDS = {"op", "name", "domain", "attrs", "inputs", "outputs", "dtype", "shape", "type"}
 _FIELDS |= {"nodes", "functions", "opset", "import_domains", "ir_version"}
@@ -46,6 +46,7 @@ class _Edits:
     def __init__(self, recorder: Recorder, gs: Any) -> None:
         self._recorder, self._gs = recorder, gs
         self._exposed: dict[int, Any] = {}
+        self._before_unknown_edit = recorder.hooks.guarded(recorder.before_unknown_edit)
         self._package = gs.__name__.partition(".")[0]
 
     def hook(self) -> None:
@@ -72,7 +73,9 @@ class _Edits:
         hooks.replace(gs.Constant, "values", values.getter(read_values))
 
     def edit(self, key: int) -> None:
-        if self._exposed and self._recorder.is_listening and parts_with(key):
+        if not self._parts_with(key):
+            return
+        if self._exposed and self._recorder.is_listening:
             # A step's line is that of its first edit, and not of a read that came before.
             exposed, self._exposed = self._exposed, {}
             self._recorder.flush()
@@ -97,13 +100,18 @@ class _Edits:
             if len(self._exposed) > 8:
                 del self._exposed[next(iter(self._exposed))]
 
+    def _parts_with(self, key: int) -> list[Part]:
+        if not parts_with(key):
+            self._before_unknown_edit()
+        return parts_with(key)
+
     def _is_watched(self, key: int) -> bool:
-        return bool(parts_with(key)) and self._recorder.is_listening
+        return self._recorder.is_listening and bool(self._parts_with(key))
 
     def _setting(self, thing: object, name: str, value: object) -> None:
         if name == "values":
             self._revaluing(thing)
-        elif name in _FIELDS and parts_with(id(thing)):
+        elif name in _FIELDS and (name in vars(thing) or name == "functions"):
             self.edit(id(thing))
 
     def _revaluing(self, tensor: object) -> None:
@@ -112,14 +120,13 @@ class _Edits:
             part.watcher.forget_values(tensor)
 
     def _reading_values(self, constant: Any) -> None:
-        parts = parts_with(id(constant))
+        parts = self._parts_with(id(constant))
         if parts and parts[0].watcher.may_reread(constant):
             self._expose(id(constant), constant)
 
     def _rewiring(self, listed: Any, *args: Any) -> None:
         """A tensor's list of nodes changes the lists of the nodes that join it, too."""
-        if parts_with(key := id(listed.parent_obj)):
-            self.edit(key)
+        self.edit(id(listed.parent_obj))
         if args and isinstance(listed.parent_obj, self._gs.Tensor):
             for node in args[-1] if isinstance(args[-1], (list, tuple)) else args[-1:]:
                 self.edit(id(node))

@@ -137,6 +137,8 @@ def header_of(graph: Any, domains: Iterable[str]) -> Any:
     model = onnx.ModelProto(opset_import=opsets_of(graph, domains))
     least = onnx.helper.find_min_ir_version_for(list(model.opset_import), ignore_unknown=True)
     model.ir_version = getattr(graph, "ir_version", None) or max(least, 8)
+    model.producer_name = getattr(graph, "producer_name", "")
+    model.producer_version = getattr(graph, "producer_version", "")
     model.graph.name = str(graph.name)
     return model
 
