@@ -10,6 +10,7 @@ import ast
 import itertools
 import linecache
 import operator
+import sys
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, NamedTuple
@@ -66,6 +67,10 @@ class Turns:
     def of(self, frames: list[FrameType], callee: FrameType | None) -> tuple[Turn, ...]:
         """Outermost first, as `frames` are. `callee` is the library's frame below the last."""
         visits = [self._visit(frame) for frame in frames]
+        # One statement may set off a hook, and then more in the function that the hook wraps.
+        callee = callee or sys._getframe()
+        while frames and callee is not None and callee.f_back is not frames[-1]:
+            callee = callee.f_back
         last = _serial() if callee is None else self._visit(callee).call.serial
         callees = [*(visit.call.serial for visit in visits[1:]), last]
         turns: list[Turn] = []

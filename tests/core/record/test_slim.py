@@ -3,11 +3,12 @@ import onnxslim
 import pytest
 
 import passlens
+from passlens.core.debugger.debugger import internals
 
 TEXT = """<ir_version: 8, opset_import: ["" : 17]>
-g (float[1,1,4,4] x) => (float[1,1,4,4] y)
+g (float[1,1,4,4] x, int64[8] p) => (float[1,1,H,W] y)
 <float[1,1,1,1] w = {2}, float[1] s = {3}, float[1] b = {4}, float[1] m = {5}, float[1] v = {6},
- float[4] k = {1, 2, 3, 4}, float[4] j = {-1, -2, -3, -4}, int64[8] p = {0, 0, 0, 0, 0, 0, 0, 0},
+ float[4] k = {1, 2, 3, 4}, float[4] j = {-1, -2, -3, -4},
  float[1,1,1,1] u = {7}> {
     [conv] c = Conv(x, w)
     [norm] n = BatchNormalization(c, s, b, m, v)
@@ -34,6 +35,8 @@ def slimmed():
 
 def test_each_rewrite_is_a_named_step_in_its_pass(slimmed):
     steps = {step.pass_name: [run.name for run in step.source.passes] for step in slimmed[0].steps}
+    assert steps.pop("shape_infer") == []
+    assert steps.pop("update_outputs_dims")[-2:] == ["slim", "update_outputs_dims"]
     assert steps == {
         "fold_constants": ["optimize", "fold_constants"],
         "FusionConvBN": ["optimize", "graph_fusion"],
@@ -62,6 +65,6 @@ def test_the_result_is_untouched_and_is_the_last_graph(slimmed):
 
 
 def test_a_refusal_by_parameter_check_is_kept(slimmed):
-    attempts = passlens.core.debugger.debugger.internals(slimmed[0]).record.program.attempts
+    attempts = internals(slimmed[0]).record.program.attempts
     refused = {(each.pass_name, each.names) for each in attempts}
     assert ("FusionPadConv", ("last",)) in refused

@@ -169,6 +169,20 @@ def test_a_region_that_is_cut_out_leaves_no_fault():
     assert faults_along(recording.debugger) == []
 
 
+def test_a_turn_of_a_while_loop_is_one_step():
+    with passlens.record() as recording:
+        graph = gs.import_onnx(model_of())
+        waiting = [named(graph, "add"), named(graph, "act")]
+        while waiting:
+            node = waiting.pop()
+            node.name += "_"
+            result, between = node.outputs[0], gs.Variable(node.name)
+            node.outputs = [between]
+            graph.layer(op="Identity", inputs=[between], outputs=[result])
+    assert len(steps_of(recording)) == 2
+    assert faults_along(recording.debugger) == []
+
+
 def test_a_forgotten_rewire_is_a_fault():
     with passlens.record() as recording:
         graph = gs.import_onnx(model_of())

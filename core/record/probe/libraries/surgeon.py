@@ -101,7 +101,7 @@ class _Edits:
                 del self._exposed[next(iter(self._exposed))]
 
     def _parts_with(self, key: int) -> list[Part]:
-        if not parts_with(key):
+        if not parts_with(key) and self._recorder.is_listening:
             self._before_unknown_edit()
         return parts_with(key)
 

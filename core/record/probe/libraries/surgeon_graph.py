@@ -21,6 +21,8 @@ from .surgeon_items import Encoder, header_of, names_of, values_of
 _SMALL_BYTES = 1 << 16
 _MOST_REREADS = 3
 """How often a larger weight is hashed again because the program had its array in hand."""
+_MOST_CUT = 4
+"""Of the nodes that lost an input and are still in use, older ones are taken to be meant so."""
 
 _owners: dict[int, dict[Part, None]] = {}
 _watchers: dict[int, SurgeonWatcher] = {}
@@ -65,7 +67,7 @@ class SurgeonWatcher(Watcher):
         self._writers: Counter[str] = Counter()
         self._domains: Counter[str] = Counter()
         self._undefined: set[str] = set()
-        self._cut: set[Part] = set()
+        self._cut: dict[Part, None] = {}
         self._left_out: set[Part] = set()
         self._shown: dict[object, list[int]] = {}
         self._hashed: dict[str, tuple[Any, int]] = {}
@@ -100,6 +102,9 @@ class SurgeonWatcher(Watcher):
         for name in names:
             self._note_if_undefined(name)
         was_left_out, self._left_out = self._left_out, self._disconnected()
+        for part in [part for part in self._cut if part not in self._left_out][:-_MOST_CUT]:
+            del self._cut[part]
+            part.intact = "", 0
         now: dict[object, list[int]] = {}
         if self._root in touched or domains != set(+self._domains):
             now[None] = [model_item(log, header_of(self.graph, +self._domains))]
@@ -157,7 +162,7 @@ class SurgeonWatcher(Watcher):
             if part.intact[0] != proto.op_type or part.intact[1] <= len(proto.input):
                 part.intact = proto.op_type, len(proto.input)
             else:
-                self._cut.add(part)
+                self._cut[part] = None
         else:
             part.items, tensors = [], []
         part.tensors, part.domains = dict(zip(names_of(tensors), tensors)), encoder.domains
@@ -184,7 +189,7 @@ class SurgeonWatcher(Watcher):
             self._readers[name].pop(part, None)
         self._writers.subtract(part.writes)
         self._domains.subtract(part.domains)
-        self._cut.discard(part)
+        self._cut.pop(part, None)
         names.update(dict.fromkeys((*part.tensors, *part.reads)))
         part.reads, part.writes = [], []
 
