@@ -37,6 +37,7 @@ class _Object:
     items: Counter[Item]
     history: GraphHistory | None = None
     version: int = 0
+    was_converted: bool = False
     group: Group | None = None
     pending: list[Edit] = field(default_factory=list)
 
@@ -68,6 +69,10 @@ class Assembly:
         elif isinstance(event, Miss):
             self._settle(self._objects[event.graph])
             self._history_of(self._objects[event.graph]).note(event)
+        elif _is_side_effect(event, self._objects[event.graph]):
+            own = self._objects[event.graph]
+            own.items = own.items + Counter(event.new) - Counter(event.gone)
+            return
         else:
             own, group = self._objects[event.graph], self._grouping.group_of(event.author)
             if event.unseen or group != own.group:
@@ -122,6 +127,7 @@ class Assembly:
         parent = self._parent_of(birth, own)
         self._states.add(_fingerprint(own.items))
         if parent is not None:
+            parent.was_converted |= birth.origin == "converted"
             stack, passes = birth.author.stack, birth.author.passes
             where = function_name(stack[0].excerpt) if stack else birth.origin
             name = birth.author.rule or (passes[-1].name if passes else where)
@@ -159,6 +165,13 @@ def _reader(dialect: str) -> ItemReader:
 
 def _fingerprint(items: Counter[Item]) -> int:
     return hash(frozenset(items))
+
+
+def _is_side_effect(edit: Edit, own: _Object) -> bool:
+    """A converted graph shares tensors with its source, and may rename them there."""
+    is_left_behind = own.history is not None and own.version != own.history.version
+    is_unowned = edit.unseen and not edit.author.rule and not own.pending
+    return own.was_converted and is_left_behind and is_unowned
 
 
 def _is_made_of(new: Sequence[Item], old: Counter[Item]) -> bool:

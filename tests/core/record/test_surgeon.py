@@ -251,6 +251,18 @@ def test_an_edit_in_a_subgraph_is_a_step():
     assert essence(recording.debugger.to_onnx()) == essence(result)
 
 
+def test_an_outer_weight_that_a_subgraph_reads_stays_outside():
+    text = """g (bool c, float[1] x) => (float[1] y) <float[1] w = {2}> {
+        y = If(c) <then_branch = t () => (float[1] p) { p = Add(x, w) },
+                   else_branch = e () => (float[1] q) { q = Mul(x, w) }> }"""
+    with passlens.record() as recording:
+        graph = gs.import_onnx(model_of(text))
+        next(graph.subgraphs()).nodes[0].inputs[1].values = np.float32([3])
+    assert len(steps_of(recording)) == 1
+    (weight,) = recording.debugger.to_onnx().graph.initializer
+    assert onnx.numpy_helper.to_array(weight).tolist() == [3]
+
+
 def test_a_function_survives_and_its_edit_is_a_step():
     text = """g (float[3] x) => (float[3] y) { y = local.F<slope = 0.5>(x) }
         <domain: "local", opset_import: ["" : 17]>
@@ -283,10 +295,12 @@ def test_recording_loads_no_lazy_values_and_changes_no_byte():
         graph = gs.import_onnx(model)
         graph.tensors()["w"].name = "renamed"
         drop_identities(graph)
-        return model.SerializeToString(), gs.export_onnx(graph.cleanup()).SerializeToString()
+        before = model.SerializeToString()
+        return before, gs.export_onnx(graph.cleanup()).SerializeToString(), model
 
-    with passlens.record():
+    with passlens.record() as recording:
         recorded = run()
+    assert len(steps_of(recording)) == 2
     assert recorded == run()
 
 

@@ -156,6 +156,10 @@ class _Births:
         if isinstance(graph, getattr(self._gs, "Function", ())):
             return None
         watcher = SurgeonWatcher(self._gs, graph, getattr(parent, "folder", Path.cwd()))
+        if isinstance(parent, SurgeonWatcher):
+            watcher.encoder.outer = parent.encoder.outer
+        elif isinstance(parent, onnx_proto.ProtoWatcher) and parent.model is not None:
+            watcher.encoder.outer = frozenset(each.name for each in parent.model.graph.initializer)
         self._recorder.watch(watcher, origin, parent, maker)
         return watcher
 

@@ -159,6 +159,9 @@ class SurgeonWatcher(Watcher):
             proto = encoder.node(value)
             part.items = [log.item("node", proto.SerializeToString())]
             part.reads, part.writes = _reads_of(proto), list(filter(None, proto.output))
+            outer = encoder.outer.intersection(part.reads[len(proto.input) :])
+            constants = (each for each in encoder.met if isinstance(each, encoder.gs.Constant))
+            tensors += (each for each in constants if each.name in outer)
             if part.intact[0] != proto.op_type or part.intact[1] <= len(proto.input):
                 part.intact = proto.op_type, len(proto.input)
             else:

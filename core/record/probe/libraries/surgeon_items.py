@@ -28,6 +28,8 @@ class Encoder:
     def __init__(self, gs: Any) -> None:
         self.gs = gs
         self.met: list[Any] = []
+        self.outer: frozenset[str] = frozenset()
+        """The weights that the imported model kept outside its subgraphs, which gs forgets."""
         self.domains: set[str] = set()
         self.promised: dict[int, list[Any]] = {}
         """By a graph's id, the nodes that a pass has decided on and will add later."""
@@ -49,7 +51,8 @@ class Encoder:
         return proto
 
     def function(self, function: Any) -> Any:
-        body = self._body(function)
+        outer, self.outer = self.outer, frozenset()
+        body, self.outer = self._body(function), outer
         stored = [
             onnx.helper.make_node("Constant", [], [t.name], value=t) for t in body.initializer
         ]
@@ -119,13 +122,14 @@ class Encoder:
         self.met += graph.nodes
         read = [*(tensor for node in nodes for tensor in node.inputs), *graph.outputs]
         constants = {each.name: each for each in read if isinstance(each, self.gs.Constant)}
+        own = [tensor for name, tensor in constants.items() if name not in self.outer]
         made = (tensor for node in nodes for tensor in node.outputs)
         return onnx.GraphProto(
             name=graph.name,
             node=[self.node(node) for node in nodes],
             input=[self.stated(tensor) for tensor in graph.inputs],
             output=[self.stated(tensor) for tensor in graph.outputs],
-            initializer=[self._tensor(tensor) for tensor in constants.values()],
+            initializer=[self._tensor(tensor) for tensor in own],
             value_info=[self.stated(tensor) for tensor in made if tensor.dtype is not None],
         )
 
