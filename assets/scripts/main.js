@@ -7,6 +7,7 @@ import "./page/dividers.js";
 import "./page/input.js";
 import "./notes/editor.js";
 import "./passes/pipeline.js";
+import "./recording/marked-line.js";
 import "./sharing/share.js";
 import "./files/upload.js";
 import "./playing/autoplay.js";

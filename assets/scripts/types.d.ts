@@ -92,6 +92,7 @@ export type Halo = { colour: string; opacity: number; padding: number };
 
 // The timeline.
 export type Mark = { tone: string; text: string };
+export type PassRun = [name: string, number: number];
 export type Step = {
   pass: string;
   status: string;
@@ -100,13 +101,14 @@ export type Step = {
   count: number;
   where: string;
   reason: string;
+  outer: PassRun[];
   low: number;
   high: number;
   marks?: Map<string, Mark>;
 };
 export type TimelineUpdate = {
   keep: number;
-  added: [string, string, boolean, number, number, string, string][];
+  added: [string, string, boolean, number, number, string, string, PassRun[]?][];
   marks: [step: number, topic: string, mark: Mark | null][];
   position: number;
   start: number;

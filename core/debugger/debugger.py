@@ -7,6 +7,7 @@ from copy import copy, deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from passlens.core.debugger.attempts import explanation_of, grouped, why_recorded
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.interface import layout_delta
@@ -181,10 +182,18 @@ class Debugger:
 
     def explain(self, pass_name: str, node: str | int) -> Explanation:
         """Why a pass does or does not fire, given any node of the would-be match."""
+        if (attempts := self._parts.attempts_of(pass_name)) is not None:
+            return why_recorded(pass_name, attempts, self._parts.history.steps, self.node(node))
         return why(self._parts.finders, self.steps, pass_name, self.node(node))
 
     def near_misses(self, pass_name: str, limit: int = 20) -> list[Explanation]:
-        """The places where most of a pass's pattern fits, nearest first."""
+        """The places where most of a pass's pattern fits, nearest first.
+
+        For a recorded pass they are its failed attempts, from the whole of the program's run.
+        """
+        if (attempts := self._parts.attempts_of(pass_name)) is not None:
+            nearest = [each for group in grouped(attempts) for each in group.attempts]
+            return list(map(explanation_of, nearest[:limit]))
         finders = self._parts.finders
         if finders.obstacle(pass_name):
             return []

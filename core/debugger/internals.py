@@ -5,11 +5,13 @@ from __future__ import annotations
 from copy import deepcopy
 from pathlib import Path
 
+from passlens.core.debugger.attempts import standing_attempts
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.finders import Finders
 from passlens.core.debugger.history import History
 from passlens.core.debugger.outputs import InputFile, Role, model_files
 from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.debugger.provenance import Attempt
 from passlens.core.debugger.record import Record
 from passlens.core.debugger.scheduler import Scheduler
 from passlens.core.debugger.stepper import Stepper
@@ -52,6 +54,15 @@ class Internals:
     def facts_if_edited(self) -> Facts | None:
         """What a writer takes: None means that the graph is as its file had it."""
         return self.facts if self._changed_on_loading or self.history.position else None
+
+    def attempts_of(self, pass_name: str) -> list[Attempt] | None:
+        """The failed attempts of a recorded program's pass, or None for any other pass."""
+        if (program := self.record.program) is None:
+            return None
+        steps = self.history.steps
+        found = [each for each in standing_attempts(program, steps) if each.pass_name == pass_name]
+        is_recorded = found or any(step.source and step.pass_name == pass_name for step in steps)
+        return found if is_recorded else None
 
     def fork(self) -> Internals:
         finders, checks = self.finders, self.verification

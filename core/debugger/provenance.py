@@ -16,13 +16,24 @@ class Excerpt:
     first: int
     lines: tuple[str, ...]
 
+    def holds(self, place: Place) -> bool:
+        return place.excerpt.file == self.file and 0 <= place.line - self.first < len(self.lines)
+
+
+def short_place(file: str, line: int) -> str:
+    return f"{PureWindowsPath(file).name}:{line}"
+
 
 class Place(NamedTuple):
     excerpt: Excerpt
     line: int
 
     def __str__(self) -> str:
-        return f"{PureWindowsPath(self.excerpt.file).name}:{self.line}"
+        return short_place(*self.file_and_line)
+
+    @property
+    def file_and_line(self) -> tuple[str, int]:
+        return self.excerpt.file, self.line
 
     def as_json(self) -> dict[str, object]:
         return {"file": self.excerpt.file, "line": self.line, "function": self.excerpt.function}
@@ -47,6 +58,10 @@ class Provenance:
     edits: tuple[Place, ...] = ()
     passes: tuple[PassRun, ...] = ()
     split: str = ""
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return *self.stack, *self.edits
 
 
 @dataclass(frozen=True, slots=True)

@@ -70,12 +70,12 @@ class Scheduler:
         self, pass_name: str | None = None, *, keep_going: bool = False
     ) -> Iterator[Step | None]:
         """Like `running`, with None whenever a caller that does not wait would have to."""
-        finders, history, graph = self._finders, self._history, self._finders.space.graph
+        finders, history = self._finders, self._history
         guard, self.stopped, fresh = self._guard(), "", True
         is_recorded = pass_name is not None and finders.offer(pass_name) is not None
         while found := (yield from awaiting(partial(self._next_in, pass_name))):
             outcome, cursor, in_turn = found
-            if not fresh and (hit := self.breakpoints.hit(graph, outcome, history.last)):
+            if not fresh and (hit := self.breakpoint_before(outcome)):
                 self.stopped = hit
                 return
             if runaway := guard.diagnosis:
@@ -95,6 +95,13 @@ class Scheduler:
                 return
         finished = f"round {self.cursor.round + bool(history.position)} changed nothing"
         self.stopped = f"{pass_name} has no more matches" if pass_name else finished
+
+    def breakpoint_before(self, coming: Outcome) -> str:
+        """Why a run stops before this match, if it does."""
+        finders = self._finders
+        step = finders.recorded_next if finders.is_recorded_next(coming) else None
+        source = step.source if step else None
+        return self.breakpoints.hit(finders.space.graph, coming, self._history.last, source)
 
     def run_up_to(self, pass_name: str) -> None:
         turn = self._finders.pipeline.turn_of(pass_name)

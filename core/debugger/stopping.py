@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 
 from passlens.core.debugger.history import Step
+from passlens.core.debugger.provenance import Place, Provenance
 from passlens.core.graph import Graph
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.rewrite.passes import Pass
@@ -19,14 +21,22 @@ _SPARE_STEPS = 50
 class Breakpoints:
     """A run stops before a pass's first step in a row and before a step that touches a node, by
     id, so that the step can be previewed. It stops after an error.
+
+    In a recording it also stops before each step that one of the `lines` makes, itself or through
+    a call. A line is a pair such as `("optimise.py", 52)`, whose file is the end of a path.
     """
 
     passes: set[str] = field(default_factory=set)
     nodes: set[int] = field(default_factory=set)
     on_error: bool = True
+    lines: set[tuple[str, int]] = field(default_factory=set)
 
-    def hit(self, graph: Graph, coming: Outcome, last: Step | None) -> str:
-        """Why to stop before this match, if there is a reason."""
+    def hit(
+        self, graph: Graph, coming: Outcome, last: Step | None, source: Provenance | None = None
+    ) -> str:
+        """Why to stop before this match, if there is a reason. A recorded one has a `source`."""
+        if source and (place := next(filter(self._is_at, source.places), None)):
+            return f"a breakpoint on {place}"
         if coming.pass_name in self.passes and (last is None or last.pass_name != coming.pass_name):
             return f"a breakpoint on {coming.pass_name}"
         if self.nodes:
@@ -34,6 +44,10 @@ class Breakpoints:
             if hits := sorted(self.nodes & touched):
                 return f"a breakpoint on {graph[hits[0]].label}, which {coming.pass_name} touches"
         return ""
+
+    def _is_at(self, place: Place) -> bool:
+        ends = (PureWindowsPath(file).parts for file, line in self.lines if line == place.line)
+        return any(PureWindowsPath(place.excerpt.file).parts[-len(end) :] == end for end in ends)
 
 
 class RunawayGuard:

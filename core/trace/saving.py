@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from passlens.core.debugger.attempts import standing_attempts
 from passlens.core.debugger.internals import Internals
 from passlens.core.graph import Delta, Edge, ModelInfo, Node, Tensor
 from passlens.core.trace import fields as f
@@ -55,6 +57,8 @@ def save_trace(parts: Internals, path: Path, embed: bool | None) -> list[str]:
         source = step.source and spell_source(step.source, code)
         extras = f.present(check=check and spell_check(check), note=note, source=source)
         steps.append(spell_step(step, table) | extras)
+    if program := record.program:
+        program = replace(program, attempts=standing_attempts(program, history.steps))
     document = {
         "model": f.present(name=record.source.name, files=files),
         "options": _spell_options(parts, table),
@@ -63,7 +67,7 @@ def save_trace(parts: Internals, path: Path, embed: bool | None) -> list[str]:
         "steps": steps,
         "position": history.position,
         **f.present(
-            program=record.program and spell_program(record.program, code),
+            program=program and spell_program(program, code),
             code=code.spelled(),
             title=record.title,
             note=record.notes.get(None),

@@ -1,13 +1,17 @@
 """`passlens why MODEL --pass NAME --node NAME`"""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
 from passlens.viewer.cli.terminal import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from passlens.core.debugger.provenance import Attempt
 
 
 @takes_model_options
@@ -25,7 +29,14 @@ def why(
     from passlens.core.rewrite.outcome import Verdict
 
     debugger = options.load(model)
-    debugger.run_up_to(pass_name)
+    parts = internals(debugger)
+    if (attempts := parts.attempts_of(pass_name)) is None:
+        debugger.run_up_to(pass_name)
+    elif node is None:
+        _print_attempts(pass_name, attempts, as_json)
+        return
+    else:
+        debugger.jump(len(parts.history.steps))  # where every node has been made
     if node is not None:
         answers = [debugger.explain(pass_name, node)]
     else:
@@ -62,5 +73,29 @@ def why(
             ["node", "verdict", "reason"], [(a.names[0], a.verdict, a.reason) for a in answers]
         )
     else:
-        obstacle = internals(debugger).finders.obstacle(pass_name)
+        obstacle = parts.finders.obstacle(pass_name)
         say(f"{pass_name}: {obstacle or 'no refusals and no near misses'}")
+
+
+def _print_attempts(pass_name: str, attempts: "Sequence[Attempt]", as_json: bool) -> None:
+    from passlens.core.debugger.attempts import grouped, reason_of
+    from passlens.core.rewrite.outcome import Verdict
+
+    groups = grouped(attempts)
+    if as_json:
+        print_json(
+            [
+                {"verdict": Verdict.NO_MATCH, "reason": reason_of(each), "nodes": each.names}
+                | {"position": each.position, "source": each.place and each.place.as_json()}
+                for group in groups
+                for each in group.attempts
+            ]
+        )
+    elif groups:
+        rows = [
+            (str(group), "".join(group.attempts[0].names[:1]), group.reason if group.place else "")
+            for group in groups
+        ]
+        print_table(["gave up", "first at", "reason"], rows)
+    else:
+        say(f"{pass_name}: the recording holds no failed attempt")

@@ -18,6 +18,7 @@ from passlens.viewer.features.explain.state import is_asking
 from passlens.viewer.features.files.file_store import FileStore
 from passlens.viewer.features.files.open_files import OpenFiles
 from passlens.viewer.features.matches.match_index import MatchIndex
+from passlens.viewer.features.recording.state import Recording
 from passlens.viewer.features.rules.reloading import Importer, take_up
 from passlens.viewer.features.rules.watcher import RulesReport
 from passlens.viewer.features.status.state import StatusLine, status_of_step
@@ -104,6 +105,9 @@ class Session:
         if last := self.history.last:
             self.took(last)
             self.look(pass_tab=PassTab.CHECK if last.delta else PassTab.MATCHES)
+        if self.record.program:
+            self.markings += self.state(Recording).markings()
+            self.look(pass_tab=PassTab.SOURCE)
 
     def state(self, kind: Callable[[Debugger], T]) -> T:
         """A feature's own state, made on first use and dropped with the model."""
@@ -156,9 +160,10 @@ class Session:
 
     @property
     def pass_name(self) -> str | None:
-        """The pass whose matches are on show."""
-        upcoming = self.matches.upcoming
-        return self.view.chosen or (upcoming.pass_name if upcoming else None)
+        """The pass whose matches are on show. At the end of a recording, that of its last step."""
+        last = self.history.last
+        latest = self.matches.upcoming or (last if last and last.source else None)
+        return self.view.chosen or (latest.pass_name if latest else None)
 
     @property
     def listing(self) -> Listing | None:

@@ -27,6 +27,7 @@ class Mode(Enum):
 
 class PassTab(StrEnum):
     MATCHES = "Matches"
+    SOURCE = "Source"
     CHECK = "Check"
     MISSES = "Misses"
     WHY = "Why not"

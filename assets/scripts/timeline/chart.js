@@ -6,6 +6,8 @@ import { required } from "../required.js";
 
 const MARGIN = 16;
 const WIDEST_STEP = 128;
+const HEIGHT = 81; // without the rows of outer passes, for which timeline.css adds room
+const LEVEL = 16;
 const ROWS = { label: 12, lineTop: 24, lineBottom: 44, ticks: 54, ticksEnd: 63, signs: 70 };
 /** @type {Record<string, string>} */
 const SIGNS = { error: "✕", skipped: "○", manual: "◆" };
@@ -30,15 +32,16 @@ export class Chart {
       this.#signed.delete(steps.length);
     }
     while ((this.#groups.at(-1) ?? -1) >= keep) this.#groups.pop();
-    for (const [pass, status, manual, round, count, where, reason] of added) {
+    for (const [pass, status, manual, round, count, where, reason, outer = []] of added) {
       const last = steps.at(-1);
-      if (last?.pass !== pass || last?.round !== round) this.#groups.push(steps.length);
+      const isAlike = last?.pass === pass && last.round === round && `${last.outer}` === `${outer}`;
+      if (!isAlike) this.#groups.push(steps.length);
       if (manual || status !== "applied") this.#signed.add(steps.length);
       const [low, high] = [
         Math.min(last?.low ?? start, count),
         Math.max(last?.high ?? start, count),
       ];
-      steps.push({ pass, status, manual, round, count, where, reason, low, high });
+      steps.push({ pass, status, manual, round, count, where, reason, outer, low, high });
     }
     for (const [number, topic, mark] of marks) {
       const step = steps[number - 1];
@@ -91,6 +94,9 @@ export class Chart {
     const x = (/** @type {number} */ position) => MARGIN + position * pitch;
     const scale = { pen, colours, x, pitch, width };
     const view = { ...scale, count: this.#countLabel(scale, handle) };
+    const levels = Math.max(0, Math.round((height - HEIGHT) / LEVEL));
+    for (let level = 0; level < levels; level++) this.#drawOuterPasses(view, level);
+    pen.translate(0, levels * LEVEL);
     this.#drawGroups(view);
     this.#drawRounds(view);
     this.#drawCounts(view);
@@ -99,7 +105,7 @@ export class Chart {
     this.#drawSigns(view);
     Object.assign(pen, { globalAlpha: 0.55, fillStyle: colours.surface });
     const end = Math.max(handle, other ?? 0);
-    pen.fillRect(x(end), 0, width, 64);
+    pen.fillRect(x(end), -levels * LEVEL, width, 64 + levels * LEVEL);
     pen.fillRect(x(end) + 6, 64, width, height); // clear of the last step's own sign
     Object.assign(pen, { globalAlpha: 1, fillStyle: colours.muted });
     if (hovered !== null) pen.fillRect(Math.round(x(hovered)) - 1, 20, 1, 44);
@@ -120,6 +126,27 @@ export class Chart {
     pen.globalAlpha = 1;
     pen.fillRect(at - 1, 3, 2, 61);
     pen.fillRect(at - 4, this.#y(other, lineTop, lineBottom) - 4, 8, 8);
+  }
+
+  /**
+   * A bar for each run of a pass that holds other passes.
+   * @param {ChartView} view
+   * @param {number} level
+   */
+  #drawOuterPasses({ pen, colours, x }, level) {
+    const runAt = (/** @type {number} */ index) => this.steps[index]?.outer[level];
+    const starts = this.#groups.filter((first) => `${runAt(first)}` !== `${runAt(first - 1)}`);
+    const top = 3 + level * LEVEL;
+    starts.forEach((first, index) => {
+      const run = runAt(first);
+      if (!run) return;
+      const left = x(first);
+      const width = x(starts[index + 1] ?? this.steps.length) - left;
+      Object.assign(pen, { globalAlpha: 0.2, fillStyle: colours.accent });
+      pen.fillRect(left, top, Math.max(width - 1, 0.5), LEVEL - 2);
+      Object.assign(pen, { globalAlpha: 1, fillStyle: colours.text });
+      if (width >= 38) pen.fillText(this.#shortened(pen, run[0], width - 6), left + 3, top + 8);
+    });
   }
 
   /** @param {ChartView} view */
@@ -258,6 +285,7 @@ export class Chart {
     this.steps.forEach(({ marks }, index) => {
       for (const { tone } of marks?.values() ?? []) {
         if (tone === "note") offer(signs, x(index + 0.5), "✎", colours.accent, 0.5);
+        else if (tone === "fault") offer(signs, x(index + 0.5), "⚠", colours.bad, 2);
         else
           offer(
             ticks - 2,

@@ -79,6 +79,7 @@ function describe(position) {
   ];
   return [
     `Step ${position.toLocaleString("en")}: ${step.pass}`,
+    step.outer.length ? `in ${step.outer.map(([name]) => name).join(" › ")}` : "",
     step.where && `at ${step.where}`,
     facts.filter(Boolean).join(" · "),
     step.reason,

@@ -8,6 +8,7 @@ from passlens.core.process.tasks import StillRunning
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.features.editing.state import selected_nodes, shown_occurrences
 from passlens.viewer.features.explain.state import explanation_of, marks_of
+from passlens.viewer.features.recording.state import attempt_on_show
 from passlens.viewer.scene import Focus
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode, PassTab
@@ -41,7 +42,9 @@ def _with_matches(session: Session, reveal: int | None) -> Focus:
     if not preview and (why := explanation_of(session)):
         marks, found = marks_of(session.graph, why), session.listing
         current = found.at(why.anchor) if found and why.anchor is not None else None
-    if view.pass_tab is PassTab.CHECK and not preview:  # the step is on show, not the next one
+    if not preview and (attempt := attempt_on_show(session)):
+        marks = {node: "tried" for node in attempt.nodes if node in session.graph}
+    if view.pass_tab in (PassTab.CHECK, PassTab.SOURCE) and not preview:  # the step is on show
         current, listing = None, ()
     marks |= {node: "fault" for fault in session.matches.faults for node in fault.nodes}
     picked = tuple(selected_nodes(session))

@@ -33,6 +33,10 @@ def content(session: Session) -> list[Component]:
     can_write = change is not None and bool(change.delta) and not checks.is_reproducing
     controls = [button("reproduce", disabled=not can_write), button("check-whole")]
     body: list[Component] = []
+    if change is last and last and last.source and last.source.stack:
+        body.append(
+            html.P(["Made at ", link(str(last.source.stack[0]), "source")], id="check-source")
+        )
     if checks.whole is not None:
         body += [*_report(check_of(checks.whole), "Whole model: "), html.H3("This rewrite")]
     search, own = checks.bisection, _own(session)

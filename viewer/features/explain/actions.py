@@ -12,7 +12,8 @@ from passlens.viewer.session.view import NodeTab, PassTab
 
 
 def show_pass_tab(session: Session, label: str) -> None:
-    session.look(pass_tab=PassTab(label))
+    if label != PassTab.SOURCE or session.record.program:
+        session.look(pass_tab=PassTab(label))
     if is_asking(session):
         why(session, "")
 

@@ -7,6 +7,8 @@ from passlens.core.rewrite.explain import Explanation, Fit
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.features.explain.pattern import diagram, refusing_code
 from passlens.viewer.features.explain.state import Answers, explanation_of, is_asking
+from passlens.viewer.features.recording import pass_tabs
+from passlens.viewer.features.recording.state import recorded_pass
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import aside, link, paged, sends, step_link
 
@@ -33,6 +35,10 @@ def explanation(session: Session) -> list[Component]:
         before = link("just before it", "jump", why.step - 1)
         said.append(html.P(["Go to ", step_link(session.debugger, why.step), ", or ", before]))
     verdict = html.Div(said, id="why-verdict", className=why.verdict.value, role="status")
+    if (own := recorded_pass(session, why.pass_name)) and session.view.inspected is not None:
+        node = session.debugger.node(session.view.inspected)
+        groups = pass_tabs.attempts(session, why.pass_name, own, node)
+        return [verdict, html.Div(groups, id="why-attempts")]
     if not why.parts:
         return [verdict]
     drawn = diagram(session.graph, why.parts)

@@ -6,6 +6,7 @@ from functools import partial
 
 from passlens.viewer.features.comparison.actions import choose_change
 from passlens.viewer.features.pipeline.state import listed_passes
+from passlens.viewer.features.recording.state import recorded_pass
 from passlens.viewer.scene.listing import Listing
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.session import Session
@@ -14,8 +15,12 @@ from passlens.viewer.session.view import PassTab
 
 def choose_pass(session: Session, name: str) -> None:
     session.choose(name)
-    if session.view.pass_tab is PassTab.CHECK:  # it is about a step, so it would hide the choice
+    # These are about a step, so they would hide the choice.
+    if session.view.pass_tab in (PassTab.CHECK, PassTab.SOURCE):
         session.look(pass_tab=PassTab.MATCHES)
+    own = recorded_pass(session, name)
+    if own and not own.steps and session.view.pass_tab is PassTab.MATCHES:
+        session.look(pass_tab=PassTab.MISSES)
 
 
 def follow_schedule(session: Session, _: str) -> None:
@@ -35,6 +40,7 @@ def count_all(session: Session, _: str) -> None:
 
 def switch_idle_passes(session: Session, _: str) -> None:
     session.look(lists_idle_passes=not session.view.lists_idle_passes)
+    session.matches.count_passes_that_are_off()
 
 
 def choose_match(session: Session, index: str) -> None:

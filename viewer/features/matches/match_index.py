@@ -52,6 +52,7 @@ class MatchIndex:
         self.knows_upcoming = False
         self.waits_to_be_asked = debugger.graph.weight_bytes > _HEAVY_BYTES
         """Matching reads weights, so with very many only the pass on show is counted."""
+        self._counts_passes_that_are_off = self._parts.record.program is None
         self._steps: list[Step] = []
         self._by_pass: dict[str, PassMatches] = {}
         self._listed: set[str] = set()
@@ -93,7 +94,7 @@ class MatchIndex:
             if step.status is Status.ERROR:
                 self.failed[step.pass_name, step.anchor] += 1
         self.start_again()
-        if self.faults:  # no step can add a fault, so a sound graph needs no second look
+        if self.faults or self._parts.record.program:  # only a recorded step can add a fault
             self.faults = self._debugger.faults()
 
     def hurry(self, pass_name: str) -> None:
@@ -109,6 +110,12 @@ class MatchIndex:
         """Stop waiting to be asked."""
         self.waits_to_be_asked = False
         self.start_again()
+
+    def count_passes_that_are_off(self) -> None:
+        """In a recording these wait until they are listed or chosen."""
+        if not self._counts_passes_that_are_off:
+            self._counts_passes_that_are_off = True
+            self.start_again()
 
     def schedule(self, jobs: JobQueue) -> None:
         """Queue the counting and the grouping, if there is any to do."""
@@ -203,6 +210,9 @@ class MatchIndex:
         self._put_off: set[str] = set()
         if self.waits_to_be_asked:
             self._put_off, self._waiting, self.counts = set(self._waiting), deque(), {}
+        elif not self._counts_passes_that_are_off:
+            self._put_off = set(self._waiting) - self._pipeline.on
+            self._waiting = deque(name for name in self._waiting if name not in self._put_off)
         self._listed.clear()
         self._unsorted = None
         self.upcoming, self.knows_upcoming = None, False

@@ -9,6 +9,8 @@ from passlens.viewer.features.comparison import panel as comparison
 from passlens.viewer.features.explain import panel as why
 from passlens.viewer.features.matches import match_list
 from passlens.viewer.features.pipeline.state import is_waiting
+from passlens.viewer.features.recording import pass_tabs, source_tab
+from passlens.viewer.features.recording.state import recorded_pass
 from passlens.viewer.features.rules.panel import description
 from passlens.viewer.features.status.state import effect_of
 from passlens.viewer.session.session import Session
@@ -23,7 +25,14 @@ def render(session: Session) -> html.Section:
         return comparison.render(session, session.view.comparison)
     name = session.pass_name or ""
     state = "switched off" if name and name not in session.debugger.pipeline.on else ""
+    recorded = recorded_pass(session, name)
+    verdict: list[Component] = []
     match session.view.pass_tab:
+        case PassTab.SOURCE:
+            (name, state, verdict), content = (
+                source_tab.heading(session),
+                source_tab.content(session),
+            )
         case PassTab.CHECK:
             (name, state), content = check.title(session), check.content(session)
         case _ if not name:
@@ -31,23 +40,30 @@ def render(session: Session) -> html.Section:
             name, content = "No pass", [html.Div(hint, className="body")]
         case PassTab.MATCHES:
             content = _matches(session, name)
+        case PassTab.MISSES if recorded:
+            groups = pass_tabs.attempts(session, name, recorded)
+            content = [html.Div(groups, id="misses", className="body")]
         case PassTab.MISSES:
             content = [html.Div(why.misses(session, name), id="misses", className="body")]
         case PassTab.WHY:
             content = [html.Div(why.explanation(session), id="why", className="body")]
+        case PassTab.RULE if recorded:
+            about = pass_tabs.description(session, name, recorded)
+            content = [html.Div(about, id="rule", className="body")]
         case PassTab.RULE:
             content = [html.Div(description(session, name), id="rule", className="body")]
-    heading = [html.H2(name, id="match-pass"), html.Small(state, id="match-state")]
+    heading = [html.H2(name, id="match-pass"), html.Small(state, id="match-state"), *verdict]
     if (
-        session.view.pass_tab is not PassTab.CHECK
+        session.view.pass_tab not in (PassTab.CHECK, PassTab.SOURCE)
         and (current := session.current)
         and current.delta
     ):
         heading.append(check.match_verdict(session))
+    offered = [tab for tab in PassTab if session.record.program or tab is not PassTab.SOURCE]
     return html.Section(
         [
             html.Div(heading, className="heading"),
-            tabs("pass-tab", PassTab, session.view.pass_tab),
+            tabs("pass-tab", offered, session.view.pass_tab),
             html.Div(content, id="pass-pane", role="tabpanel"),
         ],
         id="match",
@@ -63,6 +79,8 @@ def _matches(session: Session, name: str) -> list[Component]:
         html.Div(_current(session, current) if current else _none(session, name), id="match-roles"),
         html.Div(rows, id="match-list", role="listbox"),
     ]
+    if recorded := recorded_pass(session, name):
+        body[2:] = pass_tabs.steps(session, name, recorded)
     controls = [
         button("apply", disabled=current is None or current.delta is None),
         button(
@@ -77,6 +95,8 @@ def _matches(session: Session, name: str) -> list[Component]:
 
 
 def _none(session: Session, name: str) -> list[Component]:
+    if recorded_pass(session, name):
+        return []
     count = session.matches.counts.get(name)
     if session.listing is None or count is None:
         return [aside("Looking for matches…")]

@@ -8,6 +8,7 @@ from dash.development.base_component import Component
 from passlens.core.rewrite.passes import Pass
 from passlens.viewer.features.matches.match_index import Count
 from passlens.viewer.features.pipeline.state import idle_passes, is_waiting, listed_passes
+from passlens.viewer.features.recording.state import RecordedPass, recorded_pass
 from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, link, sends, switch
@@ -17,18 +18,28 @@ _ROUNDS_SHOWN = 4
 
 def render(session: Session) -> html.Section:
     rows: list[Component] = []
-    numbered = enumerate(listed_passes(session))
+    listed = listed_passes(session)
+    recorded = [(p.name, own) for p in listed if (own := recorded_pass(session, p.name))]
+    outer: tuple[str, ...] = ()
+    for at, (name, own) in enumerate(recorded):
+        if own.steps and own.outer != outer:
+            outer = own.outer
+            rows.append(html.H3(" › ".join(outer) or "at the top", className="outer"))
+        rows.append(_recorded_row(session, at, name, own))
+    numbered = enumerate(listed[len(recorded) :], start=len(recorded))
     for phase, members in groupby(numbered, key=lambda member: member[1].phase):
         rows.append(html.H3(phase))
         rows += [_row(session, at, each) for at, each in members]
     if idle := len(idle_passes(session)):
         verb = "Fold away" if session.view.lists_idle_passes else "Show"
-        rows.append(link(f"{verb} {counted(idle, 'idle pass', 'idle passes')}", "idle-passes"))
+        kind = "built-in" if recorded else "idle"
+        passes = counted(idle, f"{kind} pass", f"{kind} passes")
+        rows.append(link(f"{verb} {passes}", "idle-passes"))
     round_ = session.scheduler.cursor.round
     heading = [
         html.H2("Passes" if round_ == 1 else f"Round {round_}", id="round"),
         html.Small("applied"),
-        html.Small("found"),
+        html.Small("ahead" if recorded else "found"),
     ]
     warnings = [html.P(f"⚠ {text}") for text in session.matches.warnings]
     order = [
@@ -42,9 +53,9 @@ def render(session: Session) -> html.Section:
         [
             html.Div(heading, className="heading"),
             html.Div(rows, id="pass-list", role="listbox"),
-            html.Div(_rounds(session), id="rounds"),
+            html.Div([] if recorded and round_ == 1 else _rounds(session), id="rounds"),
             html.Div(warnings, id="order-warnings", role="alert"),
-            html.Div(order, id="order"),
+            html.Div(order if len(listed) > len(recorded) else [], id="order"),
         ],
         id="passes",
     )
@@ -91,6 +102,31 @@ def _row(session: Session, at: int, each: Pass) -> html.Div:
         draggable="true",
         tabIndex=0,
         **sends("choose-pass", each.name, selected=each.name == session.pass_name),
+    )
+
+
+def _recorded_row(session: Session, at: int, name: str, own: RecordedPass) -> html.Div:
+    """A recorded pass cannot be switched or moved, since its code is not run."""
+    applied, upcoming = session.matches.applied[name], session.matches.upcoming
+    ahead = len(own.steps) - applied
+    is_next = upcoming is not None and upcoming.pass_name == name
+    stops = name in session.debugger.breakpoints.passes
+    parts = [
+        switch("break-pass", name, f"Break on {name}", "breakpoint", on=stops),
+        html.Span(name, className="name"),
+        html.Span(f"✓{applied}" if applied else "", className="applied"),
+        html.Span(f"{ahead:,}" if ahead else "", className="found"),
+        *([html.Small(counted(len(own.attempts), "failed attempt"))] if own.attempts else []),
+    ]
+    return html.Div(
+        parts,
+        id=f"pass-{at}",
+        className="pass recorded" + " matching" * bool(ahead) + " turn" * is_next,
+        title=name,
+        role="option",
+        draggable="false",
+        tabIndex=0,
+        **sends("choose-pass", name, selected=name == session.pass_name),
     )
 
 

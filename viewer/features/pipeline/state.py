@@ -6,6 +6,7 @@ from passlens.core.passes import built_in_passes
 from passlens.core.passes.infer import infer
 from passlens.core.rewrite.passes import Pass
 from passlens.core.trace.passes import is_by_hand
+from passlens.viewer.features.recording.state import Recording
 from passlens.viewer.session.session import Session
 
 _SHORT_LIST = 20
@@ -23,6 +24,9 @@ def fruitless_pass(session: Session) -> str | None:
 def idle_passes(session: Session) -> set[str]:
     """The built-in passes that a long list can do without."""
     passes, stops = session.matches.passes, session.debugger.breakpoints.passes
+    if session.record.program:
+        used = {*session.debugger.pipeline.on, *+session.matches.applied, *stops, session.pass_name}
+        return {each.name for each in set(passes).intersection(built_in_passes())} - used
     if len(passes) <= _SHORT_LIST:
         return set()
     wanted = {*session.matches.lively, infer.name, *stops, session.pass_name}
@@ -31,7 +35,9 @@ def idle_passes(session: Session) -> set[str]:
 
 def listed_passes(session: Session) -> list[Pass]:
     folded = set() if session.view.lists_idle_passes else idle_passes(session)
-    return [p for p in session.matches.passes if p.name not in folded and not is_by_hand(p)]
+    listed = [p for p in session.matches.passes if p.name not in folded and not is_by_hand(p)]
+    recorded = {name: at for at, name in enumerate(session.state(Recording).outline.passes)}
+    return sorted(listed, key=lambda each: recorded.get(each.name, len(recorded)))
 
 
 def is_waiting(session: Session, name: str) -> bool:

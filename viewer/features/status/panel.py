@@ -65,13 +65,19 @@ def _past(session: Session) -> list[Component]:
 def _end(session: Session) -> list[Component]:
     """Why no step is left, which is not always good news."""
     matches = session.matches
+    program, last = session.record.program, session.history.last
+    if program and (last is None or last.source):
+        if program.failure:
+            return [link("The program failed", "show-failure"), html.Small(program.failure)]
+        advice = "Bisect finds a step that changes the results" if last else "It made no step"
+        return [html.Span("The end of the recording"), html.Small(advice, title=advice)]
     if failed := +matches.failed:
         name, _ = next(reversed(failed))
         headline = f"Ended with {counted(failed.total(), 'error')}"
         return [link(headline, "choose-pass", name), html.Small(f"{name} left work undone")]
     if own := fruitless_pass(session):
-        advice = [link("See its misses", "misses", own), html.Span(", or ask a node Why not?")]
-        return [html.Span(f"{own} matches nowhere"), html.Small(advice)]
+        ways = [link("See its misses", "misses", own), html.Span(", or ask a node Why not?")]
+        return [html.Span(f"{own} matches nowhere"), html.Small(ways)]
     if all(isinstance(each, Replay) for each in matches.passes):
         if session.history.position:
             whole = link("See them all at once", "compare")

@@ -32,7 +32,7 @@ def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
         told = session.status or StatusLine("")
         session.status = replace(told, headline="Stopped at a difference", detail=detail)
         session.look(pass_tab=PassTab.CHECK)
-    elif coming and why == debugger.breakpoints.hit(session.graph, coming, last):
+    elif coming and why == session.scheduler.breakpoint_before(coming):
         _show_breakpoint(session, run, coming)
     elif failed and failed.reason.endswith(why):
         session.took(failed)
@@ -55,3 +55,5 @@ def _show_breakpoint(session: Session, run: Run, coming: Outcome) -> None:
     detail = f"after {counted(run.taken, 'step')}; the next is in preview"
     session.status = StatusLine(f"Stopped at {session.debugger.stopped}", detail, coming.anchor)
     session.look(overlay=Preview(), reveal=coming.anchor)
+    if session.record.program and session.finders.is_recorded_next(coming):
+        session.look(pass_tab=PassTab.SOURCE)

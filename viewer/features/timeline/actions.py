@@ -60,6 +60,7 @@ def clear_node_breakpoint(session: Session, node: str) -> None:
 def clear_breakpoints(session: Session, _: str) -> None:
     session.debugger.breakpoints.passes.clear()
     session.debugger.breakpoints.nodes.clear()
+    session.debugger.breakpoints.lines.clear()
 
 
 def travel(session: Session, position: int, then: Callable[[], None] | None = None) -> None:

@@ -3,20 +3,26 @@
 The slider's canvas is drawn by slider.js, from what `viewer/features/timeline/track.py` sends.
 """
 
+import json
 from typing import Any
 
 from dash import html
 
 from passlens.core.debugger import Debugger
+from passlens.core.debugger.provenance import short_place
+from passlens.viewer.features.recording.state import Recording
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, link, sends, toggle
 
 _LEGEND = (("✕", "error"), ("○", "skip"), ("◆", "by hand"))
+_MOST_LEVELS = 3
 
 
 def render(session: Session) -> html.Div:
     parts = [_place(session), _slider(session), _breakpoints(session)]
-    return html.Div(parts, id="timeline")
+    levels = min(session.state(Recording).outline.depth, _MOST_LEVELS)
+    data: dict[str, Any] = {"data-levels": str(levels)}
+    return html.Div(parts, id="timeline", **data)
 
 
 def _place(session: Session) -> html.Div:
@@ -61,6 +67,7 @@ def _breakpoints(session: Session) -> html.Div:
         _chip(session.state(_NodeLabels).of(node), "clear-node-breakpoint", node)
         for node in sorted(points.nodes)
     ]
+    chips += [_chip(short_place(*at), "break-line", json.dumps(at)) for at in sorted(points.lines)]
     on_error = "Whether a run stops after a step that fails"
     on_difference = "Whether a run waits for each check, and stops at the first difference"
     stops = session.checks.switches.stop_on_difference
@@ -69,7 +76,8 @@ def _breakpoints(session: Session) -> html.Div:
         toggle("stop-on-difference", "Stop on difference", on_difference, on=stops),
     ]
     clear = link("Clear all", "clear-breakpoints")
-    listed = [*chips, clear] if chips else html.Small("No breakpoint on a pass or a node")
+    kinds = "a pass, a node or a line" if session.record.program else "a pass or a node"
+    listed = [*chips, clear] if chips else html.Small(f"No breakpoint on {kinds}")
     return html.Div([html.Div(head), html.Div(listed, id="breakpoint-list")], id="breakpoints")
 
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from passlens.core.debugger import Debugger, Status, Step, internals
+from passlens.core.debugger.provenance import PassRun
 
 _LONGEST_TEXT = 240
 
@@ -19,6 +20,7 @@ class Tone(StrEnum):
     DOUBTFUL = "doubtful"
     BAD = "bad"
     NOTE = "note"
+    FAULT = "fault"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,8 +78,18 @@ class Track:
         }
 
 
+def outer_passes(step: Step) -> tuple[PassRun, ...]:
+    """The runs of passes around a recorded step's own, outermost first."""
+    runs = step.source.passes if step.source else ()
+    return runs[:-1] if runs and runs[-1].name == step.pass_name else runs
+
+
 def _row(step: Step) -> list[object]:
     where = step.names[0] if step.names else ""
     reason = step.reason[:_LONGEST_TEXT] if step.status is Status.ERROR else ""
     round_ = step.cursor.round
-    return [step.pass_name, step.status, step.manual, round_, step.op_count, where, reason]
+    row: list[object] = [step.pass_name, step.status, step.manual, round_, step.op_count, where]
+    if step.source is None:
+        return [*row, reason]
+    place = str(step.source.stack[0]) if step.source.stack else ""
+    return [*row, reason or place, [list(run) for run in outer_passes(step)]]

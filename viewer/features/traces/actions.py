@@ -17,6 +17,8 @@ from passlens.viewer.session.action import Action, Download
 from passlens.viewer.session.messages import Notice, Question
 from passlens.viewer.session.session import Session
 
+HOLDS_SOURCE = "The trace holds lines of the recorded program's source code."
+
 
 def edit_note(session: Session, _: str) -> None:
     session.notes.start_writing()
@@ -38,6 +40,8 @@ def trace_name(session: Session) -> str:
 
 def download_trace(session: Session, _: str) -> Download:
     key, _notes = session.file_store.pack(trace_name(session), partial(_write, session, embed=True))
+    if session.record.program:
+        session.notice = Notice(HOLDS_SOURCE)
     return Download(key)
 
 

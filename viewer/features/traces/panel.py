@@ -10,7 +10,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.viewer.features.status.state import counted
-from passlens.viewer.features.traces.actions import trace_name
+from passlens.viewer.features.traces.actions import HOLDS_SOURCE, trace_name
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, field, sends
 
@@ -62,6 +62,8 @@ def render_autosave(session: Session) -> html.Div:
 def trace_form(session: Session) -> list[Component]:
     """The second half of the Save dialog."""
     about = "The model with every step, verdict and note, to open again or to pass on."
+    if session.record.program:
+        about += f" {HOLDS_SOURCE}"
     row: list[Component] = [button("download-trace")]
     if not session.is_guest:
         name = field("trace-name", "Name of the trace", trace_name(session))
