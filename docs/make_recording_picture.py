@@ -27,7 +27,7 @@ def photograph(trace: Path) -> None:
 def main() -> None:
     with TemporaryDirectory() as folder:
         trace = Path(folder, "recording.passlens")
-        record = [sys.executable, "-m", "passlens", "record", "-o", str(trace), "--"]
+        record = ["passlens", "record", "-o", str(trace), "--"]
         subprocess.run([*record, sys.executable, "fold_norms.py"], cwd=DOCS, check=True)
         photograph(trace)
 

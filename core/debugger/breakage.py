@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from passlens.core.debugger.batches import wiring_faults
 from passlens.core.debugger.history import History
-from passlens.core.graph import Fault, Graph, Kind, find_faults
+from passlens.core.graph import Fault, Graph
 
 
 def breaking_steps(graph: Graph, history: History) -> dict[int, list[Fault]]:
@@ -11,17 +12,11 @@ def breaking_steps(graph: Graph, history: History) -> dict[int, list[Fault]]:
     graph = graph.fork()
     for step in reversed(history.done):
         graph.apply(step.delta.inverse())
-    found, before = {}, _broken_nodes(graph)
+    found, old = {}, {node for fault in wiring_faults(graph) for node in fault.nodes}
     for number, step in enumerate(history.steps, start=1):
         graph.apply(step.delta)
-        now = _broken_nodes(graph)
-        if new := now - before:
-            found[number] = [each for each in find_faults(graph) if not new.isdisjoint(each.nodes)]
-        before = now
+        faults = wiring_faults(graph)
+        if new := [fault for fault in faults if fault.nodes[0] not in old]:
+            found[number] = new
+        old = {node for fault in faults for node in fault.nodes}
     return found
-
-
-def _broken_nodes(graph: Graph) -> set[int]:
-    missing = (node.id for node in graph.of_kind(Kind.MISSING))
-    read = {node for node in missing if any(True for _ in graph.successors(node))}
-    return read.union(*graph.levels.cycles)
