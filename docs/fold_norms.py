@@ -56,7 +56,6 @@ def remove_dropouts(graph):
 
 
 def fold_norms(graph):
-    """Fold each BatchNormalization into its Conv."""
     for norm in find(graph, "BatchNormalization"):
         conv = producer(graph, norm.input[0])
         values = [read(graph, n) for n in norm.input[1:]]

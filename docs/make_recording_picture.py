@@ -21,6 +21,9 @@ def photograph(trace: Path) -> None:
         settle(page)
         press(page, "#do-bisect")
         press(page, "#check-source a")
+        press(page, "#do-zoom-in")
+        press(page, "#do-zoom-in")
+        press(page, "#do-centre")
         page.screenshot(path=DOCS / "recording.png")
 
 

@@ -11,7 +11,9 @@ function follow() {
     if (!(line instanceof HTMLElement) || shown.get(code) === code.dataset.place) continue;
     shown.set(code, code.dataset.place);
     // What leads up to a line says more than what follows it.
-    code.scrollTop = line.offsetTop + line.offsetHeight / 2 - 0.62 * code.clientHeight;
+    const wanted = line.offsetTop + line.offsetHeight / 2 - 0.7 * code.clientHeight;
+    const rows = /** @type {HTMLElement[]} */ ([...code.children]);
+    code.scrollTop = (rows.find((row) => row.offsetTop >= wanted) ?? line).offsetTop;
   }
 }
 

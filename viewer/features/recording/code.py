@@ -28,7 +28,7 @@ def listing(session: Session, place: Place, edits: Iterable[Place] = ()) -> Comp
         look = "marked" if number == place.line else "edited" if number in edited else ""
         point = excerpt.file, number
         events = sends("break-line", json.dumps(point), checked=point in breakpoints.lines)
-        reachable = {"tabIndex": 0} if look else {}
+        reachable: dict[str, Any] = {"tabIndex": 0} if look else {}
         rows.append(
             html.Div(_line(number, text), className=look, role="switch", **events, **reachable)
         )

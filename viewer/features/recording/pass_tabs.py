@@ -65,6 +65,8 @@ def attempts(
     """All the failed attempts of a pass in their groups, or those that reached a node."""
     recording = session.state(Recording)
     groups = recording.groups(name, node)
+    if not groups and own.attempts:
+        return [link(f"See its {_failures(own)}", "misses", name)]
     if not groups:
         return [] if node else [aside("The recording holds no failed attempt of this pass.")]
     indexes = {id(each): at for at, each in enumerate(own.attempts)}

@@ -2,7 +2,6 @@ import json
 
 from passlens.core.debugger import load
 from passlens.core.rewrite.outcome import Verdict
-from passlens.viewer.cli import main
 
 
 def test_a_run_stops_before_each_step_of_a_line(recorded):
@@ -35,10 +34,9 @@ def test_an_edit_by_hand_drops_the_attempts_after_it(recorded, tmp_path):
     assert [miss.names for miss in again.near_misses("fuse")] == [("sin",)]
 
 
-def test_the_command_groups_attempts(trace, capsys):
-    command = ["why", str(trace), "--pass", "fuse"]
-    assert main(command) == 0
-    assert "2 times: fuse.py:7" in capsys.readouterr().out
-    assert main([*command, "--json"]) == 0
-    listed = json.loads(capsys.readouterr().out)
+def test_the_command_groups_attempts(trace, command):
+    words = "why", trace, "--pass", "fuse"
+    assert "2 times: fuse.py:7" in command(*words).out
+    assert "no mask (fuse.py:7" in command(*words, "--node", "copy1").out
+    listed = json.loads(command(*words, "--json").out)
     assert [each["source"]["line"] for each in listed] == [7, 7, 6]
