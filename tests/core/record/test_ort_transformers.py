@@ -55,7 +55,7 @@ def test_a_fuse_that_gives_up_says_where_and_why(caplog):
         optimized(gelus(3))
     attempts = internals(recording.debugger).record.program.attempts
     (gelu,) = (each for each in attempts if each.pass_name == "FusionGelu")
-    assert gelu.names == ("erf0",)
+    assert gelu.names == ("erf0", "m0", "a0", "div0")
     assert text_at(gelu.place).startswith("return")
     assert "1.4142" in gelu.reason
     quick = next(each for each in attempts if each.pass_name == "FusionQuickGelu")

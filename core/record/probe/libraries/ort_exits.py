@@ -9,6 +9,9 @@ import sys
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
+import onnx
+
+_LONGEST_PATH = 32  # a longer list is of candidates, not a match
 _OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {
     ast.Is: ast.IsNot,
     ast.IsNot: ast.Is,
@@ -18,13 +21,14 @@ _OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {
 
 
 class Exit(NamedTuple):
-    """`is_early` means a `return` under a condition."""
+    """`is_early` means a `return` under a condition. `reached` has an output of each node held."""
 
     code: CodeType
     line: int
     reason: str
     is_early: bool
     is_logged: bool
+    reached: tuple[str, ...]
 
 
 class Run:
@@ -50,19 +54,29 @@ class Run:
         """Where it returned, unless it only handed the work to others, which know better."""
         if sys.getprofile() == self._catch:
             sys.setprofile(None)
-        line, self._frame = self.line, None
+        line, reached = self.line, _nodes_in(self._frame)
+        self._frame = None
         since, condition, is_early = _guard(self.code.co_filename, line)
         at, message = self._logged
         if message and since <= at <= line:
-            return Exit(self.code, line, message, is_early, True)
+            return Exit(self.code, line, message, is_early, True, reached)
         if self.inner and not is_early:
             return max(self.inner, key=lambda each: each.line - each.code.co_firstlineno)
-        return Exit(self.code, line, condition, is_early, False)
+        return Exit(self.code, line, condition, is_early, False, reached)
 
     def _catch(self, frame: FrameType, event: str, _: object) -> None:
         if event == "call" and frame.f_code is self.code:
             self._frame = frame
             sys.setprofile(None)
+
+
+def _nodes_in(frame: FrameType | None) -> tuple[str, ...]:
+    """A fusion keeps what it has matched so far in its variables, singly or as paths."""
+    held: list[Any] = []
+    for value in frame.f_locals.values() if frame else ():
+        is_path = isinstance(value, (list, tuple)) and len(value) <= _LONGEST_PATH
+        held += value if is_path else [value]
+    return tuple(name for n in held if isinstance(n, onnx.NodeProto) for name in n.output[:1])
 
 
 @functools.lru_cache(maxsize=4096)

@@ -163,7 +163,8 @@ class _Batch:
         recorder, place = self._recorder, (ending.code, ending.line)
         has_fused, has_edited = self._counts() != self._tally, "edit" in self._places
         if not has_fused and (not has_edited or (ending.is_early and ending.is_logged)):
-            recorder.attempt(self._watcher, self._name, self._node, ending.reason, place)
+            nodes = dict.fromkeys(filter(None, (*self._node, *ending.reached)))
+            recorder.attempt(self._watcher, self._name, nodes, ending.reason, place)
         if recorder.is_on and (has_fused or has_edited):
             places = (self._places[key] for key in (*_LISTS, "edit") if key in self._places)
             with recorder.in_rule(self._name, next(places, place)):
