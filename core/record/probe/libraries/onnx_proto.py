@@ -10,8 +10,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import filterfalse
-from operator import is_
+from itertools import compress, count, filterfalse
+from operator import is_, is_not
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -82,6 +82,7 @@ class ProtoWatcher(Watcher):
         self._ends = [_Part(self, kind, None) for kind in ("input", "output")]
         self._lists = [_Part(self, kind, None) for kind in ("function", "weight", "node", "type")]
         self._members: dict[str, dict[int, _Part]] = {each.kind: {} for each in self._lists}
+        self._orders: dict[str, list[Any]] = {}
         _watchers[id(model)] = self
 
     def changes(self, log: Log, *, whole: bool) -> tuple[list[int], list[int]]:
@@ -109,7 +110,9 @@ class ProtoWatcher(Watcher):
 
     def foresee(self, members: dict[str, list[Any]]) -> None:
         """Take these, by kind, for the graph's own until the next call. They are yet to be so."""
-        self._foreseen = members
+        self._foreseen = {
+            kind: list({id(each): each for each in own}.values()) for kind, own in members.items()
+        }
         self.touched.update(dict.fromkeys(self._lists))
 
     def is_abandoned(self) -> bool:
@@ -121,6 +124,7 @@ class ProtoWatcher(Watcher):
         for part in (self._root, *self._ends, *self._lists, *members):
             part.hold([])
         self._members.clear()
+        self._orders.clear()
         self.touched.clear()
         self._loose.clear()
         _watchers.pop(id(self.model), None)
@@ -137,10 +141,11 @@ class ProtoWatcher(Watcher):
             ]
         listing.hold([members])
         messages, parts = self._foreseen.get(kind, members)[:], self._members[kind]
-        now = dict(zip(map(id, messages), messages))
+        old, new = _unshared(self._orders.get(kind, []), messages)
+        now = dict(zip(map(id, new), new))
         fresh = list(filterfalse(parts.__contains__, now))
-        lost = parts.keys() - now.keys() if len(parts) + len(fresh) > len(now) else ()
-        gone = [parts.pop(key) for key in lost]
+        gone = [parts.pop(key) for key in map(id, old) if key in parts and key not in now]
+        self._orders[kind] = messages
         for part in gone:
             part.hold([])
             touched.pop(part, None)
@@ -164,6 +169,15 @@ class ProtoWatcher(Watcher):
         if part.kind == "weight":
             return tensor_item(log, part.value, self.folder)
         return log.item(part.kind, part.value.SerializeToString())
+
+
+def _unshared(old: list[Any], new: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Both lists without the objects that they both start and end with."""
+    shorter = min(len(old), len(new))
+    head = next(compress(count(), map(is_not, old, new)), shorter)
+    tail = next(compress(count(), map(is_not, reversed(old), reversed(new))), shorter)
+    tail = min(tail, shorter - head)
+    return old[head : len(old) - tail], new[head : len(new) - tail]
 
 
 def _objects_in(message: Any) -> list[Any]:
