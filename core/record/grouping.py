@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from passlens.core.debugger.provenance import Excerpt, PassRun, Place
 from passlens.core.record.events import Author, Edit
+from passlens.core.record.probe.stack import ENTRY_METHODS
 from passlens.core.record.probe.turns import Turn
 
-_ENTRY_METHODS = ("call", "__call__", "apply", "run")
+_PASS_LIBRARIES = frozenset({"onnx_ir", "onnxscript"})
+"""All their passes are hooked, and say more than the helpers that hold their loops."""
 
 
 class Group(NamedTuple):
@@ -74,12 +76,17 @@ class Grouping:
         places = zip(reversed(author.stack), calls, strict=False)
         *outer, own = [PassRun(function_name(p.excerpt), call.serial) for p, call in places]
         passes = author.passes or (*outer[1:], own)
-        return Group(chosen.serial, own.name, passes, not chosen.is_loop, own.number, chosen.site)
+        name = passes[-1].name if author.passes and _is_in_library(author) else own.name
+        return Group(chosen.serial, name, passes, not chosen.is_loop, own.number, chosen.site)
 
     def _rewriting(self, turns: tuple[Turn, ...]) -> Turn | None:
         """A pass that calls itself, as on a subgraph, rewrites in its innermost call."""
         loops = [t for t in turns if t.is_loop and (t.over_nodes or t.site in self._editing)]
         return next((turn for turn in reversed(loops) if turn.site == loops[0].site), None)
+
+
+def _is_in_library(author: Author) -> bool:
+    return not _PASS_LIBRARIES.isdisjoint(PureWindowsPath(author.stack[0].excerpt.file).parts)
 
 
 def _calls_from_loops(author: Author) -> Iterator[tuple[Turn, Place, Turn]]:
@@ -97,6 +104,6 @@ def _calls_from_loops(author: Author) -> Iterator[tuple[Turn, Place, Turn]]:
 def function_name(excerpt: Excerpt) -> str:
     """A pass's class says more than its `call`, and a script's file more than `<module>`."""
     names = [name for name in excerpt.function.split(".") if not name.startswith("<")]
-    if len(names) > 1 and names[-1] in _ENTRY_METHODS:
+    if len(names) > 1 and names[-1] in ENTRY_METHODS:
         names.pop()
     return names[-1] if names else PureWindowsPath(excerpt.file).stem

@@ -12,6 +12,8 @@ from types import CodeType, FrameType, TracebackType
 
 from .log import Log
 
+ENTRY_METHODS = ("call", "__call__", "apply", "run")
+"""Those by which a pass that is a class is started."""
 _MOST_FRAMES = 30
 _WHOLE_UP_TO = 120
 """Of a longer function, or of a module, only the lines around the one in question are kept."""
@@ -28,7 +30,7 @@ class Stack:
         self._shown: tuple[str, ...] = ()
         self._standard = sysconfig.get_path("stdlib")
         self._is_shown: dict[str, bool] = {}
-        self._excerpts: dict[tuple[CodeType, int], int] = {}
+        self._excerpts: dict[tuple[CodeType, int, str], int] = {}
 
     def move_to(self, log: Log) -> None:
         self._log, self._excerpts = log, {}
@@ -55,7 +57,7 @@ class Stack:
 
     def places(self, frames: list[FrameType]) -> list[tuple[int, int]]:
         """Innermost first."""
-        return [self.place(each.f_code, each.f_lineno or 1) for each in reversed(frames)]
+        return [self.place(f.f_code, f.f_lineno or 1, _entry_name(f)) for f in reversed(frames)]
 
     def places_of_failure(self, traceback: TracebackType | None) -> list[tuple[int, int]]:
         found = []
@@ -65,16 +67,16 @@ class Stack:
             traceback = traceback.tb_next
         return found[::-1][:_MOST_FRAMES]
 
-    def place(self, code: CodeType, line: int) -> tuple[int, int]:
-        if (code, line) not in self._excerpts:
+    def place(self, code: CodeType, line: int, name: str = "") -> tuple[int, int]:
+        if (code, line, name) not in self._excerpts:
             first, lines = _excerpt(code, line)
-            number = self._excerpts[code, line] = len(self._excerpts)
-            function = getattr(code, "co_qualname", code.co_name)
+            number = self._excerpts[code, line, name] = len(self._excerpts)
+            function = name or getattr(code, "co_qualname", code.co_name)
             file = code.co_filename
             self._log.write(
                 "code", id=number, file=file, function=function, first=first, lines=lines
             )
-        return self._excerpts[code, line], line
+        return self._excerpts[code, line, name], line
 
     def _shows(self, file: str) -> bool:
         if file not in self._is_shown:
@@ -85,6 +87,15 @@ class Stack:
             is_hidden = file.startswith(self._hidden) and not file.startswith(self._shown)
             self._is_shown[file] = not (is_hidden or is_runner or is_standard)
         return self._is_shown[file]
+
+
+def _entry_name(frame: FrameType) -> str:
+    """Passes often inherit their loop, so it is named after the class that it runs for."""
+    code = frame.f_code
+    if code.co_name not in ENTRY_METHODS or code.co_varnames[:1] != ("self",):
+        return ""
+    owner = frame.f_locals.get("self")
+    return "" if owner is None else f"{type(owner).__name__}.{code.co_name}"
 
 
 def _excerpt(code: CodeType, line: int) -> tuple[int, list[str]]:

@@ -227,6 +227,20 @@ def test_a_pass_class_names_its_steps():
     assert {step.pass_name for step in recording.debugger.steps} == {"DropPairs"}
 
 
+def test_a_pass_that_inherits_its_loop_names_its_steps():
+    class ToSin(DropPairs):
+        def visit(self, graph, node):
+            if node.op_type == "Tanh":
+                node.op_type = "Sin"
+
+    with passlens.record() as recording:
+        graph = chain().graph
+        for each in (ToSin(), DropPairs()):
+            each(graph)
+    names = [step.pass_name for step in recording.debugger.steps]
+    assert names == ["ToSin"] * PAIRS + ["DropPairs"] * PAIRS
+
+
 def test_a_removal_that_is_put_off_keeps_its_line():
     with passlens.record() as recording:
         removing_later(chain().graph)

@@ -95,12 +95,23 @@ def test_passes_nest_and_inference_leaves_the_weights_alone():
     with passlens.record() as recording:
         model = ir.from_proto(model_from_text(CHAIN))
         ir.passes.Sequential(ir.passes.functionalize(inner), common.RemoveUnusedNodesPass())(model)
-    assert len(names(recording)) == 2
+    assert names(recording) == ["ToAbs", "RemoveUnusedNodesPass"]
     assert [[run.name for run in step.source.passes] for step in recording.debugger.steps] == [
         ["Sequential", "FunctionalPassWrapper", "PassManager", "ToAbs"],
         ["Sequential", "RemoveUnusedNodesPass"],
     ]
     assert recording.debugger.steps[1].source.stack[0].excerpt.file.endswith("unused_removal.py")
+
+
+def test_a_function_of_the_programs_own_pass_keeps_its_name():
+    class Tidy(ir.passes.InPlacePass):
+        def call(self, model):
+            to_abs(model.graph)
+            return ir.passes.PassResult(model, True)
+
+    with passlens.record() as recording:
+        Tidy()(ir.from_proto(model_from_text(CHAIN)))
+    assert names(recording) == ["to_abs"] * 2
 
 
 def test_an_inlined_function_goes():
