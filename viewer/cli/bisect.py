@@ -50,9 +50,11 @@ def bisect(
         say(found.summary)
         if bad is not None:
             say(f"nodes: {', '.join(bad.names)}")
-        if bad is not None and bad.source and bad.source.stack:
-            excerpt, line = bad.source.stack[0]
-            say(f"source: {excerpt.file}:{line}, in {excerpt.function}")
+        if bad is not None and bad.source:
+            # The edit itself is often in a helper that every pass shares.
+            for depth, (excerpt, line) in enumerate(bad.source.stack):
+                label = "called from" if depth else "source"
+                say(f"{label}: {excerpt.file}:{line}, in {excerpt.function}")
         worst = found.check.difference.worst
         if rows := [(str(list(e.index)), str(e.before), str(e.after)) for e in worst]:
             print_table(["element", "before", "after"], rows)

@@ -64,6 +64,17 @@ def test_streams_and_status_are_the_programs_own():
     assert [step["source"]["function"] for step in steps] == ["drop", "drop"]
 
 
+def test_bisect_prints_the_callers_of_the_line(command):
+    words = script("def spoil(m): m.graph.node[0].op_type = 'Neg'\nspoil(model := chain(1))")
+    command("record", "--", *words)
+    lines = command("bisect", "recording.passlens").out.splitlines()
+    file, first = Path("s.py").resolve(), SCRIPT.count("\n") + 1
+    assert lines[2:4] == [
+        f"source: {file}:{first}, in spoil",
+        f"called from: {file}:{first + 1}, in <module>",
+    ]
+
+
 @pytest.mark.parametrize(
     ("ending", "status", "failure"),
     [("1 / 0", 1, "ZeroDivisionError"), ("os._exit(3)", 3, "status 3")],
