@@ -1,5 +1,6 @@
 """The passes in schedule order, with what each finds and has applied."""
 
+import re
 from itertools import groupby
 
 from dash import html
@@ -113,7 +114,7 @@ def _recorded_row(session: Session, at: int, name: str, own: RecordedPass) -> ht
     stops = name in session.debugger.breakpoints.passes
     parts = [
         switch("break-pass", name, f"Break on {name}", "breakpoint", on=stops),
-        html.Span(name, className="name"),
+        html.Span(_breakable(name), className="name"),
         html.Span(f"✓{applied}" if applied else "", className="applied"),
         html.Span(f"{ahead:,}" if ahead else "", className="found"),
         *([html.Small(counted(len(own.attempts), "failed attempt"))] if own.attempts else []),
@@ -141,3 +142,9 @@ def _badge(count: Count | None) -> tuple[str, str]:
 
 
 PANELS = (Panel("passes", Slot.LEFT, render),)
+
+
+def _breakable(name: str) -> list[Component | str]:
+    """A long name of a class or a function wraps between its words."""
+    words = re.split(r"(?<=[a-z])(?=[A-Z])|(?<=_)", name)
+    return [part for word in words for part in (html.Wbr(), word)][1:]
