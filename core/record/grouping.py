@@ -37,7 +37,8 @@ class Grouping:
 
     The loop that rewrites is the outermost that goes over nodes, or that edits outside any inner
     loop. But a loop that has several whole rewrites in one turn only repeats a pass, and one
-    that calls different functions from one line only runs a list of passes.
+    that calls different functions from one line only runs a list of passes. A loop over names
+    rewrites too, if its helpers only go over the nodes to find one.
     """
 
     def __init__(self, edits: Iterable[Edit], is_rewrite: Callable[[list[Edit]], bool]) -> None:
@@ -61,6 +62,7 @@ class Grouping:
             if outer.site in self._editing and is_rewrite(own)
         )
         self._editing -= {outer.site for outer, count in rewrites.items() if count > 1}
+        self._editing |= _loops_over_names(inner)
         self._editing -= {site for (site, _), called in callees.items() if len(called) > 1}
 
     def group_of(self, author: Author) -> Group:
@@ -83,6 +85,27 @@ class Grouping:
         """A pass that calls itself, as on a subgraph, rewrites in its innermost call."""
         loops = [t for t in turns if t.is_loop and (t.over_nodes or t.site in self._editing)]
         return next((turn for turn in reversed(loops) if turn.site == loops[0].site), None)
+
+
+def _loops_over_names(inner: dict[tuple[Turn, Turn], list[Edit]]) -> set[int]:
+    """The sites of those that make a rewrite out of several helpers, each editing one node.
+
+    `inner` has the edits in each turn of an outer loop and of a loop over nodes inside it.
+    """
+    calls: defaultdict[int, Counter[tuple[Turn, Turn]]] = defaultdict(Counter)
+    turns: defaultdict[tuple[int, int], set[Turn]] = defaultdict(set)
+    for (outer, loop), (edit, *_) in inner.items():
+        if outer.over_names:
+            around = edit.author.turns[: edit.author.turns.index(loop)]
+            calls[outer.site][outer, next(t for t in reversed(around) if not t.is_loop)] += 1
+            turns[outer.site, edit.graph].add(outer)
+    # A loop over files or options has a graph of its own in each turn.
+    on_one_graph = {site for (site, _), own in turns.items() if len(own) > 1}
+    return {
+        site
+        for site in on_one_graph
+        if max(calls[site].values()) == 1 and len(calls[site]) > len({t for t, _ in calls[site]})
+    }
 
 
 def _is_in_library(author: Author) -> bool:

@@ -25,6 +25,7 @@ class Turn(NamedTuple):
     serial: int
     is_loop: bool = False
     over_nodes: bool = False
+    over_names: bool = False
 
 
 class _Loop(NamedTuple):
@@ -113,7 +114,8 @@ class Turns:
                 shared = depth
             over_nodes = any(map(self._holds_node, values)) if loop.variables else False
             over_nodes = over_nodes or any(self._is_node(variables.get(name)) for name in firsts)
-            visit.loops.append((Turn(loop.site, _serial(), True, over_nodes), values))
+            over_names = bool(loop.variables) and any(type(value) is str for value in values)
+            visit.loops.append((Turn(loop.site, _serial(), True, over_nodes, over_names), values))
 
     def _holds_node(self, value: Any) -> bool:
         if self._is_node(value):

@@ -241,6 +241,42 @@ def test_a_pass_that_inherits_its_loop_names_its_steps():
     assert names == ["ToSin"] * PAIRS + ["DropPairs"] * PAIRS
 
 
+def set_op(graph, name, op_type):
+    for node in graph.node:
+        if node.name.startswith(name):
+            node.op_type = op_type
+
+
+def test_a_loop_over_names_takes_a_step_a_turn_though_its_helpers_search():
+    def by_name(graph):
+        for first, second in [(a.name, b.name) for a, b in pairs_in(graph)]:
+            set_op(graph, first, "Identity")
+            set_op(graph, second, "Identity")
+
+    with passlens.record() as recording:
+        by_name(chain().graph)
+    assert_a_step_a_pair(recording)
+    assert {step.pass_name for step in recording.debugger.steps} == {"by_name"}
+
+
+def test_a_loop_over_names_that_runs_whole_passes_keeps_their_steps():
+    with passlens.record() as recording:
+        graph = chain().graph
+        for op_type in ("Sin", "Cos"):
+            set_op(graph, "c", op_type)
+            set_op(graph, "d0", op_type)
+    assert len(recording.debugger.steps) == 2 * (PAIRS + 1)
+
+
+def test_a_loop_over_models_keeps_the_steps_of_each():
+    with passlens.record() as recording:
+        for op_type in ("Sin", "Cos"):
+            graph = chain().graph
+            set_op(graph, "c0", op_type)
+            set_op(graph, "d0", op_type)
+    assert [len(debugger.steps) for debugger in recording.debuggers] == [2, 2]
+
+
 def test_a_removal_that_is_put_off_keeps_its_line():
     with passlens.record() as recording:
         removing_later(chain().graph)
