@@ -22,6 +22,7 @@ from passlens.core.verify.evaluation import Evaluator, Results
 from passlens.core.verify.loadable import check_layers
 from passlens.core.verify.local import LocalChecker, Trial
 from passlens.core.verify.recording import Recording
+from passlens.core.verify.region import around_changed_weights
 from passlens.core.verify.reproducer import write_reproducer
 from passlens.core.verify.samples import Settings
 from passlens.core.verify.whole import Baseline
@@ -52,7 +53,7 @@ class Verifier:
         self._tolerances = {each.name: each.tolerance for each in finders.pipeline.passes}
         self._in_force = steps
         self._checks: dict[int, tuple[Delta, Check]] = {}
-        self._in_batches: set[int] = set()
+        self._checked_widely: set[int] = set()
         self._unfinished: set[int] = set()
         self._last: tuple[Delta, Trial] | None = None
         self._recording: Recording | None = None
@@ -185,7 +186,7 @@ class Verifier:
             others = check = replace(check, reason=", ".join(filter(None, (check.reason, note))))
             if check.verdict is Agreement.DIFFERS:
                 others = unchecked(f"it is in one batch with step {lead + 1}, which differs")
-            self._in_batches.update(id(steps[at].delta) for at in batch)
+            self._checked_widely.update(id(steps[at].delta) for at in batch)
             self._unfinished.update(id(step.delta) for step in steps[lead : batch[-1]])
         for at in batch:
             delta = steps[at].delta
@@ -218,7 +219,17 @@ class Verifier:
         checker = LocalChecker(
             self._graph, self._facts, self._evaluator, self._recorded(), self._settings
         )
-        return checker.check(delta, change.nodes, self._tolerances.get(change.pass_name, 0.0))
+        tolerance = self._tolerances.get(change.pass_name, 0.0)
+        trial = checker.check(delta, change.nodes, tolerance)
+        is_recorded = isinstance(change, Step) and change.source is not None
+        if not is_recorded or trial.check.verdict is not Agreement.DIFFERS:
+            return trial
+        # A recorded step does not say what it matched, and one weight may make up for another.
+        nodes = around_changed_weights(self._graph, delta, change.nodes)
+        if nodes and (wider := checker.check(delta, nodes, tolerance)).check.passed:
+            self._checked_widely.add(id(delta))
+            return wider
+        return trial
 
     def _new_baseline(self) -> Baseline:
         fresh = self._recording is None
@@ -254,7 +265,7 @@ class Verifier:
             return set()
         self._recording.forget(delta.removed, downstream=False)
         check = self.known(step)
-        if check is None or not check.passed or id(step.delta) in self._in_batches:
+        if check is None or not check.passed or id(step.delta) in self._checked_widely:
             return delta.touched
         # After a step that passed, what lies below it still holds, to within rounding.
         inner = {node.id for node, _ in delta.changed} | delta.touched.intersection(step.nodes)
@@ -270,8 +281,11 @@ class Verifier:
 
 
 def _changes_inputs(delta: Delta) -> bool:
+    """An input may just go, but not turn into a weight, as one that has a default often does."""
+    weights = {node.label for node in delta.added if node.kind is Kind.CONSTANT}
+    frozen = (node for node in delta.removed if node.label in weights)
     nodes = (*delta.added, *(node for node, _ in delta.changed))
-    return any(node.kind is Kind.INPUT and node.scope is None for node in nodes)
+    return any(node.kind is Kind.INPUT and node.scope is None for node in (*nodes, *frozen))
 
 
 def _outputs_among(nodes: Sequence[Node]) -> set[str]:

@@ -9,6 +9,8 @@ from passlens.core.graph import Delta, Fact, Graph, Kind, Value
 from passlens.core.inference.functions import CallStack, reachable
 from passlens.core.verify.cutout import Cutout, cut_out, reads
 
+_MOST_BETWEEN = 64
+
 
 @dataclass(frozen=True, slots=True)
 class Region:
@@ -62,6 +64,26 @@ def region_of(
     return Region(
         before, after, names, tuple(new for _, new in pairs), tuple(old for old, _ in pairs)
     )
+
+
+def around_changed_weights(graph: Graph, delta: Delta, involved: Collection[int]) -> set[int]:
+    """The involved nodes, the readers of weights that change, and the nodes between all those.
+
+    It is empty if that adds nothing, or too much.
+    """
+    old = (*delta.removed, *(node for node, _ in delta.changed))
+    weights = (node.id for node in old if node.kind is Kind.CONSTANT)
+    ends = {reader for weight in weights for reader in graph.successors(weight)}
+    if not ends:
+        return set()
+    ends.update(node for node in involved if node in graph and graph[node].kind is Kind.OP)
+    found, waiting = set(ends), list(ends)
+    while waiting and len(found) <= _MOST_BETWEEN:
+        for node in set(graph.successors(waiting.pop())) - found:
+            if any(graph.levels.reaches(node, end) for end in ends):
+                found.add(node)
+                waiting.append(node)
+    return set() if waiting or found <= set(involved) else found
 
 
 def _redefined_calls(graph: Graph, delta: Delta) -> set[int]:

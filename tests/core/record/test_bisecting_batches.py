@@ -67,6 +67,45 @@ def test_wrong_numbers_that_the_pass_makes_up_for(op, first_bad):
     assert recorded("{ a = Neg(x)  y = Tanh(a) }", swap).bisect().number == first_bad
 
 
+SCALED = """<float[3] w = {1, 2, 3}, float[3] s = {4, 5, 6}> {
+    [first] a = Mul(x, w)  [flip] b = Neg(a)  [second] c = Mul(b, s)  [act] y = Sin(c)
+}"""
+
+
+@pytest.mark.parametrize(("share", "first_bad"), [(0.5, None), (0.25, 1)])
+def test_weights_that_are_edited_in_place_may_make_up_for_each_other(share, first_bad):
+    def equalise(graph):
+        w, s = graph.initializer
+        w.float_data[:] = [value * 2 for value in w.float_data]
+        s.float_data[:] = [value * share for value in s.float_data]
+
+    def commute(graph):
+        graph.node[2].input[:] = ["s", "b"]
+
+    debugger = recorded(SCALED, equalise, commute)
+    assert debugger.bisect().number == first_bad
+    assert verdicts(debugger) == ["differs" if first_bad else "exact", "exact"]
+
+
+@pytest.mark.parametrize(("scales", "first_bad"), [([4, 10, 18], None), ([4, 10, 17], 1)])
+def test_a_node_that_is_folded_into_a_weight_in_place(scales, first_bad):
+    def fold(graph):
+        graph.initializer[0].float_data[:] = scales
+        graph.node[3].input[0] = "b"
+        del graph.node[2]
+
+    assert recorded(SCALED, fold).bisect().number == first_bad
+
+
+def test_taking_a_weight_off_the_inputs_is_not_blamed():
+    model = onnx.parser.parse_model(HEADER + SCALED)
+    model.graph.input.append(onnx.helper.make_tensor_value_info("w", onnx.TensorProto.FLOAT, [3]))
+    with passlens.record() as recording:
+        del model.graph.input[1]
+    assert recording.debugger.check(1).reason == "it changes the model's inputs"
+    assert not recording.debugger.bisect().differs
+
+
 def test_a_cycle_is_the_steps_fault():
     def tangle(graph):
         for node in graph.node:
