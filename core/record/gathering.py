@@ -46,6 +46,15 @@ class _Piece:
     def only_adds(self) -> bool:
         return bool(self.new) and not self.gone
 
+    @property
+    def lines(self) -> set[int]:
+        return {place.line for edit in self.edits for place in edit.lines}
+
+    def follows(self, other: _Piece) -> bool:
+        """Both add something, in turns of one loop."""
+        is_alike = (self.call, self.group.site) == (other.call, other.group.site)
+        return is_alike and bool(self.new and other.new)
+
     def may_join(self, other: _Piece) -> bool:
         """One function made both, itself or through helpers, but not in two turns of one loop."""
         if self.author.passes != other.author.passes or self.group.site == other.group.site:
@@ -90,10 +99,10 @@ def _joined(pieces: list[_Piece], like: _Piece, links: Callable[[Item], Links]) 
 
 
 def _with_refills_joined(pieces: list[_Piece], links: Callable[[Item], Links]) -> list[_Piece]:
-    """A list that is emptied, and filled again node by node, changes once."""
+    """A list that is emptied, and filled again node by node, is never seen empty."""
     runs: list[list[_Piece]] = []
     for piece in pieces:
-        if runs and piece.only_adds and runs[-1][0].only_removes:
+        if runs and runs[-1][0].only_removes and (piece.only_adds or piece.follows(runs[-1][-1])):
             runs[-1].append(piece)
         else:
             runs.append([piece])
@@ -103,8 +112,30 @@ def _with_refills_joined(pieces: list[_Piece], links: Callable[[Item], Links]) -
         count = max(
             (n + 1 for n, p in enumerate(rest) if back and p.call == back[-1].call), default=0
         )
-        found += [_joined([first, *rest[:count]], first, links) if count else first, *rest[count:]]
+        found += _refill(first, rest[:count], links) if count else [first]
+        found += rest[count:]
     return found
+
+
+def _refill(emptying: _Piece, turns: list[_Piece], links: Callable[[Item], Links]) -> list[_Piece]:
+    """A turn with a line of its own for new nodes is a rewrite. Without those, the diff decides."""
+    out = -emptying.net
+    keeping = {turn for turn in turns if all(item in out for item in turn.new)}
+    plain = {line for turn in keeping for line in turn.lines}
+    rewrites = [turn for turn in turns if turn not in keeping]
+    if not (keeping and rewrites) or any(t.group.is_batch or t.lines <= plain for t in rewrites):
+        return [_joined([emptying, *turns], emptying, links)]
+    back = {item for turn in turns for item in turn.new}
+    producers = {name: item for item in out.keys() - back for name in links(item).defines}
+    found, last = [], emptying.edits[-1]
+    for turn in turns:
+        replaced = (producers[name] for name in turn.defines if name in producers)
+        gone = [item for item in dict.fromkeys((*turn.new, *replaced)) if out[item] > 0]
+        out.subtract(gone)
+        found.append(_Piece([*turn.edits, replace(last, gone=gone, new=[])], turn.group, links))
+    moved = list((-emptying.net - out).elements())
+    rest = _Piece([*emptying.edits, replace(last, gone=[], new=moved)], emptying.group, links)
+    return [piece for piece in (*found, rest) if any(piece.net.values())]
 
 
 def _with_rewirings_joined(pieces: list[_Piece], links: Callable[[Item], Links]) -> list[_Piece]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from passlens.core.debugger.provenance import Excerpt, PassRun, Place
 from passlens.core.record.events import Author, Edit
-from passlens.core.record.probe.stack import ENTRY_METHODS
+from passlens.core.record.probe.stack import is_generic
 from passlens.core.record.probe.turns import Turn
 
 _PASS_LIBRARIES = frozenset({"onnx_ir", "onnxscript"})
@@ -78,7 +78,8 @@ class Grouping:
         places = zip(reversed(author.stack), calls, strict=False)
         *outer, own = [PassRun(function_name(p.excerpt), call.serial) for p, call in places]
         passes = author.passes or (*outer[1:], own)
-        name = passes[-1].name if author.passes and _is_in_library(author) else own.name
+        is_helper = author.passes and (_is_in_library(author) or is_generic(own.name))
+        name = passes[-1].name if is_helper else own.name
         return Group(chosen.serial, name, passes, not chosen.is_loop, own.number, chosen.site)
 
     def _rewriting(self, turns: tuple[Turn, ...]) -> Turn | None:
@@ -127,6 +128,6 @@ def _calls_from_loops(author: Author) -> Iterator[tuple[Turn, Place, Turn]]:
 def function_name(excerpt: Excerpt) -> str:
     """A pass's class says more than its `call`, and a script's file more than `<module>`."""
     names = [name for name in excerpt.function.split(".") if not name.startswith("<")]
-    if len(names) > 1 and names[-1] in ENTRY_METHODS:
+    if len(names) > 1 and is_generic(names[-1]):
         names.pop()
     return names[-1] if names else PureWindowsPath(excerpt.file).stem

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import linecache
 import os
@@ -12,8 +13,8 @@ from types import CodeType, FrameType, TracebackType
 
 from .log import Log
 
-ENTRY_METHODS = ("call", "__call__", "apply", "run")
-"""Those by which a pass that is a class is started."""
+_GENERIC_WORDS = """apply call do execute forward function graph impl model node nodes on once
+    optimise optimize pass process rewrite run step subgraph to transform visit walk"""
 _MOST_FRAMES = 30
 _WHOLE_UP_TO = 120
 """Of a longer function, or of a module, only the lines around the one in question are kept."""
@@ -89,10 +90,16 @@ class Stack:
         return self._is_shown[file]
 
 
+@functools.cache
+def is_generic(function: str) -> bool:
+    """Whether any pass could have a method of this name, such as `run` or `_visit_graph`."""
+    return set(function.split("_")) <= {"", *_GENERIC_WORDS.split()}
+
+
 def _entry_name(frame: FrameType) -> str:
     """Passes often inherit their loop, so it is named after the class that it runs for."""
     code = frame.f_code
-    if code.co_name not in ENTRY_METHODS or code.co_varnames[:1] != ("self",):
+    if not is_generic(code.co_name) or code.co_varnames[:1] != ("self",):
         return ""
     owner = frame.f_locals.get("self")
     return "" if owner is None else f"{type(owner).__name__}.{code.co_name}"

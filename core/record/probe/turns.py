@@ -113,9 +113,13 @@ class Turns:
                     continue
                 shared = depth
             over_nodes = any(map(self._holds_node, values)) if loop.variables else False
-            over_nodes = over_nodes or any(self._is_node(variables.get(name)) for name in firsts)
+            over_nodes = over_nodes or any(self._is_match(variables.get(name)) for name in firsts)
             over_names = bool(loop.variables) and any(type(value) is str for value in values)
             visit.loops.append((Turn(loop.site, _serial(), True, over_nodes, over_names), values))
+
+    def _is_match(self, value: Any) -> bool:
+        """A list or a dict at the top of a loop is more likely an index of the whole graph."""
+        return self._holds_node(value) if isinstance(value, tuple) else self._is_node(value)
 
     def _holds_node(self, value: Any) -> bool:
         if self._is_node(value):

@@ -3,8 +3,10 @@
 import copy
 
 import onnx
+import onnx_ir as ir
 import pytest
 from onnx import helper
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 import passlens
 
@@ -153,6 +155,16 @@ def refilling_the_list(graph):
         graph.node.append(node)
 
 
+def rewriting_while_refilling(graph):
+    old = copy.deepcopy(graph)
+    del graph.node[:]
+    for node in old.node:
+        if first := first_of(old, node):
+            graph.node.append(identity(first, node))
+        elif node.op_type != "Neg":
+            graph.node.append(node)
+
+
 def rebuilding_the_graph(graph):
     graph.CopyFrom(helper.make_graph(rewritten(graph), "g", graph.input, graph.output))
 
@@ -195,6 +207,7 @@ STYLES = [
     collecting_both_one_by_one,
     rebuilding_the_list,
     refilling_the_list,
+    rewriting_while_refilling,
     rebuilding_the_graph,
     outside_any_loop,
     from_a_list_of_passes,
@@ -241,6 +254,73 @@ def test_a_pass_that_inherits_its_loop_names_its_steps():
     assert names == ["ToSin"] * PAIRS + ["DropPairs"] * PAIRS
 
 
+def test_a_method_with_a_generic_name_gives_way_to_its_class():
+    class Base:
+        def run_on_graph(self, graph):
+            for node in graph.node:
+                node.op_type = self.new_op(node.op_type)
+
+    class ToSin(Base):
+        def new_op(self, op_type):
+            return op_type.replace("Tanh", "Sin")
+
+        def drop_pairs(self, graph):
+            while pair := find(graph):
+                bypass(graph, *pair)
+
+    with passlens.record() as recording:
+        ToSin().run_on_graph(graph := chain().graph)
+        ToSin().drop_pairs(graph)
+    names = [step.pass_name for step in recording.debugger.steps]
+    assert names == ["ToSin"] * PAIRS + ["drop_pairs"] * PAIRS
+
+
+def visit_graph(graph):
+    for node in graph:
+        if node.op_type == "Add":
+            node.replace_input_with(1, node.inputs[0])
+
+
+def test_steps_in_the_helpers_of_an_ir_pass_take_its_name():
+    class Doubling(ir.passes.InPlacePass):
+        def call(self, model):
+            visit_graph(model.graph)
+            return ir.passes.PassResult(model, modified=True)
+
+    with passlens.record() as recording:
+        ir.passes.PassManager([Doubling(), RemoveUnusedNodesPass()])(ir.from_proto(chain()))
+    names = [step.pass_name for step in recording.debugger.steps]
+    assert names == ["Doubling"] * PAIRS + ["RemoveUnusedNodesPass"] * PAIRS
+
+
+def line_at(place):
+    return place.excerpt.lines[place.line - place.excerpt.first].strip()
+
+
+def test_each_rewrite_of_a_refilled_list_has_its_own_line():
+    def lower(graph):
+        old = list(graph.node)
+        del graph.node[:]
+        for node in old:
+            if node.op_type == "Tanh":
+                sine = helper.make_node("Sin", node.input, node.output)
+                graph.node.append(sine)
+            elif node.op_type == "Relu":
+                graph.initializer[0].float_data[0] += 1
+                graph.node.append(helper.make_node("Abs", node.input, node.output))
+            else:
+                graph.node.append(node)
+
+    graph = (model := chain()).graph
+    graph.initializer.append(helper.make_tensor("count", onnx.TensorProto.FLOAT, [], [0]))
+    with passlens.record() as recording:
+        lower(model.graph)
+    steps = recording.debugger.steps
+    assert [step.names for step in steps] == [(f"{n}{i}",) for i in range(PAIRS) for n in "cd"]
+    lines = ["graph.node.append(sine)", "graph.initializer[0].float_data[0] += 1"]
+    assert [line_at(step.source.stack[0]) for step in steps] == lines * PAIRS
+
+
 def set_op(graph, name, op_type):
     for node in graph.node:
         if node.name.startswith(name):
@@ -281,7 +361,7 @@ def test_a_removal_that_is_put_off_keeps_its_line():
     with passlens.record() as recording:
         removing_later(chain().graph)
     places = recording.debugger.steps[0].source.edits
-    lines = [place.excerpt.lines[place.line - place.excerpt.first].strip() for place in places]
+    lines = [line_at(place) for place in places]
     assert lines == ["reader.input[port] = new", "graph.node.remove(node)"]
 
 
