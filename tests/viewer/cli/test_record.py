@@ -50,6 +50,28 @@ def program():
     return internals(passlens.load("recording.passlens")).record.program
 
 
+def test_the_probe_runs_on_the_oldest_python(command):
+    python = os.environ.get("PASSLENS_OLDEST_PYTHON")
+    if not python:
+        pytest.skip("PASSLENS_OLDEST_PYTHON is not set")
+    _, path = script("""
+assert sys.version_info[:2] == (3, 9)
+import onnx_graphsurgeon as gs, onnx_ir as ir
+from onnx_ir.passes.common import IdentityEliminationPass
+
+drop(model := chain(2))
+graph = gs.import_onnx(model)
+graph.nodes[0].op = "Identity"
+graph.outputs = graph.layer(op="Sin", inputs=graph.outputs, outputs=["z"])
+graph.outputs[0].dtype = onnx.TensorProto.FLOAT
+IdentityEliminationPass()(ir.from_proto(gs.export_onnx(graph)))
+""")
+    assert command("record", "--", python, path).status == 0
+    names = [step.pass_name for step in passlens.load("recording.passlens").steps]
+    assert (names[:3], names[-1]) == (["drop", "drop", "s"], "IdentityEliminationPass")
+    assert not program().remarks
+
+
 def test_streams_and_status_are_the_programs_own():
     words = script("drop(chain(2)); print(input().upper()); sys.exit(7)")
     done = subprocess.run(
