@@ -17,7 +17,7 @@ from passlens.core.errors import PasslensError
 from passlens.core.record.events import Birth, Edit, Item, Miss, ProcessLog
 from passlens.core.record.gathering import gathered
 from passlens.core.record.grouping import Group, Grouping, function_name
-from passlens.core.record.history import GraphHistory
+from passlens.core.record.history import GraphHistory, fingerprint_of
 
 _BATCH = "the program made these changes in one go"
 _UNSEEN = "no hook saw these changes, which were made by the time of this line"
@@ -91,7 +91,7 @@ class Assembly:
         if not own.pending:
             return
         edits, own.pending, history = own.pending, [], self._history_of(own)
-        first, group = edits[0], self._grouping.group_of(edits[0].author)
+        first, group = edits[0], own.group or self._grouping.group_of(edits[0].author)
         gone = [item for edit in edits for item in edit.gone]
         new = [item for edit in edits for item in edit.new]
         lines = tuple(dict.fromkeys(place for edit in edits for place in edit.lines))
@@ -100,7 +100,7 @@ class Assembly:
             gone, new, group.name, Provenance(first.author.stack, lines, group.passes, split)
         )
         own.items, own.version = history.items, history.version
-        self._states.add(_fingerprint(own.items))
+        self._states.add(history.fingerprint)
 
     def _history_of(self, own: _Object) -> GraphHistory:
         """The history that the object's next change belongs to."""
@@ -125,7 +125,7 @@ class Assembly:
     def _born(self, birth: Birth) -> _Object:
         own = _Object(birth.dialect, Counter(birth.items))
         parent = self._parent_of(birth, own)
-        self._states.add(_fingerprint(own.items))
+        self._states.add(fingerprint_of(own.items))
         if parent is not None:
             parent.was_converted |= birth.origin == "converted"
             stack, passes = birth.author.stack, birth.author.passes
@@ -152,7 +152,7 @@ class Assembly:
         ]
         if same := next((each for each in alike if each.items == own.items), None):
             return same
-        if _fingerprint(own.items) in self._states:  # an earlier state, loaded again to compare
+        if fingerprint_of(own.items) in self._states:  # an earlier state, loaded again to compare
             return None
         if birth.origin == "built":
             alike = [each for each in alike if _is_made_of(birth.items, each.items)]
@@ -161,10 +161,6 @@ class Assembly:
 
 def _reader(dialect: str) -> ItemReader:
     return definition_of(dialect).item_reader()
-
-
-def _fingerprint(items: Counter[Item]) -> int:
-    return hash(frozenset(items))
 
 
 def _is_side_effect(edit: Edit, own: _Object) -> bool:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
+from operator import xor
 
 from passlens.core.debugger.history import Cursor, Status, Step
 from passlens.core.debugger.provenance import Attempt, Provenance
@@ -24,6 +26,7 @@ class GraphHistory:
 
     def __init__(self, reader: ItemReader, items: Iterable[Item]) -> None:
         self.items = Counter(items)
+        self.fingerprint = fingerprint_of(self.items)
         self.version = 0
         self.steps: list[Step] = []
         self.attempts: list[Attempt] = []
@@ -59,7 +62,9 @@ class GraphHistory:
         """Make a step of an edit, or several if its source says that it is to be split."""
         net = Counter(new)
         net.subtract(gone)
+        had = {item for item in net if self.items[item] > 0}
         self.items.update(net)
+        self.fingerprint ^= fingerprint_of(had ^ {item for item in net if self.items[item] > 0})
         went = [item for item, more in net.items() if more < 0 and self.items[item] <= 0]
         came = [item for item, more in net.items() if more > 0 and self.items[item] == more]
         for item in went:
@@ -105,8 +110,10 @@ class GraphHistory:
         names = tuple(graph[node].label for node in nodes)
         graph.apply(delta)
         anchor, cursor = nodes[0] if nodes else -1, Cursor(owner=name)
-        step = Step(name, Status.APPLIED, anchor, nodes, names, delta=delta, cursor=cursor)
-        self.steps.append(replace(step, op_count=graph.op_count, source=source))
+        about = name, Status.APPLIED, anchor, nodes, names
+        self.steps.append(
+            Step(*about, delta=delta, cursor=cursor, op_count=graph.op_count, source=source)
+        )
 
     def _split(self, delta: Delta, name: str, source: Provenance) -> bool:
         """Let the diff find the rewrites in a batch. It fails unless it ends on the same graph."""
@@ -135,6 +142,11 @@ class GraphHistory:
             self._add(Delta(changed=renamed), name, source)
         self._replica.move_to(self.graph, ids)
         return True
+
+
+def fingerprint_of(items: Iterable[Item]) -> int:
+    """Of distinct items. An item's own hash is its address, and those would cancel out."""
+    return reduce(xor, (hash(hex(id(item))) for item in items), 0)
 
 
 def _renamed(node: Node, like: Node) -> Node:

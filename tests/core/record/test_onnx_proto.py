@@ -121,6 +121,28 @@ def test_every_recorded_graph_is_the_real_one(seed):
     assert real == expected
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_nodes_come_and_go_anywhere_in_a_long_list(seed):
+    rng, model = random.Random(seed), onnx.parser.parse_model(MODEL)
+    nodes = model.graph.node
+    nodes.extend(helper.make_node("Elu", ["x"], [f"e{n}"], f"e{n}") for n in range(40))
+    real = []
+    with passlens.record() as recording:
+        for turn, _ in enumerate([nodes[0]] * 30):
+            for n in range(rng.choice([1, 1, 3])):
+                if rng.random() < 0.5 and n < 2:
+                    del nodes[rng.choice([at for at, e in enumerate(nodes) if e.name[0] == "e"])]
+                else:
+                    new = helper.make_node("Elu", ["x"], [f"t{turn}.{n}"], f"t{turn}.{n}")
+                    nodes.insert(rng.randint(0, len(nodes)), new)
+            real.append(content(model.graph))
+    debugger, recorded = recording.debugger, []
+    for position in range(1, len(debugger.steps) + 1):
+        debugger.jump(position)
+        recorded.append(content(debugger.to_onnx().graph))
+    assert recorded == real
+
+
 @pytest.mark.parametrize("loaded", [True, False])
 def test_weights_in_a_file_are_followed_and_saving_them_is_no_step(tmp_path, loaded):
     model = onnx.parser.parse_model(MODEL)

@@ -42,6 +42,7 @@ _LIST_ATTRIBUTES = {
 }
 _BUILDERS = ("onnx.helper", "onnx.numpy_helper", "onnx_ir.serde", "google.protobuf.")
 """These modules fill in new messages."""
+_MANY = 2
 _STARTED = time.time()
 
 _owners: dict[int, _Part] = {}
@@ -51,11 +52,13 @@ _watchers: dict[int, ProtoWatcher] = {}
 class _Part:
     """An item's message, or a list of those, with all the objects through which it can change."""
 
-    __slots__ = ("held", "item", "kind", "value", "watcher")
+    __slots__ = ("edits", "held", "item", "kind", "value", "watcher")
 
     def __init__(self, watcher: ProtoWatcher, kind: str, value: Any) -> None:
         self.watcher, self.kind, self.value = watcher, kind, value
         self.item = -1
+        self.edits = 0
+        """How many calls have changed a list since it was last listed."""
         self.held: list[Any] = []
 
     def hold(self, objects: list[Any]) -> None:
@@ -90,6 +93,7 @@ class ProtoWatcher(Watcher):
         before: list[int] = []
         if whole or self._root in touched:
             touched.update(dict.fromkeys((self._root, *self._ends, *self._lists)))
+            self._distrust_counts()
         for part in self._lists:
             if touched.pop(part, False) is None:
                 before += self._list_again(part, touched)
@@ -114,6 +118,7 @@ class ProtoWatcher(Watcher):
             kind: list({id(each): each for each in own}.values()) for kind, own in members.items()
         }
         self.touched.update(dict.fromkeys(self._lists))
+        self._distrust_counts()
 
     def is_abandoned(self) -> bool:
         # Each count includes the probe's own references, and that of the call.
@@ -130,6 +135,10 @@ class ProtoWatcher(Watcher):
         _watchers.pop(id(self.model), None)
         self.model = None
 
+    def _distrust_counts(self) -> None:
+        for each in self._lists:
+            each.edits = _MANY
+
     def _list_again(self, listing: _Part, touched: dict[_Part, None]) -> list[int]:
         """Mark the new members as touched, and return the items of those that went."""
         kind, graph = listing.kind, self.model.graph
@@ -140,12 +149,17 @@ class ProtoWatcher(Watcher):
                 kind
             ]
         listing.hold([members])
-        messages, parts = self._foreseen.get(kind, members)[:], self._members[kind]
-        old, new = _unshared(self._orders.get(kind, []), messages)
+        order, parts = self._orders.setdefault(kind, []), self._members[kind]
+        if listing.edits == 1 and abs(len(members) - len(order)) == 1 and not self._foreseen:
+            head, tail = _shared_but_for_one(order, members)
+        else:
+            members = self._foreseen.get(kind, members)[:]
+            head, tail = _shared(order, members)
+        old, new = order[head : len(order) - tail], members[head : len(members) - tail]
+        order[head : len(order) - tail], listing.edits = new, 0
         now = dict(zip(map(id, new), new))
         fresh = list(filterfalse(parts.__contains__, now))
         gone = [parts.pop(key) for key in map(id, old) if key in parts and key not in now]
-        self._orders[kind] = messages
         for part in gone:
             part.hold([])
             touched.pop(part, None)
@@ -171,13 +185,21 @@ class ProtoWatcher(Watcher):
         return log.item(part.kind, part.value.SerializeToString())
 
 
-def _unshared(old: list[Any], new: list[Any]) -> tuple[list[Any], list[Any]]:
-    """Both lists without the objects that they both start and end with."""
+def _shared(old: list[Any], new: list[Any]) -> tuple[int, int]:
+    """How many objects both lists start with, and how many others they both end with."""
     shorter = min(len(old), len(new))
     head = next(compress(count(), map(is_not, old, new)), shorter)
     tail = next(compress(count(), map(is_not, reversed(old), reversed(new))), shorter)
-    tail = min(tail, shorter - head)
-    return old[head : len(old) - tail], new[head : len(new) - tail]
+    return head, min(tail, shorter - head)
+
+
+def _shared_but_for_one(old: list[Any], new: Any) -> tuple[int, int]:
+    """The same by bisection, if one object went or came: all those after it have moved."""
+    low, high = 0, (shorter := min(len(old), len(new)))
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if old[middle] is new[middle] else (low, middle)
+    return low, shorter - low
 
 
 def _objects_in(message: Any) -> list[Any]:
@@ -258,6 +280,8 @@ def _hook_edits(recorder: Recorder) -> None:
             # Looking at the last edit may have found that this part has left the graph.
             if (part := _owners.get(id(thing))) is not None:
                 part.watcher.touched[part] = None
+        if part is not None:
+            part.edits += 1
 
     messages = [getattr(onnx, name) for name in _MESSAGES.split()]
     for message in (*messages, onnx.TypeProto.Tensor, onnx.TensorShapeProto.Dimension):
