@@ -52,6 +52,15 @@ def runtimes_python():
     return python
 
 
+@pytest.fixture(scope="session")
+def torch_python():
+    """An interpreter that has torch and onnxscript, and need not have passlens."""
+    python = os.environ.get("PASSLENS_TORCH_PYTHON")
+    if not python:
+        pytest.skip("PASSLENS_TORCH_PYTHON is not set")
+    return python
+
+
 @pytest.fixture
 def command(capsys):
     """Run `passlens` in this process."""

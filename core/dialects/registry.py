@@ -19,6 +19,7 @@ BUILT_IN = {
     "onnx": "passlens.core.dialects.onnx.definition:Onnx",
     "tensorflow": "passlens.core.dialects.tensorflow.definition:TensorFlow",
     "openvino": "passlens.core.dialects.openvino.definition:OpenVino",
+    "torch": "passlens.core.dialects.torch.definition:Torch",
 }
 
 

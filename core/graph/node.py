@@ -18,6 +18,7 @@ class Dialect(StrEnum):
     ONNX = "onnx"
     TENSORFLOW = "tensorflow"
     OPENVINO = "openvino"
+    TORCH = "torch"
 
     @classmethod
     def _missing_(cls, value: object) -> Dialect | None:

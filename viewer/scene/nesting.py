@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from passlens.core.dialects.structure import scopes_of
 from passlens.core.graph import Delta, Edge, Graph, Kind, Node, Scope
 from passlens.viewer.scene.diagram import Diagram
 from passlens.viewer.scene.geometry import FIRST_NEST
-
-_MAX_NAME_DEPTH = 16
 
 
 @dataclass(eq=False, slots=True)
@@ -55,12 +53,6 @@ class _Filed(NamedTuple):
     nest: Nest
     is_op: bool
     entries: list[tuple[Nest, Edge]]
-
-
-def scopes_in(name: str) -> list[str]:
-    """A number stays with the word before it, so `layer.0.conv` lies in `layer.0`."""
-    parts = name.split("/") if "/" in name else re.split(r"\.(?!\d)", name)
-    return [part for part in parts[:-1] if part][:_MAX_NAME_DEPTH]
 
 
 class Nesting:
@@ -136,7 +128,7 @@ class Nesting:
                 owner = self._graph[each.scope.owner]
                 inner = "body" if owner.kind is Kind.FUNCTION else each.scope.name
                 nest = self._child(nest, each.scope, f"{owner.label}/{inner}")
-            names = scopes_in(each.label) if each.kind in (Kind.OP, Kind.CONSTANT) else []
+            names = scopes_of(each) if each.kind in (Kind.OP, Kind.CONSTANT) else ()
             for depth, name in enumerate(names, 1):
                 nest = nest.children.get(name) or self._child(nest, name, "/".join(names[:depth]))
         return nest

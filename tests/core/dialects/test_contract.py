@@ -244,7 +244,7 @@ def test_an_added_dialect_is_a_member_like_the_others():
     toy = Dialect("toy")
     assert toy is Dialect("toy") is pickle.loads(pickle.dumps(toy))
     assert (toy, toy.name, toy.value, str(toy)) == ("toy", "TOY", "toy", "toy")
-    assert list(Dialect) == [Dialect.ONNX, Dialect.TENSORFLOW, Dialect.OPENVINO]
+    assert list(Dialect) == [Dialect.ONNX, Dialect.TENSORFLOW, Dialect.OPENVINO, Dialect.TORCH]
     with pytest.raises(ValueError, match="nothing"):
         Dialect("nothing")
 

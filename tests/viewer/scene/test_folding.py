@@ -3,6 +3,7 @@ import random
 import pytest
 
 from passlens.core.debugger import internals, load
+from passlens.core.dialects.structure import scopes_in
 from passlens.viewer.export import graph_svg
 from passlens.viewer.features.canvas.focus import take_focus
 from passlens.viewer.scene import Focus, Scene
@@ -10,7 +11,6 @@ from passlens.viewer.scene.categories import Category
 from passlens.viewer.scene.diagram import Diagram
 from passlens.viewer.scene.folding import FoldedDiagram
 from passlens.viewer.scene.folds import Folds
-from passlens.viewer.scene.nesting import scopes_in
 from passlens.viewer.scene.tensors import TensorDiagram
 from tests.viewer.driving import act, session_on
 from tests.viewer.scene.graphs import assert_no_overlap, spots, tour

@@ -1,0 +1,1 @@
+"""PyTorch: exported programs and FX graphs. Only `worker/` imports torch, in a child process."""
