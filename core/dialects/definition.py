@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.own_passes import OwnPasses
     from passlens.core.dialects.recorded import ItemReader
     from passlens.core.dialects.runtime import Runtime
+    from passlens.core.dialects.structure import Structure
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
 
@@ -112,3 +113,9 @@ class DialectDefinition:
         from passlens.core.dialects.captions import Captions
 
         return Captions()
+
+    @cached_property
+    def structure(self) -> Structure:
+        from passlens.core.dialects.structure import Structure
+
+        return Structure()

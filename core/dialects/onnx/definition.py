@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.own_passes import OwnPasses
     from passlens.core.dialects.recorded import ItemReader
     from passlens.core.dialects.runtime import Runtime
+    from passlens.core.dialects.structure import Structure
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
 
@@ -92,3 +93,9 @@ class Onnx(DialectDefinition):
         from passlens.core.dialects.onnx.own_passes import PASSES
 
         return PASSES
+
+    @cached_property
+    def structure(self) -> Structure:
+        from passlens.core.dialects.onnx.structure import OnnxStructure
+
+        return OnnxStructure()

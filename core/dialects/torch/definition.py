@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from passlens.core.dialects.conventions import Conventions, TensorNames
 from passlens.core.dialects.definition import DialectDefinition
+
+if TYPE_CHECKING:
+    from passlens.core.dialects.structure import Structure
 
 
 class Torch(DialectDefinition):
@@ -16,3 +22,9 @@ class Torch(DialectDefinition):
         constant_op="get_attr",
         tensor_names=TensorNames.REQUIRED,
     )
+
+    @cached_property
+    def structure(self) -> Structure:
+        from passlens.core.dialects.torch.structure import TorchStructure
+
+        return TorchStructure()
