@@ -53,6 +53,7 @@ def record() -> Iterator[Recording]:
     with _alone(), TemporaryDirectory(prefix="passlens-", ignore_cleanup_errors=True) as folder:
         recorder = probe.start(folder)
         try:
+            recorder.begin_block()
             caller = sys._getframe(2)  # past contextlib's own
             variables = {**caller.f_globals, **caller.f_locals}
             recorder.watch_among(_within(v for name, v in variables.items() if name[:2] != "__"))

@@ -133,6 +133,11 @@ class Recorder:
                 del self._watchers[watcher]
                 watcher.close()
 
+    def begin_block(self) -> None:
+        """A loop around the recorded block has all its edits in one turn, and so is no rewrite."""
+        with self._guarded():
+            self._turns.leave_out_loops(self.stack.frames()[0])
+
     def watch_among(self, things: Iterable[object]) -> None:
         """Start on those that are graphs, which the program had before the recording began."""
         with self._guarded():

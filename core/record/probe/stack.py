@@ -19,7 +19,17 @@ _MOST_FRAMES = 30
 _WHOLE_UP_TO = 120
 """Of a longer function, or of a module, only the lines around the one in question are kept."""
 _AROUND = 25
-_RUNNERS = ("_pytest", "pluggy", "pytest", "IPython", "ipykernel", "tornado", "traitlets")
+_RUNNERS = (
+    "_pytest",
+    "pluggy",
+    "pytest",
+    "xdist",
+    "execnet",
+    "IPython",
+    "ipykernel",
+    "tornado",
+    "traitlets",
+)
 
 
 class Stack:

@@ -64,6 +64,11 @@ class Turns:
         self._loops_at: dict[tuple[str, int, int], list[_Loop]] = {}
         self._sites: dict[object, int] = {}
         self._traced: dict[int, _Visit] = {}
+        self._left_out: dict[Turn, list[_Loop]] = {}
+
+    def leave_out_loops(self, frames: list[FrameType]) -> None:
+        """Those that these frames are in now will have no turns."""
+        self._left_out = {self._visit(frame).call: self._loops_around(frame) for frame in frames}
 
     def of(self, frames: list[FrameType], callee: FrameType | None) -> tuple[Turn, ...]:
         """Outermost first, as `frames` are. `callee` is the library's frame below the last."""
@@ -96,6 +101,8 @@ class Turns:
 
     def _follow(self, frame: FrameType, visit: _Visit, callee: int) -> None:
         loops, before = self._loops_around(frame), visit.loops
+        if left_out := self._left_out.get(visit.call):
+            loops = [loop for loop in loops if loop not in left_out]
         at, was = frame.f_lasti, visit.instruction
         came_round = at < was or (at == was and callee != visit.callee)
         visit.instruction, visit.callee, visit.loops = at, callee, []

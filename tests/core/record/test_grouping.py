@@ -234,6 +234,21 @@ def test_a_rewrite_is_one_step_in_any_style(style):
     assert_a_step_a_pair(recording)
 
 
+@pytest.mark.parametrize("style", [collecting_both, rebuilding_the_graph, outside_any_loop])
+def test_a_loop_around_the_recording_changes_no_step(style):
+    def steps():
+        with passlens.record() as recording:
+            style(chain().graph)
+        return [(step.pass_name, step.names) for step in recording.debugger.steps]
+
+    alone = steps()
+    for node in chain().graph.node[:2]:
+        assert steps() == alone
+        with passlens.record() as recording:
+            style(chain().graph)
+        assert [(step.pass_name, step.names) for step in recording.debugger.steps] == alone, node
+
+
 def test_a_pass_class_names_its_steps():
     with passlens.record() as recording:
         DropPairs()(chain().graph)

@@ -117,6 +117,7 @@ def test_a_signal_keeps_the_last_edits_and_the_page_opens(name):
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # `&` ignores it
     ) as recorder:
         try:
             pid = int(recorder.stdout.readline())
