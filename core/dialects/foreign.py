@@ -17,11 +17,12 @@ _KERAS = 'a Keras model; load it and call `model.export("model.onnx", format="on
 _TFLITE = (
     "a TFLite model; convert it with `python -m tf2onnx.convert --tflite FILE --output model.onnx`"
 )
-_PYTORCH = "a PyTorch file; load the model and export it with `torch.onnx.export`"
-_SAFETENSORS = (
-    "a safetensors file, which holds weights but no graph; "
-    "load the PyTorch model and export it with `torch.onnx.export`"
-)
+_EXPORT = 'export the model with `torch.export.save(torch.export.export(model, args), "model.pt2")`'
+TORCH_FILE = f"a PyTorch pickle, which passlens never loads; {_EXPORT}"
+TORCHSCRIPT = f"a TorchScript file; from its Python source, {_EXPORT}"
+AOT_INDUCTOR = f"an AOTInductor package, which holds compiled code but no graph; {_EXPORT}"
+_SAFETENSORS = f"a safetensors file, which holds weights but no graph; {_EXPORT}"
+_PT2 = "a PyTorch exported program; rename it to end in .pt2"
 _CHECKPOINT = (
     "part of a TensorFlow checkpoint or a MetaGraph, not a frozen graph; "
     "freeze it with `tf.compat.v1.graph_util.convert_variables_to_constants`"
@@ -35,11 +36,13 @@ _BY_CONTENT = [
     (re.escape(_LFS), _POINTER),
     (rb"\x89HDF\r\n", _KERAS),
     (rb"PK\x03\x04.{26}(metadata\.json|config\.json|model\.weights)", _KERAS),
-    (rb"PK\x03\x04.*(data\.pkl|/archive_format|/\.?data/|/code/|/version)", _PYTORCH),
+    (rb"PK\x03\x04.*(/archive_format|/data/(weights|constants)/|/models/|serialized_exp)", _PT2),
+    (rb"PK\x03\x04.*/data/aotinductor/", AOT_INDUCTOR),
+    (rb"PK\x03\x04.*(data\.pkl|/\.?data/|/version)", TORCH_FILE),
     (rb"PK\x03\x04", "a zip archive; unpack it and open the model inside"),
     (rb"\x1f\x8b\x08", "a gzip archive; unpack it and open the model inside"),
     (rb"....TFL3", _TFLITE),
-    (rb"\x80[\x02-\x05][\x8a\x95c}(]", _PYTORCH),
+    (rb"\x80[\x02-\x05][\x8a\x95c}(]", TORCH_FILE),
     (rb'....\0\0\0\0\{"', _SAFETENSORS),
     (rb"\x08\x01\x12[\x80-\xff]{0,4}[\0-\x7f]\x0a", _SAVED_MODEL),
     (rb"(\xef\xbb\xbf)?\s*(saved_model_schema_version\s*:|meta_graphs\s*\{)", _SAVED_MODEL),
@@ -50,7 +53,7 @@ _BY_CONTENT = [
 _BY_SUFFIX = {
     **dict.fromkeys((".h5", ".hdf5", ".keras"), _KERAS),
     **dict.fromkeys((".tflite", ".lite"), _TFLITE),
-    **dict.fromkeys((".pt", ".pth", ".pt2"), _PYTORCH),
+    **dict.fromkeys((".pt", ".pth"), TORCH_FILE),
     **dict.fromkeys((".ckpt", ".meta", ".index"), _CHECKPOINT),
     ".safetensors": _SAFETENSORS,
 }
@@ -93,6 +96,8 @@ def _file(path: Path) -> str | None:
         return "empty"
     if suffix == ".bin" and (xml := path.with_suffix(".xml")).is_file():
         return f"the weights of an OpenVINO IR; open {xml}"
+    if head.startswith(b"PK") and b"/constants.pkl" in _tail(path):
+        return TORCHSCRIPT
     for pattern, what in _BY_CONTENT:
         if re.match(pattern, head, re.DOTALL):
             return what
@@ -106,3 +111,10 @@ def _file(path: Path) -> str | None:
 def _head(path: Path) -> bytes:
     with path.open("rb") as stream:
         return stream.read(_HEAD_BYTES)
+
+
+def _tail(path: Path) -> bytes:
+    """Where a zip archive lists its last members."""
+    with path.open("rb") as stream:
+        stream.seek(max(path.stat().st_size - _HEAD_BYTES, 0))
+        return stream.read()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from passlens.core.dialects.conventions import Conventions, TensorNames
 from passlens.core.dialects.definition import DialectDefinition
+from passlens.core.dialects.torch.formats import Pt2Format
 
 if TYPE_CHECKING:
     from passlens.core.dialects.structure import Structure
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 class Torch(DialectDefinition):
     name = "torch"
     title = "PyTorch"
-    formats = ()
+    formats = (Pt2Format(),)
     conventions = Conventions(
         input_op="placeholder",
         output_op="output",

@@ -1,0 +1,1 @@
+"""Exported programs, read and written without torch. No pickle or expression is ever run."""
