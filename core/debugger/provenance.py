@@ -77,6 +77,15 @@ class Attempt:
 
 
 @dataclass(frozen=True, slots=True)
+class RecordedGraph:
+    """One of a recording's graphs. Its `number`, from 1, is in the name of its trace."""
+
+    number: int
+    name: str
+    steps: int
+
+
+@dataclass(frozen=True, slots=True)
 class Program:
     """What a recording knows of the program. `failure` says how it ended, if badly."""
 
@@ -85,3 +94,9 @@ class Program:
     failure_stack: tuple[Place, ...] = ()
     remarks: tuple[str, ...] = ()
     attempts: tuple[Attempt, ...] = ()
+    graphs: tuple[RecordedGraph, ...] = ()
+    """All that were recorded, if there are several, in the order in which they first changed."""
+    number: int = 1
+    """Which of those this is."""
+    identity: str = ""
+    """It tells their traces from those that another run left under the same names."""

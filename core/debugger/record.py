@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
+    from passlens.core.debugger.debugger import Debugger
     from passlens.core.debugger.history import Step
     from passlens.core.debugger.provenance import Program
     from passlens.core.verify.check import Check
@@ -83,6 +84,8 @@ class Record:
     checks: ByStep[Check] = field(default_factory=ByStep)
     positions: Mapping[int, tuple[float, float]] = field(default_factory=dict)
     program: Program | None = None
+    siblings: Mapping[int, Debugger] = field(default_factory=dict, repr=False, compare=False)
+    """By number, the graphs of a recording that is only in memory."""
 
     def fork(self) -> Record:
         return replace(self, notes=ByStep(self.notes), checks=ByStep(self.checks))

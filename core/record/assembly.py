@@ -35,6 +35,7 @@ class _Object:
 
     dialect: str
     items: Counter[Item]
+    name: str = ""
     history: GraphHistory | None = None
     version: int = 0
     was_converted: bool = False
@@ -108,7 +109,7 @@ class Assembly:
         if history is not None and own.version == history.version:
             self._hand_over(history, own, "copy", Provenance())
         else:
-            history = own.history = GraphHistory(_reader(own.dialect), own.items)
+            history = own.history = GraphHistory(_reader(own.dialect), own.items, own.name)
             own.items, own.version, self._holders[history] = history.items, 0, own
             self.histories.append(history)
         return history
@@ -123,10 +124,11 @@ class Assembly:
         self._holders[history] = heir
 
     def _born(self, birth: Birth) -> _Object:
-        own = _Object(birth.dialect, Counter(birth.items))
+        own = _Object(birth.dialect, Counter(birth.items), birth.name)
         parent = self._parent_of(birth, own)
         self._states.add(fingerprint_of(own.items))
         if parent is not None:
+            own.name = parent.name or own.name
             parent.was_converted |= birth.origin == "converted"
             stack, passes = birth.author.stack, birth.author.passes
             where = function_name(stack[0].excerpt) if stack else birth.origin

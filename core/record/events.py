@@ -45,6 +45,7 @@ class Birth:
     parent: int | None
     items: list[Item]
     author: Author
+    name: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +98,8 @@ class ProcessLog:
                 self._excerpts[record["id"]] = Excerpt(*where, tuple(record["lines"]))
             case "graph":
                 about = record["graph"], record["dialect"], record["origin"], record["parent"]
-                self.events.append(Birth(*about, self._found(record["items"]), self._by(record)))
+                items, name = self._found(record["items"]), record["name"]
+                self.events.append(Birth(*about, items, self._by(record), name))
             case "edit":
                 gone, new = self._found(record["gone"]), self._found(record["new"])
                 rest = record["unseen"], self._places(record["lines"]), self._by(record)

@@ -24,7 +24,8 @@ _FEW_NODES = 4
 class GraphHistory:
     """`items` are what the graph is made of, and `version` rises whenever it really changes."""
 
-    def __init__(self, reader: ItemReader, items: Iterable[Item]) -> None:
+    def __init__(self, reader: ItemReader, items: Iterable[Item], name: str = "") -> None:
+        self.name = name
         self.items = Counter(items)
         self.fingerprint = fingerprint_of(self.items)
         self.version = 0

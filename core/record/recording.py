@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import secrets
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -15,7 +17,7 @@ from types import FunctionType, ModuleType
 from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.history import Cursor, Step
 from passlens.core.debugger.pipeline import Pipeline
-from passlens.core.debugger.provenance import Attempt, Program
+from passlens.core.debugger.provenance import Attempt, Place, Program, RecordedGraph
 from passlens.core.debugger.record import Record, Source
 from passlens.core.errors import UsageError
 from passlens.core.record import probe
@@ -37,6 +39,8 @@ class Recording:
 
     debuggers: list[Debugger] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    graphs: dict[str, Debugger] = field(default_factory=dict)
+    """The same debuggers by name, in the order in which their graphs first changed."""
 
     @property
     def debugger(self) -> Debugger:
@@ -66,6 +70,7 @@ def record() -> Iterator[Recording]:
             recorder.stop(failure)
             read = read_recording(Path(folder))
             recording.debuggers, recording.remarks = read.debuggers, read.remarks
+            recording.graphs = read.graphs
 
 
 @contextmanager
@@ -100,7 +105,7 @@ def _held_by(value: object) -> Iterable[object]:
 
 def read_recording(folder: Path, command: Sequence[str] = (), failure: str = "") -> Recording:
     """`failure` says how the command ended, if badly."""
-    recording = Recording()
+    recording, names = Recording(), Counter[str]()
     for path in sorted(folder.glob("*.events")):
         log = ProcessLog(path)
         assembly = Assembly(log)
@@ -108,10 +113,33 @@ def read_recording(folder: Path, command: Sequence[str] = (), failure: str = "")
         ending = log.failure or failure, log.failure_stack
         program = Program(tuple(command or log.argv), *ending, tuple(assembly.notes))
         name = PureWindowsPath(log.argv[0]).name if log.argv else ""
-        changed = (each for each in assembly.histories if each.steps or each.attempts)
-        recording.debuggers += (_debugger_of(each, program, name) for each in changed)
-    recording.debuggers.sort(key=_weight, reverse=True)
+        for each in assembly.histories:
+            if each.steps or each.attempts:
+                title = stem = each.name or "graph"
+                while title in recording.graphs:
+                    names[stem] += 1
+                    title = f"{stem} ({names[stem] + 1})"
+                recording.graphs[title] = _debugger_of(each, program, name)
+    recording.debuggers = sorted(recording.graphs.values(), key=_weight, reverse=True)
+    if len(recording.debuggers) > 1:
+        _introduce(recording)
     return recording
+
+
+def _introduce(recording: Recording) -> None:
+    """Tell each graph of the others."""
+    siblings = dict(enumerate(recording.debuggers, start=1))
+    numbers = {id(each): number for number, each in siblings.items()}
+    graphs = tuple(
+        RecordedGraph(numbers[id(each)], name, len(each.steps))
+        for name, each in recording.graphs.items()
+    )
+    identity = secrets.token_hex(8)
+    for number, each in siblings.items():
+        record = internals(each).record
+        program = record.program or Program()
+        record.program = replace(program, graphs=graphs, number=number, identity=identity)
+        record.siblings = siblings
 
 
 def _debugger_of(history: GraphHistory, program: Program, name: str) -> Debugger:
@@ -131,7 +159,12 @@ def _in_rounds(steps: Sequence[Step], pipeline: Pipeline) -> Iterator[Step]:
         yield replace(step, cursor=Cursor(1, pipeline.position(step.pass_name), step.pass_name))
 
 
-def _weight(debugger: Debugger) -> tuple[int, int]:
-    stacks = (step.source.stack for step in debugger.steps if step.source)
-    own = (stack and "-packages" not in stack[0].excerpt.file for stack in stacks)
-    return sum(map(bool, own)), len(debugger.steps)
+def _weight(debugger: Debugger) -> tuple[int, int, int]:
+    program = internals(debugger).record.program or Program()
+    edits = (step.source.stack[0] for step in debugger.steps if step.source and step.source.stack)
+    tries = (each.place for each in program.attempts if each.place)
+    return _count_own(edits), _count_own(tries), len(debugger.steps)
+
+
+def _count_own(places: Iterable[Place]) -> int:
+    return sum("-packages" not in place.excerpt.file for place in places)

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from passlens.core.debugger.provenance import Attempt, Excerpt, PassRun, Place, Program, Provenance
+from passlens.core.debugger.provenance import (
+    Attempt,
+    Excerpt,
+    PassRun,
+    Place,
+    Program,
+    Provenance,
+    RecordedGraph,
+)
 from passlens.core.trace import fields as f
 from passlens.core.trace.fields import Fields
 from passlens.core.trace.graphs import read_id
@@ -66,6 +74,9 @@ def spell_program(program: Program, code: CodeTable) -> dict[str, Any]:
         stack=code.places(program.failure_stack),
         remarks=program.remarks,
         attempts=attempts,
+        graphs=[[each.number, each.name, each.steps] for each in program.graphs],
+        number=program.number if program.graphs else None,
+        identity=program.identity,
     )
 
 
@@ -81,6 +92,10 @@ def read_program(value: object, code: Sequence[Excerpt], steps: int) -> Program:
             next(iter(_places(fields, "stack", code)), None),
         )
 
+    def graph(value: object) -> RecordedGraph:
+        number, name, count = f.items(value, 3)
+        return RecordedGraph(f.integer(number, 1), f.text(name), f.natural(count))
+
     fields = Fields(value)
     return Program(
         fields.listed("command", f.text),
@@ -88,6 +103,9 @@ def read_program(value: object, code: Sequence[Excerpt], steps: int) -> Program:
         _places(fields, "stack", code),
         fields.listed("remarks", f.text),
         fields.listed("attempts", attempt),
+        fields.listed("graphs", graph),
+        fields.get("number", lambda number: f.integer(number, 1), 1),
+        fields.get("identity", f.text, ""),
     )
 
 

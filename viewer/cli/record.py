@@ -112,6 +112,7 @@ def _failure(ending: int) -> str:
 def _save(folder: Path, command: list[str], ending: int, output: Path, report: Path | None) -> bool:
     """Whether there was anything to save."""
     from passlens.core.record.recording import NOTHING_CHANGED, read_recording
+    from passlens.core.trace.siblings import numbered
 
     recording = read_recording(folder, command, _failure(ending))
     if not recording.debuggers:
@@ -122,13 +123,17 @@ def _save(folder: Path, command: list[str], ending: int, output: Path, report: P
     if ending:
         lost = ", though its very last edits may be missing" * (0 > ending != -signal.SIGINT)
         say(f"passlens: {_failure(ending)}; the trace goes up to there{lost}", problem=True)
+    said: set[str] = set()
+    names = {id(debugger): name for name, debugger in recording.graphs.items()}
     for number, debugger in enumerate(recording.debuggers, start=1):
-        path = output if number == 1 else output.with_stem(f"{output.stem}.{number}")
+        path = numbered(output, number)
         _refuse_outputs(path, report, command)
         notes, count = debugger.save_trace(path, embed=True), len(debugger.steps)
         steps = f"{count:,} {'step' if count == 1 else 'steps'}"
-        other = " of another graph" * (number > 1)
-        say("; ".join([f"passlens: wrote {path}: {steps}{other}", *notes]), problem=True)
+        which = f' of "{names[id(debugger)]}"' * (len(names) > 1)
+        notes = [note for note in notes if note not in said]
+        said.update(notes)
+        say("; ".join([f"passlens: wrote {path}: {steps}{which}", *notes]), problem=True)
         if number == 1 and report is not None:
             write_report(debugger, report)
     return True

@@ -156,7 +156,7 @@ class Exchange:
 
     def close(self) -> None:
         self._workers.close()
-        self.session.autosave.close()
+        self.session.end_autosaves()
         self.session.file_store.close()
 
     def _handle(self, tab: _Tab, events: list[Event]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from passlens.core.debugger import Debugger, Step, internals
@@ -49,6 +49,18 @@ _SMALL_GRAPH = 200
 """Up to this many nodes, matches are found before the first picture, so that it opens on one."""
 
 
+@dataclass(frozen=True, slots=True)
+class SetAside:
+    """A graph of a recording as the user left it for another."""
+
+    debugger: Debugger
+    autosave: Autosave
+    view: View
+    scene: Scene
+    files: OpenFiles
+    selection: Selection
+
+
 class Session:
     """A debugger, a view of it, the features' state and a queue of jobs.
 
@@ -66,17 +78,28 @@ class Session:
         self.importer = Importer()
         self._misses = 0
         self.autosave = Autosave(debugger, writes=not is_guest)
+        self.set_aside: dict[int, SetAside] = {}
+        """By their numbers in the recording."""
         self._usual_switches = Switches()
         self._look_at(debugger)
 
     def open(self, debugger: Debugger) -> None:
+        self._hand_over(debugger)
+        self.end_autosaves()
+        self.set_aside = {}
+        self.autosave = Autosave(debugger, writes=not self.is_guest)
+        self._look_at(debugger)
+
+    def end_autosaves(self) -> None:
+        self.autosave.close()
+        for each in self.set_aside.values():
+            each.autosave.close()
+
+    def _hand_over(self, debugger: Debugger) -> None:
         self.drop_jobs()
         internals(debugger).verification.engines = self.verification.engines
         internals(debugger).verification.python = self.verification.python
         self.rules = replace(self.rules, lines=())
-        self.autosave.close()
-        self.autosave = Autosave(debugger, writes=not self.is_guest)
-        self._look_at(debugger)
 
     def start_again(self) -> None:
         """Call this when the debugger has been given another history."""
@@ -108,6 +131,21 @@ class Session:
         if self.record.program:
             self.markings += self.state(Recording).markings()
             self.look(pass_tab=PassTab.SOURCE)
+
+    def switch(self, debugger: Debugger, leaving: int, entering: int) -> None:
+        """Go from one graph of a recording to another, which is as it was left."""
+        self._hand_over(debugger)
+        view = replace(self.view, overlay=None, walk=None)
+        parts = self.autosave, view, self.scene, self.files, self.selection
+        self.set_aside[leaving] = SetAside(self.debugger, *parts)
+        self._look_at(debugger)
+        if aside := self.set_aside.pop(entering, None):
+            self.autosave, self.scene, self.files = aside.autosave, aside.scene, aside.files
+            self.view = replace(aside.view, reveal=aside.view.inspected or self.view.reveal)
+            self.selection = aside.selection
+        else:
+            self.autosave = Autosave(debugger, writes=not self.is_guest)
+        self.look(pages={**self.view.pages, "graphs": view.pages.get("graphs", 0)})
 
     def state(self, kind: Callable[[Debugger], T]) -> T:
         """A feature's own state, made on first use and dropped with the model."""

@@ -30,6 +30,8 @@ class Watcher(ABC):
 
     dialect: str
     number = -1
+    name = ""
+    """What the user would call the graph, such as its file's name or its module's."""
 
     @abstractmethod
     def changes(self, log: Log, *, whole: bool) -> tuple[list[int], list[int]]:
@@ -325,6 +327,7 @@ class Recorder:
             "graph",
             graph=watcher.number,
             dialect=watcher.dialect,
+            name=watcher.name,
             origin=origin,
             parent=None if parent is None else parent.number,
             items=items,

@@ -32,7 +32,12 @@ def test_graphs_from_before_are_found_and_no_patch_is_left():
         rewrite(holder.models["a"])
     assert len(recording.debugger.steps) == 4
     assert patchable() == before
-    assert [n for n in dir(recording) if n[0] != "_"] == ["debugger", "debuggers", "remarks"]
+    assert [n for n in dir(recording) if n[0] != "_"] == [
+        "debugger",
+        "debuggers",
+        "graphs",
+        "remarks",
+    ]
 
 
 def test_a_block_inside_another_is_refused_and_the_outer_is_kept():

@@ -111,6 +111,8 @@ def has_unsaved_choices(session: Session) -> bool:
     """Whether running the schedule again would not bring the graph back."""
     moved = session.history.last is not session.files.saved_at
     by_hand = moved and any(step.manual for step in session.debugger.steps)
+    if any(each.autosave.has_unsaved_work for each in session.set_aside.values()):
+        return True
     return (by_hand or bool(session.debugger.notes)) and session.autosave.has_unsaved_work
 
 

@@ -15,6 +15,7 @@ from passlens.core.errors import ModelError, UsageError
 from passlens.core.formats import dialect_named_by
 from passlens.core.formats.files import atomic_write
 from passlens.core.trace.archive import is_trace
+from passlens.core.trace.siblings import is_numbered
 
 _DOWNLOADS_KEPT = 2
 
@@ -49,6 +50,9 @@ class FileStore:
         """The file to open. The others are taken to be its weights, or a trace's model."""
         files = sorted(self.batch(batch).glob("*"))
         models = [*filter(is_trace, files)] or [p for p in files if dialect_named_by(p)]
+        first = min(models, key=lambda path: len(path.name), default=None)
+        if first and is_trace(first):  # the other graphs of its recording are opened from there
+            models = [path for path in models if not is_numbered(path, first)]
         if len(models) > 1:
             names = " and ".join(path.name for path in models[:3])
             raise ModelError(f"{names} are separate models; open one at a time")

@@ -1,17 +1,35 @@
-"""Choosing the code that is on show, breakpoints on lines, and going to a failed attempt."""
+"""Choosing the graph and the code that are on show, breakpoints on lines, and failed attempts."""
 
 from __future__ import annotations
 
 import json
 
+from passlens.core.debugger import fork, internals
 from passlens.core.debugger.provenance import short_place
+from passlens.core.debugger.reloading import reload_rules
 from passlens.core.errors import UsageError
+from passlens.core.trace.siblings import open_sibling
 from passlens.viewer.features.recording.state import Recording, frames_of, shown_source
 from passlens.viewer.features.timeline.actions import travel
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import PassTab
+
+
+def choose_graph(session: Session, text: str) -> None:
+    program, number = session.record.program, int(text)
+    if program is None or number == program.number:
+        return
+    if aside := session.set_aside.get(number):
+        debugger = aside.debugger
+    else:
+        debugger = open_sibling(session.debugger, number)
+        debugger = fork(debugger) if session.is_guest else debugger
+    rules = session.finders.extensions
+    if rules.files and internals(debugger).finders.extensions is not rules:
+        reload_rules(internals(debugger), rules)
+    session.switch(debugger, program.number, number)
 
 
 def show_source(session: Session, number: str) -> None:
@@ -68,6 +86,7 @@ def close_attempt(session: Session, _: str) -> None:
 
 
 ACTIONS = (
+    Action("choose-graph", choose_graph, waits=True),
     Action("source", show_source, "Source", (), "Show the code that made this step", waits=True),
     Action("show-failure", show_failure, waits=True),
     Action("choose-frame", choose_frame),

@@ -5,6 +5,7 @@ from pathlib import PureWindowsPath
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.viewer.features.recording import graphs
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, link
 
@@ -23,4 +24,7 @@ def render(session: Session) -> html.Section:
     return html.Section(parts, id="program", className="failed" if program.failure else "")
 
 
-PANELS = (Panel("program", Slot.LEFT, render, rank=-2),)
+PANELS = (
+    Panel("program", Slot.LEFT, render, rank=-3),
+    Panel("graphs", Slot.LEFT, graphs.render, rank=-2),
+)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from passlens.core.debugger import Step, fork, internals
 from passlens.core.errors import UsageError
+from passlens.viewer.features.recording.actions import choose_graph
 from passlens.viewer.features.sharing.link import Link
 from passlens.viewer.session.action import Action, Download
 from passlens.viewer.session.messages import Dialog
@@ -21,6 +22,8 @@ def offer(session: Session, _: str) -> None:
 
 def open_link(session: Session, fragment: str) -> None:
     """Go to a step, running the schedule that far if the history is shorter, and then to a node."""
+    if session.running is None and (graph := Link.parse(fragment, 0).graph):
+        choose_graph(session, str(graph))
     debugger, history = session.debugger, session.history
     link = Link.parse(fragment, history.position)
     if session.running is not None or link == Link.to(session):

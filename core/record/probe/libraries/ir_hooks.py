@@ -42,6 +42,7 @@ def watch(
         recorder.flush()
     elif not parts_holding(graph):
         watcher = IrWatcher(model, graph, folder or getattr(parent, "folder", Path.cwd()))
+        watcher.name = graph.name or ""
         recorder.watch(watcher, origin, parent)
     return watcher
 

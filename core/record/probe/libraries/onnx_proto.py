@@ -242,6 +242,7 @@ def watch(
     parent: Watcher | None = None,
     maker: str = "",
     folder: Path | None = None,
+    name: str = "",
 ) -> ProtoWatcher | None:
     """The model's watcher, which is new unless it has one. An empty model gets none."""
     if not recorder.is_listening or not isinstance(model, onnx.ModelProto):
@@ -250,6 +251,7 @@ def watch(
         recorder.compare(watcher, maker)
     elif model.graph.node:
         watcher = ProtoWatcher(model, folder or getattr(parent, "folder", Path.cwd()))
+        watcher.name = name or model.graph.name
         recorder.watch(watcher, origin, parent, maker)
     return watcher
 
@@ -327,7 +329,8 @@ class _Births:
             yield
         if call.result is not None:
             path = _path_of(call.argument(0, "f"))
-            watch(self._recorder, call.result, origin_of(path), folder=path and path.parent)
+            folder, name = (path.parent, path.name) if path else (None, "")
+            watch(self._recorder, call.result, origin_of(path), folder=folder, name=name)
 
     @contextmanager
     def _saving(self, call: Call) -> Iterator[None]:

@@ -160,6 +160,7 @@ class _Births:
             watcher.encoder.outer = parent.encoder.outer
         elif isinstance(parent, onnx_proto.ProtoWatcher) and parent.model is not None:
             watcher.encoder.outer = frozenset(each.name for each in parent.model.graph.initializer)
+        watcher.name = graph.name or ""
         self._recorder.watch(watcher, origin, parent, maker)
         return watcher
 
