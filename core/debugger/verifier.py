@@ -22,7 +22,7 @@ from passlens.core.verify.evaluation import Evaluator, Results
 from passlens.core.verify.loadable import check_layers
 from passlens.core.verify.local import LocalChecker, Trial
 from passlens.core.verify.recording import Recording
-from passlens.core.verify.region import around_changed_weights
+from passlens.core.verify.region import around_changed_weights, is_local
 from passlens.core.verify.reproducer import write_reproducer
 from passlens.core.verify.samples import Settings
 from passlens.core.verify.whole import Baseline
@@ -207,13 +207,15 @@ class Verifier:
         new = (*delta.added, *(node for _, node in delta.changed))
         if rejected := check_layers(self._graph.info, self._graph, new, self._evaluator.kernels):
             return rejected
-        if not _changes_opsets(delta):
+        if not is_local(self._graph, delta):
+            self._checked_widely.add(id(delta))
+        elif not _changes_opsets(delta):
             self._last = delta, self._trial(delta, change)
             return self._last[1].check
-        # Any node may mean something else in another opset, so no region would do.
+        # Any node may mean something else in another opset or after a write: no region would do.
         baseline, after = self._new_baseline(), self._graph.fork()
         after.apply(delta)
-        return baseline.compare(after)
+        return baseline.compare(after, self._tolerances.get(change.pass_name, 0.0))
 
     def _trial(self, delta: Delta, change: Step | Outcome) -> Trial:
         checker = LocalChecker(

@@ -4,7 +4,9 @@ Hints steer which samples are drawn and how changes are grouped. Unlike traits t
 and no rewrite rests on them. The defaults are the names that the field shares.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from passlens.core.dialects.registry import definition_of
 from passlens.core.graph import Node
@@ -12,6 +14,13 @@ from passlens.core.graph import Node
 
 def _ops(names: str) -> frozenset[str]:
     return frozenset(names.split())
+
+
+class Index(NamedTuple):
+    """What an input indexes: an axis of the tensor on a port."""
+
+    port: int
+    axis: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +65,9 @@ class OpHints:
     )
     """Step functions of floats, as are the ops whose names begin with one of `step_families`."""
     step_families: tuple[str, ...] = ("FakeQuant", "QuantizeAndDequantize")
+    index_at: Callable[[Node, int], Index | None] = lambda node, port: None
+    """For an index that is not where `gathers` have theirs."""
+    is_size_at: Callable[[Node, int], bool] = lambda node, port: False
 
 
 def hints(node: Node) -> OpHints:

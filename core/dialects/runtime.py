@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from passlens.core.dialects.kernels import Kernel
 from passlens.core.graph import Array, Fact, Graph, ModelInfo, Node, Value
 from passlens.core.verify.engines.results import Cause, Data, Failure
+
+AS_LEFT = " (as the call leaves it)"
+"""After the name of an input or a buffer, it names the result of writing to it."""
 
 
 class Engine:
@@ -54,6 +57,9 @@ class Runtime:
     `engine` is called with a time limit in seconds, and the Python of `--python` or None.
     """
 
+    shares_memory = False
+    """Whether a node may write to a tensor, so that control edges bear on the results."""
+
     def __init__(
         self,
         kernels: Mapping[str, Kernel] | None = None,
@@ -71,6 +77,22 @@ class Runtime:
 
     def body_input(self, graph: Graph, node: Node, owner: Node, position: int) -> BodyInput | None:
         return None
+
+    def replayed(self, graph: Graph, node: int) -> Collection[int]:
+        """The nodes that must run again with this one, since their results alone would not do."""
+        return ()
+
+    def is_local(self, graph: Graph, nodes: Iterable[int]) -> bool:
+        """Whether a change to these nodes can show only in the tensors that they give."""
+        return True
+
+    def layout_readers(self, graph: Graph, nodes: Iterable[int]) -> Collection[int]:
+        """Those of these nodes, and of the views after them, that depend on strides."""
+        return ()
+
+    def observed(self, graph: Graph) -> Graph:
+        """A graph whose outputs hold all that a caller could see, writes included."""
+        return graph
 
     def sequence_of(self, item: Array) -> Fact:
         """The type of a list of such tensors."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import dataclass, replace
 
+from passlens.core.dialects import definition_of
 from passlens.core.graph import CONTROL, Edge, Fact, Graph, Kind, Node, Output, Scope, Value
 from passlens.core.graph.bodies import opsets_at, with_bodies
 from passlens.core.graph.ends import input_node, output_node
@@ -21,9 +22,10 @@ class Cutout:
 
 def reads(graph: Graph, node: int) -> list[Value]:
     """The tensors that a node needs from outside itself, those that its bodies read included."""
-    if not graph.owned_by(node) or graph[node].isolated:
+    replayed = definition_of(graph.info.format).runtime.replayed(graph, node)
+    if not replayed and (not graph.owned_by(node) or graph[node].isolated):
         return [value for value in graph.inputs(node) if value]
-    family = dict.fromkeys(with_bodies(graph, [node]))
+    family = dict.fromkeys(with_bodies(graph, [node, *replayed]))
     return [v for member in family for v in graph.inputs(member) if v and v.node not in family]
 
 
@@ -40,7 +42,10 @@ def cut_out(
     `fact` gives the types of the inputs. A node that is taken out of a body comes to the top level.
     The functions that the nodes call come along. `stack` sets the attributes that calls set.
     """
-    dialect, members = graph.info.format, set(with_bodies(graph, nodes))
+    dialect = graph.info.format
+    runtime = definition_of(dialect).runtime
+    replayed = (each for node in nodes for each in runtime.replayed(graph, node))
+    members = set(with_bodies(graph, [*nodes, *replayed]))
     wanted = [*(value for node in members for value in graph.inputs(node) if value), *outputs]
     constants = (value for value in wanted if graph[value.node].kind is Kind.CONSTANT)
     members.update(value.node for value in constants if value not in fed)
@@ -55,7 +60,7 @@ def cut_out(
         for edge in graph.in_edges(node):
             if edge.carries_data:
                 edges.append(Edge(*sources.get(edge.value, edge.value), node, edge.target_port))
-            elif edge.target_port != CONTROL and edge.source in members:
+            elif (edge.target_port != CONTROL or runtime.shares_memory) and edge.source in members:
                 edges.append(edge)
     taken: set[str] = set()
     for number, value in enumerate(outputs):

@@ -28,6 +28,11 @@ def valid_indices(
         if reader.op in hints(reader).gathers and port == 1:
             axis = (inputs[2].ints or reader.attr_ints("axis") or (0,))[0]
             limits += table[axis:][:1]
+        elif index := hints(reader).index_at(reader, port):
+            indexed = dict(enumerate(graph.inputs(reader.id))).get(index.port)
+            limits += ((indexed and facts(indexed).shape) or ())[index.axis :][:1]
+        elif hints(reader).is_size_at(reader, port):
+            return np.full_like(like, 2 + seed)
         elif reader.op in hints(reader).crops and port == 2:
             limits += table[:1]
         elif reader.op in hints(reader).sparse and port == 0 and _has_room(dense, like):

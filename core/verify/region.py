@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from passlens.core.dialects import definition_of
 from passlens.core.graph import Delta, Fact, Graph, Kind, Value
 from passlens.core.inference.functions import CallStack, reachable
 from passlens.core.verify.cutout import Cutout, cut_out, reads
@@ -44,6 +45,8 @@ def region_of(
     # A node that gains or loses an input has changed, so it is its outputs that must agree.
     lopsided = (target for target, _ in was.keys() ^ now.keys())
     members |= {node for node in lopsided if node in graph and graph[node].kind is Kind.OP}
+    rewired = (target for target, _ in now if target in graph)
+    members.update(definition_of(graph.info.format).runtime.layout_readers(graph, rewired))
     calls = _redefined_calls(graph, delta)
     members |= calls
     graph.apply(delta)
@@ -64,6 +67,20 @@ def region_of(
     return Region(
         before, after, names, tuple(new for _, new in pairs), tuple(old for old, _ in pairs)
     )
+
+
+def is_local(graph: Graph, delta: Delta) -> bool:
+    """Whether a region can show all that the delta does. Writes to shared memory show elsewhere."""
+    runtime = definition_of(graph.info.format).runtime
+    if not runtime.shares_memory:
+        return True
+    nodes = delta.touched | {node.id for node in delta.removed}
+    before = runtime.is_local(graph, filter(graph.__contains__, nodes))
+    graph.apply(delta)
+    try:
+        return before and runtime.is_local(graph, filter(graph.__contains__, nodes))
+    finally:
+        graph.apply(delta.inverse())
 
 
 def around_changed_weights(graph: Graph, delta: Delta, involved: Collection[int]) -> set[int]:

@@ -8,6 +8,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from passlens.core.dialects import definition_of
+from passlens.core.dialects.runtime import AS_LEFT
 from passlens.core.graph import Array, Graph, Kind, Node, Tensor, Value
 from passlens.core.graph.ends import model_inputs, model_outputs
 from passlens.core.graph.faults import find_faults
@@ -37,6 +39,8 @@ class Baseline:
         inputs: Mapping[Value, Results],
         outputs: list[Results] | None = None,
     ) -> None:
+        if (observed := _observed(graph)) is not graph:
+            graph, outputs = observed, None
         self._graph = graph
         self._evaluator = evaluator
         self._inputs = {
@@ -48,7 +52,7 @@ class Baseline:
         self._outputs = self._run(graph, self._inputs) if outputs is None else outputs
 
     def compare(self, other: Graph, tolerance: float = 0.0) -> Check:
-        check = self._compare_outputs(other, tolerance)
+        check = self._compare_outputs(_observed(other), tolerance)
         if check.verdict is Agreement.DIFFERS or not self._names:
             return check
         failure = self._evaluator.engines.load(other)
@@ -65,8 +69,8 @@ class Baseline:
         return self._evaluator.engines.load(self._graph) is None
 
     def _compare_outputs(self, other: Graph, tolerance: float) -> Check:
-        for name in set(self._names) - set(model_outputs(other)):
-            return broken(f'the output "{name}" is gone', name)
+        if changed := _changed_results(set(self._names), set(model_outputs(other))):
+            return changed
         if rejected := check_layers(other.info, self._graph, other, self._evaluator.kernels):
             return rejected
         if not self._names:
@@ -127,6 +131,25 @@ class Baseline:
         given = _by_node(graph, inputs)
         outputs = model_outputs(graph)
         return self._evaluator.compute(graph, [outputs[n] for n in self._names], given.get, SAMPLES)
+
+
+def _observed(graph: Graph) -> Graph:
+    return definition_of(graph.info.format).runtime.observed(graph)
+
+
+def _changed_results(old: set[str], new: set[str]) -> Check | None:
+    """A verdict, if an output is gone, or if other inputs are written."""
+    gone, gained = sorted(old - new), sorted(new - old)
+    for name in gone:
+        if not name.endswith(AS_LEFT):
+            return broken(f'the output "{name}" is gone', name)
+    for name in gained:
+        if name.endswith(AS_LEFT):
+            return broken(f'it now writes to "{name.removesuffix(AS_LEFT)}"', name)
+    for name in gone:
+        why = f'it no longer writes to "{name.removesuffix(AS_LEFT)}"'
+        return unchecked(f"{why}, and has new outputs instead") if gained else broken(why, name)
+    return None
 
 
 def _by_node(graph: Graph, inputs: Mapping[str, Results]) -> dict[Value, Results]:

@@ -62,6 +62,11 @@ VIEWS = DROPOUTS | names(
     as_strided diagonal unfold movedim getitem getattr lift_fresh"""
 )
 """They may return the memory of their first argument, and of no other."""
+SEES_STRIDES = names(
+    """view view_as _unsafe_view view_as_complex as_strided as_strided_ as_strided_copy
+    as_strided_scatter stride sym_stride storage_offset sym_storage_offset is_contiguous"""
+)
+"""They fail, or give something else, if the same values lie otherwise in memory."""
 RANDOM = names(
     """rand randn randint randperm rand_like randn_like randint_like bernoulli multinomial normal
     poisson binomial uniform exponential geometric cauchy log_normal random gumbel_softmax rrelu
@@ -212,7 +217,7 @@ def _updated(node: Node) -> frozenset[int]:
         if argument(node, at, "max_norm") is not None:
             return ports([argument(node, 1, "weight")])
     elif node.op in _KEEP_STATISTICS or (node.domain == LAYER and "running_mean" in attrs):
-        if argument(node, 5, "training", "use_input_stats") is not False:
-            kept = ("running_mean", "running_var", "num_batches_tracked")
-            return ports(attrs.get(name) for name in (*kept, "arg1", "arg2", "arg3", "arg4"))
+        trains = argument(node, 5, "training", "use_input_stats") is not False
+        kept = ("running_mean", "running_var", "num_batches_tracked")
+        return ports(attrs.get(name) for name in (*kept, "arg1", "arg2", "arg3", "arg4") if trains)
     return frozenset()

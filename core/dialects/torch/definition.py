@@ -10,6 +10,8 @@ from passlens.core.dialects.definition import DialectDefinition
 from passlens.core.dialects.torch.formats import Pt2Format
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.hints import OpHints
+    from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.structure import Structure
 
 
@@ -29,3 +31,15 @@ class Torch(DialectDefinition):
         from passlens.core.dialects.torch.structure import TorchStructure
 
         return TorchStructure()
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        from passlens.core.dialects.torch.runtime import TorchRuntime
+
+        return TorchRuntime()
+
+    @cached_property
+    def hints(self) -> OpHints:
+        from passlens.core.dialects.torch.hints import HINTS
+
+        return HINTS

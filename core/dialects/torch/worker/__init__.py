@@ -1,0 +1,1 @@
+"""Runs in a child process, by path, perhaps in the user's Python. It imports nothing of ours."""
