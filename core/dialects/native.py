@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,18 @@ Span = Callable[[object], memoryview]
 """Gives back the bytes that `DataSink.add` took."""
 
 
+@dataclass(frozen=True, slots=True)
+class SizeRange:
+    """What a file says of a symbolic size. `example` is one at which the model is known to run."""
+
+    low: int = 0
+    high: int | None = None
+    example: int | None = None
+
+    def nearest(self, size: int) -> int:
+        return max(self.low, size if self.high is None else min(size, self.high))
+
+
 class NativeData:
     """By default `native` is kept and never looked into, and a trace holds tensors as arrays."""
 
@@ -32,8 +45,20 @@ class NativeData:
         """The attributes that bear on what the node computes, for a diff."""
         return node.attrs
 
+    def of_renamed_end(self, end: Node) -> bytes:
+        """An output node's `native` under a new name. The old one may list its old names."""
+        return b""
+
+    def size_ranges(self, info: ModelInfo) -> Mapping[str, SizeRange]:
+        """The bounds of symbolic sizes, by name, within which checks stay."""
+        return {}
+
     def owns(self, origin: object) -> bool:
         """Whether this is the `Tensor.origin` of one of its readers. If so, the rest is needed."""
+        return False
+
+    def is_whole(self, origin: Any) -> bool:
+        """Whether a constant that has a problem can be stored all the same, as a pickle can."""
         return False
 
     def weights_file(self, origin: Any) -> Path | None:

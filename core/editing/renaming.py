@@ -90,4 +90,5 @@ def _rename_end(space: Workspace, end: Node, name: str) -> Delta:
 
 def _name_end(edit: HandEdit, end: Node, name: str) -> None:
     output = definition_of(end.dialect).builder.end_output(name, end.outputs[0])
-    edit.change(end.id, name=name, outputs=(output,), native=b"")  # which may list its old names
+    native = definition_of(end.dialect).native.of_renamed_end(end)
+    edit.change(end.id, name=name, outputs=(output,), native=native)

@@ -87,7 +87,8 @@ def spell_reference(tensor: Tensor) -> dict[str, Any]:
 
 def spell_tensor(tensor: Tensor, sink: DataSink) -> dict[str, Any]:
     """Weights whose file has changed are recorded as missing, so that the history is still kept."""
-    if not (problem := tensor.problem):
+    owner = owner_of(tensor) if (problem := tensor.problem) else None
+    if not problem or (owner and owner.native.is_whole(tensor.origin)):
         try:
             return _spell_values(tensor, sink)
         except FileChangedError as error:

@@ -22,7 +22,15 @@ from passlens.core.verify.evaluation import Evaluator, Results
 from passlens.core.verify.extremes import extreme_inputs
 from passlens.core.verify.recording import SAMPLES, Recording
 from passlens.core.verify.region import Region, region_of
-from passlens.core.verify.samples import RECIPES, Floats, Generator, Integers, Settings, Sizes
+from passlens.core.verify.samples import (
+    RECIPES,
+    Floats,
+    Generator,
+    Integers,
+    Settings,
+    Sizes,
+    size_ranges,
+)
 
 _NUDGES = 2
 _TIPS = (0.25, -0.25)
@@ -254,7 +262,8 @@ class LocalChecker:
                 replace(ladder[0], sizes=sizes, integers=integers, floats=floats)
                 for ladder in RECIPES
             )
-            makers = [Generator(r, seed, self.settings.dims) for seed, r in enumerate(recipes)]
+            dims, ranges = self.settings.dims, size_ranges(graph)
+            makers = [Generator(r, seed, dims, ranges) for seed, r in enumerate(recipes)]
             yield {
                 value: kept.get(value)
                 or tuple(m.tensor(like(value, m.seed), graph.tensor_name(value)) for m in makers)

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
+from passlens.core.dialects import definition_of
+from passlens.core.dialects.native import SizeRange
 from passlens.core.errors import UsageError, one_line, unknown_name
 from passlens.core.graph import UNKNOWN, Array, Dim, DType, Fact, Graph, Shape, Value
 from passlens.core.graph.dims import evaluate, name_of
@@ -118,6 +120,7 @@ class Generator:
     recipe: Recipe
     seed: int
     dims: Mapping[str, int]
+    ranges: Mapping[str, SizeRange] = field(default_factory=dict)
     _sizes: dict[str, int] = field(default_factory=dict)
     _drawn: dict[object, int] = field(default_factory=dict)
 
@@ -203,7 +206,7 @@ class Generator:
         if len(terms := re.split(r"\s*\+\s*", summed)) > 1 and re.fullmatch(r"[\w+ ]+", summed):
             return sum(int(t) if t.isdecimal() else self._named(t, draw) for t in terms)
         if name not in self._sizes:
-            self._sizes[name] = draw(name)
+            self._sizes[name] = self.ranges.get(name, SizeRange()).nearest(draw(name))
         return self._sizes[name]
 
 
@@ -238,11 +241,20 @@ def bind_feeds(graph: Graph, feeds: Mapping[str, Array]) -> dict[int, Array]:
     return bound
 
 
+def size_ranges(graph: Graph) -> Mapping[str, SizeRange]:
+    return definition_of(graph.info.format).native.size_ranges(graph.info)
+
+
 def check_dims(graph: Graph, dims: Mapping[str, int]) -> None:
     shapes = (n.outputs[0].stated.shape for n in model_inputs(graph) if n.outputs[0].stated)
     names = {name_of(s) or "" for shape in shapes for s in shape or () if not isinstance(s, int)}
-    for name in dims.keys() - names:
+    ranges = size_ranges(graph) if dims else {}
+    for name in dims.keys() - names - ranges.keys():
         raise unknown_name("dimension", name, names)
+    for name in dims.keys() & ranges.keys():
+        if (bound := ranges[name].nearest(dims[name])) != dims[name]:
+            side = "most" if bound < dims[name] else "least"
+            raise UsageError(f'the model takes "{name}" to be at {side} {bound}, not {dims[name]}')
 
 
 def candidates(
@@ -256,16 +268,21 @@ def candidates(
     inputs = model_inputs(graph)
     shapes = {node.id: facts(Value(node.id)).shape or Shape() for node in inputs}
     given = [feeds] if sample == 0 and feeds else list(_resized(shapes, feeds, dims))
-    plans = [(fed, Recipe(1, 32, 5, Integers.BITS)) for fed in given]
+    plans = [(fed, Recipe(1, 32, 5, Integers.BITS), dims) for fed in given]
+    ranges = size_ranges(graph)
     if not feeds or sample > 0:
-        plans += [({}, recipe) for recipe in RECIPES[sample]]
+        drawing = [(dict[int, Array](), recipe, dims) for recipe in RECIPES[sample]]
+        # Sizes that are known to fit may be large, so small ones get the first tries.
+        if examples := {name: r.example for name, r in ranges.items() if r.example is not None}:
+            drawing[3:3] = [({}, recipe, {**examples, **dims}) for recipe in RECIPES[sample][1:3]]
+        plans += drawing
     tried: list[dict[Value, Array]] = []
-    for fed, recipe in plans:
+    for fed, recipe, fixed in plans:
         pairs = (pair for node in fed for pair in zip(shapes[node], fed[node].shape, strict=False))
         seen = {
             name: n for size, n in pairs if not isinstance(size, int) and (name := name_of(size))
         }
-        generator, tensors = Generator(recipe, sample, {**dims, **seen}), {}
+        generator, tensors = Generator(recipe, sample, {**fixed, **seen}, ranges), {}
         for node in inputs:
             value, fact = Value(node.id), facts(Value(node.id))
             if node.id in fed:

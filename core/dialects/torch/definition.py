@@ -11,6 +11,7 @@ from passlens.core.dialects.torch.formats import Pt2Format
 
 if TYPE_CHECKING:
     from passlens.core.dialects.hints import OpHints
+    from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.structure import Structure
 
@@ -43,3 +44,9 @@ class Torch(DialectDefinition):
         from passlens.core.dialects.torch.hints import HINTS
 
         return HINTS
+
+    @cached_property
+    def native(self) -> NativeData:
+        from passlens.core.dialects.torch.native import TorchData
+
+        return TorchData()

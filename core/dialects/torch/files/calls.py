@@ -104,7 +104,7 @@ def spell_argument(plain: Any, other: Callable[[str, Any], Any]) -> dict[str, An
             return {"as_string": plain}
         case list(items) | {"tuple": list(items)}:
             spelled = [spell_argument(item, other) for item in items]
-            return None if None in spelled else _list([item for item in spelled if item])
+            return None if None in spelled else spell_list([item for item in spelled if item])
         case {"torch": name}:
             codes = ({tag: n} for tag in ENUMS for n, each in ENUMS[tag].items() if each == name)
             return next(codes, None)
@@ -128,7 +128,7 @@ def spell_argument(plain: Any, other: Callable[[str, Any], Any]) -> dict[str, An
     return None
 
 
-def _list(items: list[dict[str, Any]]) -> dict[str, Any] | None:
+def spell_list(items: list[dict[str, Any]]) -> dict[str, Any] | None:
     """A list is typed by its items."""
     tags = {tag for item in items for tag in item}
     held = [value for item in items for value in item.values()]
@@ -136,6 +136,8 @@ def _list(items: list[dict[str, Any]]) -> dict[str, Any] | None:
         return {"as_floats": [float(n) if isinstance(n, int) else n for n in held]}
     if tags <= {"as_tensor", "as_none"} and "as_none" in tags:
         return {"as_optional_tensors": items}
+    if len(tags) > 1 and all(named := [reference(item) for item in items]):
+        return {"as_tensors": [{"name": each[1]} for each in named if each]}
     for kind in ("int", "float", "bool"):
         if tags == {f"as_{kind}", symbolic := f"as_sym_{kind}"}:
             return {f"{symbolic}s": [item.get(symbolic, item) for item in items]}

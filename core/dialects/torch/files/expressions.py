@@ -81,3 +81,13 @@ def _apply(function: str, sizes: list[Dim]) -> Dim:
                 return max(numbers) if function == "Max" else min(numbers)
             return derived(function.lower(), *sizes)
     return UNKNOWN
+
+
+def solve(size: Dim, number: int) -> tuple[str, int] | None:
+    """The symbol, and its value, that makes a size such as `2*s0+1` equal to the number."""
+    weights = {} if isinstance(size, int) else dict(size.terms)
+    offset = weights.pop((), 0)
+    match list(weights.items()):
+        case [((name,), weight)] if name.isidentifier() and (number - offset) % weight == 0:
+            return name, (number - offset) // weight
+    return None

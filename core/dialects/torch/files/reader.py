@@ -12,6 +12,7 @@ import numpy as np
 
 from passlens.core import limits
 from passlens.core.dialects.torch.arguments import to_attribute
+from passlens.core.dialects.torch.effects import control_edges
 from passlens.core.dialects.torch.files import calls
 from passlens.core.dialects.torch.files.archive import (
     OLD_PROGRAM,
@@ -52,7 +53,7 @@ SAMPLE_INPUTS = "data/sample_inputs/model.pt"
 MAX_KEPT_BYTES = 16 << 20
 
 _OLDEST_SCHEMA = 7
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 _OPS = {Kind.INPUT: "placeholder", Kind.CONSTANT: "get_attr", Kind.OUTPUT: "output"}
 
 
@@ -67,7 +68,7 @@ def read(path: Path, outputs: Sequence[str]) -> Graph:
             return _graph(archive, name, program, outputs)
     except RecursionError:
         raise ModelError(f"{path} is nested too deeply to read") from None
-    except (DamageError, *ZIP_ERRORS, *_MALFORMED) as error:
+    except (DamageError, *ZIP_ERRORS, *MALFORMED) as error:
         cause = one_line(f"{error} is missing" if isinstance(error, KeyError) else error, 120)
         if version > SCHEMA:
             raise ModelError(f"{_newer(path, version)}: {cause}") from error
@@ -98,7 +99,8 @@ def _graph(archive: Archive, name: str, program: Any, outputs: Sequence[str]) ->
     files, left_out = _other_files(archive, name)
     record = ProgramRecord(program, inputs, results, types.examples, files, left_out)
     info = ModelInfo(Dialect.TORCH, native=record.native)
-    return Graph(info, sorted(reader.nodes, key=lambda node: node.id), reader.edges)
+    nodes = sorted(reader.nodes, key=lambda node: node.id)
+    return Graph(info, nodes, [*reader.edges, *control_edges(nodes, reader.edges)])
 
 
 def _other_files(archive: Archive, program: str) -> tuple[dict[str, bytes], tuple[str, ...]]:
@@ -125,6 +127,7 @@ class _Body:
     scope: Scope | None = None
     depth: int = 0
     values: dict[str, Value] = field(default_factory=dict)
+    kinds: dict[str, str] = field(default_factory=dict)
     ends: set[str] = field(default_factory=set)
 
 
@@ -195,6 +198,7 @@ class _Reader:
         def slot(kind: str, name: str) -> Any:
             port = next(ports)
             self.edges.append(Edge(*self._value(body, name), at, port))
+            kind = body.kinds.get(name, kind)  # a list of operands calls its sizes tensors
             return {kind if kind in SCALARS else "tensor": port}
 
         def inner(held: Any) -> str:
@@ -297,6 +301,7 @@ class _Reader:
     def _define(self, body: _Body, kind: str, name: str, value: Value) -> Output:
         if body.values.setdefault(name, value) != value:
             raise DamageError(f"{name!a} is defined twice, or after it is read")
+        body.kinds[name] = kind
         return self._described(body, kind, name)
 
     def _value(self, body: _Body, name: str) -> Value:

@@ -9,7 +9,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from passlens.core.dialects.torch.files.expressions import SYMBOL, parse
+from passlens.core.dialects.torch.files.expressions import parse, solve
 from passlens.core.graph import UNKNOWN, Dim, DType, Fact, Output, Shape
 from passlens.core.graph.dims import anonymous, symbol
 from passlens.core.limits import MAX_RANK
@@ -100,8 +100,9 @@ class Types:
         text = f.text(spelled["as_expr"]["expr_str"])
         if text not in self._sizes:
             self._sizes[text] = size = parse(text, self.named, self.atoms)
-            if hint := (spelled["as_expr"].get("hint") or {}).get("as_int"):
-                self._note_example(text, size, f.integer(hint))
+            hint = (spelled["as_expr"].get("hint") or {}).get("as_int")
+            if hint is not None and (solved := solve(size, f.integer(hint))):
+                self.examples.setdefault(*solved)
         return self._sizes[text]
 
     def named(self, name: str) -> Dim:
@@ -109,12 +110,3 @@ class Types:
         low, _ = self._ranges.get(name, (None, None))
         may_be_negative = name.startswith("u") if low is None else low < 0
         return anonymous(f"{name};", signed=True) if may_be_negative else symbol(name)
-
-    def _note_example(self, text: str, size: Dim, hint: int) -> None:
-        """An input's size may be derived, as `2*s0+1` is."""
-        names = set(SYMBOL.findall(text))
-        if len(names) == 1 and not isinstance(size, int):
-            name, weights = names.pop(), dict(size.terms)
-            offset = weights.pop((), 0)
-            if list(weights) == [(name,)]:
-                self.examples.setdefault(name, (hint - offset) // weights[name,])
