@@ -5,7 +5,17 @@ import importlib
 import tempfile
 from pathlib import Path
 
-SUITES = ("optimisers", "checks", "mutants", "diff", "weights", "rule_files", "recording", "page")
+SUITES = (
+    "optimisers",
+    "checks",
+    "mutants",
+    "diff",
+    "weights",
+    "rule_files",
+    "recording",
+    "page",
+    "exported",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("models", type=Path, help="the folder of models that docs/benchmarks.md lists")

@@ -17,6 +17,8 @@ from benchmarks.decoder import write_decoder
 from benchmarks.measure import MEGABYTE, PASSLENS, measure, print_table
 from benchmarks.visiting import BARE_DASH, chromium, netron, visit
 
+HEADINGS = ("Measure", "Measured", "Against", "Ratio", "Target", "Met")
+
 _OPENING_TARGETS = {"minilm": 1.15, "piper": 0.2, "stack_10k": 0.3}
 _OPENINGS = 3
 _QUICK_OPENINGS = 9
@@ -41,12 +43,15 @@ class Row:
         return [self.measure, *sides, f"{ratio:.2f}", f"{self.target:g}", met]
 
 
-def run(models: Path, scratch: Path) -> None:
-    # An installed package has its bytecode, as Netron does, but a checkout may not.
+def compile_package() -> None:
+    """An installed package has its bytecode, as Netron does, but a checkout may not."""
     for folder in (*passlens.core.__path__, *passlens.viewer.__path__):
         compileall.compile_dir(folder, quiet=1)
-    headings = ["Measure", "Measured", "Against", "Ratio", "Target", "Met"]
-    print_table(headings, (row.cells() for row in _rows(models, scratch)))
+
+
+def run(models: Path, scratch: Path) -> None:
+    compile_package()
+    print_table(HEADINGS, (row.cells() for row in _rows(models, scratch)))
 
 
 def _rows(models: Path, scratch: Path) -> Iterator[Row]:
