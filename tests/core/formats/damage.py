@@ -19,6 +19,7 @@ from tensorboard.compat.proto import graph_pb2
 
 import passlens
 from passlens.viewer.cli import main
+from tests.core.dialects.torch.files import archives
 
 ROOT = Path(__file__).parents[3]
 MEMORY_BYTES = 4 << 30
@@ -55,7 +56,8 @@ def sound_files(folder):
     for binary in list(folder.glob("*.pb")):
         graph = graph_pb2.GraphDef.FromString(binary.read_bytes())
         binary.with_suffix(".pbtxt").write_text(text_format.MessageToString(graph))
-    for name in ("classifier.onnx", "upsample_not_ones.pb", "resize.xml"):
+    archives.write(folder / "branches.pt2", archives.members(archives.assorted()))
+    for name in ("classifier.onnx", "upsample_not_ones.pb", "resize.xml", "branches.pt2"):
         debugger = passlens.load(folder / name)
         debugger.run(keep_going=True)
         debugger.save_trace((folder / name).with_suffix(".passlens"), embed=True)
@@ -110,12 +112,13 @@ def _in_fields(message, rng):
     return message.SerializeToString(deterministic=True)
 
 
-def _in_trace(content, rng):
+def _in_archive(content, rng):
     result = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(result, "w") as new:
         for name in old.namelist():
             member = old.read(name)
-            new.writestr(name, _in_text(member, rng) if name == "trace.json" else member)
+            is_graph = name.endswith(("trace.json", "model.json"))
+            new.writestr(name, _in_text(member, rng) if is_graph else member)
     return result.getvalue()
 
 
@@ -128,7 +131,7 @@ def damaged(file, rng):
             kind = onnx.ModelProto if file.suffix == ".onnx" else graph_pb2.GraphDef
             content = _in_fields(kind.FromString(content), rng)
         else:
-            content = (_in_trace if file.suffix == ".passlens" else _in_text)(content, rng)
+            content = (_in_archive if zipfile.is_zipfile(file) else _in_text)(content, rng)
     return content
 
 

@@ -237,7 +237,9 @@ class GraphWriter:
         program, scope = self._program, Scope(owner.id, name)
         inputs = [*program.ends(scope, Kind.INPUT), *program.weights([owner.id])]
         body, ends = GraphWriter(program, scope, inputs), program.ends(scope, Kind.OUTPUT)
-        bare = len(ends) == 1 and program.records[ends[0].id].bare
+        first = next(iter(owner.attrs.values()))
+        is_test = owner.op.startswith("while_loop") and to_plain(first) == {"body": name}
+        bare = len(ends) == 1 and (is_test or program.records[ends[0].id].bare)
         spelled = body.spelled([body.output(end) for end in ends], bare=bare)
         return {"as_graph": {"name": self._unique(name), "graph": spelled}}
 

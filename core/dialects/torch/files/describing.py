@@ -54,7 +54,7 @@ class Describer:
         stated = (o.stated for node in graph for o in node.outputs if o.stated)
         spelled = " ".join([*self.ranges, *self._texts.values(), *map(str, stated)])
         self._numbers = count(
-            max(map(int, re.findall(r"\b[su](\d{1,6})\b", spelled)), default=-1) + 1
+            max(map(int, re.findall(r"\b(?:s|u|zuf)(\d{1,6})\b", spelled)), default=-1) + 1
         )
 
     def kind(self, value: Value) -> str:
@@ -78,7 +78,12 @@ class Describer:
             return self._size((inferred.elements or (UNKNOWN,))[0], node, signed=True)
         if kind in ("float", "bool") and inferred.const is not None:
             return {f"as_{kind}": inferred.const.item()}
-        raise ModelError(f"{node.label} gives a {kind} whose expression is not known")
+        if kind == "float":
+            return {"as_expr": {"expr_str": f"Symbol('zuf{next(self._numbers)}', real=True)"}}
+        if kind == "bool":
+            unknown = self._symbol(f"u{next(self._numbers)}")
+            return {"as_expr": {"expr_str": f"Equality({unknown}, Integer(1))"}}
+        raise ModelError(f"the class of the object {node.label} is not known")
 
     def _tensor(self, node: Node, fact: Fact) -> Any:
         if fact.dtype is None or fact.shape is None:

@@ -220,7 +220,7 @@ class _Reader:
             attrs[name if has_name else f"arg{len(attrs)}"] = to_attribute(plain)
         outputs, returns = self._results(body, at, call["outputs"])
         metadata = f.named(f.text)(call["metadata"])
-        record = {
+        record: dict[str, Any] = {
             "metadata": metadata,
             "target": target,
             "arguments": arguments,

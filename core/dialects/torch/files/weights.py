@@ -107,7 +107,7 @@ class Weights:
                 self._tensors[stored] = stored.tensor()
             return self._tensors[stored]
         shape = stated.shape.static if stated and stated.shape else None
-        return Tensor(stated and stated.dtype, shape or (), _nothing, problem=problem)
+        return Tensor(stated.dtype if stated else None, shape or (), _nothing, problem=problem)
 
     def _stored(self, folder: str, entry: Any) -> Stored | None:
         file = f.text(entry["path_name"])

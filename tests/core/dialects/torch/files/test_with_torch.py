@@ -15,7 +15,7 @@ from passlens.core.graph import Graph, ModelInfo
 PROGRAMS = """weights cond loop mapped no_grad no_grad_core mutation mutation_core nested
     data_dependent arguments halves""".split()  # noqa: SIM905
 FIXED = ("weights", "cond", "halves", "nested")
-PLAIN = ("weights", "cond", "loop", "mapped", "halves")
+PLAIN = ("weights", "cond", "loop", "mapped", "halves", "no_grad", "data_dependent", "arguments")
 
 
 def in_torch(python, command, folder):
