@@ -12,7 +12,7 @@ from passlens.core.dialects.torch.files.expressions import SYMBOL, parse, solve
 from passlens.core.dialects.torch.files.records import ProgramRecord, ranges_of
 from passlens.core.dialects.torch.files.values import CODES, STRIDED, Types, described
 from passlens.core.errors import ModelError
-from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Dim, Fact, Graph, Kind, Node, Value
+from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Dim, Edge, Fact, Graph, Kind, Node, Value
 from passlens.core.graph.dims import symbol
 from passlens.core.graph.ends import model_inputs
 
@@ -80,10 +80,15 @@ class Describer:
             return {f"as_{kind}": inferred.const.item()}
         if kind == "float":
             return {"as_expr": {"expr_str": f"Symbol('zuf{next(self._numbers)}', real=True)"}}
+        if kind == "bool" and any(self._is_assert(edge) for edge in self._graph.readers(value)):
+            return {"as_bool": True}
         if kind == "bool":
             unknown = self._symbol(f"u{next(self._numbers)}")
             return {"as_expr": {"expr_str": f"Equality({unknown}, Integer(1))"}}
         raise ModelError(f"the class of the object {node.label} is not known")
+
+    def _is_assert(self, edge: Edge) -> bool:
+        return self._graph[edge.target].op == "_assert_scalar"
 
     def _tensor(self, node: Node, fact: Fact) -> Any:
         if fact.dtype is None or fact.shape is None:
