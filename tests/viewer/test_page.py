@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from passlens.core.debugger import internals, load
 from passlens.viewer.examples import TOUR
+from tests.core.dialects.torch.files import archives
 from tests.viewer.driving import identities, press, rest
 
 CY = "document.getElementById('graph')._cyreg.cy"
@@ -118,6 +119,19 @@ def test_a_bad_file_gives_a_message_and_a_good_one_opens(visit):
     page.set_input_files("#file-picker", sorted(TOUR.parent.glob("resize.*")))
     expect(page.locator("#model-name")).to_have_text("resize.xml", timeout=30_000)
     wait_for_nodes(page, "[op = 'Interpolate']")
+
+
+def test_a_pt2_is_opened_saved_and_downloaded(visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = archives.write(tmp_path / "mine.pt2", archives.members(archives.assorted()))
+    page = visit(TOUR)
+    page.set_input_files("#file-picker", model)
+    expect(page.locator("#model-name")).to_have_text("mine.pt2", timeout=30_000)
+    with page.expect_download() as download:
+        press(page, "Download")
+    download.value.save_as(copy := tmp_path / "downloaded.pt2")
+    assert download.value.suggested_filename == "mine.rewritten.pt2"
+    assert load(copy).graph.op_counts() == load(model).graph.op_counts()
 
 
 def test_a_dropped_broken_model_opens_with_its_fault(visit):

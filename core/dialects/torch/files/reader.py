@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -29,10 +29,12 @@ from passlens.core.dialects.torch.files.records import (
     ranges_of,
 )
 from passlens.core.dialects.torch.files.values import SCALARS, TABLES, Types, dump
-from passlens.core.dialects.torch.files.weights import Weights
+from passlens.core.dialects.torch.files.weights import Stored, Weights
+from passlens.core.dialects.torch.memory import Memory
 from passlens.core.errors import ModelError, one_line, unknown_name
 from passlens.core.graph import (
     BODY,
+    Delta,
     Dialect,
     Edge,
     Fact,
@@ -100,7 +102,27 @@ def _graph(archive: Archive, name: str, program: Any, outputs: Sequence[str]) ->
     record = ProgramRecord(program, inputs, results, types.examples, files, left_out)
     info = ModelInfo(Dialect.TORCH, native=record.native)
     nodes = sorted(reader.nodes, key=lambda node: node.id)
-    return Graph(info, nodes, [*reader.edges, *control_edges(nodes, reader.edges)])
+    ordering = control_edges(nodes, reader.edges)
+    graph = Graph(info, nodes, [*reader.edges, *ordering])
+    if ordering or reader.mutated:
+        _unfreeze_state(graph, reader.mutated)
+    return graph
+
+
+def _unfreeze_state(graph: Graph, mutated: Collection[int]) -> None:
+    """What each call writes to is no constant. It is an input that starts with the stored value."""
+
+    def storage(node: Node) -> object:
+        origin = node.data.origin if node.data else None
+        return origin.storage if isinstance(origin, Stored) else node.id
+
+    memory = Memory(graph, wary=False)
+    weights = [node for node in graph.of_kind(Kind.CONSTANT) if node.native]
+    written = {storage(n) for n in weights if n.id in mutated or memory.storage(n.id).writers}
+    state = (node for node in weights if storage(node) in written)
+    changed = tuple((n, replace(n, op=_OPS[Kind.INPUT], kind=Kind.INPUT)) for n in state)
+    graph.apply(Delta(changed=changed))
+    graph.revision = 0
 
 
 def _other_files(archive: Archive, program: str) -> tuple[dict[str, bytes], tuple[str, ...]]:
@@ -135,6 +157,7 @@ class _Reader:
     def __init__(self, path: Path, types: Types) -> None:
         self.nodes: list[Node] = []
         self.edges: list[Edge] = []
+        self.mutated: set[int] = set()
         self._path, self._types = path, types
         self._ids = count()
 
@@ -150,10 +173,10 @@ class _Reader:
         for argument, record in zip(spelled["inputs"], inputs, strict=True):
             node = self._input(body, argument, record)
             if record["role"] in WEIGHTS:
-                # State that each call changes is no constant: it only starts with this value.
-                kind = Kind.INPUT if record["target"] in mutated else Kind.CONSTANT
+                if record["target"] in mutated:
+                    self.mutated.add(node.id)
                 data = weights.tensor(record["target"], node.outputs[0].stated)
-                node = replace(node, op=_OPS[kind], kind=kind, data=data)
+                node = replace(node, op=_OPS[Kind.CONSTANT], kind=Kind.CONSTANT, data=data)
             self.nodes.append(node)
         self._calls(body)
         for argument, record in zip(spelled["outputs"], outputs, strict=True):

@@ -136,9 +136,11 @@ def saved(path, name="models/model.json"):
 
 
 def relus():
-    return program(
-        [call("a", "aten.relu.default", self="x"), call("b", "aten.relu.default", self="a")]
+    first, second = (
+        call("t", "aten.relu.default", self="x"),
+        call("y", "aten.relu.default", self="t"),
     )
+    return program([first | {"name": "a"}, second | {"name": "b"}])
 
 
 def assorted():

@@ -150,6 +150,16 @@ def test_a_mutated_buffer_is_no_constant(tmp_path, copy):
     assert a.saved(copy)["graph_module"]["signature"] == module["signature"]
 
 
+def test_a_buffer_written_in_place_is_no_constant_nor_is_a_view_of_it(tmp_path):
+    calls = [
+        a.call("n", "aten.neg_.default", self="w"),
+        a.call("y", "aten.add.Tensor", self="x", other="last"),
+    ]
+    spelled = a.program(calls, {"w": a.meta([3]), "last": a.meta([1], offset=2)})
+    graph = read_model(a.write(tmp_path / "m.pt2", a.members(spelled)))
+    assert [node.name for node in graph.of_kind(Kind.INPUT)] == ["w", "last", "x"]
+
+
 def test_other_outputs_and_a_fixed_size_are_saved(model, copy):
     notes = passlens.load(model, outputs=["b", "a"], inputs={"x": [12, 3]}).save(copy)
     assert notes == ["the program now returns a flat tuple"]

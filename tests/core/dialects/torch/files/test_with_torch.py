@@ -67,7 +67,8 @@ def test_torch_loads_each_copy_and_gives_the_same_results(folder, torch_python):
 def test_tied_weights_and_mutated_buffers_are_known(folder):
     debugger = passlens.load(folder / "weights.pt2")
     assert debugger.node("p_first_weight").data is debugger.node("p_second_weight").data
-    assert passlens.load(folder / "mutation_core.pt2").node("b_steps").kind is Kind.INPUT
+    for name in ("mutation.pt2", "mutation_core.pt2"):
+        assert passlens.load(folder / name).node("b_steps").kind is Kind.INPUT
 
 
 @pytest.mark.parametrize(("name", "what"), [("state.pth", "pickle"), ("script.pt", "TorchScript")])
