@@ -48,6 +48,7 @@ from passlens.core.rewrite.outcome import ACTIONABLE, Outcome, Verdict
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+    from passlens.core.blocks.contrast import AcrossBlocks
     from passlens.core.debugger.bisecting import Bisection
     from passlens.core.verify.check import Check
     from passlens.core.verify.engines import Data
@@ -198,6 +199,12 @@ class Debugger:
         if finders.obstacle(pass_name):
             return []
         return near_misses(self.pipeline[pass_name], finders[pass_name], finders.space, limit)
+
+    def across_blocks(self, pass_name: str, limit: int = 20) -> AcrossBlocks:
+        """A pass's outcome in each repeated block, and why the first `limit` odd places differ."""
+        from passlens.core.blocks.contrast import across_blocks
+
+        return across_blocks(self._parts, pass_name, limit)
 
     def inferring(self) -> Iterator[tuple[Node, Inferred]]:
         """Each input and operation with what is inferred about it, in the order of inference."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.history import History, Status, Step
@@ -117,6 +119,11 @@ class Finders:
         if offer.anchor not in found:
             return [offer, *listed]
         return [offer if each.anchor == offer.anchor else each for each in listed]
+
+    def found(self, pass_name: str, verdict: Verdict) -> Mapping[int, Outcome]:
+        """The finder's own outcomes, by anchor. It starts no tool before its turn."""
+        is_early = self._would_start_tool(pass_name) and not self._is_due(pass_name)
+        return {} if is_early or self.obstacle(pass_name) else self[pass_name].outcomes(verdict)
 
     def count(self, pass_name: str, verdict: Verdict = Verdict.MATCHES) -> int:
         """Like `len(outcomes(...))`, but it costs only what the last steps touched.

@@ -10,6 +10,7 @@ import typer
 
 from passlens.core.errors import PasslensError
 from passlens.viewer.cli.bisect import bisect
+from passlens.viewer.cli.blocks import blocks
 from passlens.viewer.cli.diff import diff
 from passlens.viewer.cli.edit import edit, rule
 from passlens.viewer.cli.export import export
@@ -31,6 +32,7 @@ _COMMANDS = {
     "run": run,
     "passes": passes,
     "why": why,
+    "blocks": blocks,
     "bisect": bisect,
     "diff": diff,
     "lineage": lineage,

@@ -60,7 +60,7 @@ class Excerpt:
         boxes = {}
         for node, box in whole.items():
             shown = node in self._passing or node in self._changed
-            attributes = islice(_attributes(graph[node]), _MAX_ATTRIBUTES) if shown else ()
+            attributes = islice(numeric_attributes(graph[node]), _MAX_ATTRIBUTES) if shown else ()
             links = tuple(link for link in box.links if link.source in whole)
             unsaid = (line for line in attributes if line not in box.lines)
             boxes[node] = replace(box, links=links, lines=(*box.lines, *unsaid))
@@ -76,7 +76,7 @@ class Excerpt:
         )
 
 
-def _attributes(node: Node) -> Iterator[str]:
+def numeric_attributes(node: Node) -> Iterator[str]:
     """The numeric attributes, which are often all that tells two such nodes apart."""
     if node.kind is not Kind.OP:
         return

@@ -27,6 +27,7 @@ FEATURES = {
     "inspector": "Look around",
     "navigation": "Find your way",
     "explain": "Ask",
+    "blocks": "Ask",
     "recording": "Ask",
     "checks": "Numbers",
     "pipeline": "Pipeline",

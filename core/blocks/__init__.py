@@ -1,0 +1,1 @@
+"""A model's repeated blocks, and how a pass fares in each."""

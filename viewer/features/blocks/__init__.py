@@ -1,0 +1,1 @@
+"""How a pass fares across a model's repeated blocks."""
