@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from passlens.core.graph import Fact, Kind, ModelInfo, Node, Output, Tensor
+
+if TYPE_CHECKING:
+    from passlens.core.rewrite.draft import Draft
 
 
 class Builder:
@@ -15,6 +18,9 @@ class Builder:
     def new_op(self, node: Node, info: ModelInfo) -> tuple[Node, ModelInfo]:
         """The node as it is added, and the model's fields once it is."""
         return node, info
+
+    def complete(self, draft: Draft, at: int) -> None:
+        """An operation is new, changed or rewired, and the edit has said all that it will."""
 
     def input_attrs(self, stated: Fact) -> Mapping[str, Any]:
         return {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 from passlens.core.graph import Node
 
@@ -50,6 +51,14 @@ class Captions:
 
     def port_names(self, node: Node) -> list[str]:
         return self._ports.get(f"{node.op}@{node.version}", self._ports.get(node.op, "")).split()
+
+    def input_labels(self, node: Node, count: int) -> list[str]:
+        """What the inspector calls the inputs."""
+        return [str(port) for port in range(count)]
+
+    def attributes(self, node: Node) -> Mapping[str, Any]:
+        """Those that say more than the node's inputs do."""
+        return node.attrs
 
     def attribute_rows(self, node: Node) -> list[str]:
         name = self._shown.get(node.op)

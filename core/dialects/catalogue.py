@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from passlens.core.editing.literals import OpCall
 from passlens.core.editing.signature import Signature
 from passlens.core.errors import unknown_name
 from passlens.core.graph import (
@@ -77,6 +78,10 @@ class Catalogue:
     def attribute(self, signature: Signature, op: str, name: str, value: Any) -> Any:
         """An attribute in the form in which the dialect's files give it."""
         return signature.attribute(op, name, value)
+
+    def with_literals_named(self, graph: Graph, call: OpCall) -> OpCall:
+        """The call, with the operands that the dialect keeps as attributes moved to those."""
+        return call
 
     def type_attrs(self, signature: Signature, op: str, read: Fact) -> Mapping[str, Any]:
         """The attributes in which a new node states the type that it reads."""

@@ -14,6 +14,9 @@ class ControlFlow:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
 
+    def prepare(self) -> None:
+        """Nothing has gone yet."""
+
     def removing(self, node: int) -> None:
         """The node is unread, and is about to go with its bodies."""
 

@@ -181,6 +181,10 @@ class OpSet:
         port = self[node.op].fill
         return None if port is None else node.input(port).const
 
+    def literal_operand(self, node: NodeView) -> Array | None:
+        """The second operand of arithmetic, if the node holds it and reads only the first."""
+        return None
+
     def why_copied(self, old: ValueView, new: ValueView) -> str:
         """Why `new` cannot itself be returned in the place of the output `old`, if it cannot."""
         end = next(reader for reader in old.readers if reader.kind is Kind.OUTPUT)
@@ -217,6 +221,9 @@ class OpSet:
 
     def check_merge(self, node: NodeView) -> None:
         """Before the readers of a node take the results of an equal one."""
+
+    def check_sharing(self, node: NodeView, first: NodeView) -> None:
+        """Before the results of two equal nodes, or two equal constants, become one tensor."""
 
     def check_copy(self, value: ValueView) -> None:
         """Before an output comes to need a copy of `value`."""

@@ -91,6 +91,7 @@ def insert(
         raise EditError(f"{who} {graph.tensor_name(value)}, so there is no edge to insert on")
     catalogue = definition_of(graph.info.format).catalogue
     signature = catalogue.signature(graph, call.op)
+    call = catalogue.with_literals_named(graph, call)
     given = {n: catalogue.attribute(signature, call.op, n, v) for n, v in call.attrs.items()}
     edit = HandEdit(space, value.node)
     inputs = _operands(graph, edit, call, value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.control_flow import ControlFlow
@@ -49,6 +49,9 @@ class Draft:
             yield from (edge for edge in self.graph.out_edges(node) if edge not in self.cut_edges)
         yield from self._joined_out.get(node, ())
 
+    def owned_by(self, owner: int) -> Collection[int]:
+        return self.graph.owned_by(owner)
+
     def fed(self) -> list[int]:
         """The nodes that read something new."""
         return [node for node, edges in self._joined_in.items() if edges]
@@ -75,6 +78,7 @@ class Draft:
         graph = self.graph
         fresh = [node for node in self.nodes if node not in graph]
         flow = definition_of(graph.info.format).control_flow(self)
+        flow.prepare()
         self._sweep([*fresh, *(edge.source for edge in self.cut_edges)], set(self.doomed), flow)
         flow.finish()
         for node in self.doomed:

@@ -149,7 +149,9 @@ class Edit:
 
     def set_attrs(self, node: NodeView, /, **attrs: Any) -> None:
         """Set attributes. None removes one."""
-        self._change(node, attrs=_attributes({**self._draft[_node(node).id].attrs, **attrs}))
+        merged = {**self._draft[_node(node).id].attrs, **_attributes(attrs)}
+        removed = {name for name, value in attrs.items() if value is None}
+        self._change(node, attrs={k: v for k, v in merged.items() if k not in removed})
 
     def rename(self, node: NodeView, name: str) -> None:
         """Give a node another name, with a number if that is taken. Its tensors keep theirs."""
@@ -184,7 +186,11 @@ class Edit:
 
     def delta(self) -> Delta:
         """The recorded changes. Raises EditError if they would break the graph."""
-        return self._draft.finish()
+        draft = self._draft
+        for at in dict.fromkeys((*draft.nodes, *self.rewired)):
+            if draft[at].kind is Kind.OP:
+                definition_of(draft[at].dialect).builder.complete(draft, at)
+        return draft.finish()
 
     def _change(self, node: NodeView, **fields: Any) -> None:
         self._draft.nodes[node.id] = replace(self._draft[node.id], **fields)

@@ -51,11 +51,39 @@ _OPS = {
     Category.CONTROL: """If Loop Scan While StatelessIf StatelessWhile TensorIterator Switch Merge
         Enter Exit NextIteration LoopCond NoOp Assert PartitionedCall StatefulPartitionedCall""",
 }
-# Dialects spell one op in different cases: Relu and ReLU, Softmax and SoftMax.
-_BY_OP = {op.casefold(): category for category, ops in _OPS.items() for op in ops.split()}
+_TORCH_OPS = {
+    Category.LAYER: """linear mm bmm addmm baddbmm conv1d conv_transpose1d conv_transpose2d
+        embedding MultiheadAttention""",
+    Category.ACTIVATION: "silu hardtanh glu clamp_min clamp_max safe_softmax",
+    Category.POOL: """max_pool1d max_pool2d max_pool2d_with_indices avg_pool1d avg_pool2d amax amin
+        adaptive_avg_pool1d adaptive_avg_pool2d upsample_nearest2d upsample_bilinear2d var_mean""",
+    Category.NORMALIZATION: """batch_norm BatchNorm1d BatchNorm2d BatchNorm3d layer_norm group_norm
+        instance_norm rms_norm native_layer_norm native_group_norm native_batch_norm
+        native_batch_norm_legit_no_training""",
+    Category.SHAPE: "view unsafe_view unflatten permute t contiguous sym_size sym_numel",
+    Category.DATA: """cat stack chunk split_with_sizes unbind narrow index index_select index_put
+        getitem scatter repeat constant_pad_nd arange full zeros ones""",
+    Category.QUANTIZATION: """to to_copy type_as convert_element_type quantize_per_tensor
+        dequantize_per_tensor quantize_per_channel dequantize_per_channel""",
+    Category.CONTROL: """cond while_loop map_impl wrap_with_set_grad_enabled wrap_with_autocast
+        invoke_subgraph assert_scalar assert_async assert_tensor_metadata""",
+}
+
+
+def _folded(op: str) -> str:
+    """Dialects spell one op in different ways: LeakyRelu, LeakyReLU and leaky_relu_."""
+    return op.casefold().replace("_", "")
+
+
+_BY_OP = {
+    _folded(op): category
+    for table in (_OPS, _TORCH_OPS)
+    for category, ops in table.items()
+    for op in ops.split()
+}
 
 
 def category_of(node: Node) -> Category:
     if node.kind is Kind.OP:
-        return _BY_OP.get(node.op.casefold(), Category.OTHER)
+        return _BY_OP.get(_folded(node.op), Category.OTHER)
     return Category.CONTROL if node.kind is Kind.FUNCTION else Category(node.kind.value)

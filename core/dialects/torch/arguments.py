@@ -18,7 +18,7 @@ In JSON a number, text, bool, null or list stands for itself. The rest are objec
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from passlens.core.graph import Opaque
@@ -53,6 +53,19 @@ def to_plain(attribute: Any) -> Any:
 def slots(attribute: Any) -> list[Slot]:
     """The slots in an argument, at any depth."""
     return list(_slots(to_plain(attribute)))
+
+
+def renumbered(attribute: Any, ports: Mapping[int, int]) -> Any:
+    """The argument, once its slots' tensors come in by other ports."""
+
+    def moved(plain: Any) -> Any:
+        if isinstance(plain, list):
+            return [moved(item) for item in plain]
+        if isinstance(plain, dict):
+            return {tag: ports[v] if tag in SLOT_TYPES else moved(v) for tag, v in plain.items()}
+        return plain
+
+    return to_attribute(moved(to_plain(attribute))) if slots(attribute) else attribute
 
 
 def _slots(plain: Any) -> Iterator[Slot]:

@@ -55,6 +55,7 @@ def common_subexpression(m: Match, edit: Edit) -> None:
     m.bind("first", first)
     for ops in vetoers(m.root):
         ops.check_merge(m.root)
+        ops.check_sharing(m.root, first)
     pairs = list(zip(m.root.outputs, first.outputs, strict=True))
     copied = [old for old, new in pairs if why_copied(old, new)]
     require(len(copied) <= 1, f"{len(copied)} of its outputs would each need an Identity")

@@ -2,6 +2,7 @@ from collections.abc import Hashable
 
 from passlens.core.dialects.traits import (
     Trait,
+    ops_of,
 )
 from passlens.core.graph import Tensor
 from passlens.core.passes.cleaning.bypassing import (
@@ -69,4 +70,5 @@ def share_equal_constants(m: Match, edit: Edit) -> None:
     pass_over_if_unread(copy)
     m.bind("first", first)
     require(not copy.output.is_output, f'"{copy.output.name}" is an output, so it keeps its name')
+    ops_of(copy).check_sharing(copy, first)
     edit.replace_uses(copy, first)

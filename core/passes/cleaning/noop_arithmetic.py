@@ -32,6 +32,10 @@ def _is_fixed(operand: ValueView) -> bool:
     return operand.fact.data is not None or has(operand.producer, Trait.FILL)
 
 
+def _has_a_literal(node: NodeView) -> bool:
+    return ops_of(node).literal_operand(node) is not None
+
+
 _X, _OPERAND = value("x"), value("neutral", where=_is_fixed)
 
 
@@ -39,6 +43,7 @@ _X, _OPERAND = value("x"), value("neutral", where=_is_fixed)
     either(
         op(Trait.ADD | Trait.MULTIPLY, _X, _OPERAND, either_order=True, role="arithmetic"),
         op(Trait.SUBTRACT | Trait.DIVIDE, _X, _OPERAND, role="arithmetic"),
+        op(_SHIFTS | Trait.MULTIPLY | Trait.DIVIDE, _X, role="arithmetic", where=_has_a_literal),
     ),
     example="g (float[4] x) => (float[4] y) <float one = {1}> { a = Mul(x, one) y = Relu(a) }",
 )
@@ -50,22 +55,31 @@ def remove_noop_arithmetic(m: Match, edit: Edit) -> None:
 
     It leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
     """
-    node, x, neutral = m.root, m.x, m.neutral
+    node, x = m.root, m.x
+    wanted = 0 if has(node, _SHIFTS) else 1
+    values = ops_of(node).literal_operand(node)
+    if values is None:
+        values = _neutral_values(node, x, m.neutral, wanted)
+    elif not _is_all(values, wanted):
+        no_match(f"{values} is not {wanted}")
+    if _clears_negative_zero(node, values):
+        divider = sensitive_reader(node.output, _divides_by, Trait.MOVES | Trait.KEEPS_SIGN)
+        if divider is not None:
+            refuse(f"it turns -0.0 into 0.0, and {divider.name} divides by the result")
+    remove_noop(edit, node, x)
+
+
+def _neutral_values(node: NodeView, x: ValueView, neutral: ValueView, wanted: int) -> Array:
     values = neutral.const
     if values is None:
         values = ops_of(neutral.producer).filled_with(neutral.producer)
-    wanted = 0 if has(node, _SHIFTS) else 1
     if values is None or not _is_all(values, wanted):
         no_match(f'"{neutral.name}" is not all {wanted}')
     require(
         neutral.rank == 0 or keeps_shape(node, x),
         f'broadcasting against "{neutral.name}" may enlarge "{x.name}"',
     )
-    if _clears_negative_zero(node, values):
-        divider = sensitive_reader(node.output, _divides_by, Trait.MOVES | Trait.KEEPS_SIGN)
-        if divider is not None:
-            refuse(f"it turns -0.0 into 0.0, and {divider.name} divides by the result")
-    remove_noop(edit, node, x)
+    return values
 
 
 def _is_all(values: Array, wanted: int) -> bool:
@@ -83,6 +97,9 @@ def _clears_negative_zero(node: NodeView, zeros: Array) -> bool:
 
 def _divides_by(reader: NodeView, tensor: ValueView) -> bool:
     if has(reader, Trait.POWER) and reader.input(0) == tensor:
-        exponent = reader.input(1).const
+        given = reader.optional_input(1)
+        exponent = given.const if given else ops_of(reader).literal_operand(reader)
         return exponent is None or bool((exponent < 0).any())
-    return has(reader, Trait.SEES_SIGN) or (has(reader, Trait.DIVIDE) and reader.input(1) == tensor)
+    if has(reader, Trait.DIVIDE) and ops_of(reader).literal_operand(reader) is None:
+        return reader.inputs[-1] == tensor
+    return has(reader, Trait.SEES_SIGN)

@@ -1,6 +1,6 @@
 from passlens.core.dialects.traits import Trait, definition
 from passlens.core.passes.cleaning.bypassing import proved_shape, remove_noop
-from passlens.core.rewrite import Edit, Match, ValueView, no_match, op, rule
+from passlens.core.rewrite import Edit, Match, ValueView, no_match, op, require, rule
 
 
 @rule(
@@ -23,6 +23,8 @@ def remove_noop_concat(m: Match, edit: Edit) -> None:
     if len(kept) == 1:
         remove_noop(edit, concat, kept[0])
     elif len(kept) < len(parts):
+        types = {part.dtype for part in parts if part.dtype is not None}
+        require(len(types) <= 1, "an empty input of another type bears on the type of the result")
         attrs = {**concat.attrs, **({defined.parts.attr: len(kept)} if defined.parts.attr else {})}
         if axis_port is not None:
             kept.insert(axis_port, concat.input(axis_port))

@@ -133,7 +133,14 @@ def _node(session: Session, node: Node) -> list[Component]:
     if node.kind is Kind.INPUT and any(each.id == node.id for each in model_inputs(graph)):
         parts += [html.H3("Shape"), shape_editor(session, node)]
     sources = graph.inputs(node.id)
-    inputs = [(str(at), _input(debugger, v)) for at, v in enumerate(sources[:_MOST_ROWS])]
+    captions = definition_of(node.dialect).captions
+    inputs = [
+        (name, _input(debugger, value))
+        for name, value in zip(
+            captions.input_labels(node, len(sources)), sources[:_MOST_ROWS], strict=False
+        )
+    ]
+    attributes = [(name, _attribute(value)) for name, value in captions.attributes(node).items()]
     ports = range(0 if node.kind is Kind.OUTPUT else len(node.outputs))
     outputs = [
         (str(at), _output(session, node, at, inferred.output(at))) for at in ports[:_MOST_ROWS]
@@ -143,7 +150,7 @@ def _node(session: Session, node: Node) -> list[Component]:
     return [
         *parts,
         *_table("Inference", inferred.notes),
-        *_table("Attributes", [(name, _attribute(value)) for name, value in node.attrs.items()]),
+        *_table("Attributes", attributes),
         *_table("Inputs", inputs, len(sources)),
         *_table("Outputs", outputs, len(ports)),
         *_table(
