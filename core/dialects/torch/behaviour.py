@@ -87,7 +87,8 @@ _KEEP_STATISTICS = names(
 )
 _WRITE_UNSAID = names(
     """rrelu_with_noise fused_moving_avg_obs_fake_quant batch_norm_update_stats backward
-    batch_norm_gather_stats batch_norm_gather_stats_with_counts record_stream"""
+    batch_norm_gather_stats batch_norm_gather_stats_with_counts record_stream retain_grad
+    rrelu_with_noise_ set_data set_grad_enabled manual_seed seed save print register_hook"""
 )
 _TORCHS_OWN = names(
     """aten prims quantized_decomposed torch Tensor operator math builtins nn torch.nn.functional
@@ -178,7 +179,7 @@ def _is_obscure(node: Node) -> bool:
     """torch's private ops do not keep to its rule for names."""
     private = node.op.startswith("_") and not node.op.startswith("__")
     listed = node.op in FRESH or node.op in VIEWS or node.op in _KEEP_STATISTICS
-    return node.op in _WRITE_UNSAID or (private and not listed and not node.op.endswith("_"))
+    return node.op in _WRITE_UNSAID or (private and not listed)
 
 
 def _first(node: Node) -> frozenset[int]:
@@ -188,10 +189,14 @@ def _first(node: Node) -> frozenset[int]:
 
 def _written(node: Node) -> frozenset[int]:
     op, attrs = node.op, node.attrs
+    if (
+        "out" in node.version.split("_")
+        or node.version.endswith(_RESULTS_GIVEN)
+        or node.version in ("a", "L")
+    ):
+        return ports(attrs.values())
     if attrs.get("out") is not None:
         return ports([attrs["out"]])
-    if "out" in node.version.split("_") or node.version.endswith(_RESULTS_GIVEN):
-        return ports(attrs.values())
     if op.startswith("__"):
         in_place = op.strip("_") in _ASSIGNMENTS
     else:
@@ -204,7 +209,7 @@ def _written(node: Node) -> frozenset[int]:
 
 _RESULTS_GIVEN = (
     *("dim_max", "dim_min", "values", "values_stable", "grad_input", "output", "output_process"),
-    *("U", "Q", "eigvals", "X"),
+    *("U", "Q", "eigvals", "X", "inverse"),
 )
 """Overloads that write their results into arguments, under other names than `out`."""
 

@@ -46,7 +46,7 @@ def compute(node: NodeView) -> Array:
     operands = []
     for value in record.attrs.values():
         found = slots(value)
-        operand = node.input(found[0].port).const if found else value
+        operand: Any = node.input(found[0].port).const if found else value
         is_number = type(operand) in (int, float) and abs(operand) < 2**24
         if not (is_number or (isinstance(operand, np.ndarray) and operand.dtype == dtype)):
             raise CannotComputeError("it mixes types, which torch promotes in its own way")

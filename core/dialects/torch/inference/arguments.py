@@ -88,6 +88,7 @@ def axis_in(shape: Shape, axis: Dim, spare: int = 0) -> int:
 
 def dtype_named(given: Any) -> DType:
     try:
-        return np.dtype(getattr(ml_dtypes, given["torch"], given["torch"]))
+        found: DType = np.dtype(getattr(ml_dtypes, given["torch"], given["torch"]))
     except (TypeError, KeyError, ValueError, SyntaxError):
         raise NotKnownError from None
+    return found

@@ -99,7 +99,7 @@ def _binary(call: Arguments) -> Fact:
         return Fact(BOOL, shape)
     dtype = promoted(operands)
     if call.node.domain == "operator" and shape == ():
-        return _on_sizes(op, operands) if dtype == INT64 else Fact(shape=shape)
+        return _on_sizes(op, operands) if dtype == INT64 else Fact.of(None, ())
     if op in ("div", "truediv", "true_divide") and call.get(2, "rounding_mode") is None:
         dtype = _real(dtype)
     return Fact(

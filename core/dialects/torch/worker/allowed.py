@@ -138,7 +138,7 @@ def _first_that_fits(overloads: dict[str, Any], /, *args: Any, **kwargs: Any) ->
     raise errors[0]
 
 
-def _property(tensor: Any, name: str) -> Any:
+def _property(tensor: Any, name: str, *_: Any) -> Any:
     if name not in _PROPERTIES:
         raise NotImplementedError(f"checks do not read the attribute {name}")
     return getattr(tensor, name)

@@ -9,7 +9,11 @@ def test_a_write_that_only_its_result_shows_needs_no_edge():
 
 
 def test_a_write_stands_between_the_reads_around_it():
-    assert order(graph_of(CASES["repeat across a write"])) == {("a", "w"), ("w", "b"), ("w", "out0")}
+    assert order(graph_of(CASES["repeat across a write"])) == {
+        ("a", "w"),
+        ("w", "b"),
+        ("w", "out0"),
+    }
 
 
 def test_asserts_and_draws_form_a_chain_to_the_output():

@@ -202,7 +202,10 @@ def test_the_table_of_arguments_is_torchs(exported):
     theirs = json.loads((exported / "schemas.json").read_text())
     for name, schemas in SCHEMAS.items():
         for schema in schemas:
-            ours = [[p.name, p.type == "T", p.is_list, p.nullable, p.has_default] for p in schema.parameters]
+            ours = [
+                [p.name, p.type == "T", p.is_list, p.nullable, p.has_default]
+                for p in schema.parameters
+            ]
             assert ours == theirs[f"{name}.{schema.overload}"]["arguments"], name
 
 

@@ -3,11 +3,12 @@
 X = "x = float32[4, 4]; "
 CASES = {
     "no-ops": X
-    + """a = aten.exp(self=x); gone1 = aten.clone(self=a); gone2 = aten.detach(self=gone1)
+    + """a = aten.mm(self=x, mat2=x); gone0 = aten.cat(tensors=[a])
+    gone1 = aten.clone(self=gone0); gone2 = aten.detach(self=gone1)
     gone3 = aten.dropout(input=gone2, p=0.5, train=False); gone4 = aten.alias(self=gone3)
     gone5 = aten.to.dtype(self=gone4, dtype=torch.float32)
     gone6 = aten.view(self=gone5, size=[4, -1]); gone7 = aten.mul.Tensor(self=gone6, other=1)
-    gone8 = aten.transpose.int(self=gone7, dim0=1, dim1=-1); gone9 = aten.cat(tensors=[gone8])
+    gone8 = aten.transpose.int(self=gone7, dim0=1, dim1=-1); gone9 = aten.expand(self=gone8, size=[-1, 4])
     gone10 = aten.slice.Tensor(self=gone9, dim=0, start=0, end=9); y = aten.sin(self=gone10)
     return y""",
     "python no-ops": X
@@ -44,7 +45,8 @@ CASES = {
     "y = torch.mul(p, x); return y",
     "folded tensor that is written": X
     + "c = ramp[4, 4]; a = aten.neg(self=c); w = Tensor.add_(a, x); return w",
-    "output would be a view of an input": X + "a = aten.clone(self=x); y = aten.t(self=a); return y",
+    "output would be a view of an input": X
+    + "a = aten.clone(self=x); y = aten.t(self=a); return y",
     "outputs would share": X
     + "a = aten.exp(self=x); b = aten.exp(self=x); y = aten.t(self=b); return a, y",
     "output would be stored": X + "c = ramp[4]; y = aten.neg(self=c); return y",
