@@ -12,10 +12,10 @@ from passlens import load, op, rule
 from passlens.core.debugger import internals
 from passlens.core.debugger.verifier import Verifier
 from passlens.core.dialects.torch import runtime
-from passlens.core.dialects.torch.schemas import SCHEMAS
-from passlens.core.graph import Dialect, Graph, Kind, Node, Value
 from passlens.core.dialects.torch.arguments import Slot
 from passlens.core.dialects.torch.behaviour import behaviour
+from passlens.core.dialects.torch.schemas import SCHEMAS
+from passlens.core.graph import Dialect, Graph, Kind, Node, Value
 from passlens.core.graph.ends import model_inputs, model_outputs
 from passlens.core.inference.facts import Facts
 from passlens.core.verify.engines import Cause, Failure
@@ -101,10 +101,13 @@ def test_a_read_after_a_write_sees_it_and_the_feed_does_not(engines):
     [
         "x = bfloat16[3, 4]; a = aten.clone(self=x); y = aten.silu(self=a); return y",
         "x = int64[9]; w = ramp[3, 2]; a = Tensor.clone(x); y = F.embedding(a, w); return y",
-        "x = int64[9]; w = ramp[3, 2]; a = torch.clone(x); y = torch.index_select(w, 1, a); return y",
-        "n = int64[()]; r = aten.rand(size=[n]); a = aten.alias(self=r); y = torch.sin(a); return y",
+        "x = int64[9]; w = ramp[3, 2]; a = torch.clone(x); y = torch.index_select(w, 1, a); "
+        "return y",
+        "n = int64[()]; r = aten.rand(size=[n]); a = aten.alias(self=r); y = torch.sin(a); "
+        "return y",
         X + "s = Tensor.size(x); b = operator.getitem(s, 0); a = Tensor.detach(x)\n"
-        "t = builtins.getattr(x, 'dtype'); v = Tensor.view(a, b, 2, 2); y = Tensor.to(v, t); return y",
+        "t = builtins.getattr(x, 'dtype'); v = Tensor.view(a, b, 2, 2); y = Tensor.to(v, t); "
+        "return y",
         X + "w = ramp[3, 4]; a = nn.Dropout(x, p=0.5, training=False)\n"
         "y = nn.Linear(a, weight=w, in_features=4, out_features=3, training=False); return y",
         X + "a = aten.alias(self=x); y = quantized_decomposed.quantize_per_tensor(input=a, "
@@ -120,10 +123,11 @@ def test_each_kind_of_call_runs_on_valid_samples(text, engines):
 HOSTILE = """os:system builtins:eval builtins:exec builtins:open torch:save torch:load torch:compile
     torch:from_file aten:from_file:default aten:from_file aten:save:default aten:save torch.hub:load
     torch:os.system torch.nn.functional:importlib operator:attrgetter operator:methodcaller
-    operator:call Tensor:apply_ Tensor:type Tensor:__reduce_ex__ Tensor:share_memory_ nn:DataParallel
-    nn:Module aten:__class__ aten:_print:default aten:warn:default torch:set_default_dtype
-    torch:manual_seed prim:PythonOp:default higher_order:print debugprims:load_tensor:default
-    aten:add:str aten:_unsafe_index_put:default math:__loader__ builtins:getattr mylib:scale:default"""
+    operator:call Tensor:apply_ Tensor:type Tensor:__reduce_ex__ Tensor:share_memory_
+    nn:DataParallel nn:Module aten:__class__ aten:_print:default aten:warn:default
+    torch:set_default_dtype torch:manual_seed prim:PythonOp:default higher_order:print
+    debugprims:load_tensor:default aten:add:str aten:_unsafe_index_put:default math:__loader__
+    builtins:getattr mylib:scale:default"""
 
 
 @pytest.mark.parametrize("target", HOSTILE.split())

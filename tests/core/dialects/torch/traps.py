@@ -8,11 +8,13 @@ CASES = {
     gone3 = aten.dropout(input=gone2, p=0.5, train=False); gone4 = aten.alias(self=gone3)
     gone5 = aten.to.dtype(self=gone4, dtype=torch.float32)
     gone6 = aten.view(self=gone5, size=[4, -1]); gone7 = aten.mul.Tensor(self=gone6, other=1)
-    gone8 = aten.transpose.int(self=gone7, dim0=1, dim1=-1); gone9 = aten.expand(self=gone8, size=[-1, 4])
+    gone8 = aten.transpose.int(self=gone7, dim0=1, dim1=-1)
+    gone9 = aten.expand(self=gone8, size=[-1, 4])
     gone10 = aten.slice.Tensor(self=gone9, dim=0, start=0, end=9); y = aten.sin(self=gone10)
     return y""",
     "python no-ops": X
-    + """gone1 = F.dropout(x, p=0.5, training=False, inplace=False); gone2 = Tensor.view(gone1, 4, 4)
+    + """gone1 = F.dropout(x, p=0.5, training=False, inplace=False)
+    gone2 = Tensor.view(gone1, 4, 4)
     gone3 = operator.add(gone2, 0); gone4 = Tensor.permute(gone3, 0, 1); y = torch.sin(gone4)
     return y""",
     "repeat": X + "a = aten.exp(self=x); gone = aten.exp(self=x); y = torch.mul(a, gone); return y",
@@ -57,9 +59,11 @@ CASES = {
     + """s = aten.slice.Tensor(self=x, dim=1, start=0, end=2); a = aten.mul.Tensor(self=s, other=1)
     v = aten.view(self=a, size=[8]); y = aten.sin(self=v); return y""",
     "promotion": "x = int64[4]; a = aten.mul.Tensor(self=x, other=1.0); y = torch.neg(a); return y",
-    "true division": "x = int64[4]; a = aten.div.Tensor(self=x, other=1); y = torch.neg(a); return y",
+    "true division": "x = int64[4]; a = aten.div.Tensor(self=x, other=1); y = torch.neg(a); "
+    "return y",
     "rounding": X
-    + "a = aten.div.Tensor_mode(self=x, other=1, rounding_mode='floor'); y = torch.neg(a); return y",
+    + "a = aten.div.Tensor_mode(self=x, other=1, rounding_mode='floor'); y = torch.neg(a); "
+    "return y",
     "alpha": X
     + "z = zeros[4]; a = aten.add.Tensor(self=z, other=x, alpha=2); y = torch.neg(a); return y",
     "zero minus": X + "a = operator.sub(0, x); y = torch.neg(a); return y",
