@@ -1,7 +1,9 @@
-"""Rules from a file, which run in a process of their own, against the same rules as objects."""
+"""Rules from a file, which run in a process of their own, against the release and objects."""
 
 from __future__ import annotations
 
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,7 +14,11 @@ from benchmarks.measure import MEGABYTE, REAL_MODELS, measure, print_table
 
 _RULES = Path(__file__).with_name("user_rules.py")
 _REPEATS = 3
+_TARGET = 1.5
 _CHAINS = 2_000, 20_000
+_RELEASE = "ecaa2f6"
+"""It runs a file of rules in the command's own process."""
+_COMMAND = "from passlens.viewer.cli import main; main()"
 _PROGRAM = """
 import gc, runpy, sys
 model, out, rules, form = sys.argv[1:]
@@ -30,6 +36,37 @@ debugger.save(out)
 
 
 def run(models: Path, scratch: Path) -> None:
+    _against_release(models, scratch)
+    _against_objects(models, scratch)
+
+
+def _against_release(models: Path, scratch: Path) -> None:
+    programs = f"import sys; sys.path.insert(0, {str(_release(scratch))!r}); {_COMMAND}", _COMMAND
+    rows: list[list[object]] = []
+    for name in ("ocr_cls", "minilm", "stack_10k"):
+        words = "run", models / f"{name}.onnx", "-o", scratch / "out.onnx", "--rules", _RULES
+        pairs = [
+            [measure(sys.executable, "-c", program, *words).seconds for program in programs]
+            for _ in range(_REPEATS)
+        ]
+        then, now = map(min, zip(*pairs, strict=True))
+        met = "yes" if now <= _TARGET * then else "no"
+        rows.append([name, f"{then:.2f}", f"{now:.2f}", f"{now / then:.2f}", _TARGET, met])
+    print_table(["Model", "Release, s", "Now, s", "Ratio", "Target", "Met"], rows)
+
+
+def _release(scratch: Path) -> Path:
+    """A folder from which the release can be imported."""
+    archive, tree = scratch / "release.zip", scratch / "tree"
+    subprocess.run(["git", "archive", "-o", archive, _RELEASE], cwd=_RULES.parents[1], check=True)
+    shutil.unpack_archive(archive, tree)
+    package = (tree / "api").rename(tree / "passlens")
+    for part in ("assets", "core", "viewer"):
+        (tree / part).rename(package / part)
+    return tree
+
+
+def _against_objects(models: Path, scratch: Path) -> None:
     files = [models / f"{name}.onnx" for name in REAL_MODELS]
     files += [_chain(scratch, length) for length in _CHAINS]
     rows: list[list[object]] = []
