@@ -31,7 +31,7 @@ def valid_indices(
         elif index := hints(reader).index_at(reader, port):
             indexed = dict(enumerate(graph.inputs(reader.id))).get(index.port)
             limits += ((indexed and facts(indexed).shape) or ())[index.axis :][:1]
-        elif hints(reader).is_size_at(reader, port):
+        elif hints(reader).is_size_at(reader, port) and not facts(value).symbolic:
             return np.full_like(like, 2 + seed)
         elif reader.op in hints(reader).crops and port == 2:
             limits += table[:1]

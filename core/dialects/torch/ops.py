@@ -143,7 +143,7 @@ def _require_same_device(node: NodeView) -> None:
     known = [each.attrs.get("device") for each in asserted]
     for name, value in record.attrs.items():
         plain = to_plain(value)
-        if name == "device" or isinstance(plain, str) or "device" in str(plain):
+        if name == "device" or type(plain) in (str, int) or "device" in str(plain):
             require(value is None or value in known, f"it may move the tensor to {value}")
     require(not record.attrs.get("pin_memory"), "it pins the tensor's memory")
     require(str(record.attrs.get("layout")) in ("None", "torch.strided"), "it changes the layout")

@@ -55,6 +55,8 @@ class Sharing:
     def check_merge(self, node: NodeView, first: NodeView) -> None:
         self._require_unwritten(node)
         self._require_unwritten(first)
+        types = ([str(output.dtype) for output in each.outputs] for each in (node, first))
+        require(next(types) == next(types), "their types differ, as they may under autocast")
         self._require_apart(node, first)
         if node.kind is Kind.CONSTANT:
             require(not self._memory.storage(node.id).returned, "an output shares its memory")
@@ -88,6 +90,8 @@ class Sharing:
                 sees = reader.op in SEES_STRIDES or is_random(reader) or reader.isolated
                 if sees or not self._memory.behaviour(reader.id).known:
                     refuse(f"{reader.label} may depend on the strides that {node.name} gives")
+                if self._memory.storage(reader.id).shows_writes:  # a reshape copies or not by them
+                    refuse(f"its strides may decide which tensors see a write near {reader.label}")
                 if reader.kind is Kind.OUTPUT and _sets_strides(node.record):
                     refuse(f'the output "{reader.label}" may get other strides')
                 if not _is_contiguous(reader) and reader.id not in reached:

@@ -12,5 +12,8 @@ def remove_identity(m: Match, edit: Edit) -> None:
 
     It stays where it is the only way to give an output its name. In TensorFlow it also stays
     where it has a control edge, marks a branch or a loop, or reads a variable.
+
+    In PyTorch it removes `clone`, `alias`, `detach`, `contiguous`, and dropout in evaluation mode.
+    A copy stays where a write, an output or a later `view` could tell it from the original.
     """
     remove_noop(edit, m.root, data_of(m.root))

@@ -10,6 +10,7 @@ from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Fact
 from passlens.core.inference.call import Call, InferenceError, Inferred
 
 _IN_PLACE = ("add", "sub", "mul", "div", "relu", "clamp", "hardtanh", "silu", "masked_fill")
+_CONVERSIONS = ("to", "_to_copy", "float", "double", "half")
 _RULES = {
     op: rule
     for table in (arithmetic.RULES, shapes.RULES, layers.RULES)
@@ -28,7 +29,7 @@ def infer(call: Call) -> Inferred:
     if len(stated) != 1 or (node.scope is not None and stated[0].shape is not None):
         return Inferred(stated)
     try:
-        found = _merged(stated[0], _by_rule(call))
+        found = _merged(stated[0], _by_rule(call), node.op in _CONVERSIONS)
     except InferenceError:
         if stated[0].shape is None:
             raise
@@ -47,10 +48,16 @@ def _by_rule(call: Call) -> Fact:
         return NOTHING_KNOWN
 
 
-def _merged(stated: Fact, found: Fact) -> Fact:
+def _is_float(fact: Fact) -> bool:
+    return fact.dtype is not None and fact.dtype.kind not in "biuc"
+
+
+def _merged(stated: Fact, found: Fact, converts: bool) -> Fact:
     if stated.container:
         return stated
     dtype = stated.dtype if found.dtype is None else found.dtype
+    if not converts and _is_float(stated) and _is_float(found):
+        dtype = stated.dtype  # autocast may have chosen it
     if stated.shape is None or Fact(shape=stated.shape).contradicts(found):
         return Fact(dtype, found.shape, found.data, found.symbolic)
     if found.elements and not stated.symbolic and UNKNOWN not in found.elements:

@@ -67,7 +67,7 @@ def _call(
     while f"arg{len(args)}" in given:
         args.append(given.pop(f"arg{len(args)}"))
     if op == "to":
-        args = [_CPU if isinstance(each, str) else each for each in args]
+        args = [_CPU if type(each) in (str, int) else each for each in args]
     given.update({n: here for n, here in (("device", _CPU), ("pin_memory", False)) if given.get(n)})
     result = function(*args, **given)
     return result.zero_() if "empty" in op else result  # or it would hold what was there before

@@ -1,7 +1,11 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from passlens import Status
-from tests.core.dialects.torch.calls import calls, debugger_of
+from passlens import Debugger, Status
+from passlens.core.graph import Fact, Graph, Output
+from tests.core.dialects.torch.calls import calls, debugger_of, graph_of
 from tests.core.dialects.torch.traps import CASES, X
 
 
@@ -26,3 +30,14 @@ def test_a_refusal_lapses_when_the_write_goes():
     assert not debugger.matches("remove-identity")
     debugger.edit.bypass("b")
     assert len(debugger.matches("remove-identity")) == 1
+
+
+def test_a_type_that_autocast_chose_stands():
+    graph = graph_of(
+        X
+        + """a = torch.mm(x, x); b = torch.mm(x, x); c = Tensor.float(b); y = torch.add(a, c)
+        return y"""
+    )
+    half = (Output("b", Fact.of(np.dtype("float16"), (4, 4))),)
+    nodes = (replace(node, outputs=half) if node.name == "b" else node for node in graph)
+    assert Debugger(Graph(graph.info, nodes, graph.edges())).run() == []

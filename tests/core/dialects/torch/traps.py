@@ -58,6 +58,11 @@ CASES = {
     "view needs the product": X
     + """s = aten.slice.Tensor(self=x, dim=1, start=0, end=2); a = aten.mul.Tensor(self=s, other=1)
     v = aten.view(self=a, size=[8]); y = aten.sin(self=v); return y""",
+    "strides decide what a write reaches": X
+    + """t = aten.t(self=x); a = aten.contiguous(self=t); s = aten.sin(self=a)
+    r = aten.reshape(self=s, shape=[16]); w = aten.relu_(self=r); y = aten.mm(self=s, mat2=s)
+    return y""",
+    "device by number": X + "a = Tensor.to(x, 0); y = aten.sin(self=a); return y",
     "promotion": "x = int64[4]; a = aten.mul.Tensor(self=x, other=1.0); y = torch.neg(a); return y",
     "true division": "x = int64[4]; a = aten.div.Tensor(self=x, other=1); y = torch.neg(a); "
     "return y",
