@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from passlens.core.graph import Graph
+from passlens.core.graph import Delta, Graph
 
 if TYPE_CHECKING:
     from passlens.core.record.events import Edit, Item
@@ -44,6 +44,13 @@ class ItemReader(ABC):
     @abstractmethod
     def interface(self, items: Iterable[Item]) -> Hashable:
         """Equal for a model and what an optimiser makes of it."""
+
+    def take_call(self, item: Item) -> None:  # noqa: B027
+        """Before anything is read: what a run of the model showed of its inputs."""
+
+    def with_order(self, graph: Graph, delta: Delta) -> Delta:
+        """The delta, with the control edges that the graph needs after it."""
+        return delta
 
     def links(self, item: Item) -> Links:
         """Without these, the pieces of a rewrite are not put together."""

@@ -7,10 +7,10 @@ object carries on the history of the one that it came from, unless that has sinc
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from passlens.core.debugger.provenance import PassRun, Provenance
+from passlens.core.debugger.provenance import PassRun, Place, Provenance
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.recorded import ItemReader
 from passlens.core.errors import PasslensError
@@ -25,6 +25,7 @@ _SPLIT_BECAUSE = {
     "new file": "another process, or native code, wrote this file",
     "bytes": "native code made these changes",
     "native": "native code made these changes",
+    "rebuilt": "the program built the graph anew",
     "built": "the program built the model anew",
 }
 
@@ -36,6 +37,7 @@ class _Object:
     dialect: str
     items: Counter[Item]
     name: str = ""
+    call: Item | None = None
     history: GraphHistory | None = None
     version: int = 0
     was_converted: bool = False
@@ -51,6 +53,7 @@ class Assembly:
         self._latest: dict[_Object, None] = {}
         self._states: set[int] = set()
         self._holders: dict[GraphHistory, _Object] = {}
+        self._calls = _shared_calls(log)
         dialects = {each.graph: each.dialect for each in log.events if isinstance(each, Birth)}
         self._grouping = Grouping(
             (each for each in log.events if isinstance(each, Edit)),
@@ -109,22 +112,32 @@ class Assembly:
         if history is not None and own.version == history.version:
             self._hand_over(history, own, "copy", Provenance())
         else:
-            history = own.history = GraphHistory(_reader(own.dialect), own.items, own.name)
+            reader = _reader(own.dialect)
+            if own.call is not None:
+                reader.take_call(own.call)
+            history = own.history = GraphHistory(reader, own.items, own.name)
             own.items, own.version, self._holders[history] = history.items, 0, own
             self.histories.append(history)
         return history
 
-    def _hand_over(self, history: GraphHistory, heir: _Object, name: str, by: Provenance) -> None:
+    def _hand_over(
+        self,
+        history: GraphHistory,
+        heir: _Object,
+        name: str,
+        by: Provenance,
+        makers: Mapping[str, tuple[Place, ...]] | None = None,
+    ) -> None:
         if (holder := self._holders[history]) is heir:
             return
         holder.items = was = history.items.copy()
         gone, new = (was - heir.items).elements(), (heir.items - was).elements()
-        history.take(gone, new, name, by, restating=False)
+        history.take(gone, new, name, by, restating=False, makers=makers)
         heir.history, heir.items, heir.version = history, history.items, history.version
         self._holders[history] = heir
 
     def _born(self, birth: Birth) -> _Object:
-        own = _Object(birth.dialect, Counter(birth.items), birth.name)
+        own = _Object(birth.dialect, Counter(birth.items), birth.name, self._calls.get(birth.graph))
         parent = self._parent_of(birth, own)
         self._states.add(fingerprint_of(own.items))
         if parent is not None:
@@ -135,12 +148,12 @@ class Assembly:
             name = birth.author.rule or (passes[-1].name if passes else where)
             split = _SPLIT_BECAUSE.get(birth.origin, "a library converted the model")
             by = Provenance(stack, stack[:1], passes or (PassRun(name, -birth.graph),), split)
-            self._hand_over(self._history_of(parent), own, name, by)
+            self._hand_over(self._history_of(parent), own, name, by, birth.makers)
         return own
 
     def _parent_of(self, birth: Birth, own: _Object) -> _Object | None:
         given = None if birth.parent is None else self._objects[birth.parent]
-        if given is not None and birth.origin in ("copy", "converted", "native"):
+        if given is not None and birth.origin in ("copy", "converted", "native", "rebuilt"):
             return given
         if birth.origin in ("text", "file"):
             return None
@@ -159,6 +172,15 @@ class Assembly:
         if birth.origin == "built":
             alike = [each for each in alike if _is_made_of(birth.items, each.items)]
         return next(iter(alike), None)
+
+
+def _shared_calls(log: ProcessLog) -> dict[int, Item]:
+    """A graph takes the inputs of those that it was made from, or that were made from it."""
+    firsts: dict[int, int] = {}
+    for birth in (each for each in log.events if isinstance(each, Birth)):
+        firsts[birth.graph] = birth.graph if birth.parent is None else firsts[birth.parent]
+    calls = {firsts[graph]: item for graph, item in reversed(log.calls.items())}
+    return {graph: calls[first] for graph, first in firsts.items() if first in calls}
 
 
 def _reader(dialect: str) -> ItemReader:

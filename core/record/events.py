@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ class Birth:
     items: list[Item]
     author: Author
     name: str = ""
+    makers: Mapping[str, tuple[Place, ...]] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +75,8 @@ class ProcessLog:
 
     def __init__(self, path: Path) -> None:
         self.events: list[Birth | Edit | Miss] = []
+        self.calls: dict[int, Item] = {}
+        """By a graph's number, what a run of it showed of its inputs."""
         self.argv: tuple[str, ...] = ()
         self.notes: list[str] = []
         self.failure = ""
@@ -99,7 +102,10 @@ class ProcessLog:
             case "graph":
                 about = record["graph"], record["dialect"], record["origin"], record["parent"]
                 items, name = self._found(record["items"]), record["name"]
-                self.events.append(Birth(*about, items, self._by(record), name))
+                makers = {node: self._places(own) for node, own in record["makers"].items()}
+                self.events.append(Birth(*about, items, self._by(record), name, makers))
+            case "call":
+                self.calls[record["graph"]] = self._items[record["item"]]
             case "edit":
                 gone, new = self._found(record["gone"]), self._found(record["new"])
                 rest = record["unseen"], self._places(record["lines"]), self._by(record)

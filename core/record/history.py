@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import reduce
 from operator import xor
 
 from passlens.core.debugger.history import Cursor, Status, Step
-from passlens.core.debugger.provenance import Attempt, Provenance
+from passlens.core.debugger.provenance import Attempt, Place, Provenance
 from passlens.core.dialects.recorded import ItemReader
 from passlens.core.diff import changes
 from passlens.core.diff.pairing import Pairing
@@ -35,7 +35,7 @@ class GraphHistory:
         fragment = reader.read((), self.items)
         self._header = fragment.graph.info
         self._replica = Replica(fragment.graph.info)
-        self.graph.apply(self._replica.follow(fragment))
+        self.graph.apply(reader.with_order(self.graph, self._replica.follow(fragment)))
         self._by_name: tuple[int, dict[str, int]] = -1, {}
         self._start: Graph | None = None
 
@@ -59,8 +59,12 @@ class GraphHistory:
         source: Provenance,
         *,
         restating: bool = True,
+        makers: Mapping[str, tuple[Place, ...]] | None = None,
     ) -> None:
-        """Make a step of an edit, or several if its source says that it is to be split."""
+        """Make a step of an edit, or several if its source says that it is to be split.
+
+        `makers` has, by a new node's name, the stack that made it.
+        """
         net = Counter(new)
         net.subtract(gone)
         had = {item for item in net if self.items[item] > 0}
@@ -72,6 +76,7 @@ class GraphHistory:
             del self.items[item]
         fragment = self._reader.read(went, came)
         delta = self._replica.follow(fragment, restating=restating)
+        delta = self._reader.with_order(self.graph, delta)
         header, self._header = self._header, fragment.graph.info
         if not delta:
             return
@@ -86,8 +91,9 @@ class GraphHistory:
         if not (
             source.split
             and _size(self.graph, delta) > _FEW_NODES
-            and self._split(delta, name, source)
+            and self._split(delta, name, source, makers or {})
         ):
+            source = _made_by(delta, source, makers or {})
             self._add(delta, name, source if restating is False else replace(source, split=""))
 
     def note(self, miss: Miss) -> None:
@@ -116,7 +122,9 @@ class GraphHistory:
             Step(*about, delta=delta, cursor=cursor, op_count=graph.op_count, source=source)
         )
 
-    def _split(self, delta: Delta, name: str, source: Provenance) -> bool:
+    def _split(
+        self, delta: Delta, name: str, source: Provenance, makers: Mapping[str, tuple[Place, ...]]
+    ) -> bool:
         """Let the diff find the rewrites in a batch. It fails unless it ends on the same graph."""
         target, reached = self.graph.fork(), self.graph.fork()
         target.apply(delta)
@@ -136,8 +144,15 @@ class GraphHistory:
             or edges != {*reached.edges()}
         ):
             return False
+        # The diff may have given a new node another name, for the time being.
+        own_makers = {
+            reached[old].name: makers[target[new].name]
+            for new, old in ids.items()
+            if target[new].name in makers
+        }
         for outcome in outcomes:
-            self._add(outcome.delta or Delta(), name, source, outcome.nodes)
+            piece = outcome.delta or Delta()
+            self._add(piece, name, _made_by(piece, source, own_makers), outcome.nodes)
         pairs = ((reached[old], _renamed(reached[old], target[new])) for new, old in ids.items())
         if renamed := tuple((old, new) for old, new in pairs if old != new):
             self._add(Delta(changed=renamed), name, source)
@@ -148,6 +163,17 @@ class GraphHistory:
 def fingerprint_of(items: Iterable[Item]) -> int:
     """Of distinct items. An item's own hash is its address, and those would cancel out."""
     return reduce(xor, (hash(hex(id(item))) for item in items), 0)
+
+
+def _made_by(
+    delta: Delta, source: Provenance, makers: Mapping[str, tuple[Place, ...]]
+) -> Provenance:
+    """A step of a graph that was built anew has the lines that built its nodes."""
+    nodes = sorted((*delta.added, *(new for _, new in delta.changed)), key=lambda node: node.place)
+    stacks = [stack for n in nodes if n.kind is Kind.OP and (stack := makers.get(n.name))]
+    if not stacks:
+        return source
+    return replace(source, stack=stacks[-1], edits=tuple(dict.fromkeys(s[0] for s in stacks)))
 
 
 def _renamed(node: Node, like: Node) -> Node:

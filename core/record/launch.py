@@ -13,7 +13,7 @@ from threading import Timer
 from passlens.core.errors import UsageError
 
 WATCHED = (
-    "passlens watches onnx, onnx-ir, onnxscript, graphsurgeon, onnxslim and onnxruntime, "
+    "passlens watches onnx, onnx-ir, onnxscript, graphsurgeon, onnxslim, onnxruntime and torch.fx, "
     "in any Python 3.9 or later that is started without -I, -E or -S"
 )
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.control_flow import ControlFlow
     from passlens.core.dialects.hints import OpHints
     from passlens.core.dialects.native import NativeData
+    from passlens.core.dialects.recorded import ItemReader
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.structure import Structure
     from passlens.core.dialects.traits import OpSet
@@ -32,6 +33,11 @@ class Torch(DialectDefinition):
         constant_op="get_attr",
         tensor_names=TensorNames.REQUIRED,
     )
+
+    def item_reader(self) -> ItemReader:
+        from passlens.core.dialects.torch.recorded import FxItems
+
+        return FxItems()
 
     @cached_property
     def structure(self) -> Structure:

@@ -34,6 +34,7 @@ class Hooks:
     def __init__(self, failed: Callable[[Exception], None]) -> None:
         self._failed = failed
         self._patched: list[tuple[Any, str, Any]] = []
+        self._removals: list[Callable[[], object]] = []
         self._finder: _Finder | None = None
 
     def on_import(self, libraries: Mapping[str, str], recorder: Recorder) -> None:
@@ -122,7 +123,13 @@ class Hooks:
         setattr(owner, name, value)
         self._patched.append((owner, name, was))
 
+    def on_removal(self, remove: Callable[[], object]) -> None:
+        """For a hook that a library registers itself."""
+        self._removals.append(remove)
+
     def remove_all(self) -> None:
+        while self._removals:
+            self._removals.pop()()
         if self._finder in sys.meta_path:
             sys.meta_path.remove(self._finder)
         while self._patched:

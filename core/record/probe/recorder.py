@@ -9,7 +9,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from types import CodeType
 from typing import Any, NamedTuple
@@ -32,6 +32,8 @@ class Watcher(ABC):
     number = -1
     name = ""
     """What the user would call the graph, such as its file's name or its module's."""
+    makers: Mapping[str, list[tuple[int, int]]] = {}
+    """For a graph that was built from another, the stack that made each node, by its name."""
 
     @abstractmethod
     def changes(self, log: Log, *, whole: bool) -> tuple[list[int], list[int]]:
@@ -108,7 +110,8 @@ class Recorder:
         """Start on a graph. `parent` is the one that `maker` made it from, if that is known.
 
         `origin` is "built", "text", "file", "new file" (written since the program began), "bytes",
-        "copy", "converted" (from another library's form) or "native" (by code that has no hooks).
+        "copy", "converted" (from another library's form), "rebuilt" (node by node, from `parent`)
+        or "native" (by code that has no hooks).
         """
         with self._looking():
             self.flush()
@@ -252,6 +255,12 @@ class Recorder:
                 places=[] if source is None else [self.stack.place(*source)],
             )
 
+    def called(self, watcher: Watcher, inputs: bytes) -> None:
+        """Keep what a run of the model shows of its inputs, for a graph that does not say."""
+        with self._looking():
+            if self.is_on and self._is_in_log(watcher):
+                self.log.write("call", graph=watcher.number, item=self.log.item("call", inputs))
+
     def note(self, text: str) -> None:
         """Tell the user something about the recording, once, when it is over."""
         if self.is_on and text not in self._notes:
@@ -328,6 +337,7 @@ class Recorder:
             graph=watcher.number,
             dialect=watcher.dialect,
             name=watcher.name,
+            makers=watcher.makers,
             origin=origin,
             parent=None if parent is None else parent.number,
             items=items,

@@ -59,7 +59,7 @@ class Stack:
         frame: FrameType | None = sys._getframe()
         while frame is not None and len(shown) < _MOST_FRAMES:
             file = frame.f_code.co_filename
-            if self._shows(file):
+            if self.shows(file):
                 shown.append(frame)
             elif not shown and not file.startswith(self._hidden[0]):
                 callee = frame
@@ -73,7 +73,7 @@ class Stack:
     def places_of_failure(self, traceback: TracebackType | None) -> list[tuple[int, int]]:
         found = []
         while traceback is not None:
-            if self._shows((code := traceback.tb_frame.f_code).co_filename):
+            if self.shows((code := traceback.tb_frame.f_code).co_filename):
                 found.append(self.place(code, traceback.tb_lineno or 1))
             traceback = traceback.tb_next
         return found[::-1][:_MOST_FRAMES]
@@ -89,7 +89,7 @@ class Stack:
             )
         return self._excerpts[code, line, name], line
 
-    def _shows(self, file: str) -> bool:
+    def shows(self, file: str) -> bool:
         if file not in self._is_shown:
             parts = Path(file).parts
             is_installed = "site-packages" in parts or "dist-packages" in parts

@@ -22,4 +22,10 @@ LIBRARIES = {
     "onnx_graphsurgeon": "surgeon:hook",
     "onnxslim.third_party.onnx_graphsurgeon": "surgeon:hook",
     "onnxslim.core": "slim:hook",
+    "torch": "fx_hooks:hook",
+    "torch.fx.experimental.proxy_tensor": "fx_hooks:hook_make_fx",
+    "torch.fx.passes.infra.pass_base": "fx_passes:hook_pass_base",
+    "torch.fx.passes.infra.pass_manager": "fx_passes:hook_pass_manager",
+    "torch.fx.passes.pass_manager": "fx_passes:hook_pass_manager",
+    "torch._dynamo": "fx_modules:hook_dynamo",
 }
