@@ -87,7 +87,7 @@ def contrast(tally: Tally, site: Site) -> Contrast:
     position = peer.step - 1 if peer.step else history.position
     graph.apply(history.changes_between(history.position, position))
     match = _match(tally, peer, graph)
-    best = _best_alignment(tally, site, graph, match) if match else None
+    best = _best_alignment(tally, site, peer, graph, match) if match else None
     if best is None:
         reason = f"{site.block.name} has no {site.place}"
         return Contrast(site, peer, reason, None, (), position, (), match, graph)
@@ -112,7 +112,7 @@ def _match(tally: Tally, peer: Site, graph: Graph) -> tuple[int, ...]:
 
 
 def _best_alignment(
-    tally: Tally, site: Site, graph: Graph, match: tuple[int, ...]
+    tally: Tally, site: Site, peer: Site, graph: Graph, match: tuple[int, ...]
 ) -> Alignment | None:
     if site.node and site.node.id in graph:
         return Alignment(graph, match, match[0], site.node.id)
@@ -121,7 +121,8 @@ def _best_alignment(
     taken = {each.node.id for each in own if each.node and each.place == site.place}
 
     def remoteness(node: Node) -> tuple[bool, float]:
-        return node.full_op != site.place.op, (site.peer or site).distance(site.block, node)
+        position = site.block.position(site.place, node, peer.block)
+        return node.full_op != site.place.op, abs(position - peer.position(site.block))
 
     there = [
         node

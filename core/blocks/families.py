@@ -48,13 +48,15 @@ class Block:
     def count(self, place: Place) -> int:
         return len(self.orders.get(place, ()))
 
-    def rank(self, place: Place, node: Node) -> int:
-        """How many nodes of the same place come before this one."""
-        return bisect_left(self.orders.get(place, ()), node.order)
+    def position(self, place: Place, node: Node, beside: Block) -> float:
+        """How far through its scope a node lies, from 0 to 1, to find it in another block.
 
-    def share(self, place: Place, node: Node) -> float:
-        """How far through the ops of the place's scope, whatever they are, the node lies."""
-        near = [orders for other, orders in self.orders.items() if other.scopes == place.scopes]
+        Only the nodes of its own op count, if the two blocks have equally many of those.
+        """
+        if node.full_op == place.op and self.count(place) == beside.count(place) > 0:
+            near = [self.orders[place]]
+        else:
+            near = [each for other, each in self.orders.items() if other.scopes == place.scopes]
         return sum(bisect_left(each, node.order) for each in near) / max(sum(map(len, near)), 1)
 
     def has_scope(self, scopes: Scopes) -> bool:

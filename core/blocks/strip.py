@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,7 +32,7 @@ class State(StrEnum):
 _TELLING = State.MISSED, State.FAILED, State.REFUSED, State.SKIPPED
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Site:
     """One outcome in one block. A miss has no `node`.
 
@@ -49,15 +50,8 @@ class Site:
     follows: bool = False
     peer: Site | None = None
 
-    def distance(self, block: Block, node: Node | None) -> float:
-        """How far a node of another block is from where this site's counterpart should be."""
-        if self.node is None or node is None:
-            return 0
-        place = self.place
-        if node.full_op == place.op and block.count(place) == self.block.count(place):
-            ranks = block.rank(place, node) - self.block.rank(place, self.node)
-            return abs(ranks) / max(block.count(place), 1)
-        return abs(block.share(place, node) - self.block.share(place, self.node))
+    def position(self, beside: Block) -> float:
+        return self.block.position(self.place, self.node, beside) if self.node else 0
 
     @property
     def where(self) -> str:
@@ -135,21 +129,26 @@ def _judge(
             lacking = [site for site in lacking if not site.follows]
         declined = [site for site in own if not site.state.fires]
         unusual = _unpaired(declined, [site for site in here[peer] if not site.state.fires])
-        yield from (site for site in own if not any(site is each for each in unusual))
+        yield from (site for site in own if site not in unusual)
         for site in unusual:
-            yield replace(site, peer=_take_nearest(lacking, site) if lacking else None)
+            rest = _unpaired(lacking, [site])
+            yield replace(site, peer=next(iter({*lacking} - {*rest}), None))
+            lacking = rest
         yield from (Site(State.MISSED, block, place, peer=site) for site in lacking)
 
 
 def _unpaired(sites: Sequence[Site], others: Sequence[Site]) -> list[Site]:
-    left = list(sites)
+    """What is left of one block's sites when each of another's has taken the nearest."""
+    if not sites or not others:
+        return list(sites)
+    ours, theirs = sites[0].block, others[0].block
+    left = sorted((site.position(theirs), at) for at, site in enumerate(sites))
     for other in others[: len(left)]:
-        _take_nearest(left, other)
-    return left
-
-
-def _take_nearest(sites: list[Site], to: Site) -> Site:
-    return sites.pop(min(range(len(sites)), key=lambda at: sites[at].distance(to.block, to.node)))
+        wanted = other.position(ours)
+        after = bisect_left(left, (wanted, 0))
+        around = range(max(after - 1, 0), min(after + 1, len(left)))
+        del left[min(around, key=lambda at: abs(left[at][0] - wanted))]
+    return [sites[at] for _, at in left]
 
 
 def _cell(block: Block, sites: Sequence[Site]) -> Cell:
