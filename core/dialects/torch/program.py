@@ -12,7 +12,6 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from passlens.core.dialects.torch.arguments import to_plain
-from passlens.core.dialects.torch.targets import METHOD
 from passlens.core.errors import ModelError
 from passlens.core.graph import Graph, Kind, Node, Scope, Value, topological
 from passlens.core.graph.ends import model_inputs
@@ -65,12 +64,12 @@ class Program:
 
 
 def _has_a_port_for_each(node: Node) -> bool:
-    """A Python function's tuple of results may be one value, which `getitem` takes apart."""
-    if len(node.outputs) != 1:
+    """In FX a tuple of results may be one value, which `getitem` nodes take apart."""
+    if len(node.outputs) != 1 or node.isolated:
         return True
-    if node.domain in (METHOD, "builtins", "operator", "nn") or node.domain.startswith("torch"):
-        return node.outputs[0].name.startswith("getitem") and node.op != "getitem"
-    return True
+    only = node.outputs[0]
+    is_tensor = only.stated is not None and only.stated.shape is not None
+    return bool(node.version) and (is_tensor or only.name != node.name)
 
 
 def _plain(name: str, value: Any) -> Any:

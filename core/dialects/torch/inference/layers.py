@@ -73,7 +73,8 @@ def _convolution(call: Arguments) -> Fact:
     if count < 1 or len(x) <= count or (general and call.get(6, "transposed")):
         raise NotKnownError
     stride, padding = call.get(3, "stride", default=1), call.get(4, "padding", default=0)
-    sizes = _slid(x[-count:], list(weight[2:]), stride, padding, call.get(5, "dilation", default=1))
+    settings = stride, 0 if padding == "valid" else padding, call.get(5, "dilation", default=1)
+    sizes = x[-count:] if padding == "same" else _slid(x[-count:], list(weight[2:]), *settings)
     return Fact.of(call.tensor().dtype, [*x[: -count - 1], weight[0], *sizes])
 
 

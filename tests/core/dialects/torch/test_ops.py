@@ -41,3 +41,11 @@ def test_a_type_that_autocast_chose_stands():
     half = (Output("b", Fact.of(np.dtype("float16"), (4, 4))),)
     nodes = (replace(node, outputs=half) if node.name == "b" else node for node in graph)
     assert Debugger(Graph(graph.info, nodes, graph.edges())).run() == []
+
+
+@pytest.mark.parametrize(("padding", "sizes"), [("same", "8,w"), ("valid", "6,w-2"), (2, "10,w+2")])
+def test_a_layer_that_states_no_type_gets_one(padding, sizes):
+    text = "x = float32[1, 3, 8, 'w']; k = ones[5, 3, 3, 3]; "
+    text += f"y = nn.Conv2d(x, weight=k, padding={padding!r})"
+    *_, (_, inferred) = debugger_of(text).inferring()
+    assert str(inferred.output(0)) == f"float32[1,5,{sizes}]"

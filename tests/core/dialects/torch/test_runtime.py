@@ -112,6 +112,8 @@ def test_a_read_after_a_write_sees_it_and_the_feed_does_not(engines):
         "y = nn.Linear(a, weight=w, in_features=4, out_features=3, training=False); return y",
         X + "a = aten.alias(self=x); y = quantized_decomposed.quantize_per_tensor(input=a, "
         "scale=0.1, zero_point=0, quant_min=-128, quant_max=127, dtype=torch.int8); return y",
+        X + "a = torch.detach(x); s = aten.split.Tensor(self=a, split_size=2)\n"
+        "t = operator.getitem(s, 1); y = Tensor.view(t, 2, 4); y2 = torch.mm(y, x); return y2",
         X + "a = aten.alias(self=x); y = prims.sin(self=a); return y",
     ],
 )
