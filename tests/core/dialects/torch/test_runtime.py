@@ -50,7 +50,10 @@ def checks(debugger, engines, only=None):
 
 
 def computed(graph, engines, feeds, wanted=None):
-    given = {Value(node.id): (feeds[node.label],) for node in model_inputs(graph)}
+    given = {
+        Value(node.id): (feeds[node.label] if node.data is None else node.data.array,)
+        for node in model_inputs(graph)
+    }
     wanted = wanted or list(model_outputs(graph).values())
     return [row[0] for row in Evaluator(engines, {}).compute(graph, wanted, given.get, 1)]
 
