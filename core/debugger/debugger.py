@@ -25,6 +25,7 @@ from passlens.core.debugger.record import Record, Source
 from passlens.core.debugger.reloading import Reload, reload_rules
 from passlens.core.debugger.stopping import Breakpoints
 from passlens.core.debugger.why import why
+from passlens.core.dialects.structure import Frame, Module, modules_of, source_of, stack_of
 from passlens.core.editing.editor import Editor
 from passlens.core.editing.motif import Motif, motif_of, occurrences
 from passlens.core.editing.rule_text import rule_text
@@ -174,8 +175,20 @@ class Debugger:
         return gone[node]
 
     def search(self, text: str, *, gone: bool = False) -> list[Node]:
-        """The nodes whose name, op or tensor holds the text, or with `gone` the removed ones."""
+        """Find nodes by name, op, tensor or module, or with `gone` the removed ones."""
         return search_nodes(text, removed_nodes(self.steps).values() if gone else self.graph)
+
+    def modules(self, node: str | int) -> tuple[Module, ...]:
+        """The modules that a node lies in, the outermost first."""
+        return modules_of(self.node(node)) or ()
+
+    def model_line(self, node: str | int) -> Frame | None:
+        """The line of the model's own code that made a node, if the file says."""
+        return source_of(self.node(node))
+
+    def model_stack(self, node: str | int) -> tuple[Frame, ...]:
+        """All the calls that led to a node, the outermost first."""
+        return stack_of(self.node(node))
 
     def lineage(self, node: str | int) -> Lineage:
         """The steps that made, changed and removed a node, and the nodes that it came from."""

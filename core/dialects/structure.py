@@ -50,8 +50,8 @@ class Frame:
 class Structure:
     """Reads a node's metadata. By default there is none, and only names have scopes."""
 
-    names_every_scope = True
-    """Whether a name with no scope puts a node at the top, rather than leaving its place open."""
+    has_metadata = False
+    """Whether nodes can have it. If not, a name with no scope puts its node at the top."""
 
     def modules(self, node: Node) -> Modules | None:
         """None if the metadata does not say. It is a stranger's text, and may have any form."""
@@ -85,7 +85,7 @@ def modules_of(node: Node) -> Modules | None:
         return _named(name.rpartition("/")[0], "/")
     if "." in name and (scopes := scopes_in(name)):
         return _named("/".join(scopes), ".")
-    return () if structure.names_every_scope else None
+    return None if structure.has_metadata else ()
 
 
 def stack_of(node: Node) -> tuple[Frame, ...]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from passlens.core.diff.parts import WHOLE, Part, Parts
 from passlens.core.graph import Delta, Edge, Kind, Node, Scope
+from passlens.core.rewrite.inheritance import handed_on
 
 
 class Rehearsal:
@@ -49,9 +50,10 @@ class Rehearsal:
                 if (now := self._adopt(node, was.order)) != was:
                     changed.append((was, now))
         joined = (Edge(ids[source], a, ids[target], b) for source, a, target, b in made)
-        return Delta(
+        delta = Delta(
             tuple(removed), tuple(added), tuple(changed), tuple(sorted(cut)), tuple(sorted(joined))
         )
+        return handed_on(delta, self._before)
 
     def _is_restyled(self, new: int) -> bool:
         pairing = self._pairing

@@ -57,8 +57,14 @@ class Symbolic:
         return -self + other
 
     def __repr__(self) -> str:
-        text = _spell(self)
-        return "?" if self == UNKNOWN or _ANONYMOUS in text else text
+        text = spelled(self)
+        if self == UNKNOWN or _ANONYMOUS in text:
+            return "?"
+        if "(" not in text and "{" not in text:
+            return text
+        from passlens.core.graph.size_text import shortened
+
+        return shortened(text)
 
 
 Dim: TypeAlias = int | Symbolic
@@ -97,14 +103,22 @@ def anonymous(key: str, *, signed: bool = False) -> Symbolic:
 
 def name_of(dim: Dim) -> str | None:
     """How a file should name a size, or None if it has no name to give."""
-    return None if str(dim) == "?" else str(dim)
+    return None if str(dim) == "?" else spelled(dim)
 
 
 def derived(function: str, *arguments: Dim) -> Dim:
     """A size that depends on the arguments alone, so equal calls give equal sizes."""
     if UNKNOWN in arguments:
         return UNKNOWN
-    return _atom(f"{function}({','.join(map(_spell, arguments))})")
+    return _atom(f"{function}({','.join(map(spelled, arguments))})")
+
+
+def is_derived(dim: Dim, function: str, first: Dim) -> bool:
+    """Whether it is what `derived` gives for this function and first argument."""
+    match _terms(dim):
+        case [[[name], 1]]:
+            return bool(name.startswith(f"{function}({spelled(first)},"))
+    return False
 
 
 def product(sizes: Iterable[Dim]) -> Dim:
@@ -255,14 +269,14 @@ def _widest(sizes: set[Dim]) -> Dim:
     if UNKNOWN in sizes:
         return UNKNOWN
     names: set[str] = set()
-    for text in map(_spell, sizes):
+    for text in map(spelled, sizes):
         nested = text.startswith("max{") and text.endswith("}") and text.count("{") == 1
         names.update(text[4:-1].split("|") if nested else [text])
     # A table cut to a length broadcasts with that length only where the two are equal.
     cut = (re.fullmatch(r"min\((.+),(\d+)\)", name) for name in list(names))
     names -= {found[0] for found in cut if found and found[1] in names and int(found[2]) > 1}
     if len(names) == 1:
-        return next((size for size in sizes if _spell(size) in names), UNKNOWN)
+        return next((size for size in sizes if spelled(size) in names), UNKNOWN)
     return _atom(f"max{{{'|'.join(sorted(names))}}}")
 
 
@@ -283,7 +297,8 @@ def _from_terms(weights: Mapping[_Factors, int]) -> Dim:
     return Symbolic(tuple(terms))
 
 
-def _spell(dim: Dim) -> str:
+def spelled(dim: Dim) -> str:
+    """The whole formula, which `str` may shorten."""
     parts = []
     for factors, weight in _terms(dim):
         number = [] if factors and abs(weight) == 1 else [str(abs(weight))]
@@ -292,5 +307,5 @@ def _spell(dim: Dim) -> str:
 
 
 def _operand(dim: Dim) -> str:
-    text = _spell(dim)
+    text = spelled(dim)
     return f"({text})" if any(sign in text[1:] for sign in "+-*") else text

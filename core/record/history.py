@@ -16,6 +16,7 @@ from passlens.core.diff.pairing import Pairing
 from passlens.core.graph import Delta, Graph, Kind, Node
 from passlens.core.record.events import Item, Miss
 from passlens.core.record.replica import Replica
+from passlens.core.rewrite.inheritance import handed_on
 
 _FEW_NODES = 4
 """A batch that touches no more operations than this is one step."""
@@ -115,7 +116,7 @@ class GraphHistory:
         graph = self.graph
         nodes = tuple(nodes) or _nodes_of(graph, delta)
         names = tuple(graph[node].label for node in nodes)
-        graph.apply(delta)
+        graph.apply(delta := handed_on(delta, graph))
         anchor, cursor = nodes[0] if nodes else -1, Cursor(owner=name)
         about = name, Status.APPLIED, anchor, nodes, names
         self.steps.append(

@@ -20,6 +20,7 @@ from passlens.core.graph import (
     Scope,
     Value,
 )
+from passlens.core.rewrite.inheritance import handed_on
 
 
 class Draft:
@@ -90,7 +91,7 @@ class Draft:
         self._check_scopes(joined, kept)
         self._check_cycles(joined)
         changed = ((graph[node.id], node) for node in kept if node.id in graph)
-        return Delta(
+        delta = Delta(
             removed=tuple(graph[node] for node in sorted(self.gone) if node in graph),
             added=tuple(node for node in kept if node.id not in graph),
             changed=tuple((before, after) for before, after in changed if before != after),
@@ -98,6 +99,7 @@ class Draft:
             added_edges=tuple(sorted(joined)),
             info=None if self.info == graph.info else (graph.info, self.info),
         )
+        return handed_on(delta, graph)
 
     def _sweep(self, suspects: list[int], doomed: set[int], flow: ControlFlow) -> None:
         suspects += doomed

@@ -66,7 +66,12 @@ def test_the_tour(visit, tmp_path):
 def test_minilm_keeps_its_outputs(visit, real_model, tmp_path):
     model = real_model("minilm.onnx")
     debugger = load(model)
-    saved = walk_through(visit(debugger), debugger, tmp_path)
+    page = visit(debugger)
+    wait_for_nodes(page, ".scope.match")
+    press(page, "Preview")  # opens the layer, after which nothing may move
+    page.keyboard.press("Escape")
+    wait_for_nodes(page, ".removed", present=False)
+    saved = walk_through(page, debugger, tmp_path)
     feeds = dict(np.load(model.with_suffix(".npz")))
     expected, found = (onnxruntime.InferenceSession(p).run(None, feeds) for p in (model, saved))
     for one, other in zip(expected, found, strict=True):

@@ -12,6 +12,7 @@ from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.features.status.state import effect_of, status_of_step
 from passlens.viewer.scene import Focus, Scene
 from passlens.viewer.scene.captions import shape_text, value_text
+from passlens.viewer.scene.labels import readable
 
 _TIDY_BELOW = 0.7
 """Steps leave holes, so the graph is laid out afresh once it has shrunk to this share."""
@@ -118,7 +119,7 @@ class Film:
                 value = Value(node, port)
                 fact, before = facts(value), self._known.get(value)
                 self._facts[value] = fact
-                now = shape_text(fact), value_text(fact)
+                now = shape_text(readable(graph, value, fact)), value_text(fact)
                 if now != before:
                     self._known[value] = now
                     pending += graph.successors(node) if before else ()

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from passlens.core.graph import Delta, Edge, Graph, Node, Value
-from passlens.viewer.scene.captions import shorten_name
+from passlens.viewer.scene.captions import shorten, shorten_name
 from passlens.viewer.scene.categories import Category
 from passlens.viewer.scene.diagram import Box, Diagram, Link
 from passlens.viewer.scene.folds import Folds
@@ -30,7 +30,8 @@ class NestBox(Box):
 
     @property
     def width(self) -> int:
-        return max(super().width, 2 * round(6.1 * len(self.lines[0]) + 20))
+        beside = 3.05 * len(self.lines[-1]) + 52 if len(self.lines) > 1 else 0
+        return max(super().width, 2 * round(max(6.1 * len(self.lines[0]) + 20, beside)))
 
 
 class FoldedDiagram(Diagram):
@@ -59,7 +60,8 @@ class FoldedDiagram(Diagram):
 
     def restyled(self) -> dict[int, Box | None]:
         stale = sorted(self._folds.take_stale(), key=lambda nest: nest.id)
-        return {nest.id: self._nest_box(nest) if nest.size else None for nest in stale}
+        drawn = {nest for nest in stale if nest.size and nest in self._folds.folded}
+        return {nest.id: self._nest_box(nest) if nest in drawn else None for nest in stale}
 
     def boxes(self, nodes: Iterable[Node]) -> dict[int, Box]:
         return super().boxes(node for node in nodes if self.home(node.id) == node.id)
@@ -82,19 +84,23 @@ class FoldedDiagram(Diagram):
         return link
 
     def _nest_box(self, nest: Nest) -> Box:
-        """One link stands for all that come from the same box."""
+        """One link stands for all that come from the same box: the last, which is its result."""
+        graph = self._graph
         links: dict[int, Link] = {}
-        for edge in sorted(nest.entries, key=lambda edge: (not edge.carries_data, edge)):
+        ranked = sorted(nest.entries, key=lambda e: (not e.carries_data, -graph[e.source].order, e))
+        for edge in ranked:
             link = self.link(edge)
             links.setdefault(link.source, link)
         name = nest.body.name if nest.body else "/".join(nest.name.split("/")[-2:])
+        count = f"{nest.ops:,} node{'' if nest.ops == 1 else 's'}"
+        kind = shorten(nest.class_name.rpartition(".")[2], _MAX_TITLE_CHARACTERS)
         return NestBox(
             nest.id,
             nest.name,
             f"▸ {shorten_name(name, _MAX_TITLE_CHARACTERS)}",
             Category.SCOPE,
-            (f"{nest.ops:,} node{'' if nest.ops == 1 else 's'}",),
-            tuple(links.values()),
+            (count, kind) if kind else (count,),
+            tuple(links[source] for source in sorted(links)),
             in_body=any(each.body for each in nest.outwards()),
         )
 

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 
 from passlens.core.debugger import Debugger, internals
 from passlens.core.inference.functions import callees
+from passlens.viewer.scene.layers import first_layer, layer_folds
 from passlens.viewer.scene.nesting import Nest, Nesting
+
+_MOST_FITTED = 24
 
 
 class Folds:
@@ -17,6 +20,7 @@ class Folds:
         self._nesting: Nesting | None = None
         self._followed = 0
         self._stale: set[Nest] = set()
+        self._opened: set[Nest] = set()
         self.folded: set[Nest] = set()
         self.depth: int | None = None
         """The level that everything was last folded to."""
@@ -59,10 +63,10 @@ class Folds:
         return self.nesting.nest_of(box)
 
     def take_stale(self) -> set[Nest]:
-        """The folded nests whose contents have changed since the last call."""
+        """The folded nests whose contents have changed since the last call, and those opened."""
         covers = {self.cover(nest) for nest in self._stale} if self.nesting else set()
-        self._stale = set()
-        return {cover for cover in covers if cover}
+        opened, self._stale, self._opened = self._opened, set(), set()
+        return {cover for cover in covers if cover} | opened
 
     def levels(self) -> dict[Nest, int]:
         """Each nest that can fold, with its level. The outermost are at level 1."""
@@ -78,6 +82,13 @@ class Folds:
         folded = set() if depth is None else {n for n, at in self.levels().items() if at >= depth}
         self.version += folded != self.folded
         self.folded, self.depth = folded, depth
+
+    def fold_layers(self) -> Nest | None:
+        """Fold the repeated blocks and the other small scopes. Give the first block."""
+        folded = layer_folds(self.nesting.root)
+        self.version += folded != self.folded
+        self.folded, self.depth = folded, None
+        return first_layer(self.nesting.root, folded)
 
     def fold_around(self, box: int) -> Nest | None:
         """Fold the nearest nest that a box lies in, if there is one."""
@@ -107,14 +118,25 @@ class Folds:
         self.version += 1
         return True
 
-    def expose(self, nodes: Iterable[int]) -> None:
-        """Open all that hides these nodes."""
-        if not self.folded:
-            return
-        for nest in map(self.nesting.nest_of, nodes):
-            if nest and (hiding := self.folded.intersection(nest.outwards())):
-                self.folded -= hiding
-                self.version += 1
+    def expose(self, nodes: Iterable[int], *, in_place: bool = False) -> set[int]:
+        """Open all that hides these nodes.
+
+        With `in_place`, a few boxes need no new layout. It then gives the nodes to draw again.
+        """
+        nests = filter(None, map(self.nesting.nest_of, nodes)) if self.folded else ()
+        opened = {each for nest in nests for each in nest.outwards() if each in self.folded}
+        if not opened:
+            return set()
+        self.folded -= opened
+        held = {node for nest in opened for inner in nest.inwards() for node in inner.nodes}
+        if not in_place or len(set(map(self.home, held))) > _MOST_FITTED:
+            self.version += 1
+            return set()
+        graph = self._debugger.graph
+        around = held.union(*map(graph.successors, held), *map(graph.predecessors, held))
+        self._stale.update(filter(None, map(self.nesting.nest_of, around)))
+        self._opened |= opened
+        return around
 
     def _follow(self, nesting: Nesting) -> None:
         for node, was in nesting.follow(

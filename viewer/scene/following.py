@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from itertools import chain
 
 from passlens.core.graph import Delta, Edge, Graph
@@ -27,11 +27,15 @@ class Follower:
         self._departed: dict[int, Placed] = {}
         self._added_rows: list[tuple[int, float]] = []
 
-    def follow(self, deltas: Sequence[Delta], position: int) -> None:
-        """Catch up with deltas that the graph has been through. `position` is the history's."""
+    def follow(self, deltas: Sequence[Delta], position: int, exposed: Set[int]) -> None:
+        """Catch up with deltas that the graph has been through. `position` is the history's.
+
+        `exposed` are the nodes in and around the folds that have been opened.
+        """
         sheet = self.sheet
         nodes, rewired = self._affected_by(deltas)
-        relinked = self._links_into_wide_boxes(rewired)
+        nodes |= exposed
+        relinked = self._links_into_wide_boxes({n: rewired[n] for n in rewired if n not in exposed})
         wanted = self._boxes_of(nodes - {link.target for link in relinked}, deltas)
         before = {node: sheet.take(node) for node in wanted if node in sheet.placed}
         boxes = {node: box for node, box in wanted.items() if box is not None}

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from passlens.core.graph import Fact
+from passlens.core.graph import Fact, Graph, Value
+from passlens.core.graph.size_text import as_stated
 from passlens.viewer.scene.captions import shape_text, shorten, value_text
 
 _MAX_CHARACTERS = 26
@@ -13,6 +14,11 @@ _MAX_CHARACTERS = 26
 class Label(NamedTuple):
     link: str = ""
     lines: tuple[str, ...] = ()
+
+
+def readable(graph: Graph, value: Value, fact: Fact) -> Fact:
+    outputs = graph[value.node].outputs
+    return as_stated(fact, outputs[value.port].stated) if 0 <= value.port < len(outputs) else fact
 
 
 def shape_label(fact: Fact) -> Label:

@@ -1,20 +1,23 @@
-"""The tree of name scopes and bodies that a graph's nodes lie in."""
+"""The tree of modules and bodies that a graph's nodes lie in."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, product
 from typing import NamedTuple
 
-from passlens.core.dialects.structure import scopes_of
+from passlens.core.dialects.structure import Modules, common_modules, modules_of
 from passlens.core.graph import Delta, Edge, Graph, Kind, Node, Scope
 from passlens.viewer.scene.diagram import Diagram
 from passlens.viewer.scene.geometry import FIRST_NEST
 
+_MOST_PAIRS = 64
+
 
 @dataclass(eq=False, slots=True)
 class Nest:
-    """A name scope or a body. `size`, `ops` and `entries` cover all that is nested in it.
+    """A module, a name scope or a body. `size`, `ops` and `entries` cover all that is nested in it.
 
     `entries` are the edges that lead into it from outside.
     """
@@ -28,6 +31,7 @@ class Nest:
     entries: set[Edge] = field(default_factory=set)
     size: int = 0
     ops: int = 0
+    class_name: str = ""
 
     @property
     def can_fold(self) -> bool:
@@ -63,6 +67,8 @@ class Nesting:
         self.root = Nest(FIRST_NEST, "")
         self.nests = {self.root.id: self.root}
         self._filed: dict[int, _Filed] = {}
+        self._guessed: dict[int, Modules] = {}
+        self._guess(node.id for node in graph)
         self._refile([node.id for node in graph])
 
     def nest_of(self, node: int) -> Nest | None:
@@ -74,6 +80,7 @@ class Nesting:
         graph = self._graph
         nodes = {node for delta in deltas for node in delta.touched}
         nodes.update(e.source for d in deltas for e in (*d.removed_edges, *d.added_edges))
+        self._guess(node for node in nodes if node in graph)
         for node in [node for node in nodes if node in graph]:
             if self._place(graph[node]) is not self.nest_of(node):
                 nodes.update(graph.successors(node))
@@ -82,6 +89,31 @@ class Nesting:
             self._unfile(node)
         self._refile([node for node in sorted(nodes) if node in graph])
         return former
+
+    def _guess(self, nodes: Iterable[int]) -> None:
+        """Put each op that has no module with its neighbours, once, so that steps never move it.
+
+        It goes with its readers, unless that would take it out of a module that it comes back to.
+        """
+        graph = self._graph
+        ops = (n for n in nodes if graph[n].kind is Kind.OP and n not in self._guessed)
+        for node in reversed(graph.in_order(n for n in ops if modules_of(graph[n]) is None)):
+            readers = self._places(node, graph.successors(node.id))
+            sources = self._places(node, graph.predecessors(node.id))
+            pairs = islice(product(sources, readers), _MOST_PAIRS)
+            choices = (common_modules(readers or sources), *map(common_modules, pairs))
+            self._guessed[node.id] = max(choices, key=len)
+
+    def _places(self, beside: Node, nodes: Iterable[int]) -> list[Modules]:
+        others = (self._graph[node] for node in nodes)
+        alike = (n for n in others if n.scope == beside.scope and n.kind is not Kind.CONSTANT)
+        return [place for place in dict.fromkeys(map(self._modules, alike)) if place is not None]
+
+    def _modules(self, node: Node) -> Modules | None:
+        if node.kind not in (Kind.OP, Kind.CONSTANT):
+            return ()
+        stated = modules_of(node)
+        return self._guessed.get(node.id) if stated is None else stated
 
     def _refile(self, nodes: Sequence[int]) -> None:
         for node in nodes:
@@ -128,9 +160,9 @@ class Nesting:
                 owner = self._graph[each.scope.owner]
                 inner = "body" if owner.kind is Kind.FUNCTION else each.scope.name
                 nest = self._child(nest, each.scope, f"{owner.label}/{inner}")
-            names = scopes_of(each) if each.kind in (Kind.OP, Kind.CONSTANT) else ()
-            for depth, name in enumerate(names, 1):
-                nest = nest.children.get(name) or self._child(nest, name, "/".join(names[:depth]))
+            for module in self._modules(each) or ():
+                nest = nest.children.get(module.name) or self._child(nest, module.name, module.path)
+                nest.class_name = nest.class_name or module.class_name
         return nest
 
     def _child(self, parent: Nest, key: str | Scope, name: str) -> Nest:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from passlens.core.debugger import Debugger, internals
@@ -16,13 +17,16 @@ from passlens.viewer.scene.folding import FoldedDiagram, carried, heirs
 from passlens.viewer.scene.folds import Folds
 from passlens.viewer.scene.following import Follower
 from passlens.viewer.scene.highlights import Highlights
-from passlens.viewer.scene.labels import Label, full_label, shape_label
+from passlens.viewer.scene.labels import Label, full_label, readable, shape_label
 from passlens.viewer.scene.merging import Merged
 from passlens.viewer.scene.overlay import Overlay
 from passlens.viewer.scene.sheet import Sheet
 from passlens.viewer.scene.tensors import TensorDiagram
 from passlens.viewer.scene.wire import encode_overlay, encode_part
 
+_MOST_MARKS_EXPOSED = 60
+_QUICK_LAYOUT = 400
+"""With more boxes than this, a fold that a step opens is fitted in and moves nothing else."""
 _LONG_RUN_STEPS = 8
 _LONG_RUN_NEW_NODES = 400
 
@@ -48,6 +52,8 @@ class Scene:
         self._labelled = 0
         self._last_reveal: tuple[int, int] | None = None
         self._untidy = False
+        self._exposed: set[int] = set()
+        self._marked: set[int] = set()
         self._followed = 0
         self._layouts = 0
         self._number = 0
@@ -74,7 +80,7 @@ class Scene:
         """The message that brings the browser up to date. Losing or repeating one is harmless."""
         if self._overlay is not None:
             self._overlay.lift()
-        former, followed = self._sheet, self._followed
+        former, followed, self._exposed = self._sheet, self._followed, set()
         sheet, drawing = self._choose_sheet(focus)
         self._sheet, afresh = sheet, sheet is not former
         alone = self._close_up is not None and sheet is self._close_up.sheet
@@ -109,7 +115,7 @@ class Scene:
         )
         rewired = (edge.source for d in deltas for edge in (*d.removed_edges, *d.added_edges))
         outlines = self._highlights.follow(
-            () if alone else focus.matches, rewired, overlay.boxes_of
+            () if alone else focus.matches, chain(rewired, self._exposed), overlay.boxes_of
         )
         message = dict(self._header)
         if not afresh:
@@ -171,7 +177,10 @@ class Scene:
         def is_known(node: int) -> bool:
             return node in graph and (frontier is None or frontier.has_passed(node))
 
-        return [label(facts(v)) if is_known(v.node) else Label() for v in map(carried, values)]
+        return [
+            label(readable(graph, v, facts(v))) if is_known(v.node) else Label()
+            for v in map(carried, values)
+        ]
 
     def _follow_labels(self, frontier: Frontier | None) -> None:
         """Note the message since which the labels have stayed the same."""
@@ -188,7 +197,8 @@ class Scene:
         self._merged = None
         if self._close_up and (sheet := self._close_up.follow(focus, self._drawing)):
             return sheet, self._drawing
-        self.folds.expose(self._must_see(focus))
+        is_large = self._follower is not None and len(self._follower.sheet.placed) > _QUICK_LAYOUT
+        self._exposed = self.folds.expose(self._must_see(focus), in_place=is_large)
         drawing: Drawing = self._drawing
         if self.folds:
             drawing = partial(FoldedDiagram, self.folds, self._drawing)
@@ -202,6 +212,11 @@ class Scene:
         if match and (delta or node in match.nodes):
             nodes += match.nodes
         yield from nodes
+        # Only new marks open a fold, so that the user can close it again.
+        marked = {node for node, mark in focus.marks.items() if mark != "fault"}
+        if marked != self._marked and len(marked) <= _MOST_MARKS_EXPOSED:
+            yield from marked
+        self._marked = marked
         if node is not None and node in graph and Diagram(graph).is_folded(node):
             yield next(graph.out_edges(node)).target
 
@@ -221,7 +236,7 @@ class Scene:
         )
         refolded, self._folds_drawn = self.folds.version != self._folds_drawn, self.folds.version
         if self._follower and not (self._untidy or refolded or _is_long_run(deltas)):
-            self._follower.follow(deltas, internals(debugger).history.position)
+            self._follower.follow(deltas, internals(debugger).history.position, self._exposed)
             return self._follower.sheet
         recorded = None if self._layouts else internals(debugger).record.positions
         self._follower = Follower(debugger.graph, drawing(debugger.graph), recorded)

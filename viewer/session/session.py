@@ -26,6 +26,7 @@ from passlens.viewer.features.timeline.track import Marking
 from passlens.viewer.features.traces.autosave import Autosave
 from passlens.viewer.features.traces.notes import Notes
 from passlens.viewer.scene import Scene
+from passlens.viewer.scene.layers import opens_folded
 from passlens.viewer.scene.listing import Listing
 from passlens.viewer.session.jobs import SLICE_SECONDS, Job, JobQueue, Lane
 from passlens.viewer.session.lock import SessionLock
@@ -114,6 +115,9 @@ class Session:
         self.dialog: Dialog | Question | None = None
         self.matches = MatchIndex(debugger)
         self.scene = Scene(debugger)
+        is_folded = not self.record.positions and opens_folded(debugger.graph)
+        if is_folded and (first := self.scene.folds.fold_layers()):
+            self.look(reveal=first.id, seeks_match=False)  # going to a match would open it
         self.files = OpenFiles(debugger)
         self.selection = Selection()
         self.markings: list[Marking] = []

@@ -23,7 +23,7 @@ _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 class OnnxStructure(Structure):
     """The lists in the metadata end with the node's own name and op, which are no module."""
 
-    names_every_scope = False
+    has_metadata = True
 
     def modules(self, node: Node) -> Modules | None:
         entries = _entries(node)

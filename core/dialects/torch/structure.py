@@ -17,7 +17,7 @@ _FIELD = re.compile(r"(?:\([^()]{0,60}\)|[^,])+|(?<=,)(?=,)")  # a slice in a pa
 
 
 class TorchStructure(Structure):
-    names_every_scope = False
+    has_metadata = True
 
     def modules(self, node: Node) -> Modules | None:
         text = _entry(node, "nn_module_stack")

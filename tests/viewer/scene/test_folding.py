@@ -12,6 +12,7 @@ from passlens.viewer.scene.diagram import Diagram
 from passlens.viewer.scene.folding import FoldedDiagram
 from passlens.viewer.scene.folds import Folds
 from passlens.viewer.scene.tensors import TensorDiagram
+from tests.exported import exported
 from tests.viewer.driving import act, session_on
 from tests.viewer.scene.graphs import assert_no_overlap, spots, tour
 from tests.viewer.scoped import HEADER, layers
@@ -162,6 +163,67 @@ def test_a_folded_picture_follows_any_walk_through_the_history(seed, tmp_path):
         drawn = {box: each.box for box, each in scene.sheet.placed.items()}
         assert outline(drawn) == outline(wanted)
         assert_no_overlap(scene.sheet)
+
+
+def test_a_large_picture_opens_a_fold_in_place(tmp_path):
+    session = session_on(layers(tmp_path, 410))
+    show(session)
+    scene, before = session.scene, spots(session.scene.sheet)
+    sheet = scene.sheet
+    for action in ("step", "step", "preview", "step", "undo", "step", "step"):
+        act(session, action)
+        show(session)
+    act(session, "show-node", session.debugger.node("/net/layer.200/down/Neg").id)
+    assert {"/net/layer.200/down/Neg", "net/layer.200/up"} <= boxes(session).keys()
+    assert scene.sheet is sheet
+    assert all(before.get(box, spot) == spot for box, spot in spots(sheet).items())
+    assert counts(session)["net/layer.200/up"] == 1
+    wanted = FoldedDiagram(scene.folds, Diagram, session.graph).everything()
+    assert outline({box: each.box for box, each in sheet.placed.items()}) == outline(wanted)
+    assert_no_overlap(sheet)
+
+
+def test_a_model_of_over_300_nodes_opens_folded_to_its_layers(tmp_path):
+    assert not folded(session_on(layers(tmp_path, 50)))
+    session = session_on(layers(tmp_path, 51))
+    assert folded(session) == {f"net/layer.{at}": "6 nodes" for at in range(51)}
+    act(session, "unfold-all")
+    act(session, "fold-layers")
+    assert len(folded(session)) == 51
+
+
+@pytest.mark.parametrize(
+    "actions",
+    [
+        [("next-match", "")] * 14,
+        [("search", "layer.7.up"), ("show-hit", "")],
+        [("open-link", "#step=0&node=/net/layer.7/up/Tanh")],
+        [("open-link", "#step=15")],
+        [("open-link", "#step=14"), ("preview", "")],
+    ],
+)
+def test_a_folded_start_shows_the_nodes_concerned(actions, tmp_path):
+    session = session_on(layers(tmp_path, 51))
+    for action in actions:
+        show(session)
+        act(session, *action)
+    assert "/net/layer.7/up/Tanh" in boxes(session)
+    assert "net/layer.9" in folded(session)
+
+
+def test_new_marks_open_the_folds_around_them(tmp_path):
+    session = session_on(layers(tmp_path, 51))
+    node = session.debugger.node("/net/layer.7/up/Tanh").id
+    session.scene.show(Focus(marks={node: "misfit"}))
+    assert node in session.scene.sheet.placed
+
+
+def test_modules_fold_with_their_class_and_take_in_nodes_that_have_none(tmp_path):
+    session = session_on(exported(tmp_path))
+    act(session, "fold-layers")
+    drawn = boxes(session)
+    assert drawn.keys() == {"t0", "t44", *(f"layers.{at}" for at in range(11))}
+    assert drawn["layers.1"].lines == ("4 nodes", "Layer")
 
 
 def outline(drawn):

@@ -10,7 +10,9 @@ from passlens.core.debugger import Debugger, internals
 from passlens.core.dialects import definition_of
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import CONTROL, Fact, Kind, Node, Tensor, Value
+from passlens.core.graph.dims import spelled
 from passlens.core.graph.ends import model_ends, model_inputs
+from passlens.core.graph.size_text import is_shortened
 from passlens.viewer.features.checks.statistics import array_text
 from passlens.viewer.features.checks.tensor_tab import numbers_of
 from passlens.viewer.features.editing import panel as editing
@@ -18,7 +20,9 @@ from passlens.viewer.features.editing.state import selected_nodes
 from passlens.viewer.features.explain.state import Answers
 from passlens.viewer.features.inference.panel import hint, shape_editor
 from passlens.viewer.features.inspector import lineage_tab as lineage
+from passlens.viewer.features.inspector import model_code
 from passlens.viewer.features.navigation import panel as folding
+from passlens.viewer.scene.labels import readable
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import NodeTab
 from passlens.viewer.widgets import Panel, Slot, button, link, node_link, paged, tabs
@@ -149,6 +153,7 @@ def _node(session: Session, node: Node) -> list[Component]:
     order = {"after": graph.control_inputs(node.id), "before": followers}
     return [
         *parts,
+        *model_code.origin(node),
         *_table("Inference", inferred.notes),
         *_table("Attributes", attributes),
         *_table("Inputs", inputs, len(sources)),
@@ -165,27 +170,39 @@ def _input(debugger: Debugger, value: Value | None) -> list[Component]:
     if value is None:
         return [html.Small("left out")]
     source = debugger.graph[value.node]
+    fact = internals(debugger).facts(value)
     port = [html.Small(f"output {value.port}")] if len(source.outputs) > 1 else []
     return [
         node_link(source),
         *port,
-        html.Code(_fact(internals(debugger).facts(value))),
+        html.Code(_fact(readable(debugger.graph, value, fact))),
         *hint(debugger, value),
+        *_formulas(debugger, value, fact),
     ]
 
 
 def _output(session: Session, node: Node, port: int, fact: Fact) -> list[Component]:
-    name = node.tensor_name(port)
+    name, shown = node.tensor_name(port), readable(session.graph, Value(node.id, port), fact)
     readers = _links(
         session, f"readers {node.id} {port}", session.state(Answers).readers(Value(node.id, port))
     )
     return [
         *([html.Span(name)] if name != node.label else []),
-        html.Code(_fact(fact) if node.data is None else str(fact)),
+        html.Code(_fact(shown) if node.data is None else str(fact)),
         *hint(session.debugger, Value(node.id, port)),
+        *_formulas(session.debugger, Value(node.id, port), fact),
         link("Show its numbers", "show-tensor", f"{node.id} {port}"),
         html.Div(readers or html.Small("not read"), className="readers"),
     ]
+
+
+def _formulas(debugger: Debugger, value: Value, fact: Fact) -> list[Component]:
+    """What the short forms of a tensor's sizes stand for."""
+    shown = readable(debugger.graph, value, fact)
+    sizes = ((*(each.shape or ()), *(each.symbolic or ())) for each in (fact, shown))
+    long = {size: short for size, short in zip(*sizes, strict=True) if is_shortened(size)}
+    lines = [html.Div(html.Code(f"{short} is {spelled(size)}")) for size, short in long.items()]
+    return [html.Details([html.Summary("Exact sizes"), *lines])] if lines else []
 
 
 def _links(session: Session, name: str, nodes: Sequence[int]) -> list[Component]:

@@ -12,6 +12,7 @@ from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode
 
 DEPTHS = (1, 2, 3, 4)
+_NO_SCOPES = "This model names no modules, in its metadata or in its nodes' names."
 OP_COUNTS_DIALOG = Dialog("Op counts")
 
 
@@ -49,8 +50,15 @@ def fold_to(depth: int | None, session: Session, _: str) -> None:
     folds.fold_to(depth)
     if depth is not None and not folds.folded:
         deepest = max(folds.levels().values(), default=0)
-        why = f"Scopes go only {deepest} deep here." if deepest else "These names have no scopes."
+        why = f"Scopes go only {deepest} deep here." if deepest else _NO_SCOPES
         session.notice = Notice(f"Nothing to fold. {why}")
+    _keep_in_place(session, session.selected)
+
+
+def fold_layers(session: Session, _: str) -> None:
+    session.scene.folds.fold_layers()
+    if not session.scene.folds:
+        session.notice = Notice(f"Nothing to fold. {_NO_SCOPES}")
     _keep_in_place(session, session.selected)
 
 
@@ -114,6 +122,7 @@ ACTIONS = (
     ),
     Action("fold-scope", fold_scope, "Fold scope", ("Shift+G",), "Fold what holds the selection"),
     *(Action(f"depth-{n}", partial(fold_to, n), f"Fold to depth {n}", (str(n),)) for n in DEPTHS),
+    Action("fold-layers", fold_layers, "Layers", ("6",), "Fold each repeated block to one box"),
     Action("unfold-all", partial(fold_to, None), "Unfold all", ("5",)),
     Action("focus", switch_focus, "Focus", ("Shift+M",), "Show only the match and its neighbours"),
     Action("switch-group", switch_group, "Alike", ("Shift+L",), "List the matches like this one"),

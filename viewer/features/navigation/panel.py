@@ -25,7 +25,11 @@ def render(session: Session) -> html.Div:
     ]
     choices = [html.Span("Depth"), *depths, button("unfold-all", "All", label="Unfold all")]
     nothing = session.selected is None and folds.nest(session.view.picked_box) is None
-    parts = [html.Div(choices, className="group"), button("fold-scope", disabled=nothing)]
+    parts = [
+        html.Div(choices, className="group"),
+        button("fold-layers"),
+        button("fold-scope", disabled=nothing),
+    ]
     graph, node = session.graph, session.selected
     if node is not None and (graph.owned_by(node) or callees(graph, graph[node])):
         hint = "Fold or unfold the selected node's body (g)"
@@ -35,14 +39,16 @@ def render(session: Session) -> html.Div:
 
 def inspect(session: Session, nest: Nest) -> html.Section:
     kind = html.Small(counted(nest.ops, "node"))
+    names = [html.P(nest.name, className="label")]
+    if nest.class_name:
+        names.append(html.P(nest.class_name, className="label aside"))
+    title = "Body" if nest.body else "Module" if nest.class_name else "Scope"
     outer = html.Button("Fold its parent", **sends("fold-scope"))
     return html.Section(
         [
-            html.Div([html.H2("Body" if nest.body else "Scope"), kind], className="heading"),
+            html.Div([html.H2(title), kind], className="heading"),
             html.Div([button("fold"), outer], className="controls"),
-            html.Div(
-                [html.P(nest.name, className="label"), *_ops(session, nest)], className="body"
-            ),
+            html.Div([*names, *_ops(session, nest)], className="body"),
         ],
         id="inspector",
     )

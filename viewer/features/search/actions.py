@@ -1,4 +1,4 @@
-"""Finding a node by its name or op."""
+"""Finding a node by its name, op or module."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def show_hit(session: Session, _: str) -> None:
 
 
 ACTIONS = (
-    Action("find", None, "Search", ("/",), "Find a node by name or op"),
+    Action("find", None, "Search", ("/",), "Find a node by name, op or module"),
     Action("search", search),
     Action("walk-hits", walk_hits),
     Action("show-hit", show_hit),

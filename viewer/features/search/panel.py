@@ -3,16 +3,19 @@
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.dialects import definition_of
 from passlens.viewer.features.search.state import Search
 from passlens.viewer.features.status.state import counted
+from passlens.viewer.scene.captions import shorten_name
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, field, pager, sends, window
 
 _ROWS = 12
+_PATH_CHARACTERS = 28
 
 
 def render(session: Session) -> html.Div:
-    box = field("search-box", "Search name or op")
+    box = field("search-box", "Search nodes, modules")
     hits = _hits(session.view.search) if session.view.search else []
     return html.Div([box, html.Div(hits, id="hits", role="listbox")], id="search", role="search")
 
@@ -29,7 +32,7 @@ def _hits(search: Search) -> list[Component]:
         for at in shown
     ]
     if not rows:
-        return [html.Div(f'No name or op holds "{search.text}".', className="aside")]
+        return [html.Div(f'No name, op or module holds "{search.text}".', className="aside")]
     total = counted(len(search.hits), "hit")
     links = pager(len(search.hits), shown, _ROWS, "walk-hits", lambda start: start - search.at)
     return [*rows, *links, html.Div(f"{search.at + 1} of {total} · ↑ ↓ Enter", className="aside")]
@@ -37,7 +40,9 @@ def _hits(search: Search) -> list[Component]:
 
 def _kind(search: Search, at: int) -> str:
     node = search.hits[at]
-    return f"{node.op} · gone" if node.id in search.gone else node.op
+    stated = definition_of(node.dialect).structure.modules(node)
+    module = stated and shorten_name(stated[-1].path, _PATH_CHARACTERS)
+    return " · ".join(filter(None, [node.op, module or "", "gone" * (node.id in search.gone)]))
 
 
 PANELS = (Panel("search", Slot.TOP, render),)

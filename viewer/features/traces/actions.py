@@ -86,7 +86,7 @@ def put_off(session: Session, _: str) -> None:
 
 def _write(session: Session, path: Path, *, embed: bool | None) -> list[str]:
     debugger, scene = session.debugger, session.scene
-    is_plain = not scene.draws_tensors and session.view.comparison is None
+    is_plain = not (scene.draws_tensors or scene.folds) and session.view.comparison is None
     placed = positions_on(scene.sheet) if is_plain else {}
     session.record.positions = {node: at for node, at in placed.items() if node in session.graph}
     notes = debugger.save_trace(path, embed=embed, overwrite_input=True)

@@ -8,7 +8,9 @@ from passlens.core.graph import UNKNOWN, Dim, Shape
 from passlens.core.graph.dims import (
     are_related,
     derived,
+    exact_div,
     floor_div,
+    is_derived,
     is_positive,
     is_size,
     product,
@@ -17,6 +19,8 @@ from passlens.core.graph.dims import (
 
 
 def reshaped(source: Shape | None, target: Sequence[Dim], allow_zero: bool) -> list[Dim]:
+    if source is not None and not allow_zero:
+        source = _given_no_zero(source, target)
     sizes = [_proved(source, axis, size, allow_zero) for axis, size in enumerate(target)]
     if source is None:
         return sizes
@@ -32,6 +36,26 @@ def reshaped(source: Shape | None, target: Sequence[Dim], allow_zero: bool) -> l
         if sizes[axis] == UNKNOWN and is_size(wish):
             sizes[axis] = derived("nonzero", wish, source[axis])
     return _completed(source, target, sizes, allow_zero)
+
+
+def _given_no_zero(source: Shape, target: Sequence[Dim]) -> Shape:
+    """A size past the source's rank cannot be 0, so an earlier Reshape did not copy in its place.
+
+    Attention merges its heads with `[-1,seq,d]`, and parts them with `[batch,heads,d,seq]`.
+    """
+    sizes = list(source)
+    for wish in target[len(source) :]:
+        for axis, size in enumerate(source):
+            if not is_derived(size, "nonzero", wish):
+                continue
+            sizes[axis] = wish
+            for other in set(range(len(source))) - {axis}:
+                rest = product(each for at, each in enumerate(source) if at not in (axis, other))
+                # This only guesses the dividend. The comparison proves it.
+                dividend = exact_div(product(target), rest)
+                if dividend is not None and source[other] == floor_div(dividend, size):
+                    sizes[other] = floor_div(dividend, wish)
+    return Shape(sizes)
 
 
 def _completed(

@@ -26,7 +26,7 @@ CONSTANTS = """int64[1] zero = {0}, int64[1] one = {1}, int64[1] minus = {-1}, i
         ("y = Slice(x, zero, two, two)", "float32[N,3,min(H,2),8]"),
         (
             "s = Shape(x) n = Gather(s, zero) t = Concat<axis=0>(minus, n) y = Reshape(x, t)",
-            "float32[((24*H*N)//nonzero(N,3)),nonzero(N,3)]",  # where N is 0, it copies the 3
+            "float32[≈24*H,≈N]",  # where N is 0, it copies the 3
         ),
         (
             "s = Shape(x) n = Gather(s, zero) t = Concat<axis=0>(n, minus) y = Reshape(x, t)",
