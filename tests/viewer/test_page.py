@@ -136,6 +136,10 @@ def test_a_pt2_is_opened_saved_and_downloaded(visit, tmp_path, monkeypatch):
         press(page, "Download")
     download.value.save_as(copy := tmp_path / "downloaded.pt2")
     assert download.value.suggested_filename == "mine.rewritten.pt2"
+    press(page, "Save")
+    press(page, "Save file")
+    rest(page)
+    assert (tmp_path / "mine.rewritten.pt2").read_bytes() == copy.read_bytes()
     assert load(copy).graph.op_counts() == load(model).graph.op_counts()
 
 

@@ -18,10 +18,12 @@ from passlens import Dialect, Kind, PasslensError, op, rule, value
 from passlens.core.debugger import internals
 from passlens.core.dialects import definition_of, registry
 from passlens.core.graph import Delta, Value
+from passlens.core.process.interpreters import checked_python
 from passlens.core.verify.engines import Engines
 from passlens.viewer.features.canvas.actions import select
 from passlens.viewer.features.inspector import panel as inspector
 from passlens.viewer.session.session import Session
+from tests.core.dialects.torch.files import archives
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "dialects.md").read_text()
 
@@ -58,15 +60,21 @@ class Case:
 
     dialect: str
     suffix: str
-    text: str
+    text: str | dict  # or an archive's members
     relu: str
     times: str
+
+    def counts(self, relu, times=0):
+        """As `op_counts` spells them, with no domain."""
+        counts = {self.relu: relu, self.times: times}
+        return {name.rpartition(".")[2]: count for name, count in counts.items() if count}
 
 
 CASES = [
     Case("onnx", ".onnxtxt", ONNX, "Relu", "Mul"),
     Case("tensorflow", ".pbtxt", TENSORFLOW, "Relu", "Mul"),
     Case("openvino", ".xml", OPENVINO, "ReLU", "Multiply"),
+    Case("torch", ".pt2", archives.members(archives.relus()), "aten.relu", "aten.mul"),
     Case("toy", ".toy", block("json"), "relu", "times"),
 ]
 
@@ -101,8 +109,22 @@ def case(request):
 @pytest.fixture
 def model(case, tmp_path):
     path = tmp_path / f"model{case.suffix}"
+    if isinstance(case.text, dict):
+        return archives.write(path, case.text)
     path.write_text(case.text)
     return path
+
+
+@pytest.fixture
+def python(case, request):
+    """For the tests that compute: passlens has no kernels of its own for torch."""
+    return request.getfixturevalue("torch_python") if case.dialect == "torch" else None
+
+
+@pytest.fixture
+def checked(debugger, python):
+    """Lets the debugger's checks use that interpreter."""
+    internals(debugger).verification.python = python and checked_python(python)
 
 
 @pytest.fixture
@@ -128,47 +150,47 @@ def result(debugger):
 
 def test_load_and_infer(case, debugger):
     assert debugger.graph.info.format is Dialect(case.dialect)
-    assert debugger.graph.op_counts() == {case.relu: 2}
+    assert debugger.graph.op_counts() == case.counts(relu=2)
     assert str(internals(debugger).facts(Value(debugger.node("a").id))) == "float32[2,3]"
 
 
-def test_match_rewrite_check_and_undo(case, debugger):
+def test_match_rewrite_check_and_undo(case, debugger, checked):
     before = debugger.graph.fork()
     (match,) = debugger.matches("scale")
     assert debugger.check(match).verdict == "exact"
     debugger.apply(match)
-    assert debugger.graph.op_counts() == {case.relu: 1, case.times: 1}
+    assert debugger.graph.op_counts() == case.counts(relu=1, times=1)
     assert debugger.check_whole().verdict == "exact"
     debugger.undo()
     assert debugger.graph == before
 
 
-def test_a_shared_pass_fires(case, model):
-    debugger = passlens.load(model, passes=["fold-constants"])
+def test_a_shared_pass_fires(case, model, python):
+    debugger = passlens.load(model, passes=["fold-constants"], python=python)
     debugger.edit.insert("a", case.times, -2.0)
     (constant,) = debugger.graph.of_kind(Kind.CONSTANT)
     debugger.edit.insert(constant.id, case.relu)
-    assert debugger.graph.op_counts()[case.relu] == 3
+    assert debugger.graph.op_counts() == case.counts(relu=3, times=1)
     debugger.run()
-    assert debugger.graph.op_counts()[case.relu] == 2
+    assert debugger.graph.op_counts() == case.counts(relu=2, times=1)
     assert [node.data.array for node in debugger.graph.of_kind(Kind.CONSTANT)] == [0]
 
 
-def test_a_wrong_edit_is_caught(case, debugger):
+def test_a_wrong_edit_is_caught(case, debugger, checked):
     debugger.edit.insert("a", case.times, 2.0)
     assert debugger.check(1).verdict == "differs"
     np.testing.assert_array_equal(result(debugger), 2 * np.maximum(X, 0))
 
 
-def test_edits_by_hand_are_saved(case, debugger, tmp_path):
+def test_edits_by_hand_are_saved(case, debugger, python, tmp_path):
     debugger.edit.insert("a", case.times, 2.0)
     (constant,) = debugger.graph.of_kind(Kind.CONSTANT)
     debugger.edit.set_constant(constant.id, 3)
     debugger.edit.rename("a", "first")
     debugger.edit.mark_output("first", "early")
     debugger.save(saved := tmp_path / f"saved{case.suffix}")
-    again = passlens.load(saved)
-    assert again.node("first").op == case.relu
+    again = passlens.load(saved, python=python)
+    assert again.node("first").full_op == case.relu
     np.testing.assert_array_equal(result(again), 3 * np.maximum(X, 0))
     again.close()
 
@@ -182,13 +204,13 @@ def test_the_inspector_shows_the_model_and_every_node(case, debugger):
         assert repr(node.label) in str(inspector.render(session))
 
 
-def test_diff(case, debugger, model, tmp_path):
+def test_diff(case, debugger, model, python, tmp_path):
     debugger.save(same := tmp_path / f"same{case.suffix}")
     assert not passlens.diff(model, same)
     debugger.edit.insert("a", case.times, 2.0)
     debugger.save(other := tmp_path / f"other{case.suffix}")
-    found = passlens.diff(model, other, verify=True)
-    assert any(case.times in name for name in found.added)
+    found = passlens.diff(model, other, verify=True, python=python)
+    assert any(case.times.rpartition(".")[2] in name for name in found.added)
     assert not found.removed
     assert found.bisection.check.verdict == "differs"
 
@@ -208,7 +230,7 @@ def test_draw(case, debugger, tmp_path):
     debugger.run("scale")
     passlens.export(debugger, picture := tmp_path / "graph.svg")
     words = {text.strip() for text in ElementTree.parse(picture).getroot().itertext()}
-    assert {case.relu, case.times, "2×3"} <= words
+    assert {*case.counts(relu=1, times=1), "2×3"} <= words
 
 
 def test_a_bad_file_and_a_wrong_name_get_a_line(case, debugger, tmp_path):
@@ -219,10 +241,10 @@ def test_a_bad_file_and_a_wrong_name_get_a_line(case, debugger, tmp_path):
         debugger.save(tmp_path / "model.other")
 
 
-def test_each_node_runs_on_its_own_dialect(debugger):
+def test_each_node_runs_on_its_own_dialect(debugger, python):
     graph, last = debugger.graph.fork(), debugger.node("b")
     graph.apply(Delta(changed=((last, replace(last, op="relu", dialect=Dialect("toy"))),)))
-    with Engines() as engines:
+    with Engines(python=python) as engines:
         ((given,),) = engines.run(graph, [{debugger.node("x").id: X}])
     np.testing.assert_array_equal(given, np.maximum(X, 0))
 

@@ -152,6 +152,10 @@ def results(path, rows):
 
 
 def compare(folder):
+    names = "weights", "head", "tail"
+    whole, head, tail = (torch.export.load(folder / f"{name}.pt2").module() for name in names)
+    x = torch.randn(5, 4)
+    yield "halves", "equal" if torch.equal(whole(x), tail(head(x))) else "they differ"
     for copy in sorted(folder.glob("*.*.pt2")):
         name, how, _ = copy.name.split(".")
         try:

@@ -34,7 +34,16 @@ def without_native(graph):
     return Graph(ModelInfo(graph.info.format), nodes, graph.edges())
 
 
+def write_halves(folder):
+    """One program's two parts, which torch runs one after the other."""
+    passlens.load(folder / "weights.pt2", outputs=["linear"]).save(folder / "head.pt2")
+    debugger = passlens.load(folder / "weights.pt2")
+    debugger.edit.cut(*(n.id for n in debugger.graph.of_kind(Kind.OP) if n.name != "linear"))
+    debugger.save(folder / "tail.pt2")
+
+
 def write_copies(folder, python):
+    write_halves(folder)
     for name in PROGRAMS:
         path = folder / f"{name}.pt2"
         debugger = passlens.load(path, python=python)
@@ -45,6 +54,10 @@ def write_copies(folder, python):
         again = passlens.load(trace)
         again.jump(len(debugger.steps))
         again.save(folder / f"{name}.rewritten.pt2")
+        edited = passlens.load(path)
+        edited.edit.insert("x", "aten.alias")
+        edited.edit.rename("x", "a name/for")
+        edited.save(folder / f"{name}.edited.pt2")
         if name in FIXED:
             passlens.load(path, inputs={"x": [6, 4]}).save(folder / f"{name}.fixed.pt2")
         if name in PLAIN:
@@ -60,7 +73,7 @@ def folder(torch_python, tmp_path_factory):
 def test_torch_loads_each_copy_and_gives_the_same_results(folder, torch_python):
     write_copies(folder, torch_python)
     verdicts = in_torch(torch_python, "compare", folder)
-    assert len(verdicts) == 2 * len(PROGRAMS) + len(FIXED) + len(PLAIN)
+    assert len(verdicts) == 1 + 3 * len(PROGRAMS) + len(FIXED) + len(PLAIN)
     assert {name: verdict for name, verdict in verdicts.items() if verdict != "equal"} == {}
 
 
