@@ -53,9 +53,12 @@ def diff(
     inputs: Mapping[str, Sequence[int]] | None = None,
     feeds: str | Path | Mapping[str, Array] | None = None,
     dims: Mapping[str, int] | None = None,
+    python: str | Path | None = None,
 ) -> Comparison:
     """Compare two models of one format, and with `verify` their results too."""
-    debugger = load(before, against=after, outputs=outputs, inputs=inputs, feeds=feeds, dims=dims)
+    debugger = load(
+        before, against=after, outputs=outputs, inputs=inputs, feeds=feeds, dims=dims, python=python
+    )
     try:
         return compare(debugger, verify)
     finally:

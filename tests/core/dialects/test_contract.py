@@ -64,6 +64,10 @@ class Case:
     relu: str
     times: str
 
+    def constant(self, number):
+        """To torch, a bare number is an argument of the call."""
+        return [number] if self.dialect == "torch" else number
+
     def counts(self, relu, times=0):
         """As `op_counts` spells them, with no domain."""
         counts = {self.relu: relu, self.times: times}
@@ -167,7 +171,7 @@ def test_match_rewrite_check_and_undo(case, debugger, checked):
 
 def test_a_shared_pass_fires(case, model, python):
     debugger = passlens.load(model, passes=["fold-constants"], python=python)
-    debugger.edit.insert("a", case.times, -2.0)
+    debugger.edit.insert("a", case.times, case.constant(-2.0))
     (constant,) = debugger.graph.of_kind(Kind.CONSTANT)
     debugger.edit.insert(constant.id, case.relu)
     assert debugger.graph.op_counts() == case.counts(relu=3, times=1)
@@ -183,7 +187,7 @@ def test_a_wrong_edit_is_caught(case, debugger, checked):
 
 
 def test_edits_by_hand_are_saved(case, debugger, python, tmp_path):
-    debugger.edit.insert("a", case.times, 2.0)
+    debugger.edit.insert("a", case.times, case.constant(2.0))
     (constant,) = debugger.graph.of_kind(Kind.CONSTANT)
     debugger.edit.set_constant(constant.id, 3)
     debugger.edit.rename("a", "first")
@@ -230,7 +234,7 @@ def test_draw(case, debugger, tmp_path):
     debugger.run("scale")
     passlens.export(debugger, picture := tmp_path / "graph.svg")
     words = {text.strip() for text in ElementTree.parse(picture).getroot().itertext()}
-    assert {*case.counts(relu=1, times=1), "2×3"} <= words
+    assert {case.relu, case.times, "2×3"} <= words
 
 
 def test_a_bad_file_and_a_wrong_name_get_a_line(case, debugger, tmp_path):
@@ -243,7 +247,9 @@ def test_a_bad_file_and_a_wrong_name_get_a_line(case, debugger, tmp_path):
 
 def test_each_node_runs_on_its_own_dialect(debugger, python):
     graph, last = debugger.graph.fork(), debugger.node("b")
-    graph.apply(Delta(changed=((last, replace(last, op="relu", dialect=Dialect("toy"))),)))
+    graph.apply(
+        Delta(changed=((last, replace(last, op="relu", domain="", dialect=Dialect("toy"))),))
+    )
     with Engines(python=python) as engines:
         ((given,),) = engines.run(graph, [{debugger.node("x").id: X}])
     np.testing.assert_array_equal(given, np.maximum(X, 0))

@@ -53,7 +53,7 @@ class Program:
 
     def _only_orders(self, node: Node) -> bool:
         """An output that keeps effects alive, and returns nothing."""
-        returns = self.graph.inputs(node.id) or self.records[node.id].role
+        returns = self.graph.inputs(node.id) or any(each.stated for each in node.outputs)
         return node.kind is Kind.OUTPUT and not returns and bool(self.graph.control_inputs(node.id))
 
     def kind(self, value: Value) -> str:

@@ -140,12 +140,11 @@ class _Writer:
         names, count = None, None
         if not _in_place([record for _, record in users], self._record.inputs):
             names = [main.names[Value(node.id)] for node, _ in users]
-            if self._record.inputs is not None:
-                self.notes.append(f"the program is now called as ({', '.join(names)})")
+            self.notes.append(f"the program is called as ({one_line(', '.join(names), 200)})")
         if not _in_place(results, self._record.outputs):
             count = len(results)
-            if self._record.outputs is not None and count != 1:
-                self.notes.append("the program now returns a flat tuple")
+            if count != 1:
+                self.notes.append(f"the program returns a flat tuple of {count}")
         return names, count
 
     def _is_as_read(self, main: GraphWriter, node: Node) -> bool:

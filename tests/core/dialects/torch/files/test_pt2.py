@@ -162,7 +162,7 @@ def test_a_buffer_written_in_place_is_no_constant_nor_is_a_view_of_it(tmp_path):
 
 def test_other_outputs_and_a_fixed_size_are_saved(model, copy):
     notes = passlens.load(model, outputs=["b", "a"], inputs={"x": [12, 3]}).save(copy)
-    assert notes == ["the program now returns a flat tuple"]
+    assert notes == ["the program returns a flat tuple of 2"]
     assert "s0" not in json.dumps(a.saved(copy)["graph_module"])
     ends = read_model(copy).of_kind(Kind.OUTPUT)
     stated = [(end.name, str(end.outputs[0].stated)) for end in ends if not end.scope]
