@@ -6,16 +6,31 @@ import weakref
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from passlens.core.dialects.runtime import AS_LEFT, BodyInput, Engine, Runtime
 from passlens.core.dialects.torch.arguments import Slot, slots, to_plain
 from passlens.core.dialects.torch.behaviour import SEES_STRIDES
 from passlens.core.dialects.torch.memory import Memory
 from passlens.core.dialects.torch.program import Program, unpacked
 from passlens.core.errors import one_line
-from passlens.core.graph import CONTROL, Delta, Dialect, Edge, Graph, Kind, Node, Output, Value
+from passlens.core.graph import (
+    CONTROL,
+    Array,
+    Delta,
+    Dialect,
+    Edge,
+    Fact,
+    Graph,
+    Kind,
+    Node,
+    Output,
+    Value,
+)
 from passlens.core.graph.ends import model_ends, output_node
 from passlens.core.process.child import Child
 from passlens.core.process.interpreters import has_library, python_for
+from passlens.core.verify.cutout import cut_out
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
 _NO_TORCH = "checks run on torch; install passlens[torch], or give --python"
@@ -51,6 +66,16 @@ class TorchEngine(Engine):
             else [*map(unpacked, row)]
             for row in rows
         ]
+
+    def run_node(
+        self, graph: Graph, node: Node, inputs: Sequence[Array], lack: str
+    ) -> Sequence[Array] | Failure:
+        """For a graph that also has nodes of another dialect."""
+        results = [Value(node.id, port) for port in range(len(node.outputs))]
+        given = dict(zip(filter(None, graph.inputs(node.id)), inputs, strict=True))
+        cut = cut_out(graph, [node.id], results, lambda value: Fact())
+        (row,) = self.run(cut.graph, [{at: given[value] for at, value in cut.inputs.items()}])
+        return row if isinstance(row, Failure) else [np.asarray(each) for each in row]
 
     def close(self) -> None:
         self._child.close()

@@ -169,15 +169,15 @@ def test_match_rewrite_check_and_undo(case, debugger, checked):
     assert debugger.graph == before
 
 
-def test_a_shared_pass_fires(case, model, python):
-    debugger = passlens.load(model, passes=["fold-constants"], python=python)
+def test_a_shared_pass_fires(case, model):
+    debugger = passlens.load(model, passes=["fold-constants"])
     debugger.edit.insert("a", case.times, case.constant(-2.0))
     (constant,) = debugger.graph.of_kind(Kind.CONSTANT)
-    debugger.edit.insert(constant.id, case.relu)
-    assert debugger.graph.op_counts() == case.counts(relu=3, times=1)
+    debugger.edit.insert(constant.id, case.times, case.constant(3.0))
+    assert debugger.graph.op_counts() == case.counts(relu=2, times=2)
     debugger.run()
     assert debugger.graph.op_counts() == case.counts(relu=2, times=1)
-    assert [node.data.array for node in debugger.graph.of_kind(Kind.CONSTANT)] == [0]
+    assert [node.data.array for node in debugger.graph.of_kind(Kind.CONSTANT)] == [-6]
 
 
 def test_a_wrong_edit_is_caught(case, debugger, checked):
