@@ -92,9 +92,10 @@ class Describer:
 
     def _tensor(self, node: Node, fact: Fact) -> Any:
         if fact.dtype is None or fact.shape is None:
+            advice = "give its op a shape function" if node.kind is Kind.OP else "export the model"
             raise ModelError(
                 f"a .pt2 states the type and rank of every tensor, and those of {node.label} are "
-                "not known; give its op a shape function"
+                f"not known; {advice}"
             )
         if fact.dtype not in CODES:
             raise ModelError(f"{node.label} is {fact.dtype}, which torch does not have")
