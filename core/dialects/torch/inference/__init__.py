@@ -9,7 +9,7 @@ from passlens.core.dialects.torch.targets import LAYER
 from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Fact
 from passlens.core.inference.call import Call, InferenceError, Inferred
 
-_IN_PLACE = ("add", "sub", "mul", "div", "relu", "clamp", "hardtanh", "silu", "masked_fill")
+_IN_PLACE = ("add", "sub", "mul", "div", "relu", "clamp", "hardtanh", "silu", "masked_fill", "copy")
 _CONVERSIONS = ("to", "_to_copy", "float", "double", "half")
 _RULES = {
     op: rule

@@ -324,3 +324,10 @@ def test_a_program_under_another_name_or_cut_off_is_named(model):
     model.write_bytes(model.read_bytes()[:-100])
     with pytest.raises(PasslensError, match="its end is cut off"):
         passlens.load(model)
+
+
+def test_a_copy_with_no_stated_type_takes_that_of_its_destination(tmp_path, copy):
+    spelled = a.program([a.call("y", "aten.copy_.default", self="x", src="w")], {"w": a.meta([3])})
+    stated = spelled["graph_module"]["graph"]["tensor_values"].pop("y")
+    passlens.load(a.write(tmp_path / "m.pt2", a.members(spelled))).save(copy)
+    assert a.saved(copy)["graph_module"]["graph"]["tensor_values"]["y"] == stated
