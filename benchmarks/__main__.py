@@ -13,6 +13,7 @@ SUITES = (
     "weights",
     "rule_files",
     "recording",
+    "compiling",
     "page",
     "exported",
 )

@@ -43,7 +43,10 @@ def grouped(attempts: Iterable[Attempt]) -> list[AttemptGroup]:
     """The group that got furthest comes first: that with the most nodes, then the latest line."""
     alike: defaultdict[object, list[Attempt]] = defaultdict(list)
     for each in attempts:
-        alike[each.place.file_and_line if each.place else each.reason].append(each)
+        # The top of a function says only which rule it was, and not where that gave up.
+        is_exact = each.place and each.place.line > each.place.excerpt.first
+        where = each.place and each.place.file_and_line
+        alike[where if is_exact else (where, each.reason)].append(each)
 
     def progress(group: AttemptGroup) -> tuple[int, int, int]:
         nodes = max(len(each.nodes) for each in group.attempts)

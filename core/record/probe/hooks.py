@@ -27,6 +27,13 @@ class Call:
     def argument(self, position: int, name: str) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name)
 
+    def give(self, position: int, name: str, value: object) -> None:
+        """Call the function with this for an argument."""
+        if position < len(self.args):
+            self.args = (*self.args[:position], value, *self.args[position + 1 :])
+        else:
+            self.kwargs[name] = value
+
 
 class Hooks:
     """A hook that raises is reported to `failed`, and the hooked function runs all the same."""
@@ -107,7 +114,7 @@ class Hooks:
                 failed(error)
                 return original(*args, **kwargs)
             try:
-                call.result = original(*args, **kwargs)
+                call.result = original(*call.args, **call.kwargs)
                 return call.result
             finally:
                 try:

@@ -86,6 +86,7 @@ class Recorder:
         self._lines: dict[tuple[int, int], None] = {}
         self._passes: list[tuple[str, int]] = []
         self._rule: Author | None = None
+        self._rewriter: CodeType | None = None
         self._quiet: Counter[int] = Counter()
         self._counts: Counter[str] = Counter()
         self._notes: set[str] = set()
@@ -156,6 +157,8 @@ class Recorder:
             author = self._rule or self._current_author()
             if self._author is not None and self._author[:3] != author[:3]:
                 self.flush()
+            if self._rewriter is not None:
+                author = self._at_its_line(author, self._rewriter)
             self._author = self._author or author
             self._edited[watcher] = None
             self._lines.update(dict.fromkeys(author.places[:1]))
@@ -211,8 +214,16 @@ class Recorder:
                 self.flush()
 
     @contextmanager
-    def in_rule(self, name: str, source: tuple[CodeType, int] | None = None) -> Iterator[None]:
-        """All the edits in this block are one step. `source` is the code that it is to show."""
+    def in_rule(
+        self,
+        name: str,
+        source: tuple[CodeType, int] | None = None,
+        rewriter: CodeType | None = None,
+    ) -> Iterator[None]:
+        """All the edits in this block are one step. `source` is the code that it is to show.
+
+        `rewriter` makes the edits, and then its own lines are shown, or else says what they are.
+        """
         if self._rule is not None or not self.is_listening:
             yield
             return
@@ -220,10 +231,11 @@ class Recorder:
         own = [] if source is None else [self.stack.place(*source)]
         turn = Turn(0, self._count("rules"))
         self._rule = Author(tuple(self._passes), (turn,), name, own + places)
+        self._rewriter = rewriter
         try:
             yield
         finally:
-            self._rule = None
+            self._rule = self._rewriter = None
             self.flush()
 
     def attempt(
@@ -349,6 +361,16 @@ class Recorder:
         frames, callee = self.stack.frames()
         turns = self._turns.of(frames, callee)
         return Author(tuple(self._passes), turns, "", self.stack.places(frames))
+
+    def _at_its_line(self, rule: Author, rewriter: CodeType) -> Author:
+        frames = self.stack.frames()[0]
+        codes = [frame.f_code for frame in frames]
+        if rewriter not in codes:
+            self._lines[self.stack.place(rewriter, rewriter.co_firstlineno)] = None
+            return rule
+        # It may call helpers, but they say less about the step than it does.
+        self._lines.update(dict.fromkeys(self.stack.places(frames[-1:])))
+        return rule._replace(places=self.stack.places(frames[: codes.index(rewriter) + 1]))
 
     def _write_changes(self, watcher: Watcher, author: Author | None, *, whole: bool) -> None:
         if not self.is_on or author is None or watcher not in self._watchers:

@@ -28,4 +28,10 @@ LIBRARIES = {
     "torch.fx.passes.infra.pass_manager": "fx_passes:hook_pass_manager",
     "torch.fx.passes.pass_manager": "fx_passes:hook_pass_manager",
     "torch._dynamo": "fx_modules:hook_dynamo",
+    "torch._dynamo.output_graph": "compile_hooks:hook_dynamo",
+    "torch._inductor.compile_fx": "compile_hooks:hook_inductor",
+    "torch._inductor.codecache": "compile_hooks:hook_inductor_cache",
+    "torch._functorch._aot_autograd.autograd_cache": "compile_hooks:hook_autograd_cache",
+    "torch.fx.passes.graph_transform_observer": "compile_hooks:hook_observer",
+    "torch._inductor.pattern_matcher": "inductor_patterns:hook",
 }

@@ -10,7 +10,7 @@ import functools
 import os
 import sys
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
@@ -23,8 +23,9 @@ from .fx_watcher import FxWatcher, weakly
 
 _TORCH = Path(torch.__file__ or "").parent
 _FX = f"{_TORCH / 'fx'}{os.sep}"
+_INDUCTOR = f"{_TORCH / '_inductor'}{os.sep}"
 _PASSES = """fx/experimental/optimization.py fx/experimental/const_fold.py fx/passes/dialect
-    fx/passes/reinplace.py ao/quantization"""
+    fx/passes/reinplace.py ao/quantization _inductor/fx_passes"""
 
 
 @functools.cache
@@ -37,6 +38,8 @@ class Graphs:
         self.recorder = recorder
         self.running = 0
         """How many calls of watched modules are under way."""
+        self.compiled_name: Callable[[Any], str] = lambda graph: ""
+        """The name of a graph, if `torch.compile` is at work."""
         self._watchers: weakref.WeakKeyDictionary[Any, FxWatcher] = weakref.WeakKeyDictionary()
         self._owners: weakref.WeakKeyDictionary[Any, FxWatcher] = weakref.WeakKeyDictionary()
         self._makers: weakref.WeakKeyDictionary[Any, list[tuple[int, int]]]
@@ -61,7 +64,7 @@ class Graphs:
         while frame is not None:
             file = frame.f_code.co_filename
             if self.recorder.stack.shows(file):
-                return True
+                return not file.startswith(_INDUCTOR)
             is_passing_on = file.startswith(_FX) or file.endswith("_contextlib.py")
             if file.startswith(f"{_TORCH}{os.sep}") and not is_passing_on:
                 return False
@@ -97,6 +100,7 @@ class Graphs:
         if graph.owning_module is not None:
             watcher.root = weakly(graph.owning_module)
             watcher.name = _name_of(graph.owning_module)
+        watcher.name = self.compiled_name(graph) or watcher.name
         watcher.makers = {node.name: places for node, places in self._makers_in(graph)}
         parent = None if origin == "file" else source
         watcher.has_changed = parent is not None and (parent.has_changed or origin != "copy")

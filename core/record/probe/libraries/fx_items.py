@@ -279,6 +279,8 @@ def _named(target: Any) -> tuple[str, str, str]:
     if isinstance(target, torch._ops.HigherOrderOperator):
         return "higher_order", target.name(), ""
     name = getattr(target, "__name__", type(target).__name__)
+    if hasattr(target, "_inductor_lowering_function"):
+        return "inductor", name, ""
     if getattr(torch.Tensor, name, None) is target:
         return "Tensor", name, ""
     for domain in _PUBLIC:

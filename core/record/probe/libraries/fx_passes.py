@@ -12,6 +12,7 @@ import torch
 from ..hooks import Call
 from ..recorder import Recorder
 from .fx_graphs import Graphs, graphs_of
+from .subgraph_misses import Search
 
 
 def hook_pass_base(recorder: Recorder, module: ModuleType) -> None:
@@ -47,11 +48,19 @@ class _Matches:
 
     def __init__(self, graphs: Graphs) -> None:
         self._graphs, self._recorder = graphs, graphs.recorder
-        self._runs: list[tuple[Any, str, ExitStack]] = []
+        self._runs: list[tuple[Any, str, ExitStack, Search]] = []
+        self._has_matcher = False
 
     def hook(self, rewriter: Any) -> None:
         self._recorder.hooks.around(rewriter, "_replace_pattern", self._replacing)
         self._recorder.hooks.before(torch.fx.Graph, "graph_copy", self._copying)
+
+    def _hook_matcher(self) -> None:
+        """The rewriter imports it only now."""
+        from torch.fx.passes.utils.matcher_utils import SubgraphMatcher
+
+        self._recorder.hooks.around(SubgraphMatcher, "match", self._matching)
+        self._has_matcher = True
 
     @contextmanager
     def _replacing(self, call: Call) -> Iterator[None]:
@@ -65,15 +74,26 @@ class _Matches:
         # The module is given the replacement's layers only after the last match.
         watcher.spare = call.argument(2, "replacement")
         name = self._name_of(call.argument(1, "pattern"))
+        search = Search(self._recorder, watcher, graph, name, call.argument(1, "pattern"))
+        if filters := call.argument(3, "match_filters"):
+            call.give(3, "match_filters", [*map(search.followed, filters)])
+        if not self._has_matcher:
+            self._hook_matcher()
         with self._recorder.in_pass(name), ExitStack() as step:
-            self._runs.append((graph, name, step))
+            self._runs.append((graph, name, step, search))
             yield
             self._runs.pop()
         watcher.spare = None
 
+    @contextmanager
+    def _matching(self, call: Call) -> Iterator[None]:
+        yield
+        if self._runs and call.result is not None:
+            self._runs[-1][3].explain(call.args[0], call.argument(1, "graph"), call.result)
+
     def _copying(self, graph: Any) -> None:
         if self._runs and self._runs[-1][0] is graph:
-            _, name, step = self._runs[-1]
+            _, name, step, _ = self._runs[-1]
             step.close()
             step.enter_context(self._recorder.in_rule(name))
 

@@ -5,15 +5,14 @@ The private names of onnxscript that the probe needs are all here.
 
 from __future__ import annotations
 
-import functools
 import inspect
-import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
+from ..functions import FrameCatcher, function_of, start_of
 from ..hooks import Call
 from ..recorder import Recorder
 from .ir_hooks import watch
@@ -35,7 +34,7 @@ def hook_optimizer(recorder: Recorder, module: ModuleType) -> None:
     """Each node that the constant folder visits is a step, if that changes anything."""
     _name_pass(recorder, module, "optimize_ir", "optimize")
     folder, step = module._constant_folding.FoldConstantsPass, ExitStack()
-    source = _start_of(folder.process_node.__code__)
+    source = start_of(folder.process_node.__code__)
 
     @contextmanager
     def processing(call: Call) -> Iterator[None]:
@@ -84,8 +83,7 @@ class _Rules:
         self._watchers: list[IrWatcher | None] = []
         self._described: dict[Any, _Rule] = {}
         self._trying: Any = None
-        self._awaited: CodeType | None = None
-        self._frame: FrameType | None = None
+        self._catcher = FrameCatcher()
         self.log = recorder.hooks.guarded(self._log)
 
     def hook(self, rewriter: Any) -> None:
@@ -105,9 +103,9 @@ class _Rules:
         self._watchers.append(watch(self._recorder, call.argument(1, "model")))
         yield
         self._watchers.pop()
-        self._stop_waiting()
+        self._catcher.stop()
         self._step.close()
-        self._trying = self._frame = None
+        self._trying = None
 
     def _before_try(self, call: Call) -> AbstractContextManager[object]:
         self._step.close()
@@ -117,22 +115,21 @@ class _Rules:
 
     def _before_check(self, context: object) -> None:
         if self._trying is not None:
-            self._wait_for(self._describe(self._trying).check)
+            self._catcher.wait_for(self._describe(self._trying).check)
 
     def _log(self, rule: Any, container: Any, node: Any, match: Any, status: Any) -> None:
         self._trying = None
         if not status and not match.nodes and not match.reason.startswith("Attribute"):
             return  # the root is another op
-        self._stop_waiting()
-        own, frame, self._frame = self._describe(rule), self._frame, None
+        own, ending = self._describe(rule), self._catcher.stop()
         if status.name == "SUCCESS":
-            self._step.enter_context(self._recorder.in_rule(own.name, _start_of(own.rewrite)))
-            self._wait_for(own.rewrite)
+            self._step.enter_context(self._recorder.in_rule(own.name, start_of(own.rewrite)))
+            self._catcher.wait_for(own.rewrite)
         elif (watcher := self._watchers[-1]) is not None:
             reason = match.reason or "The rewrite function gave no replacement."
             if not status:
                 reason = match.reason or "The pattern does not match."
-            source = (frame.f_code, frame.f_lineno) if frame and status else None
+            source = ending if status else None
             self._keep(watcher, own.name, (node, *match.nodes), reason, source)
 
     def _keep(
@@ -151,27 +148,10 @@ class _Rules:
             watcher.attempts.add(attempt)
             self._recorder.attempt(watcher, *attempt)
 
-    def _wait_for(self, code: CodeType | None) -> None:
-        """Catch the function's next frame, which keeps the line at which it returned or raised."""
-        self._frame = None
-        if code is not None and sys.getprofile() is None:
-            self._awaited = code
-            sys.setprofile(self._profile)
-
-    def _profile(self, frame: FrameType, event: str, argument: object) -> None:
-        if frame.f_code is self._awaited:
-            self._frame = frame
-            self._stop_waiting()
-
-    def _stop_waiting(self) -> None:
-        if self._awaited is not None:
-            self._awaited = None
-            sys.setprofile(None)
-
     def _describe(self, rule: Any) -> _Rule:
         if rule not in self._described:
-            rewrite = _function_of(rule._replacement_pattern._function)
-            check = _function_of(rule._condition_function)
+            rewrite = function_of(rule._replacement_pattern._function)
+            check = function_of(rule._condition_function)
             name = rule.name or self._variable_name(rule, rewrite) or _name_of(rewrite)
             codes = (getattr(each, "__code__", None) for each in (check, rewrite))
             self._described[rule] = _Rule(name, *codes)
@@ -186,16 +166,6 @@ class _Rules:
         return ""
 
 
-def _function_of(given: Any) -> Any:
-    while isinstance(given, functools.partial):
-        given = given.func
-    return inspect.unwrap(getattr(given, "__func__", given))
-
-
 def _name_of(function: Any) -> str:
     name: str = getattr(function, "__name__", type(function).__name__)
     return "rule" if name == "<lambda>" else name
-
-
-def _start_of(code: CodeType | None) -> tuple[CodeType, int] | None:
-    return None if code is None else (code, code.co_firstlineno)
