@@ -101,13 +101,13 @@ class ProcessLog:
                 self._excerpts[record["id"]] = Excerpt(*where, tuple(record["lines"]))
             case "graph":
                 about = record["graph"], record["dialect"], record["origin"], record["parent"]
-                items, name = self._found(record["items"]), record["name"]
+                items, name = self.items_numbered(record["items"]), record["name"]
                 makers = {node: self._places(own) for node, own in record["makers"].items()}
                 self.events.append(Birth(*about, items, self._by(record), name, makers))
             case "call":
                 self.calls[record["graph"]] = self._items[record["item"]]
             case "edit":
-                gone, new = self._found(record["gone"]), self._found(record["new"])
+                gone, new = self.items_numbered(record["gone"]), self.items_numbered(record["new"])
                 rest = record["unseen"], self._places(record["lines"]), self._by(record)
                 self.events.append(Edit(record["graph"], gone, new, *rest))
             case "attempt":
@@ -118,7 +118,7 @@ class ProcessLog:
             case "failure":
                 self.failure, self.failure_stack = record["text"], self._places(record["places"])
 
-    def _found(self, numbers: list[int]) -> list[Item]:
+    def items_numbered(self, numbers: list[int]) -> list[Item]:
         return [self._items[number] for number in numbers]
 
     def _places(self, places: list[list[int]]) -> tuple[Place, ...]:

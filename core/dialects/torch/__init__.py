@@ -1,1 +1,1 @@
-"""PyTorch: exported programs and FX graphs. Only `worker/` imports torch, in a child process."""
+"""PyTorch: exported programs and FX graphs. Opening a file imports no torch."""

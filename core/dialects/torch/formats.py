@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from passlens.core.graph import Graph
 
 class Pt2Format(Format):
     suffixes = (".pt2",)
+    memory_type = "ExportedProgram or GraphModule"
 
     def read(self, path: Path, outputs: Sequence[str]) -> Graph:
         from passlens.core.dialects.torch.files.reader import read
@@ -21,3 +23,10 @@ class Pt2Format(Format):
         from passlens.core.dialects.torch.files.writer import write
 
         return write(graph, path, facts)
+
+    def adopt(self, model: object, outputs: Sequence[str]) -> Graph | None:
+        if "torch" not in sys.modules:
+            return None
+        from passlens.core.dialects.torch.adoption import adopt
+
+        return adopt(model, outputs)
