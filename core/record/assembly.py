@@ -7,10 +7,10 @@ object carries on the history of the one that it came from, unless that has sinc
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from passlens.core.debugger.provenance import PassRun, Place, Provenance
+from passlens.core.debugger.provenance import PassRun, Provenance
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.recorded import ItemReader
 from passlens.core.errors import PasslensError
@@ -126,13 +126,14 @@ class Assembly:
         heir: _Object,
         name: str,
         by: Provenance,
-        makers: Mapping[str, tuple[Place, ...]] | None = None,
+        birth: Birth | None = None,
     ) -> None:
         if (holder := self._holders[history]) is heir:
             return
         holder.items = was = history.items.copy()
         gone, new = (was - heir.items).elements(), (heir.items - was).elements()
-        history.take(gone, new, name, by, restating=False, makers=makers)
+        makers, origins = (birth.makers, birth.origins) if birth else (None, None)
+        history.take(gone, new, name, by, restating=False, makers=makers, origins=origins)
         heir.history, heir.items, heir.version = history, history.items, history.version
         self._holders[history] = heir
 
@@ -148,7 +149,7 @@ class Assembly:
             name = birth.author.rule or (passes[-1].name if passes else where)
             split = _SPLIT_BECAUSE.get(birth.origin, "a library converted the model")
             by = Provenance(stack, stack[:1], passes or (PassRun(name, -birth.graph),), split)
-            self._hand_over(self._history_of(parent), own, name, by, birth.makers)
+            self._hand_over(self._history_of(parent), own, name, by, birth)
         return own
 
     def _parent_of(self, birth: Birth, own: _Object) -> _Object | None:

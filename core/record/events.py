@@ -47,6 +47,7 @@ class Birth:
     author: Author
     name: str = ""
     makers: Mapping[str, tuple[Place, ...]] | None = None
+    origins: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +104,9 @@ class ProcessLog:
                 about = record["graph"], record["dialect"], record["origin"], record["parent"]
                 items, name = self.items_numbered(record["items"]), record["name"]
                 makers = {node: self._places(own) for node, own in record["makers"].items()}
-                self.events.append(Birth(*about, items, self._by(record), name, makers))
+                self.events.append(
+                    Birth(*about, items, self._by(record), name, makers, record["origins"])
+                )
             case "call":
                 self.calls[record["graph"]] = self._items[record["item"]]
             case "edit":

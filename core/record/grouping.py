@@ -79,6 +79,8 @@ class Grouping:
         *outer, own = [PassRun(function_name(p.excerpt), call.serial) for p, call in places]
         passes = author.passes or (*outer[1:], own)
         is_helper = author.passes and (_is_in_library(author) or is_generic(own.name))
+        if author.passes and not is_helper and passes[-1].name.endswith("PassManager"):
+            passes = (*passes, own)  # a manager also runs plain functions, which no hook names
         name = passes[-1].name if is_helper else own.name
         return Group(chosen.serial, name, passes, not chosen.is_loop, own.number, chosen.site)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from operator import xor
 
 from passlens.core.debugger.history import Cursor, Status, Step
@@ -14,6 +14,7 @@ from passlens.core.dialects.recorded import ItemReader
 from passlens.core.diff import changes
 from passlens.core.diff.pairing import Pairing
 from passlens.core.graph import Delta, Graph, Kind, Node
+from passlens.core.record.descent import Descent
 from passlens.core.record.events import Item, Miss
 from passlens.core.record.replica import Replica
 from passlens.core.rewrite.inheritance import handed_on
@@ -61,10 +62,12 @@ class GraphHistory:
         *,
         restating: bool = True,
         makers: Mapping[str, tuple[Place, ...]] | None = None,
+        origins: Mapping[str, str] | None = None,
     ) -> None:
         """Make a step of an edit, or several if its source says that it is to be split.
 
-        `makers` has, by a new node's name, the stack that made it.
+        `makers` has, by a new node's name, the stack that made it, and `origins` the old node
+        that it came from.
         """
         net = Counter(new)
         net.subtract(gone)
@@ -89,6 +92,8 @@ class GraphHistory:
             self.graph.apply(delta)
             return
         self._start = self._start or self.graph.fork()
+        if origins and self._descend(delta, name, source, makers or {}, origins):
+            return
         if not (
             source.split
             and _size(self.graph, delta) > _FEW_NODES
@@ -122,6 +127,25 @@ class GraphHistory:
         self.steps.append(
             Step(*about, delta=delta, cursor=cursor, op_count=graph.op_count, source=source)
         )
+
+    def _descend(
+        self,
+        delta: Delta,
+        name: str,
+        source: Provenance,
+        makers: Mapping[str, tuple[Place, ...]],
+        origins: Mapping[str, str],
+    ) -> bool:
+        graph, target = self.graph, self.graph.fork()
+        target.apply(delta)
+        if any(each.of_kind(Kind.MISSING) or each.levels.cycles for each in (graph, target)):
+            return False
+        descent = Descent(graph, target, origins)
+        for piece in descent.pieces(partial(self._reader.with_order, graph)):
+            stacks = [makers[node] for node in piece.names if node in makers]
+            self._add(piece.delta, name, _with_stacks(source, stacks), piece.nodes)
+        self._replica.move_to(graph, descent.ids)
+        return True
 
     def _split(
         self, delta: Delta, name: str, source: Provenance, makers: Mapping[str, tuple[Place, ...]]
@@ -172,6 +196,10 @@ def _made_by(
     """A step of a graph that was built anew has the lines that built its nodes."""
     nodes = sorted((*delta.added, *(new for _, new in delta.changed)), key=lambda node: node.place)
     stacks = [stack for n in nodes if n.kind is Kind.OP and (stack := makers.get(n.name))]
+    return _with_stacks(source, stacks)
+
+
+def _with_stacks(source: Provenance, stacks: list[tuple[Place, ...]]) -> Provenance:
     if not stacks:
         return source
     return replace(source, stack=stacks[-1], edits=tuple(dict.fromkeys(s[0] for s in stacks)))

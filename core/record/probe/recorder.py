@@ -34,6 +34,8 @@ class Watcher(ABC):
     """What the user would call the graph, such as its file's name or its module's."""
     makers: Mapping[str, list[tuple[int, int]]] = {}
     """For a graph that was built from another, the stack that made each node, by its name."""
+    origins: Mapping[str, str] = {}
+    """And the name of the node in the other that each came from, where the library says."""
 
     @abstractmethod
     def changes(self, log: Log, *, whole: bool) -> tuple[list[int], list[int]]:
@@ -350,6 +352,7 @@ class Recorder:
             dialect=watcher.dialect,
             name=watcher.name,
             makers=watcher.makers,
+            origins=watcher.origins,
             origin=origin,
             parent=None if parent is None else parent.number,
             items=items,

@@ -40,7 +40,7 @@ def blamed(recording):
     """The text of the line that bisect names, and the step's nodes."""
     assert not recording.remarks
     (debugger,) = recording.debuggers
-    step = debugger.steps[debugger.bisect().first_bad]
+    step = debugger.bisect().first_bad
     place = step.source.stack[0]
     return place.excerpt.lines[place.line - place.excerpt.first], step.names
 
@@ -143,7 +143,8 @@ def case_a_fusion_of_weights_is_one_step_and_calibration_is_none():
         module(X)
     line, nodes = blamed(recording)
     assert len(recording.debugger.steps) == 3
-    assert "mul_" in line and "_3" in nodes
+    assert "mul_" in line
+    assert "_3" in nodes
 
 
 def case_replace_pattern_takes_a_step_for_each_match():
@@ -158,7 +159,7 @@ def case_replace_pattern_takes_a_step_for_each_match():
     assert [(s.pass_name, s.names) for s in debugger.steps] == [
         ("sine", (name,)) for name in ("sin", "sin_1", "sin_2")
     ]
-    assert debugger.graph.op_counts()["nn.Tanh"] == 3
+    assert len(debugger.graph.with_op("nn.Tanh")) == 3
     assert str(debugger.node("x").outputs[0].stated) == "float32[3,4]"
 
 
@@ -180,7 +181,8 @@ def case_a_transformer_in_a_manager_is_blamed_at_its_own_line():
     with passlens.record() as recording:
         PassManager([mark, Lowering()])(fx.symbolic_trace(Stack())).graph_module(X)
     line, nodes = blamed(recording)
-    assert "args[0] - -args[1]" in line and nodes == ("add_1",)
+    assert "args[0] - -args[1]" in line
+    assert nodes == ("add_1",), nodes
     runs = [[run.name for run in step.source.passes] for step in recording.debugger.steps]
     assert runs[:2] == [["PassManager", "mark"], ["PassManager", "Lowering"]]
 
@@ -188,7 +190,7 @@ def case_a_transformer_in_a_manager_is_blamed_at_its_own_line():
 def case_bodies_and_decompositions_of_an_exported_program():
     class Net(nn.Module):
         def forward(self, x):
-            left, right = nn.functional.softplus(x.sin(), 3.0).cos().split(2, -1)
+            left, right = nn.functional.softplus(x.square().square(), 3.0).square().split(2, -1)
             return torch.cond(x.sum() > 0, lambda t: t * 2, torch.cos, (left,)), right.t()
 
     def softplus(x, *rest):
@@ -199,10 +201,14 @@ def case_bodies_and_decompositions_of_an_exported_program():
         for node in program.graph_module.true_graph_0.graph.nodes:
             if node.target is aten.mul.Tensor:
                 node.target, node.args = aten.add.Tensor, (node.args[0], node.args[0])
-        program.run_decompositions({aten.softplus.default: softplus})
+        table = torch.export.default_decompositions()
+        table[aten.softplus.default] = softplus
+        program.run_decompositions(table)
     line, nodes = blamed(recording)
-    assert recording.debugger.steps[0].names == ("mul",)
-    assert nodes == ("softplus",) and "log1p" in line
+    names = [step.names for step in recording.debugger.steps]
+    assert names[:4] == [("mul",), ("square",), ("square_1",), ("softplus",)], names
+    assert nodes == ("softplus",)
+    assert "def softplus" in line
 
 
 def case_a_read_stays_before_a_write_in_place():
@@ -214,7 +220,9 @@ def case_a_read_stays_before_a_write_in_place():
         for node in make_fx(function)(X).graph.nodes:
             if node.target is aten.sin.default:
                 with node.graph.inserting_after(node):
-                    node.replace_all_uses_with(node.graph.call_function(aten.cos.default, node.args))
+                    node.replace_all_uses_with(
+                        node.graph.call_function(aten.cos.default, node.args)
+                    )
                 node.graph.erase_node(node)
     graph = recording.debugger.graph
     waits = [e for e in graph.edges() if e.target_port == CONTROL]
@@ -241,7 +249,8 @@ def case_building_and_training_leave_no_trace():
         recorded = train()
         gc.collect()
         assert recorded[2]() is None
-    assert not recording.debuggers and not recording.remarks
+    assert not recording.debuggers
+    assert not recording.remarks
     assert all(map(torch.equal, plain[:2], recorded[:2]))
     assert patchable() == before
 

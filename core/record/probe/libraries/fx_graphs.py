@@ -10,7 +10,7 @@ import functools
 import os
 import sys
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
@@ -44,6 +44,10 @@ class Graphs:
         self._owners: weakref.WeakKeyDictionary[Any, FxWatcher] = weakref.WeakKeyDictionary()
         self._makers: weakref.WeakKeyDictionary[Any, list[tuple[int, int]]]
         self._makers = weakref.WeakKeyDictionary()
+        self.decomposed: dict[str, list[tuple[int, int]]] = {}
+        """While a graph is decomposed, the program's own function for a node, by its name."""
+        self._interpreted: weakref.WeakKeyDictionary[Any, tuple[int, str]]
+        self._interpreted = weakref.WeakKeyDictionary()
         self._unsettled: weakref.WeakSet[FxWatcher] = weakref.WeakSet()
         recorder.stack.hide(_TORCH, but=tuple(str(Path(each)) for each in _PASSES.split()))
         recorder.stack.hide("<eval_with_key>")
@@ -102,6 +106,13 @@ class Graphs:
             watcher.name = _name_of(graph.owning_module)
         watcher.name = self.compiled_name(graph) or watcher.name
         watcher.makers = {node.name: places for node, places in self._makers_in(graph)}
+        if origin == "rebuilt" and source is not None:
+            watcher.origins = _origins(graph, source.graph(), self._interpreted)
+            lines = self.decomposed
+            watcher.makers = {
+                **watcher.makers,
+                **{new: lines[old] for new, old in watcher.origins.items() if old in lines},
+            }
         parent = None if origin == "file" else source
         watcher.has_changed = parent is not None and (parent.has_changed or origin != "copy")
         self._watchers[graph] = watcher
@@ -172,6 +183,8 @@ class Graphs:
         if self._watchers and self.recorder.is_listening and self.is_asked_for():
             stack = self.recorder.stack
             self._makers[node] = stack.places(stack.frames()[0])
+            if (old := _node_being_run()) is not None:
+                self._interpreted[node] = id(old.graph), old.name
 
     def _makers_in(self, graph: Any) -> list[tuple[Any, list[tuple[int, int]]]]:
         return [(node, self._makers.pop(node)) for node in graph.nodes if node in self._makers]
@@ -181,6 +194,31 @@ class Graphs:
             self._owners[body] = watcher
             if (own := self._watchers.pop(body, None)) is not None:
                 self.recorder.let_go(own)
+
+
+def _node_being_run() -> Any:
+    """A Transformer notes where a node came from only if the old one has metadata."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_code is not torch.fx.Interpreter.run_node.__code__:
+        frame = frame.f_back
+    return frame and frame.f_locals.get("n")
+
+
+def _origins(graph: Any, old: Any, interpreted: Mapping[Any, tuple[int, str]]) -> dict[str, str]:
+    """`from_node` is a tree, with a level for each graph that a node has been through."""
+    found = {}
+    for node in graph.nodes:
+        if (known := interpreted.get(node)) and known[0] == id(old):
+            found[node.name] = known[1]
+            continue
+        sources = list(node.meta.get("from_node") or ())
+        for source in sources:
+            if getattr(source, "graph_id", None) == id(old):
+                found[node.name] = source.name
+                break
+            sources += getattr(source, "from_node", ())
+    # A node that was merely copied keeps the tree that it had, and so says nothing.
+    return found if 2 * len(found) > sum(n.op.startswith("call") for n in graph.nodes) else {}
 
 
 def _name_of(module: Any) -> str:

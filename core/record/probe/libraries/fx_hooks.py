@@ -239,7 +239,16 @@ class _Births:
         source = self._watcher_of(call.args[0])
         with self._recorder.quietly():
             yield
+        table, stack = call.argument(1, "decomp_table") or {}, self._recorder.stack
+        # torch's own table works out all its entries as soon as one is asked for.
+        table, callers = getattr(table, "decomp_table", table), stack.places(stack.frames()[0])
+        for node in call.args[0].graph.nodes:
+            code = getattr(table.get(node.target), "__code__", None)
+            if code is not None and stack.shows(code.co_filename):
+                own = stack.place(code, code.co_firstlineno)
+                self._graphs.decomposed[node.name] = [own, *callers]
         self.find(call.result, "rebuilt", source, "run_decompositions")
+        self._graphs.decomposed.clear()
 
 
 def _has_same_inputs(graph: Any, other: Any) -> bool:

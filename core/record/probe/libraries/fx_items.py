@@ -22,6 +22,7 @@ import inspect
 import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -80,12 +81,29 @@ class Scope:
         if isinstance(layer, torch.fx.GraphModule):
             call.take((), (_Submodule(node.target), str(node.target), *node.args), node.kwargs)
             return "higher_order", "invoke_subgraph", ""
+        if _is_sequence(layer) and len(node.args) == 1:
+            call.take((), (None, node.target, *node.args), {})
+            call.arguments["arg0"] = {"body": node.target}
+            call.bodies[node.target] = self._sequence(node.target, layer)
+            return "higher_order", "invoke_subgraph", ""
         call.take((), node.args, node.kwargs)
+        return self._settings(node.target, layer, call)
+
+    def _sequence(self, path: str, layers: Any) -> Plain:
+        """A `Sequential` as a body, since passes often put one in the place of a layer."""
+        graph = torch.fx.Graph()
+        last = graph.placeholder("x")
+        for name in layers._modules:
+            last = graph.call_module(name, (last,))
+        graph.output(last)
+        return self._body(path, SimpleNamespace(graph=graph))
+
+    def _settings(self, target: str, layer: Any, call: _Call) -> tuple[str, str, str]:
         if not isinstance(layer, torch.nn.Module):
-            return "missing", str(node.target), ""
+            return "missing", str(target), ""
         kind: Any = type(layer)
         for name, tensor in _tensors_of(layer):
-            path = f"{node.target}.{name}"
+            path = f"{target}.{name}"
             # With a dot, it cannot be the name of a node.
             self._weight(path, path, tensor)
             call.arguments[name] = call.slot(path, "tensor")
@@ -159,6 +177,10 @@ def _literal(value: Any) -> Any:
         if isinstance(value, kind):
             return kind(value)
     return {"unknown": f"<{getattr(value, '__name__', type(value).__name__)}>"}
+
+
+def _is_sequence(layer: Any) -> bool:
+    return getattr(type(layer), "forward", None) is torch.nn.Sequential.forward
 
 
 def _tensors_of(layer: Any) -> list[tuple[str, Any]]:
