@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from passlens.core.accuracy.accuracy import Accuracy, accuracy
     from passlens.core.adapters.commands import command_pass
     from passlens.core.debugger import Debugger, Lineage, Status, Step, load
     from passlens.core.debugger.bisecting import Bisection
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "UNKNOWN",
+    "Accuracy",
     "Bisection",
     "Check",
     "Comparison",
@@ -70,6 +72,7 @@ __all__ = [
     "ValueView",
     "Verdict",
     "Walk",
+    "accuracy",
     "as_text",
     "command_pass",
     "const",
@@ -110,6 +113,8 @@ _HOMES = (
     "core.debugger.snapshots",
 )
 _OWN_HOMES = {
+    "Accuracy": ("core.accuracy.accuracy",),
+    "accuracy": ("core.accuracy.accuracy",),
     "record": ("core.record.recording",),
     "show": ("viewer.show",),
     "export": ("viewer.export.writing",),

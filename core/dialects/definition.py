@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.hints import OpHints
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.own_passes import OwnPasses
+    from passlens.core.dialects.quantisation import Quantisation
     from passlens.core.dialects.recorded import ItemReader
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.structure import Structure
@@ -71,6 +72,12 @@ class DialectDefinition:
         from passlens.core.dialects.adapters import Adapters
 
         return Adapters()
+
+    @cached_property
+    def quantisation(self) -> Quantisation:
+        from passlens.core.dialects.quantisation import Quantisation
+
+        return Quantisation()
 
     @cached_property
     def runtime(self) -> Runtime:

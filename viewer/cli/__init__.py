@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from passlens.core.errors import PasslensError
+from passlens.viewer.cli.accuracy import accuracy
 from passlens.viewer.cli.bisect import bisect
 from passlens.viewer.cli.blocks import blocks
 from passlens.viewer.cli.diff import diff
@@ -35,6 +36,7 @@ _COMMANDS = {
     "blocks": blocks,
     "bisect": bisect,
     "diff": diff,
+    "accuracy": accuracy,
     "lineage": lineage,
     "edit": edit,
     "rule": rule,

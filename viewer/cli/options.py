@@ -18,6 +18,7 @@ from passlens.core.process.rules.launch import start_early
 from passlens.viewer.cli.terminal import json_only, say
 
 if TYPE_CHECKING:
+    from passlens.core.accuracy.accuracy import Accuracy
     from passlens.core.debugger import Debugger
     from passlens.core.debugger.extensions import RuleSource
     from passlens.core.debugger.pipeline import Pipeline
@@ -120,6 +121,19 @@ class ModelOptions:
         for warning in debugger.pipeline.warnings():
             say(f"warning: {warning}", problem=True)
         return debugger
+
+    def load_accuracy(self, before: Path, after: Path) -> Accuracy:
+        from passlens.core.accuracy.accuracy import accuracy
+
+        return accuracy(
+            before,
+            after,
+            feeds=self.feeds,
+            python=self.python,
+            dims=dict(map(_dimension, _listed(self.dim))),
+            outputs=_listed(self.outputs),
+            inputs=dict(map(_input_shape, self.input or ())),
+        )
 
 
 def takes_model_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.functions import Functions
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.own_passes import OwnPasses
+    from passlens.core.dialects.quantisation import Quantisation
     from passlens.core.dialects.recorded import ItemReader
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.structure import Structure
@@ -69,6 +70,12 @@ class Onnx(DialectDefinition):
         from passlens.core.dialects.onnx.adapters.tools import OnnxAdapters
 
         return OnnxAdapters()
+
+    @cached_property
+    def quantisation(self) -> Quantisation:
+        from passlens.core.dialects.onnx.quantisation import OnnxQuantisation
+
+        return OnnxQuantisation()
 
     @cached_property
     def runtime(self) -> Runtime:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.catalogue import Catalogue
     from passlens.core.dialects.functions import Functions
     from passlens.core.dialects.native import NativeData
+    from passlens.core.dialects.quantisation import Quantisation
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
@@ -56,6 +57,12 @@ class OpenVino(DialectDefinition):
         from passlens.core.dialects.openvino.native import OpenVinoData
 
         return OpenVinoData()
+
+    @cached_property
+    def quantisation(self) -> Quantisation:
+        from passlens.core.dialects.openvino.quantisation import IrQuantisation
+
+        return IrQuantisation()
 
     @cached_property
     def runtime(self) -> Runtime:

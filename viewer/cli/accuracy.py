@@ -1,0 +1,88 @@
+"""`passlens accuracy BEFORE AFTER`"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from passlens.viewer.cli.options import DimOption, ModelOptions, PythonOption
+from passlens.viewer.cli.terminal import counting, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from passlens.core.accuracy.accuracy import Accuracy
+    from passlens.core.accuracy.report import Report
+
+_NAMES_SHOWN = 10
+
+
+def accuracy(
+    before: Annotated[Path, Argument(help="The original model.")],
+    after: Annotated[Path, Argument(help="Its quantised or float16 form.")],
+    feeds: Annotated[
+        Path | None, Option(metavar="F.npz|FOLDER", help="Real inputs: one batch, or a folder.")
+    ] = None,
+    top: Annotated[int, Option(min=1, metavar="N", help="How many nodes to list.")] = 10,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with every node.")] = False,
+    outputs: Annotated[
+        list[str] | None, Option(metavar="A:0,B", help="The tensors to keep.")
+    ] = None,
+    input: Annotated[
+        list[str] | None, Option(metavar="NAME=1x3x224x224", help="Fix an input's shape.")
+    ] = None,
+    dim: DimOption = None,
+    python: PythonOption = None,
+) -> None:
+    """Find the nodes at which a quantised or float16 model loses accuracy."""
+    options = ModelOptions(outputs=outputs, input=input, dim=dim, feeds=feeds, python=python)
+    with options.load_accuracy(before, after) as found:
+        report = _measured(found)
+    for warning in report.warnings:
+        say(f"warning: {warning}", problem=True)
+    if as_json:
+        print_json(report.as_json(), indent=1)
+    else:
+        _describe(report, top)
+    raise Exit(1 if report.first_overflow else 0)
+
+
+def _measured(found: Accuracy) -> Report:
+    with counting("measuring", lambda: 100) as advance:
+        return found.measure(lambda done, total: advance(100 * done // total))
+
+
+def _describe(report: Report, top: int) -> None:
+    from passlens.core.accuracy.report import db_text
+
+    rows = [
+        (
+            node.name,
+            node.op,
+            "overflow" if node.overflow else db_text(node.local_db),
+            db_text(node.total_db),
+            f"{node.clipped:.1%}" if node.clipped else "",
+            node.cause,
+        )
+        for node in report.ranked[:top]
+    ]
+    if rows:
+        print_table(["Node", "Op", "Local dB", "Total dB", "Clipped", "Likely cause"], rows)
+    measured = sum(node.local_db is not None for node in report.nodes)
+    batches = "1 batch" if report.batches == 1 else f"{report.batches:,} batches"
+    say(f"{len(report.ranked):,} of {measured:,} measured nodes add noise, on {batches}")
+    for output in report.outputs[:_NAMES_SHOWN]:
+        say(f"output {output.name}: {output}")
+    if hidden := report.outputs[_NAMES_SHOWN:]:
+        say(f"and {len(hidden):,} more outputs")
+    if report.first_overflow:
+        say(f"first overflow: {report.first_overflow.name}")
+    _list("not paired in the first model", report.unpaired)
+    _list("not paired in the second model", report.unpaired_after)
+
+
+def _list(what: str, names: Sequence[str]) -> None:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
+    if names:
+        say(f"{what}: {', '.join(names[:_NAMES_SHOWN])}{more}")
