@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import inspect
 import linecache
@@ -68,7 +69,7 @@ class Stack:
 
     def places(self, frames: list[FrameType]) -> list[tuple[int, int]]:
         """Innermost first."""
-        return [self.place(f.f_code, f.f_lineno or 1, _entry_name(f)) for f in reversed(frames)]
+        return [self.place(f.f_code, line_of(f) or 1, _entry_name(f)) for f in reversed(frames)]
 
     def places_of_failure(self, traceback: TracebackType | None) -> list[tuple[int, int]]:
         found = []
@@ -98,6 +99,14 @@ class Stack:
             is_hidden = file.startswith(self._hidden) and not file.startswith(self._shown)
             self._is_shown[file] = not (is_hidden or is_runner or is_standard)
         return self._is_shown[file]
+
+
+def line_of(frame: FrameType) -> int:
+    """Python 3.9 stops updating `f_lineno` once a frame has an `f_trace`, as `Turns` gives it."""
+    if sys.version_info >= (3, 10):
+        return frame.f_lineno or 0
+    starts = dis.findlinestarts(frame.f_code)
+    return max(((at, line) for at, line in starts if at <= frame.f_lasti), default=(0, 0))[1]
 
 
 @functools.cache

@@ -15,6 +15,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, NamedTuple
 
+from .stack import line_of
+
 _serial = itertools.count(1).__next__
 
 
@@ -109,7 +111,7 @@ class Turns:
         variables = frame.f_locals if any(loop.variables or loop.firsts for loop in loops) else {}
         shared = sum(loop.site == before[n][0].site for n, loop in enumerate(loops[: len(before)]))
         for depth, loop in enumerate(loops):
-            firsts = loop.firsts if (frame.f_lineno or 0) > loop.settled else ()
+            firsts = loop.firsts if line_of(frame) > loop.settled else ()
             values = [variables.get(name) for name in loop.variables or firsts]
             if depth < shared:
                 turn, then = before[depth]
@@ -136,7 +138,7 @@ class Turns:
         return isinstance(value, (tuple, list)) and any(map(self._is_node, value[:16]))
 
     def _loops_around(self, frame: FrameType) -> list[_Loop]:
-        code, line = frame.f_code, frame.f_lineno or 0
+        code, line = frame.f_code, line_of(frame)
         key = code.co_filename, code.co_firstlineno, line
         if key not in self._loops_at:
             if code.co_filename not in self._loops_in_file:
