@@ -62,6 +62,12 @@ class Side:
         data = self.graph[value.node].data
         return data.array if data is not None and data.readable else None
 
+    def bounds(self, value: Value) -> tuple[float, float] | None:
+        """What a tensor is clipped to by its only reader, if it is."""
+        readers = self.readers[value]
+        is_alone = len(readers) == 1 and self.reads[readers[0].id][0] == value
+        return self.quantisation.bounds(self.graph, readers[0], self.constant) if is_alone else None
+
     def origin(self, value: Value) -> Value:
         """The tensor from which this one comes by conversions alone."""
         while self.quantisation.conversion(self.graph[value.node]) and self.reads.get(value.node):
@@ -141,6 +147,9 @@ class Anchors:
             found[Value(last.id)] = self._with_absorbed(node, Value(last.id), Value(like.id))
             if any(self._is_elsewhere(twin, value) for value, twin in found.items()):
                 found = {}
+        elif (twin := found.get(Value(last.id))) and self._before.bounds(twin):
+            # A result may keep its name when its range takes the place of a Relu.
+            found[Value(last.id)] = self._with_absorbed(node, Value(last.id), twin)
         self._behind[last.id] = sources
         if found:
             self._passed.add(last.id)

@@ -14,6 +14,8 @@ from passlens.core.dialects.quantisation import Encoding
 
 _OUTLIER = 10
 _TOO_WIDE = 4
+_INTEGER_DB = 45
+"""Above this, a weight was stored as floats or in fine steps, and an outlier did no harm."""
 _NEAR_DB = 10
 """A weight whose ratio is within this of the node's may explain it."""
 
@@ -42,7 +44,7 @@ def cause_of(
         return f"{_share(local.lost / local.masks)} of the masked values are no longer masked"
     if weight and weight.db > db + _NEAR_DB:
         weight = None
-    if weight and weight.outlier >= _OUTLIER:
+    if weight and weight.outlier >= _OUTLIER and weight.db < _INTEGER_DB:
         many = "one weight is" if weight.outliers == 1 else f"{weight.outliers:,} weights are up to"
         return f'{many} {_number(weight.outlier)} times the rest, in "{weight.name}"'
     if weight and weight.peak and not 0.7 < weight.stored_peak / weight.peak < 1.4:

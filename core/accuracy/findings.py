@@ -94,6 +94,8 @@ class Findings:
     def add_local(self, counterpart: Counterpart, reference: Tensors, found: Tensors) -> None:
         for pair in counterpart.results:
             for x, y in self._floats(pair, reference, found):
+                if pair.bounds:
+                    x, y = np.clip(x, *pair.bounds), np.clip(y, *pair.bounds)
                 self._local[pair.after].add(x, y, pair.encoding)
 
     def _floats(self, pair: Pair, exact: Tensors, found: Tensors) -> Iterator[tuple[Array, Array]]:
@@ -148,7 +150,7 @@ class Findings:
         ]
         conversion = definition_of(after.info.format).quantisation.conversion
         is_dynamic = any(conversion(after[n]) is Conversion.DYNAMIC for n in each.nodes)
-        cause = cause_of(local, pair and pair.encoding, weights, charged, is_dynamic)
+        cause = cause_of(local, pair.encoding if pair else None, weights, charged, is_dynamic)
         is_first = total.broken and not any(self._total[own.after].broken for own in each.inputs)
         if is_first and not local.broken:
             cause = "it gives inf or NaN, but only with the noise that its inputs have gathered"

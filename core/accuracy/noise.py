@@ -86,7 +86,7 @@ class Noise:
         self.dtype = found.dtype
         if not exact.size:
             return
-        wide = np.float64 if exact.dtype == np.float64 else np.float32
+        wide: DType = np.dtype("float64" if exact.dtype == np.float64 else "float32")
         x, y = exact.astype(wide, copy=False), found.astype(wide, copy=False)
         with np.errstate(all="ignore"):
             low, high = float(x.min()), float(x.max())

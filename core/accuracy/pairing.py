@@ -17,7 +17,7 @@ import numpy as np
 from passlens.core.accuracy.anchors import Anchors, Side, results
 from passlens.core.dialects.quantisation import Conversion, Encoding
 from passlens.core.errors import UsageError
-from passlens.core.graph import Array, DType, Graph, Kind, Node, Value
+from passlens.core.graph import Array, DType, Fact, Graph, Kind, Node, Value
 from passlens.core.graph.ends import model_inputs, model_outputs
 from passlens.core.verify.compare import is_float
 
@@ -29,13 +29,15 @@ class Pair:
     """A tensor of the original, and one that stands for it.
 
     `encoding` is that of the last quantiser on its way. If it `is_stored`, it holds that
-    quantiser's integers, and otherwise real numbers.
+    quantiser's integers, and otherwise real numbers. If the original goes on to clip the tensor to
+    `bounds`, a quantiser need not cover more.
     """
 
     before: Value
     after: Value
     encoding: Encoding | None = None
     is_stored: bool = False
+    bounds: tuple[float, float] | None = None
 
     def real(self, data: Array) -> Array:
         """The values of `after` as real numbers."""
@@ -126,10 +128,7 @@ def paired_inputs(before: Graph, after: Graph) -> dict[Value, Value]:
             f"the models have different inputs: the first has {first} where the second has {second}"
         )
     for name, node in ours.items():
-        a, b = (
-            stated and stated.shape
-            for stated in (n.outputs[0].stated for n in (node, theirs[name]))
-        )
+        a, b = ((each.outputs[0].stated or Fact()).shape for each in (node, theirs[name]))
         if a is None or b is None:
             continue
         sizes = [(x, y) for x, y in zip(a, b, strict=False) if type(x) is type(y) is int]
@@ -153,7 +152,9 @@ class _Pairer:
         self._claimed: set[int] = set()
         self._places = [{node: at for at, node in enumerate(s.reads)} for s in (before, after)]
         for value, twin in self._anchors.stands_for.items():
-            self._pairs[value] = Pair(twin, value, *self._encoding(value))
+            encoding, is_stored = self._encoding(value)
+            bounds = before.bounds(twin) if encoding else None
+            self._pairs[value] = Pair(twin, value, encoding, is_stored, bounds)
 
     def pairing(self) -> Pairing:
         before, after = self._before, self._after

@@ -59,7 +59,7 @@ class Encoding:
     ) -> Encoding:
         """One that uses the whole of a type."""
         info = ml_dtypes.finfo if "float" in dtype.name else ml_dtypes.iinfo
-        limits = info(dtype)  # type: ignore[no-untyped-call]
+        limits = info(dtype)
         scale, zero_point = scale.astype(np.float32), zero_point.astype(np.float32)
         axis = axis if scale.size > 1 else None
         return cls(scale, zero_point, float(limits.min), float(limits.max), axis, block)
@@ -112,6 +112,10 @@ class Quantisation:
     def operation(self, graph: Graph, node: Node) -> Operation:
         """Ops that can stand for each other get the same name."""
         return Operation(node.full_op, tuple(range(len(graph.inputs(node.id)))))
+
+    def bounds(self, graph: Graph, node: Node, constants: Constants) -> tuple[float, float] | None:
+        """The least and the greatest result of an op that only clips, as a Relu does."""
+        return None
 
     def keeps_encoding(self, node: Node) -> bool:
         """Whether an op that is given stored integers gives integers that mean the same."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
@@ -28,7 +28,7 @@ from passlens.viewer.cli.why import why
 # A graph is millions of objects that stay, and by default the collector walks them again and again.
 _OBJECTS_PER_COLLECTION = 200_000
 
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "open": open_page,
     "run": run,
     "passes": passes,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -70,6 +71,17 @@ class OnnxQuantisation(Quantisation):
             return Operation(fused.op, tuple(fused.operands), _tail(graph, node))
         plain = super().operation(graph, node)
         return Operation("MatMul", plain.ports) if node.op == "Gemm" else plain
+
+    def bounds(self, graph: Graph, node: Node, constants: Constants) -> tuple[float, float] | None:
+        if node.op != "Clip":
+            return (0, math.inf) if node.op == "Relu" else None
+        ends = [node.attrs.get("min", -math.inf), node.attrs.get("max", math.inf)]
+        for at, value in enumerate(graph.inputs(node.id)[1:3]):
+            if value is not None:
+                if (end := constants(value)) is None or end.size != 1:
+                    return None
+                ends[at] = end.item()
+        return ends[0], ends[1]
 
     def keeps_encoding(self, node: Node) -> bool:
         return node.op in _SELECTING or super().keeps_encoding(node)
