@@ -54,7 +54,10 @@ def bisect(
                 f". Step {number}, {_where(steps[number - 1])}, changes integers inside the model "
                 f"but no output: {checks[number].reason}"
             )
-        return Bisection(None, None, whole, summary)
+        unreached = [n for n, check in checks.items() if check.weight and n not in unfelt]
+        for number in unreached:
+            summary += f". Step {number}, {_where(steps[number - 1])}, is {checks[number]}"
+        return Bisection(None, None, checks[unreached[0]] if unreached else whole, summary)
     points = [0, *(n for n, step in enumerate(steps, 1) if not verifier.is_amid_batch(step))]
     good, bad, at_good, at_bad = 0, len(points) - 1, 0.0, whole
     while bad - good > 1:
@@ -84,10 +87,11 @@ def _only_recounts(step: Step, check: Check) -> bool:
 
 def _blame(steps: Sequence[Step], number: int, check: Check) -> Bisection:
     step = steps[number - 1]
-    summary = f"step {number}, {_where(step)}, changes the results: {check.reason}"
+    summary = f"step {number}, {_where(step, check)}, changes the results: {check.reason}"
     return Bisection(step, number, check, summary)
 
 
-def _where(step: Step) -> str:
-    where = f"{step.pass_name} at {step.names[0]}" if step.names else step.pass_name
+def _where(step: Step, check: Check | None = None) -> str:
+    names = (check and check.weight and check.weight.nodes) or step.names
+    where = f"{step.pass_name} at {names[0]}" if names else step.pass_name
     return f"{where} ({step.source.stack[0]})" if step.source and step.source.stack else where

@@ -13,6 +13,7 @@ from passlens.core.debugger.loading import ModelSource, load
 from passlens.core.diff import Summary, summarise
 from passlens.core.diff.replay import Replay
 from passlens.core.graph import Array, Node
+from passlens.core.graph.weights import WeightChange
 
 if TYPE_CHECKING:
     from passlens.core.debugger.bisecting import Bisection
@@ -29,6 +30,7 @@ class Comparison:
     nodes: Summary = field(repr=False, compare=False)
     first_difference: str | None = None
     bisection: Bisection | None = None
+    weights: tuple[WeightChange, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.removed or self.added or self.changed or self.notes)
@@ -41,6 +43,8 @@ class Comparison:
             "first_difference": self.first_difference,
             "notes": list(self.notes),
             "check": self.bisection and self.bisection.check.verdict,
+            "reason": self.bisection and self.bisection.check.reason,
+            "weights": [each.as_json() for each in self.weights],
         }
 
 
@@ -79,8 +83,10 @@ def compare(
     first = None
     if bisection is not None and bisection.differs and bisection.number is not None:
         step = debugger.steps[bisection.number - 1]
-        first = _culprit(step, summary.changed, bisection.check.tensor)
-    return Comparison(removed, added, changed, summary.notes, summary, first, bisection)
+        readers = bisection.check.weight.nodes if bisection.check.weight else ()
+        first = readers[0] if readers else _culprit(step, summary.changed, bisection.check.tensor)
+    weights = tuple(each.measure() for each in summary.weights)
+    return Comparison(removed, added, changed, summary.notes, summary, first, bisection, weights)
 
 
 def _culprit(step: Step, changed: Sequence[Node], tensor: str) -> str:

@@ -13,6 +13,7 @@ from passlens.core.debugger.history import Step
 from passlens.core.errors import PasslensError
 from passlens.core.graph import Delta, Kind, Node, Value
 from passlens.core.graph.ends import model_outputs
+from passlens.core.graph.weights import Replacement
 from passlens.core.inference.facts import Facts
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.check import Check, broken, unchecked
@@ -25,6 +26,7 @@ from passlens.core.verify.recording import Recording
 from passlens.core.verify.region import around_changed_weights, is_local
 from passlens.core.verify.reproducer import write_reproducer
 from passlens.core.verify.samples import Settings
+from passlens.core.verify.weights import blamed, changed_weights, unless_unreached, with_old_weight
 from passlens.core.verify.whole import Baseline
 
 _MOST_BATCHES = 6
@@ -215,7 +217,15 @@ class Verifier:
         # Any node may mean something else in another opset or after a write: no region would do.
         baseline, after = self._new_baseline(), self._graph.fork()
         after.apply(delta)
-        return baseline.compare(after, self._tolerances.get(change.pass_name, 0.0))
+        check = baseline.compare(after, self._tolerances.get(change.pass_name, 0.0))
+        weights = changed_weights(self._graph, delta)
+        if check.verdict is Agreement.DIFFERS:
+            return blamed(check, weights)
+
+        def is_felt(each: Replacement) -> bool:
+            return baseline.compare(with_old_weight(after, each)) != check
+
+        return unless_unreached(check, weights, is_felt) if check.passed else check
 
     def _trial(self, delta: Delta, change: Step | Outcome) -> Trial:
         checker = LocalChecker(

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 import networkx as nx
 
+from passlens.core.dialects.quantisation import Conversion
 from passlens.core.diff.parts import WHOLE, Part, Parts
-from passlens.core.graph import Kind
+from passlens.core.diff.quantisers import conversion_of
+from passlens.core.graph import Graph, Kind
 from passlens.core.inference.functions import callees
 
 
@@ -55,11 +57,18 @@ def groups_of(parts: Parts) -> list[Group]:
     for at, part in enumerate(parts.edges):
         group = merged.graph["mapping"][sets[part]]
         members[group].append(part)
-        if after[part.node].kind is not Kind.CONSTANT:
+        if not _is_stored(after, part.node):
             start.setdefault(group, at)
     ordered = nx.lexicographical_topological_sort(merged, lambda group: start.get(group, -1))
     lists = (members[group] for group in ordered)
     return [Group(own, {n for part in own for n in needs[part]}.difference(own)) for own in lists]
+
+
+def _is_stored(graph: Graph, node: int) -> bool:
+    """Weights and their dequantisers come first in a file, which says nothing of their layer."""
+    if conversion_of(graph[node]) in (Conversion.DEQUANTISE, Conversion.FAKE):
+        return all(graph[source].kind is Kind.CONSTANT for source in graph.predecessors(node))
+    return graph[node].kind is Kind.CONSTANT
 
 
 def _tangled(parts: Parts) -> Iterator[tuple[Part, Part]]:

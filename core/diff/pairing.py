@@ -41,6 +41,7 @@ class Pairing:
         for nearby in (False, True):
             self._pair_upwards()
             self._pair_downwards(nearby)
+        self._pair_by(lambda side, node: node.name or _tensor(side, node), ties=True)
         self._pair_upwards()
         self._part_strangers()
         self._pair_constants()
@@ -111,8 +112,15 @@ class Pairing:
         ]
         if kept:
             return 2 * sum(kept) >= len(kept)
-        names = [node.label for node in self.new.graph.of_kind(Kind.OP)]
-        return 2 * sum(self.old.graph.name_count(name) > 0 for name in names) > len(names)
+        old, new = (
+            {
+                name
+                for node in side.graph.of_kind(Kind.OP)
+                for name in (node.label, node.tensor_name(0))
+            }
+            for side in (self.old, self.new)
+        )
+        return 2 * len(old & new) > min(len(old), len(new))
 
     def _pair_upwards(self) -> None:
         """Operations of one sort that paired nodes read at the same port."""

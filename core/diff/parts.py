@@ -13,6 +13,7 @@ from passlens.core.dialects import definition_of
 from passlens.core.dialects.conventions import TensorNames
 from passlens.core.dialects.hints import hints
 from passlens.core.diff.pairing import Pairing
+from passlens.core.diff.quantisers import quantisers_of, requantised
 from passlens.core.diff.rewiring import Rewiring, path_to_counterweight, rewirings
 from passlens.core.graph import CONTROL, Edge, Kind, Value
 from passlens.core.inference.facts import Facts
@@ -32,6 +33,7 @@ class Parts:
 
     `altered` holds the paired nodes that give other values than before, as far as can be told.
     `watched` holds those whose results are to be compared, though only a port of theirs changes.
+    `quantised` gives, for a port that reads new quantisers, the node whose result they round.
     `reordered` says whether the model's inputs or outputs must take their new places.
     """
 
@@ -40,6 +42,7 @@ class Parts:
         self.edges: dict[Part, tuple[list[Edge], list[Edge]]] = {}
         self.altered: set[int] = set()
         self.watched: set[Part] = set()
+        self.quantised: dict[Part, int] = {}
         self.ties: list[tuple[Part, Part]] = []
         self._replacing: defaultdict[tuple[Value, Value], list[Part]] = defaultdict(list)
         self._bridging: set[int] = set()
@@ -95,6 +98,15 @@ class Parts:
             cut, made = self.edges.setdefault(part, ([], []))
             cut += [Edge(*was, old, port)] if was else []
             made += [Edge(*now, new, port)] if now else []
+            if (
+                was
+                and now
+                and port not in doubts
+                and (source := requantised(self.pairing, was, now))
+            ):
+                self.quantised[part] = source.node
+                if Part(source.node) in self.edges:
+                    self.ties.append((Part(source.node), part))
             if folded:
                 self.watched.add(part)
             alone = len(doubtful) == 1 and not restyled and not self._new.is_constant(now)
@@ -104,9 +116,14 @@ class Parts:
             sources = [before[each.was.node] for each in doubtful if each.was]
             sources += [after[each.now.node] for each in doubtful if each.now]
             permuted = inherited or any(each.op in hints(each).transposes for each in sources)
+            retyped = any(each.op in hints(each).conversions for each in sources) or any(
+                self._old.stored_type(each.was) != self._new.stored_type(each.now)
+                for each in doubtful
+                if self._old.is_constant(each.was) and self._new.is_constant(each.now)
+            )
             if self.altered.isdisjoint(after.predecessors(new)):
                 self._bridging.update(path_to_counterweight(self.pairing, new))
-            if new in self._bridging or not self._keeps_results(old, new, permuted):
+            if new in self._bridging or not self._keeps_results(old, new, permuted, retyped):
                 self.altered.add(new)
 
     def _compare_control(self, old: int, new: int) -> None:
@@ -128,18 +145,22 @@ class Parts:
         source, successor = self._old.uncopied(was), self._new.uncopied(now)
         if source == self.pairing.counterpart(successor) and successor.node not in self.altered:
             return True
+        if rounded := requantised(self.pairing, was, now):
+            return rounded.node not in self.altered
         if self._old.is_constant(was) or not self.pairing.names_hold:
             return False
         name = self._old.tensor_name(was)
         return bool(name) and name == self._new.tensor_name(now) and self._stated_alike(was, now)
 
-    def _keeps_results(self, old: int, new: int, permuted: bool) -> bool:
+    def _keeps_results(self, old: int, new: int, permuted: bool, retyped: bool) -> bool:
         """Whether each result still has a reader that it had, and its name and its type."""
         before, after, old_of = self._old.graph, self._new.graph, self.pairing.old_of
         if len(before[old].outputs) != len(after[new].outputs):
             return False
         for port in {edge.source_port for edge in before.out_edges(old) if edge.carries_data}:
             was, now = Value(old, port), Value(new, port)
+            if not permuted and self._stated_alike(was, now) and quantisers_of(self.pairing, now):
+                continue
             if not self._stated_alike(was, now) or not any(
                 (reader := old_of.get(edge.target)) is not None
                 and before.has_edge(Edge(*was, reader, edge.target_port))
@@ -151,7 +172,8 @@ class Parts:
             if named and self._old.tensor_name(was) != self._new.tensor_name(now):
                 return False
             # Inference is slow, so it is left out where a name vouches for the tensor.
-            if (permuted or not named) and self._facts[0](was).contradicts(self._facts[1](now)):
+            doubted = permuted or retyped or not named
+            if doubted and self.facts[0](was).contradicts(self.facts[1](now)):
                 return False
         return True
 
@@ -161,7 +183,7 @@ class Parts:
         return old is None or new is None or not old.contradicts(new)
 
     @cached_property
-    def _facts(self) -> tuple[Facts, Facts]:
+    def facts(self) -> tuple[Facts, Facts]:
         return Facts(self._old.graph), Facts(self._new.graph)
 
     def _tie_old_readers(self) -> None:

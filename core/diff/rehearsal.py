@@ -20,6 +20,7 @@ class Rehearsal:
         self._before, self._after = self._pairing.old.graph, self._pairing.new.graph
         fresh = self._after.in_order(n.id for n in self._after if n.id not in self._pairing.old_of)
         self._ids = {node.id: at for at, node in enumerate(fresh, self._before.next_id)}
+        self.next_id = self._before.next_id + len(self._ids)
         self._ids |= self._pairing.old_of
         self.doomed = {n.id for n in self._before if n.id not in self._pairing.new_of}
         self._readers = {n: sum(1 for _ in self._before.out_edges(n)) for n in self.doomed}

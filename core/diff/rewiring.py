@@ -34,14 +34,14 @@ def path_to_counterweight(pairing: Pairing, new: int) -> list[int]:
     or two transposes cancel. Empty if there is no such pair of changes.
     """
     after = pairing.new.graph
-    reweighted, bypassed = _is_reweighted(pairing, new), _bypassed(pairing, new)
+    reweighted, bypassed = is_reweighted(pairing, new), _bypassed(pairing, new)
     path = [new]
     while (reweighted or bypassed) and len(path) <= _LOOKAHEAD:
         readers = after.successors(path[-1])
         if len(readers) != 1 or (reader := next(iter(readers))) not in pairing.old_of:
             break
         later = _bypassed(pairing, reader)
-        if _is_reweighted(pairing, reader) or (later if reweighted else later & bypassed):
+        if is_reweighted(pairing, reader) or (later if reweighted else later & bypassed):
             return path
         if after[reader].kind is not Kind.OP:
             break
@@ -49,7 +49,7 @@ def path_to_counterweight(pairing: Pairing, new: int) -> list[int]:
     return []
 
 
-def _is_reweighted(pairing: Pairing, new: int) -> bool:
+def is_reweighted(pairing: Pairing, new: int) -> bool:
     old_side, new_side = pairing.old, pairing.new
     return any(
         old_side.is_constant(was)

@@ -10,7 +10,7 @@ from passlens.core.dialects import definition_of
 from passlens.core.dialects.conventions import TensorNames
 from passlens.core.dialects.hints import hints
 from passlens.core.diff.signature import signature
-from passlens.core.graph import Graph, Kind, Node, Value, topological
+from passlens.core.graph import DType, Graph, Kind, Node, Value, topological
 
 
 class Numbering(dict[Hashable, int]):
@@ -91,6 +91,10 @@ class Side:
 
     def is_constant(self, value: Value | None) -> bool:
         return value is not None and self.graph[value.node].kind is Kind.CONSTANT
+
+    def stored_type(self, value: Value | None) -> DType | None:
+        data = value and self.graph[value.node].data
+        return data.dtype if data else None
 
     def _slots(self, owner: int) -> Hashable:
         ends = self.ends(owner) if owner in self._ends else ()

@@ -9,19 +9,26 @@ from passlens.core.diff.definitions import redefined
 from passlens.core.diff.grouping import groups_of
 from passlens.core.diff.pairing import Pairing
 from passlens.core.diff.parts import WHOLE, Part, Parts
+from passlens.core.diff.precision import Bridges, layers_of
 from passlens.core.diff.rehearsal import Rehearsal
-from passlens.core.graph import Delta, Graph, Kind
+from passlens.core.diff.rewiring import is_reweighted
+from passlens.core.diff.titles import title_of
+from passlens.core.graph import Delta, Graph, Kind, Value
 from passlens.core.rewrite.outcome import Outcome, Verdict
 
 
 @dataclass
 class _Site:
-    """A step to be: the parts that it makes, and the unread old nodes that it drops."""
+    """A step to be: the parts that it makes, and the unread old nodes that it drops.
+
+    If it is one layer of a change of type, `series` holds all the layers.
+    """
 
     anchor: int
     parts: list[Part] = field(default_factory=list)
     dropped: list[int] = field(default_factory=list)
     needs: set[Part] = field(default_factory=set)
+    series: list[list[Part]] = field(default_factory=list)
 
 
 def changes(
@@ -43,6 +50,7 @@ def changes(
         sites = [_merged(sites or [_Site(parts.pairing.old.order[-1])])]
     final = replace(after.info, layout=before.info.layout)
     info, between = before.info, replace(final, opsets={**before.info.opsets, **final.opsets})
+    bridges = Bridges(parts, rehearsal.next_id)
     undone: dict[Part, int] = {}
     outcomes, complete = [], True
     for site in sites:
@@ -58,6 +66,8 @@ def changes(
         last = complete and site is sites[-1]
         dropped = [*site.dropped, *sorted(rehearsal.doomed if last else ())]
         delta = rehearsal.delta(site.parts, dropped, before[site.anchor].order)
+        ends_series = bool(site.series) and site.series[-1][0] in site.parts
+        delta = bridges.around(delta, site.parts if site.series else [], ends_series)
         if (target := final if last else between) != info:
             delta, info = replace(delta, info=(info, target)), target
         if delta:
@@ -70,14 +80,18 @@ def _sites(parts: Parts, unread: list[int]) -> list[_Site]:
     used = set(unread)
     homeless = _Site(-1)
     for group in groups_of(parts):
-        anchor = next((n for n in _anchors(parts, group.parts) if n not in used), None)
-        if anchor is None:
-            site = sites[-1] if sites else homeless
-        else:
-            used.add(anchor)
-            sites.append(site := _Site(anchor))
-        site.parts += group.parts
-        site.needs |= group.needs
+        layers, needs = layers_of(parts, group.parts), group.needs
+        for layer in layers:
+            anchor = next((n for n in _anchors(parts, layer) if n not in used), None)
+            if anchor is None:
+                site = sites[-1] if sites else homeless
+            else:
+                used.add(anchor)
+                sites.append(site := _Site(anchor))
+            site.parts += layer
+            site.needs |= needs
+            if len(layers) > 1:
+                site.series, needs = layers, {layer[0]}
     if homeless.parts:
         first = sites[0] if sites else _Site(parts.pairing.old.order[-1])
         sites[:1] = [_merged([first, homeless])]
@@ -91,6 +105,8 @@ def _anchors(parts: Parts, own: list[Part]) -> Iterator[int]:
     sources = dict.fromkeys(edge.source for edge in cut if edge.source not in pairing.new_of)
     going = [node for node in sources if all(edge in cut for edge in before.out_edges(node))]
     paired = [part for part in own if part.node in pairing.old_of]
+    yield from (pairing.old_of[p.node] for p in paired if is_reweighted(pairing, p.node))
+    yield from (pairing.old_of[parts.quantised[part]] for part in own if part in parts.quantised)
     yield from (node for node in going if before[node].kind is Kind.OP)
     yield from (pairing.old_of[part.node] for part in paired if part.port == WHOLE)
     yield from going
@@ -108,7 +124,13 @@ def _outcome(pass_name: str, parts: Parts, site: _Site, delta: Delta) -> Outcome
     before, old_of = parts.pairing.old.graph, parts.pairing.old_of
     compared = (part for part in site.parts if part.port == WHOLE or part in parts.watched)
     kept = [old_of[part.node] for part in compared if part.node in old_of]
-    others = (*kept, *(node.id for node in delta.removed))
+    others = (*kept, *(node.id for node in delta.removed if node.id in before))
     nodes = dict.fromkeys((site.anchor, *(n for n in others if before[n].kind is Kind.OP)))
     names = tuple(before[node].label for node in nodes)
-    return Outcome(pass_name, Verdict.MATCHES, site.anchor, tuple(nodes), names, delta=delta)
+    converted = ""
+    if site.series and (anchor := parts.pairing.new_of.get(site.anchor)) is not None:
+        reads = (value for value in parts.pairing.new.graph.inputs(anchor) if value)
+        types = (parts.facts[1](value).dtype for value in (Value(anchor), *reads))
+        converted = next((str(dtype) for dtype in types if dtype is not None), "")
+    title = title_of(delta, [before[node] for node in nodes], converted)
+    return Outcome(pass_name, Verdict.MATCHES, site.anchor, tuple(nodes), names, {}, title, delta)

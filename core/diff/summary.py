@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from passlens.core.diff.definitions import redefined
 from passlens.core.diff.pairing import Pairing
 from passlens.core.diff.parts import is_reordered
+from passlens.core.diff.quantisers import is_dequantised
 from passlens.core.diff.rewiring import rewirings
 from passlens.core.diff.side import Side
 from passlens.core.graph import Graph, Kind, Node
+from passlens.core.graph.weights import Replacement
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Summary:
     added: tuple[Node, ...]
     changed: tuple[Node, ...]
     notes: tuple[str, ...]
+    weights: tuple[Replacement, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.removed or self.added or self.changed or self.notes)
@@ -31,7 +35,7 @@ class Summary:
 def summarise(before: Graph, after: Graph) -> Summary:
     pairing = Pairing(before, after)
     old, new = pairing.old, pairing.new
-    paired = (node for node in old.order if node in pairing.new_of)
+    changed = [n for n in old.order if n in pairing.new_of and _is_changed(pairing, n)]
     notes = redefined(pairing)
     was, now = before.functions, after.functions
     notes += (f"function {op} removed" for op in was if op not in now)
@@ -44,8 +48,9 @@ def summarise(before: Graph, after: Graph) -> Summary:
     return Summary(
         _unpaired(old, pairing.new_of),
         _unpaired(new, pairing.old_of),
-        tuple(before[node] for node in paired if _is_changed(pairing, node)),
+        tuple(before[node] for node in changed),
         tuple(notes),
+        _replaced_weights(pairing, changed),
     )
 
 
@@ -75,6 +80,26 @@ def _unpaired(side: Side, paired: dict[int, int]) -> tuple[Node, ...]:
     )
 
 
+def _replaced_weights(pairing: Pairing, changed: list[int]) -> tuple[Replacement, ...]:
+    old, new = pairing.old, pairing.new
+    readers: defaultdict[tuple[int, int], dict[int, Node]] = defaultdict(dict)
+    for node in changed:
+        if old.graph[node].kind is Kind.INPUT:  # its default is a weight
+            found = old.graph.in_order(old.graph.successors(node))
+            readers[node, pairing.new_of[node]] = {reader.id: reader for reader in found}
+        for _, was, now in rewirings(pairing, pairing.new_of[node]):
+            if was and now and old.is_constant(was) and new.is_constant(now):
+                readers[was.node, now.node][node] = old.graph[node]
+    return tuple(
+        Replacement(one, other, tuple(nodes.values()))
+        for (was, now), nodes in readers.items()
+        if old.look[was] != new.look[now]
+        and (one := old.graph[was]).data is not None
+        and (other := new.graph[now]).data is not None
+        and one.data != other.data
+    )
+
+
 def _is_changed(pairing: Pairing, old: int) -> bool:
     """A node that merely reads the replacement of a removed node has not changed."""
     new, before, after = pairing.new_of[old], pairing.old, pairing.new
@@ -86,7 +111,9 @@ def _is_changed(pairing: Pairing, old: int) -> bool:
         if before.is_constant(was) and after.is_constant(now):
             if before.look[was.node] != after.look[now.node]:
                 return True
-        elif _stays(before, was.node, pairing.new_of) and _stays(after, now.node, pairing.old_of):
+        elif (before.is_constant(was) and is_dequantised(pairing, now)) or (
+            _stays(before, was.node, pairing.new_of) and _stays(after, now.node, pairing.old_of)
+        ):
             return True
     waits = {pairing.new_of[n] for n in before.graph.control_inputs(old) if n in pairing.new_of}
     return waits != {n for n in after.graph.control_inputs(new) if n in pairing.old_of}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +19,7 @@ DType: TypeAlias = np.dtype[Any]
 
 _KEPT_ELEMENTS = 4096
 _HASHED_ELEMENTS = 64
+_HASHED_PIECE = 1 << 20
 _SPILLED_BYTES = 256 << 10
 
 
@@ -28,7 +29,8 @@ class Tensor:
     `origin` is the reader's own record of the data, which lets its writer copy it untouched.
     `problem` says why the data cannot be loaded, if it cannot. A `compact` tensor is stored as
     fewer values than its shape holds; a huge one is never loaded, though nothing is wrong with it.
-    `external` is its bytes, if they came from a file of weights.
+    `external` is its bytes, if they came from a file of weights. Those of a `strided` tensor are
+    not its values in order.
     """
 
     __slots__ = (
@@ -41,6 +43,7 @@ class Tensor:
         "_origin",
         "_problem",
         "_shape",
+        "_strided",
         "_withheld",
     )
 
@@ -54,12 +57,14 @@ class Tensor:
         *,
         compact: bool = False,
         external: Content | None = None,
+        strided: bool = False,
     ) -> None:
         self._dtype = dtype
         self._shape = shape
         self._origin = origin
         self._problem = problem
         self._external = external
+        self._strided = strided
         self._withheld = len(shape) > MAX_RANK or (compact and self.nbytes > MAX_EXPANDED_BYTES)
         self._load = load
         self._is_kept = False
@@ -131,16 +136,29 @@ class Tensor:
             array.flags.writeable = False
         return array
 
+    def pieces(self, length: int) -> Iterator[Array]:
+        """The values in order, `length` at a time. From a file of weights, no more are held."""
+        dtype, stored = self.dtype, self._external
+        is_plain = dtype != np.dtype(object) and not self._strided and self.readable
+        if is_plain and dtype is not None and stored and len(stored) == self.nbytes > length:
+            step = length * dtype.itemsize
+            for start in range(0, len(stored), step):
+                yield np.frombuffer(bytes(stored[start : start + step]), dtype)
+        else:
+            flat = np.ascontiguousarray(self.array).reshape(-1)
+            yield from (flat[start : start + length] for start in range(0, len(flat), length))
+
     @property
     def digest(self) -> bytes:
         """A hash of the bits, so -0.0 differs from 0.0 and NaN equals itself."""
         if self._digest is None:
-            array = self.array
-            if array.dtype == object:
-                self._digest = hashlib.sha256(repr(array.tolist()).encode()).digest()
+            hashed = hashlib.sha256()
+            if self.dtype == object:
+                hashed.update(repr(self.array.tolist()).encode())
             else:
-                bits = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-                self._digest = hashlib.sha256(bits.data).digest()
+                for piece in self.pieces(_HASHED_PIECE):
+                    hashed.update(piece.view(np.uint8).data)
+            self._digest = hashed.digest()
         return self._digest
 
     def __eq__(self, other: object) -> bool:

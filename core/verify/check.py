@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from passlens.core.graph import DType
+from passlens.core.graph.weights import WeightChange
 from passlens.core.verify.compare import SAME, Agreement, Difference, compare, is_blank, severity
 from passlens.core.verify.engines import Cause, Data, Failure
 from passlens.core.verify.evaluation import Results
@@ -17,13 +18,17 @@ _FAULTS = {Cause.INVALID: "does not run", Cause.UNDEFINED: "does not load"}
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """`tensor` changed most. `difference` says how, and `sample` on which inputs."""
+    """`tensor` changed most. `difference` says how, and `sample` on which inputs.
+
+    `weight` is a changed weight that is to blame, or that no sample reached.
+    """
 
     verdict: Agreement
     reason: str = ""
     tensor: str = ""
     difference: Difference = field(default=SAME, repr=False)
     sample: int = field(default=0, repr=False)
+    weight: WeightChange | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return f"{self.verdict}: {self.reason}" if self.reason else self.verdict

@@ -12,9 +12,10 @@ import numpy as np
 from passlens.core.dialects.hints import hints
 from passlens.core.graph import Delta, Fact, Graph, Kind, Value
 from passlens.core.graph.ends import model_ends
+from passlens.core.graph.weights import Replacement
 from passlens.core.inference.facts import Facts
 from passlens.core.verify.check import Check, dtypes_in, judge
-from passlens.core.verify.compare import Agreement, allowance, is_flat, nudge
+from passlens.core.verify.compare import Agreement, allowance, is_flat, nudge, severity
 from passlens.core.verify.cutout import Cutout
 from passlens.core.verify.dependence import follows_data, is_always_empty
 from passlens.core.verify.engines import Failure
@@ -30,6 +31,14 @@ from passlens.core.verify.samples import (
     Settings,
     Sizes,
     size_ranges,
+)
+from passlens.core.verify.weights import (
+    aim,
+    blamed,
+    changed_weights,
+    is_looked_up,
+    unless_unreached,
+    with_old_weight,
 )
 
 _NUDGES = 2
@@ -65,6 +74,38 @@ class LocalChecker:
     settings: Settings
 
     def check(self, delta: Delta, involved: Collection[int], tolerance: float) -> Trial:
+        trial = self._on_samples(delta, involved, tolerance)
+        weights = changed_weights(self.graph, delta)
+        if trial.check.verdict is Agreement.DIFFERS:
+            return replace(trial, check=blamed(trial.check, weights))
+        return self._on_weights(trial, weights, tolerance) if trial.check.passed else trial
+
+    def _on_weights(self, passed: Trial, weights: list[Replacement], tolerance: float) -> Trial:
+        """Results that agree say nothing of the changed elements that they do not depend on."""
+        region, trials = passed.region, [passed]
+        weights = [each for each in weights if each.old.id in region.before.graph]
+
+        def attempt(inputs: Mapping[Value, Results]) -> Check:
+            trials[0] = self._try(region, inputs, tolerance)
+            return trials[0].check
+
+        def is_felt(each: Replacement) -> bool:
+            if each.new.id not in region.after.graph:
+                return True
+            restored = replace(region.after, graph=with_old_weight(region.after.graph, each))
+            now = passed.after or self._run(region.after, passed.inputs)
+            then = self._run(restored, passed.inputs)
+            found = judge(region.names, now, then, 0, settled=lambda at: True)
+            return found.verdict is not Agreement.EXACT
+
+        for each in weights:
+            if check := aim(region.before, passed.inputs, each, attempt):
+                return replace(trials[0], check=check, after=[])
+        check = max(passed.check, trials[0].check, key=lambda found: severity(found.difference))
+        rest = [each for each in weights if not is_looked_up(region.before, each)]
+        return replace(passed, check=unless_unreached(check, rest, is_felt))
+
+    def _on_samples(self, delta: Delta, involved: Collection[int], tolerance: float) -> Trial:
         region = region_of(self.graph, delta, involved)
         if not region.names:
             nothing = Check(Agreement.EXACT, "it changes no tensor that anything reads")

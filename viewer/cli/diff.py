@@ -52,6 +52,12 @@ def _describe(found: Comparison) -> None:
             say(f"{sign} {node.label} ({node.full_op})")
         if len(nodes) > _NAMES_SHOWN:
             say(f"{sign} and {len(nodes) - _NAMES_SHOWN:,} more")
+    # A weight that changed in a few elements is the one to look at, among many that were scaled.
+    weights = sorted(found.weights, key=lambda each: not each.where)
+    for weight in weights[:_NAMES_SHOWN]:
+        say(f"weight {weight}")
+    if len(weights) > _NAMES_SHOWN:
+        say(f"and {len(weights) - _NAMES_SHOWN:,} more weights")
     for note in found.notes:
         say(f"also changed: {note}")
     if found.first_difference is not None:

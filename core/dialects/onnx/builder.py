@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from passlens.core.dialects.builder import Builder
-from passlens.core.graph import Kind, ModelInfo, Node, Tensor
+from passlens.core.graph import Dialect, DType, Kind, ModelInfo, Node, Tensor
 
 
 class OnnxBuilder(Builder):
@@ -15,6 +15,11 @@ class OnnxBuilder(Builder):
         if node.domain and node.domain not in info.opsets:
             info = replace(info, opsets={**info.opsets, node.domain: 1})
         return node, info
+
+    def cast(self, source: DType, target: DType) -> Node | None:
+        from onnx.helper import np_dtype_to_tensor_dtype
+
+        return Node(0, "Cast", Dialect.ONNX, attrs={"to": int(np_dtype_to_tensor_dtype(target))})
 
     def constant_attrs(self, node: Node, data: Tensor) -> Mapping[str, Any]:
         return {"value": data} if node.op == "Constant" else node.attrs

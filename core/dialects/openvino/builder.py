@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from passlens.core.dialects.builder import Builder
-from passlens.core.dialects.openvino.files.spelling import spell_names
+from passlens.core.dialects.openvino.files.spelling import element_type, spell_names
 from passlens.core.dialects.openvino.inference.opsets import first_opset
-from passlens.core.graph import Dialect, Fact, ModelInfo, Node, Output
+from passlens.core.graph import Dialect, DType, Fact, ModelInfo, Node, Output
 
 
 class OpenVinoBuilder(Builder):
@@ -17,6 +17,10 @@ class OpenVinoBuilder(Builder):
         if info.format is Dialect.OPENVINO and not node.version:
             node = replace(node, version=first_opset(node.op))
         return node, info
+
+    def cast(self, source: DType, target: DType) -> Node | None:
+        attrs = {"destination_type": element_type(target)}
+        return Node(0, "Convert", Dialect.OPENVINO, attrs=attrs, version=first_opset("Convert"))
 
     def input_attrs(self, stated: Fact) -> Mapping[str, Any]:
         return {"shape": ""}

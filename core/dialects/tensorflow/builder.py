@@ -8,10 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from passlens.core.dialects.builder import Builder
-from passlens.core.graph import Fact, Node, Output
+from passlens.core.graph import Dialect, DType, Fact, Node, Output
 
 
 class TensorFlowBuilder(Builder):
+    def cast(self, source: DType, target: DType) -> Node | None:
+        return Node(0, "Cast", Dialect.TENSORFLOW, attrs={"SrcT": source, "DstT": target})
+
     def input_attrs(self, stated: Fact) -> Mapping[str, Any]:
         return {"dtype": stated.dtype}
 

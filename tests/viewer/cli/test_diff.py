@@ -43,3 +43,14 @@ def test_each_node_is_listed_with_its_op(command, saved):
         saved("after", "c = Cos(x) y = Neg(c)"),
     )
     assert command("diff", before, after).out.splitlines()[1:] == ["- c (Sin)", "+ c (Cos)"]
+
+
+def test_a_changed_weight_is_named_and_placed(command, saved):
+    before, after = (
+        saved(name, f"w = Constant <value = float[4] {{1, 2, {third}, 4}}> () y = Mul(x, w)")
+        for name, third in (("before", 3), ("after", 5))
+    )
+    line = 'weight "w", read by y: 1 of 4 elements changed, at [2], by 2'
+    assert line in command("diff", before, after).out.splitlines()
+    (weight,) = json.loads(command("diff", before, after, "--json").out)["weights"]
+    assert (weight["name"], weight["box"], weight["largest"]) == ("w", [[2, 2]], 2)

@@ -12,7 +12,7 @@ from passlens.viewer.features.pipeline.state import is_waiting
 from passlens.viewer.features.recording import pass_tabs, source_tab
 from passlens.viewer.features.recording.state import recorded_pass
 from passlens.viewer.features.rules.panel import description
-from passlens.viewer.features.status.state import effect_of
+from passlens.viewer.features.status.state import story_of
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import PassTab
 from passlens.viewer.widgets import Panel, Slot, aside, button, link, node_link, tabs
@@ -116,7 +116,9 @@ def _current(session: Session, match: Outcome) -> list[Component]:
         cells += [html.Dt(role), html.Dd([node_link(node), *op])]
     if match.delta is None:
         return [html.P(f"Error: {match.reason}", className="problem"), html.Dl(cells)]
-    return [html.Dl([*cells, html.Dt("effect"), html.Dd(html.Strong(effect_of(match.delta)))])]
+    effect, how = story_of(graph, match.delta, match.reason)
+    cells += [html.Dt("effect"), html.Dd(html.Strong(effect))]
+    return [html.Dl(cells), *([html.P(how, id="weight-change")] if how else [])]
 
 
 PANELS = (Panel("match", Slot.RIGHT, render),)

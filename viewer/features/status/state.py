@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 
 from passlens.core.debugger import Status, Step
 from passlens.core.graph import Delta, Graph, Kind
+from passlens.core.graph.weights import replacements
 
 _MOST_MARKS = 12
+_MOST_MEASURED = 1 << 26
+"""Reading more elements than this would hold up the page."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,8 @@ def effect_of(delta: Delta) -> str:
         parts.append(f"+{new:,}" if gone else f"+{counted(new, 'node')}")
     if delta.changed:
         parts.append(f"{len(delta.changed):,} changed")
+    if not parts and delta.removed and delta.added:
+        parts.append(f"{counted(len(delta.removed), 'constant')} replaced")
     if not parts and delta.added_edges:
         parts.append(f"{counted(len(delta.added_edges), 'input')} rewired")
     if not parts and delta.removed:
@@ -43,6 +48,18 @@ def effect_of(delta: Delta) -> str:
     if delta.info and delta.info[0].layout != delta.info[1].layout:
         parts.append(f"the layout is {delta.info[1].layout}")
     return ", ".join(parts)
+
+
+def story_of(graph: Graph, delta: Delta, title: str = "") -> tuple[str, str]:
+    """A delta's effect in a few words and, if it only changes weights, how the first changes."""
+    nodes = (*delta.removed, *delta.added, *(node for node, _ in delta.changed))
+    stored = sum(node.data.size for node in nodes if node.data is not None)
+    if title or any(node.kind is Kind.OP for node in nodes) or stored > _MOST_MEASURED:
+        return title or effect_of(delta), ""
+    if not (weights := replacements(graph, delta)):
+        return effect_of(delta), ""
+    change = weights[0].measure()
+    return f"{counted(len(weights), 'weight')} changed", f"{change.how}, in {change.name}"
 
 
 def status_of_step(graph: Graph, step: Step, *, undone: bool = False) -> StatusLine:
@@ -56,6 +73,8 @@ def status_of_step(graph: Graph, step: Step, *, undone: bool = False) -> StatusL
     nearby = (step.anchor, *marks, *(edge.source for edge in delta.removed_edges))
     node = next((node for node in nearby if node in graph), None)
     verb = "Undid" if undone else "Skipped" if step.status is Status.SKIPPED else "Applied"
-    headline = ": ".join(filter(None, [f"{verb} {step.pass_name}", effect_of(delta)]))
-    where = f"at {step.names[0]}" if step.names else ""
+    is_titled = step.status is Status.APPLIED and step.source is None and not step.manual
+    effect, how = story_of(graph, delta, step.reason if is_titled else "")
+    headline = ": ".join(filter(None, [f"{verb} {step.pass_name}", effect]))
+    where = how or (f"at {step.names[0]}" if step.names else "")
     return StatusLine(headline, where, node, marks if len(marks) <= _MOST_MARKS else {})

@@ -69,7 +69,13 @@ class Stored:
         content = held_if_small(self.storage.content[extent])
         repeats = dtype is not None and math.prod(self.shape) * dtype.itemsize > len(content)
         return Tensor(
-            dtype, self.shape, lambda: self._load(content), self, compact=repeats, external=content
+            dtype,
+            self.shape,
+            lambda: self._load(content),
+            self,
+            compact=repeats,
+            external=content,
+            strided=self.strides != contiguous(self.shape),
         )
 
     def _load(self, content: Content) -> Array:
