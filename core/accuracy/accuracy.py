@@ -56,9 +56,11 @@ class Accuracy:
 
     @property
     def runner(self) -> Runner:
+        """Its engine starts in the background."""
         parts = internals(self.debugger)
         if self._engines is None:
             self._engines = parts.verification.engines or Engines(python=parts.verification.python)
+            self._engines.warm_up(self.before.info.format)
         return Runner(Evaluator(self._engines, parts.finders.extensions.kernels))
 
     @property
@@ -89,6 +91,8 @@ class Accuracy:
         """`progress` may raise to call it off. Given a `pairing`, it does not read the debugger's
         graph, so another thread may go on stepping.
         """
+        if pairing is None and self._paired is None:
+            self.runner  # noqa: B018 (the engine loads while the nodes are paired)
         pairing = pairing or self.pairing
         if self._measured is None or self._measured[0] is not pairing:
             self._measured = pairing, measure(pairing, self.batches, self.runner, progress)

@@ -16,7 +16,7 @@ import numpy as np
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.quantisation import Conversion, Operation
 from passlens.core.dialects.traits import Trait
-from passlens.core.graph import Array, Graph, Kind, Node, Value, topological
+from passlens.core.graph import Array, Graph, Kind, Node, Value
 from passlens.core.verify.cutout import reads
 
 _SUFFIX = re.compile(r"[_./:][A-Za-z][^_./:]*$")
@@ -38,7 +38,7 @@ class Side:
         self.reads: dict[int, list[Value]] = {}
         self.readers: defaultdict[Value, list[Node]] = defaultdict(list)
         self.named: dict[str, Value] = {}
-        for node in map(graph.__getitem__, topological(graph)):
+        for node in map(graph.__getitem__, sorted(graph.ids, key=graph.levels.__getitem__)):
             if node.scope is not None or node.kind is Kind.FUNCTION:
                 continue
             self.reads[node.id] = sources = reads(graph, node.id)

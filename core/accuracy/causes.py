@@ -12,7 +12,7 @@ from passlens.core.accuracy.noise import Noise
 from passlens.core.accuracy.report import WeightError
 from passlens.core.dialects.quantisation import Encoding
 
-_OUTLIER = 10
+OUTLIER = 10
 _TOO_WIDE = 4
 _INTEGER_DB = 45
 """Above this, a weight was stored as floats or in fine steps, and an outlier did no harm."""
@@ -42,11 +42,13 @@ def cause_of(
         return fault
     if local.lost:
         return f"{_share(local.lost / local.masks)} of the masked values are no longer masked"
+    for each in weights:
+        if each.rest_db is not None and each.rest_db < min(db, _INTEGER_DB):
+            return f"{_outlier(each)}, which leaves those at {each.rest_db:.0f} dB"
     if weight and weight.db > db + _NEAR_DB:
         weight = None
-    if weight and weight.outlier >= _OUTLIER and weight.db < _INTEGER_DB:
-        many = "one weight is" if weight.outliers == 1 else f"{weight.outliers:,} weights are up to"
-        return f'{many} {_number(weight.outlier)} times the rest, in "{weight.name}"'
+    if weight and weight.outlier >= OUTLIER and weight.db < _INTEGER_DB:
+        return _outlier(weight)
     if weight and weight.peak and not 0.7 < weight.stored_peak / weight.peak < 1.4:
         sizes = f"{_number(weight.peak)}, but {_number(weight.stored_peak)} as it is stored"
         return f'the weight "{weight.name}" reaches {sizes}'
@@ -61,6 +63,11 @@ def cause_of(
     if local.dtype is not None and local.dtype.itemsize < 4 and db > 35:
         return f"it is rounded to {local.dtype}"
     return ""
+
+
+def _outlier(weight: WeightError) -> str:
+    many = "one weight is" if weight.outliers == 1 else f"{weight.outliers:,} weights are up to"
+    return f'in "{weight.name}", {many} {_number(weight.outlier)} times the rest'
 
 
 def _overflow(noise: Noise) -> str:
@@ -106,7 +113,7 @@ def _rounding_noise(noise: Noise, encoding: Encoding) -> float:
 def _rounding(noise: Noise, encoding: Encoding) -> str:
     step = f"rounded in steps of {_number(float(encoding.scale.max()))}"
     usual = math.sqrt(noise.signal / noise.count)
-    if usual and noise.peak >= _OUTLIER * usual:
+    if usual and noise.peak >= OUTLIER * usual:
         return f"a few values are {_number(noise.peak / usual)} times the usual, so all are {step}"
     return f"its result is {step}"
 

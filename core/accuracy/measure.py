@@ -18,7 +18,14 @@ from passlens.core.accuracy.batches import Batch, Batches
 from passlens.core.accuracy.findings import Findings
 from passlens.core.accuracy.pairing import Counterpart, Pair, Pairing
 from passlens.core.accuracy.report import Report
-from passlens.core.accuracy.running import Runner, Tensors, inputs_of, severed, stacked
+from passlens.core.accuracy.running import (
+    Runner,
+    Tensors,
+    hides_rounding,
+    inputs_of,
+    severed,
+    stacked,
+)
 from passlens.core.accuracy.weights import weight_errors
 from passlens.core.errors import UsageError
 from passlens.core.graph import DType, Graph, Value
@@ -62,6 +69,9 @@ class _Measurement:
         self._exact: Tensors = {}
         self._total: Tensors = {}
         self._samples = 0
+        self._strict_before, self._strict_after = map(
+            hides_rounding, (pairing.before, pairing.after)
+        )
         self._last_exact: defaultdict[Value, int] = defaultdict(int)
         self._last_total: defaultdict[Value, int] = defaultdict(int)
         for at, each in enumerate(pairing.counterparts):
@@ -87,8 +97,8 @@ class _Measurement:
             length = max(min(fitting, 2 * length, _LONGEST_PIECE), 1)
             yield at
         outputs = pairing.outputs.values()
-        exact = self._compute(pairing.before, _befores(outputs), self._exact.get)
-        total = self._compute(pairing.after, _afters(outputs), self._total.get)
+        exact = self._exact_of(outputs)
+        total = self._total_of(outputs)
         self.findings.outputs.add(exact, total)
 
     def _piece(self, counterparts: Sequence[Counterpart]) -> Sequence[Counterpart]:
@@ -102,12 +112,11 @@ class _Measurement:
 
     def _run_piece(self, piece: Sequence[Counterpart], end: int) -> int:
         """Returns how many bytes the original gave."""
-        pairing = self._pairing
         results = [pair for each in piece for pair in each.results]
         pairs = [*results, *(pair for each in piece for pair in (*each.inputs, *each.charged))]
         exact = self._exact
-        exact |= self._compute(pairing.before, _befores(pairs), exact.get)
-        total = self._total | self._compute(pairing.after, _afters(pairs), self._total.get)
+        exact |= self._exact_of(pairs)
+        total = self._total | self._total_of(pairs)
         for pair in pairs:
             if (dtype := _dtype(total[pair.after])) is not None:
                 self._dtypes[pair.after] = dtype
@@ -121,19 +130,41 @@ class _Measurement:
         self.live_bytes = max(self.live_bytes, live)
         return sum(size_of(exact[value]) for value in set(_befores(results)))
 
+    def _exact_of(self, pairs: Iterable[Pair]) -> Tensors:
+        graph, given = self._pairing.before, self._exact.get
+        return self._compute(graph, _befores(pairs), given, self._strict_before)
+
+    def _total_of(self, pairs: Iterable[Pair]) -> Tensors:
+        graph, given = self._pairing.after, self._total.get
+        return self._compute(graph, _afters(pairs), given, self._strict_after)
+
     def _run_locally(self, piece: Sequence[Counterpart]) -> None:
         graph, slots = self._severed_after
-        wanted = (pair.after for each in piece for pair in each.results)
-        local = self._compute(graph, wanted, lambda v: self._held(slots[v]) if v in slots else None)
-        reference = self._exact
-        if rounded := [each for each in piece if any(map(self._is_rounded, each.inputs))]:
-            graph, seen = self._severed_before
-            wanted = (pair.before for each in rounded for pair in each.results)
-            reference = reference | self._compute(
-                graph, wanted, lambda v: self._as_seen(seen[v]) if v in seen else None
-            )
+
+        def held(value: Value) -> Results | None:
+            return self._held(slots[value]) if value in slots else None
+
+        # A lone node has no tensor inside it whose rounding an engine could skip.
+        chains = {each.head for each in piece if self._strict_after and len(each.nodes) > 1}
+        local: Tensors = {}
+        for strict in (False, True):
+            part = (each for each in piece if (each.head in chains) is strict)
+            wanted = (pair.after for each in part for pair in each.results)
+            local |= self._compute(graph, wanted, held, strict)
+        reference = self._exact | self._on_rounded_inputs(piece)
         for each in piece:
             self.findings.add_local(each, reference, local)
+
+    def _on_rounded_inputs(self, piece: Sequence[Counterpart]) -> Tensors:
+        """The original's results, where a counterpart cannot take exact inputs."""
+        rounded = [each for each in piece if any(map(self._is_rounded, each.inputs))]
+        if not rounded:
+            return {}
+        graph, slots = self._severed_before
+        wanted = (pair.before for each in rounded for pair in each.results)
+        return self._compute(
+            graph, wanted, lambda v: self._as_seen(slots[v]) if v in slots else None
+        )
 
     @cached_property
     def _severed_after(self) -> tuple[Graph, dict[Value, Pair]]:
@@ -176,9 +207,13 @@ class _Measurement:
         return tuple(pair.real(x).astype(dtype) if isinstance(x, np.ndarray) else x for x in held)
 
     def _compute(
-        self, graph: Graph, wanted: Iterable[Value], given: Callable[[Value], Results | None]
+        self,
+        graph: Graph,
+        wanted: Iterable[Value],
+        given: Callable[[Value], Results | None],
+        node_by_node: bool = False,
     ) -> Tensors:
-        return self._runner.compute(graph, wanted, given, self._samples)
+        return self._runner.compute(graph, wanted, given, self._samples, node_by_node)
 
 
 def _befores(pairs: Iterable[Pair]) -> list[Value]:

@@ -18,6 +18,7 @@ from passlens.core.graph import Array
 class WeightError:
     """`outlier` is how many times the largest value exceeds the bulk of the rest, and `outliers`
     how many values stand out with it. `peak` and `stored_peak` are the largest size on each side.
+    If a few outliers outweigh all the rest, `rest_db` is the ratio without them.
     """
 
     name: str
@@ -26,6 +27,7 @@ class WeightError:
     outliers: int
     peak: float
     stored_peak: float
+    rest_db: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +54,22 @@ class NodeAccuracy:
     cause: str = ""
     merged_into: str | None = None
 
+    @property
+    def rank_db(self) -> float | None:
+        """`local_db`, unless an outlier weight flatters it.
+
+        Such a weight makes one channel huge, which hides what its scale does to all the others.
+        """
+        rests = (each.rest_db for each in self.weights if each.rest_db is not None)
+        return None if self.local_db is None else min([self.local_db, *rests])
+
     def as_json(self) -> dict[str, Any]:
         return {
             "node": self.name,
             "op": self.op,
             "local_db": json_db(self.local_db),
             "total_db": json_db(self.total_db),
+            "rank_db": json_db(self.rank_db),
             "exact": self.local_db == math.inf,
             "overflow": self.overflow,
             "underflow": self.underflow,
@@ -98,7 +110,7 @@ class Report:
     @cached_property
     def ranked(self) -> tuple[NodeAccuracy, ...]:
         """The nodes that add noise, worst first. Overflows lead, in the order that they happen."""
-        noisy = [(n.local_db, n) for n in self.nodes if n.local_db is not None]
+        noisy = [(db, node) for node in self.nodes if (db := node.rank_db) is not None]
         noisy.sort(key=lambda each: (each[0], not each[1].overflow))
         return tuple(node for db, node in noisy if db < math.inf or node.overflow)
 

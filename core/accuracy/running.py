@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from passlens.core.accuracy.batches import Batch, Batches
 from passlens.core.accuracy.pairing import Pair, Pairing
+from passlens.core.dialects import definition_of
 from passlens.core.graph import Array, Delta, Edge, Fact, Graph, Kind, Value
 from passlens.core.graph.bodies import with_bodies
 from passlens.core.graph.ends import input_node, model_outputs
@@ -30,6 +32,7 @@ class Runner:
         wanted: Iterable[Value],
         given: Callable[[Value], Results | None],
         samples: int,
+        node_by_node: bool = False,
     ) -> Tensors:
         def known(value: Value) -> Results | None:
             node, found = graph[value.node], given(value)
@@ -39,7 +42,8 @@ class Runner:
             return (data.array,) * samples if is_large or node.kind is Kind.INPUT else None
 
         values = list(dict.fromkeys(wanted))
-        results = self._evaluator.compute(graph, values, known, samples)
+        evaluator = replace(self._evaluator, node_by_node=node_by_node)
+        results = evaluator.compute(graph, values, known, samples)
         return dict(zip(values, results, strict=True))
 
     def constants(self, graph: Graph, values: list[Value]) -> dict[Value, Array]:
@@ -58,13 +62,20 @@ class Runner:
         self, pairing: Pairing, pairs: Sequence[Pair], batches: Batches
     ) -> Iterator[tuple[Tensors, Tensors]]:
         """Some tensors of each whole model, a batch at a time."""
-        for batch in self.batches(pairing.before, batches):
+        before, after = pairing.before, pairing.after
+        strict = hides_rounding(before), hides_rounding(after)
+        for batch in self.batches(before, batches):
             exact = stacked([batch])
             fed = inputs_of(pairing, exact)
             yield (
-                self.compute(pairing.before, (each.before for each in pairs), exact.get, 1),
-                self.compute(pairing.after, (each.after for each in pairs), fed.get, 1),
+                self.compute(before, (each.before for each in pairs), exact.get, 1, strict[0]),
+                self.compute(after, (each.after for each in pairs), fed.get, 1, strict[1]),
             )
+
+
+def hides_rounding(graph: Graph) -> bool:
+    """Whether it must run node by node, for each tensor to be in its true type."""
+    return definition_of(graph.info.format).quantisation.hides_rounding(graph)
 
 
 def stacked(group: Sequence[Batch]) -> Tensors:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from passlens.core.accuracy.causes import OUTLIER
 from passlens.core.accuracy.noise import Noise
 from passlens.core.accuracy.pairing import Counterpart, Pairing, WeightPair
 from passlens.core.accuracy.report import WeightError
@@ -17,6 +18,7 @@ from passlens.core.verify.compare import is_float
 _CHUNK = 1 << 18
 _SAMPLED = 1 << 14
 _BULK = 0.99
+_FEW = 4
 
 
 def weight_errors(
@@ -82,6 +84,7 @@ def _error(name: str, exact: Array, found: Array, encoding: Encoding | None) -> 
     if exact.ndim == found.ndim == 2 and _is_transposed(exact, found):
         found = found.T
     noise, stored_peak = Noise(), 0.0
+    is_matrix = sum(size > 1 for size in exact.shape) > 1
     exact, found = exact.reshape(-1), found.reshape(-1)
     for start in range(0, exact.size, _CHUNK):
         part = found[start : start + _CHUNK]
@@ -95,7 +98,15 @@ def _error(name: str, exact: Array, found: Array, encoding: Encoding | None) -> 
     outlier = noise.peak / bulk if bulk > 0 else 1.0
     parts = (exact[start : start + _CHUNK] for start in range(0, exact.size, _CHUNK))
     count = sum(int(np.count_nonzero(np.abs(part) > noise.peak / 2)) for part in parts)
-    return WeightError(name, noise.db, outlier, count, noise.peak, stored_peak)
+    rest_db = None
+    if is_matrix and outlier >= OUTLIER and count <= _FEW and not noise.broken:
+        large = np.flatnonzero(np.abs(exact) > noise.peak / 2)
+        if np.square(exact[large], dtype=np.float64).sum() > noise.signal / 2:
+            rest = Noise()
+            ordinary = np.delete(found, large)
+            rest.add(np.delete(exact, large), encoding.decode(ordinary) if encoding else ordinary)
+            rest_db = rest.db
+    return WeightError(name, noise.db, outlier, count, noise.peak, stored_peak, rest_db)
 
 
 def _is_transposed(exact: Array, found: Array) -> bool:

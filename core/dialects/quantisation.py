@@ -113,6 +113,10 @@ class Quantisation:
         """Ops that can stand for each other get the same name."""
         return Operation(node.full_op, tuple(range(len(graph.inputs(node.id)))))
 
+    def hides_rounding(self, graph: Graph) -> bool:
+        """Whether the engine may keep this model's tensors in a wider type between its ops."""
+        return False
+
     def bounds(self, graph: Graph, node: Node, constants: Constants) -> tuple[float, float] | None:
         """The least and the greatest result of an op that only clips, as a Relu does."""
         return None

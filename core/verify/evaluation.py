@@ -54,6 +54,8 @@ class Evaluator:
     """Called before each piece of a computation, which it can hold up."""
     stack: CallStack = ()
     """The calls whose attributes a function's nodes take."""
+    node_by_node: bool = False
+    """Whether each tensor is stored in its own type, where an engine might keep a wider one."""
 
     def compute(
         self,
@@ -125,6 +127,8 @@ class _Job:
         return order
 
     def _next_piece(self, nodes: list[int]) -> list[int]:
+        if self._evaluator.node_by_node:
+            return nodes[:1]
         weights = 0
         for count, node in enumerate(nodes):
             if self._graph[node].full_op in self._evaluator.kernels or weights > _PIECE_BYTES:

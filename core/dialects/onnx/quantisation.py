@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, helper
 
 from passlens.core.dialects.quantisation import (
     Constants,
@@ -16,7 +16,7 @@ from passlens.core.dialects.quantisation import (
     Operation,
     Quantisation,
 )
-from passlens.core.graph import Array, Graph, Node, Value
+from passlens.core.graph import Array, Graph, Kind, Node, Value
 
 _Ports = tuple[int | None, int]
 """Of a scale and its zero point."""
@@ -71,6 +71,13 @@ class OnnxQuantisation(Quantisation):
             return Operation(fused.op, tuple(fused.operands), _tail(graph, node))
         plain = super().operation(graph, node)
         return Operation("MatMul", plain.ports) if node.op == "Gemm" else plain
+
+    def hides_rounding(self, graph: Graph) -> bool:
+        """onnxruntime's CPU provider computes chains of float16 ops in float32."""
+        stated = (node.outputs[0].stated for node in graph.of_kind(Kind.INPUT))
+        typed = (*stated, *(node.data for node in graph.of_kind(Kind.CONSTANT)))
+        casts = (graph[node].attrs.get("to") for node in graph.with_op("Cast"))
+        return TensorProto.FLOAT16 in casts or any(t and t.dtype == np.float16 for t in typed)
 
     def bounds(self, graph: Graph, node: Node, constants: Constants) -> tuple[float, float] | None:
         if node.op != "Clip":
