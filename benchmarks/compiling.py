@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from benchmarks.measure import MEGABYTE, PASSLENS, measure, print_table
+from benchmarks.measure import MEGABYTE, PASSLENS, Usage, measure, print_table
 
 _PROGRAM = """
 import sys, torch
@@ -44,10 +44,16 @@ def run(models: Path, scratch: Path) -> None:
     if not (python := os.environ.get("PASSLENS_TORCH_PYTHON")):
         print("Recording torch.compile is left out, since PASSLENS_TORCH_PYTHON is not set.\n")
         return
-    times = "Plain, s", "Recorded, s", "Ratio"
+    times = "Plain, s", "Recorded, s", "Ratio", "Plain, CPU s", "Recorded, CPU s", "Ratio"
     memory = "Plain, MB", "Recorded, MB", "Ratio"
     rows = (_row(python, layers, mode, scratch) for layers, mode in _CASES)
     print_table(["Transformer", "Graphs", "Steps", *times, *memory], rows)
+
+
+def _with_cpu_seconds(*words: str | Path) -> tuple[Usage, float]:
+    start, usage, end = os.times(), measure(*words), os.times()
+    user = end.children_user - start.children_user
+    return usage, user + end.children_system - start.children_system
 
 
 def _row(python: str, layers: int, mode: str, scratch: Path) -> list[object]:
@@ -55,7 +61,8 @@ def _row(python: str, layers: int, mode: str, scratch: Path) -> list[object]:
     script.write_text(_PROGRAM)
     recorder = PASSLENS, "record", "-o", scratch / "t.passlens", "--"
     program = python, script, str(layers), mode
-    plain, recorded = measure(*program, outputs[0]), measure(*recorder, *program, outputs[1])
+    plain, plain_cpu = _with_cpu_seconds(*program, outputs[0])
+    recorded, recorded_cpu = _with_cpu_seconds(*recorder, *program, outputs[1])
     if outputs[0].read_bytes() != outputs[1].read_bytes():
         raise RuntimeError(f"recording changed the result of {mode}")
     steps = re.findall(r"passlens: wrote .*?: ([\d,]+) step", recorded.output)
@@ -67,6 +74,8 @@ def _row(python: str, layers: int, mode: str, scratch: Path) -> list[object]:
         sum(int(count.replace(",", "")) for count in steps),
         *(f"{usage.seconds:.1f}" for usage in (plain, recorded)),
         f"{recorded.seconds / plain.seconds:.2f}",
+        *(f"{seconds:.1f}" for seconds in (plain_cpu, recorded_cpu)),
+        f"{recorded_cpu / plain_cpu:.2f}",
         *(f"{usage.peak_bytes / MEGABYTE:.0f}" for usage in (plain, recorded)),
         f"{recorded.peak_bytes / plain.peak_bytes:.2f}",
     ]

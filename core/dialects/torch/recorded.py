@@ -250,7 +250,9 @@ def _plain(item: Item) -> Any:
 def _fact(stated: Any) -> Fact | None:
     if stated is None:
         return None
-    dtype, sizes = stated
+    dtype, sizes, *value = stated
+    if value:
+        return Fact.of_elements(_DTYPES[dtype], (), [parse(value[0], Types({}).named)])
     shape = (size if isinstance(size, int) else parse(size, Types({}).named) for size in sizes)
     return Fact.of(_DTYPES.get(dtype), shape)
 

@@ -101,6 +101,17 @@ def trained(x):
     return (x + 0).sin().sum()
 
 
+def drop_views(gm, inputs):
+    for node in gm.graph.find_nodes(op="call_method", target="view"):
+        node.replace_all_uses_with(node.args[0])
+        gm.graph.erase_node(node)
+    return gm
+
+
+def dynamic(x):
+    return x.sin().view(x.shape[0], -1).cos()
+
+
 def relu_of_sum(x):
     return torch.relu(torch.add(x, 1))
 
@@ -124,6 +135,7 @@ with config.patch(passes), contextlib.suppress(torch._dynamo.exc.BackendCompiler
 torch.compile(broken, backend=drop_additions_of_zero)(torch.randn(3))
 backend = aot_autograd(fw_compiler=drop_additions_of_zero)
 torch.compile(trained, backend=backend)(torch.randn(3, requires_grad=True)).backward()
+torch.compile(dynamic, backend=drop_views, dynamic=True)(torch.randn(3, 4))
 torch.fx.subgraph_rewriter.replace_pattern_with_filters(
     torch.fx.symbolic_trace(traced), relu_of_sum, lambda x: torch.clamp(x + 1, 0), [is_not_first]
 )

@@ -53,6 +53,7 @@ def test_each_graph_is_named_and_no_scratch_graph_is_kept(graphs):
         "broken, frame 1: from Dynamo": 1,
         f"broken after line {line}, frame 2: from Dynamo": 2,
         "trained, frame 3: forward": 1,
+        "dynamic, frame 4: from Dynamo": 1,
         "traced": 1,
     }
 
@@ -80,14 +81,18 @@ def test_only_the_wrong_rewrite_is_blamed(graphs):
     assert "Inductor" in checks["double_negation"].reason
 
 
+def test_an_input_that_is_a_size_agrees_with_the_shapes(graphs):
+    assert graphs["dynamic, frame 4: from Dynamo"].check(1).verdict == "exact"
+
+
 def test_why_inductors_patterns_missed(graphs):
     norms = misses(graphs[NET], "rms_norm")
-    assert norms["`other` of aten.add.Tensor is 1e-05, not 1e-06"].attempts[0].names[0] == "add_1"
+    assert norms['"other" of aten.add.Tensor is 1e-05, not 1e-06'].attempts[0].names[0] == "add_1"
     assert text_at(norms["its check, is_wide, said no"].place).endswith("# too narrow")
     assert set(misses(graphs[NET], "sine_by_cosine")) >= {
-        "`exponent` of aten.pow.Tensor_Scalar is 3, not 2",
+        '"exponent" of aten.pow.Tensor_Scalar is 3, not 2',
         "aten.sin is also used by aten.exp",
-        "`self` of aten.pow.Tensor_Scalar comes from aten.slice.Tensor, not aten.sin",
+        '"self" of aten.pow.Tensor_Scalar comes from aten.slice.Tensor, not aten.sin',
     }
 
 

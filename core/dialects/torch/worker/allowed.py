@@ -72,7 +72,7 @@ _LAYER_FAMILIES = _names(
 def resolve(domain: str, op: str, overload: str) -> Callable[..., Any]:
     """Raises NotImplementedError for all that is not allowed."""
     found = _resolve(domain, op, overload) if re.fullmatch(r"\w+", op + overload) else None
-    if not callable(found) and (domain == "inductor" or op.startswith("inductor_")):
+    if not callable(found) and ("inductor" in domain or op.startswith("inductor_")):
         raise NotImplementedError(f"only Inductor can run {domain}.{op}")
     if not callable(found):
         raise NotImplementedError(f"{domain}.{op} is not among the torch ops that checks may run")

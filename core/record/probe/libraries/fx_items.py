@@ -10,8 +10,9 @@
 | after | `[name, previous]`: a node's place in the program, which matters to writes in place |
 | call | By an input's name, its `stated` in a call of the module |
 
-`stated` is `[dtype, shape]` or null, and a symbolic size is text. Calls and arguments are spelled
-as the torch dialect's `targets.py` and `arguments.py` say, and `reads` has the name for each slot.
+`stated` is `[dtype, shape]` or null, and a symbolic size is text. An input that is itself a size
+has that text as a third part. Calls and arguments are spelled as the torch dialect's `targets.py`
+and `arguments.py` say, and `reads` has the name for each slot.
 A body is `{inputs, weights, nodes, outputs}`.
 """
 
@@ -194,7 +195,10 @@ def _tensors_of(layer: Any) -> list[tuple[str, Any]]:
 
 
 def input_of(node: Any) -> Plain:
-    return {"name": node.name, "stated": stated(_example(node))}
+    example = _example(node)
+    if isinstance(example, torch.SymInt):
+        return {"name": node.name, "stated": [_SCALARS["int"], [], str(example)]}
+    return {"name": node.name, "stated": stated(example)}
 
 
 def outputs_of(node: Any, names: Mapping[int, str]) -> list[Plain]:

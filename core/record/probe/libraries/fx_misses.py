@@ -49,9 +49,9 @@ def op_of(node: Node) -> str:
 
 
 def argument_name(node: Node, key: int | str) -> str:
-    """Such as "`eps` of aten.layer_norm"."""
+    """Such as `"eps" of aten.layer_norm`."""
     names = [key] if isinstance(key, str) else _parameters(node.target)[key : key + 1]
-    name = f"`{names[0]}`" if names else f"args[{key}]"
+    name = f'"{names[0]}"' if names else f"args[{key}]"
     return f"{name} of {op_of(node)}"
 
 

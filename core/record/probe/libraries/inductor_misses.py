@@ -62,7 +62,7 @@ def miss_of(pattern: Any, root: Node, least: int) -> Miss | None:
     except pattern_matcher.FailedMatch as clash:
         if len(retry.reached) < least:
             return None
-        return Miss(retry.reached, f"the pattern's `{clash.args[0]}` would have two values")
+        return Miss(retry.reached, f"the pattern's {clash.args[0]} would have two values")
     if failure or len(retry.reached) < least:
         return None
     (part, found), reached = retry.path[-1], retry.reached

@@ -137,7 +137,7 @@ class _Walk:
             if getattr(wanted, "op", "") != "placeholder":
                 return self._miss(node, other_value(argument, found, shown(wanted)))
         if wanted in self.pairs:
-            reason = f"{argument} is not what the pattern's `{wanted.name}` is elsewhere"
+            reason = f"{argument} is not what the pattern's {wanted.name} is elsewhere"
             return None if self.pairs[wanted] == found else self._miss(node, reason)
         if isinstance(found, Node) and found in self.pairs.values():
             return self._miss(
