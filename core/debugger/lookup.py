@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from passlens.core.dialects.structure import Modules, modules_of
+from passlens.core.dialects.structure import Modules, modules_of, weight_name_of
 from passlens.core.errors import unknown_name
 from passlens.core.graph import Kind, Node
 
@@ -41,6 +41,7 @@ def search_nodes(text: str, nodes: Iterable[Node]) -> list[Node]:
 
     for node in nodes if wanted else ():
         names = [name.casefold() for name in (node.label, node.op, *(o.name for o in node.outputs))]
+        names.append(weight_name_of(node).casefold())
         is_named = any(map(in_name, names))
         if is_named or is_wanted(modules_of(node) or ()):
             rank = wanted not in names, node.kind is Kind.CONSTANT, not is_named

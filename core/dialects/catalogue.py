@@ -38,6 +38,8 @@ class Catalogue:
     """How many ports past its last a node may be connected at."""
     copies_required_attrs = True
     """Whether a node needs all the attributes that the model's own have."""
+    examples = "Relu, Mul(0.5), Softmax(axis=1)"
+    """What a user might type."""
 
     def __init__(
         self, listed: Mapping[str, Signature] | None = None, same_types: Iterable[str] = ()

@@ -57,6 +57,10 @@ class Structure:
         """None if the metadata does not say. It is a stranger's text, and may have any form."""
         return None
 
+    def weight_name(self, node: Node) -> str:
+        """What the model calls a weight, if its node goes by another name."""
+        return ""
+
     def stack(self, node: Node) -> tuple[Frame, ...]:
         """The calls that made the node, the outermost first."""
         return ()
@@ -86,6 +90,10 @@ def modules_of(node: Node) -> Modules | None:
     if "." in name and (scopes := scopes_in(name)):
         return _named("/".join(scopes), ".")
     return None if structure.has_metadata else ()
+
+
+def weight_name_of(node: Node) -> str:
+    return definition_of(node.dialect).structure.weight_name(node)
 
 
 def stack_of(node: Node) -> tuple[Frame, ...]:

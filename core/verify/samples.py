@@ -245,12 +245,23 @@ def size_ranges(graph: Graph) -> Mapping[str, SizeRange]:
     return definition_of(graph.info.format).native.size_ranges(graph.info)
 
 
+def _axes_by_name(graph: Graph) -> str:
+    """An exporter may have renamed the user's dimensions, as torch does to `s23`."""
+    places: dict[str, str] = {}
+    for node in model_inputs(graph):
+        stated = node.outputs[0].stated
+        for axis, size in enumerate((stated and stated.shape) or ()):
+            if not isinstance(size, int) and (name := name_of(size)):
+                places.setdefault(name, f"{name} is axis {axis} of {node.label}")
+    return f" ({one_line(', '.join(places.values()), 200)})" if places else ""
+
+
 def check_dims(graph: Graph, dims: Mapping[str, int]) -> None:
     shapes = (n.outputs[0].stated.shape for n in model_inputs(graph) if n.outputs[0].stated)
     names = {name_of(s) or "" for shape in shapes for s in shape or () if not isinstance(s, int)}
     ranges = size_ranges(graph) if dims else {}
     for name in dims.keys() - names - ranges.keys():
-        raise unknown_name("dimension", name, names)
+        raise UsageError(f"{unknown_name('dimension', name, names)}{_axes_by_name(graph)}")
     for name in dims.keys() & ranges.keys():
         if (bound := ranges[name].nearest(dims[name])) != dims[name]:
             side = "most" if bound < dims[name] else "least"

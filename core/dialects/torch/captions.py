@@ -10,7 +10,9 @@ from passlens.core.dialects.torch.arguments import slots
 from passlens.core.dialects.torch.behaviour import names
 from passlens.core.graph import Node, Opaque
 
-_ROUTINE = names("cudnn_enabled momentum pin_memory non_blocking layout device assert_msg")
+_ROUTINE = names(
+    "cudnn_enable cudnn_enabled momentum pin_memory non_blocking layout device assert_msg"
+)
 _MOST_ROWS = 3
 
 

@@ -17,6 +17,8 @@ _ANY_NUMBER = range(1 << 20)
 
 
 class TorchCatalogue(Catalogue):
+    examples = "aten.relu, aten.mul(0.5)"
+
     def signature(self, graph: Graph, op: str, like: Node | None = None) -> Signature:
         schema = next(schemas_of(graph, op), None)
         if schema is None and "." not in op and like is None:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from passlens.core.dialects.torch.arguments import to_plain
+from passlens.core.dialects.torch.files.weights import axis_order
 from passlens.core.errors import ModelError
 from passlens.core.graph import Graph, Kind, Node, Scope, Value, topological
 from passlens.core.graph.ends import model_inputs
@@ -37,7 +38,7 @@ class Program:
 
     def _sources(self, nodes: list[Node], given: Mapping[int, Data]) -> dict[int, Any]:
         read = (node for node in nodes if self._graph.successors(node.id))
-        return {self._keys[Value(node.id)]: packed(source_data(node, given)) for node in read}
+        return {self._keys[Value(node.id)]: packed(_laid_out(node, given)) for node in read}
 
     def _scope(self, scope: Scope | None) -> tuple[list[Any], list[int], list[int]]:
         graph, nodes = self._graph, self._scopes[scope]
@@ -61,6 +62,14 @@ class Program:
             {scope.name: self._scope(scope) for scope in bodies},
             seed_for(node.order),
         )
+
+
+def _laid_out(node: Node, given: Mapping[int, Data]) -> Data:
+    """A weight keeps its file's layout, such as channels last, on which later views rely."""
+    data, order = source_data(node, given), axis_order(node.data)
+    if order is None or not isinstance(data, np.ndarray) or data.ndim != len(order):
+        return data
+    return np.ascontiguousarray(data.transpose(order)).transpose(np.argsort(order))
 
 
 def _has_a_port_for_each(node: Node) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from passlens.core.dialects.torch.arguments import to_plain
 from passlens.core.dialects.torch.behaviour import SEES_STRIDES, behaviour, is_random, names
+from passlens.core.dialects.torch.files.weights import axis_order
 from passlens.core.dialects.torch.memory import Memory
 from passlens.core.graph import Edge, Kind, Node
 from passlens.core.rewrite import NodeView, ValueView, refuse, require
@@ -46,8 +47,10 @@ class Sharing:
         return list(members)
 
     def check_bypass(self, node: NodeView, source: ValueView) -> None:
-        self._require_unwritten(node)
-        if _may_copy(node.record):
+        copies = _may_copy(node.record)
+        # A mere alias may go even after `relu_`, if no other tensor sees that write.
+        self._require_unwritten(node, unless_hidden=not copies)
+        if copies:
             self._require_apart(node, source.producer)
             if not _keeps_strides(node.record, source.producer.record):
                 self._require_strides_unseen(node)
@@ -66,11 +69,18 @@ class Sharing:
         self._require_unwritten(node)
         returned = self._memory.storage(node.id).returned
         require(not returned, "every call would return the same stored tensor, not a new one")
+        if any(axis_order(self[edge.source].data) for edge in list(self.in_edges(node.id))):
+            self._require_strides_unseen(node)  # a stored result is contiguous
 
-    def _require_unwritten(self, node: NodeView) -> None:
+    def _require_unwritten(self, node: NodeView, *, unless_hidden: bool = False) -> None:
         for storage in self._memory.around(node.id):
+            if unless_hidden and not (storage.external or storage.forked):
+                continue
             for writer in sorted(storage.writers):
                 refuse(f"{self[writer].label} may write to memory that {node.name} uses")
+            for held in map(self.__getitem__, sorted(storage.holders)):
+                if held.kind is Kind.INPUT and held.data:  # another buffer may be a view of it
+                    refuse(f"the model writes to the memory of {held.label}")
 
     def _require_apart(self, node: NodeView, other: NodeView) -> None:
         if self._memory.storage(node.id).returned:

@@ -23,6 +23,10 @@ class TorchStructure(Structure):
         text = _entry(node, "nn_module_stack")
         return _modules(text) if 0 < len(text) <= metadata.MAX_TEXT else None
 
+    def weight_name(self, node: Node) -> str:
+        target = _native(node).get("target") if node.data else None
+        return target if isinstance(target, str) else ""
+
     def stack(self, node: Node) -> tuple[Frame, ...]:
         return metadata.parse_stack(_entry(node, "stack_trace"))
 

@@ -43,6 +43,7 @@ def _channels_first(graph: GraphView) -> None:
 @rule(
     either(_INTERPOLATE, _RESIZE),
     phase="front",
+    formats=["tensorflow", "onnx", "openvino"],
     after=["normalize-interpolate"],
     condition=_channels_first,
     example="""g (float[1,3,4,4] x) => (float[1,3,8,8] y) <float[4] scales = {1, 2, 2, 1}> {

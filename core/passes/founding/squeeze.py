@@ -6,6 +6,7 @@ from passlens.core.rewrite import Edit, Match, NodeView, fail, op, refuse, requi
 @rule(
     op("Squeeze", role="squeeze"),
     phase="middle",
+    formats=["tensorflow", "onnx", "openvino"],
     example="""g (float[N,8,1,1] x) => (float[N,8] y) <int64[2] axes = {2, 3}> {
         y = Squeeze(x, axes)
     }""",

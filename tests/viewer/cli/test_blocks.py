@@ -3,6 +3,7 @@ import json
 import pytest
 
 from passlens.viewer.cli import main
+from tests.core.dialects.torch.files import archives as a
 from tests.layered import layered_model, write_case
 
 
@@ -41,3 +42,24 @@ def test_text_says_what_it_leaves_out(capsys, tmp_path):
     status, _, error = blocks(capsys, tmp_path, flat, "--pass", "nrom")
     assert status == 2
     assert 'no pass named "nrom"' in error
+
+
+def test_a_pt2_has_its_layers_as_blocks(capsys, tmp_path):
+    calls, last = [], "x"
+    for at, epsilon in enumerate([1e-6, 1e-6, 1e-5, 1e-6]):
+        total = a.call(f"add_{at}", "aten.add.Tensor", self=last, other={"as_float": epsilon})
+        root = a.call(last := f"rsqrt_{at}", "aten.rsqrt.default", self=f"add_{at}")
+        stack = {"nn_module_stack": f"L__self__,,Net;L__self__layers.{at},layers.{at},Layer"}
+        calls += [total | {"metadata": stack}, root | {"metadata": stack}]
+    path, rules = a.write(tmp_path / "m.pt2", a.members(a.program(calls))), tmp_path / "rules.py"
+    rules.write_text(
+        "from passlens import op, rule, value\n"
+        "@rule(op('aten.rsqrt', op('aten.add', value('x'), attrs={'other': 1e-6})))\n"
+        "def norm(m, edit):\n"
+        "    edit.replace(m.root, 'aten.sqrt', m.x)\n"
+    )
+    with pytest.raises(SystemExit):
+        main(["blocks", str(path), "--rules", str(rules), "--pass", "norm", "--json"])
+    found = json.loads(capsys.readouterr().out)
+    assert [each["state"] for each in found["blocks"]] == ["fired", "fired", "missed", "fired"]
+    assert "1e-05, not 1e-06" in found["odd"][0]["reason"]

@@ -8,6 +8,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.dialects import definition_of
 from passlens.core.editing.literals import spell
 from passlens.core.editing.renaming import tensors_go_by_node
 from passlens.core.editing.targets import ends_reading
@@ -138,7 +139,7 @@ def _insertion(graph: Graph, node: Node) -> list[Component]:
             edges[f"before input {port}"] = [*value, node.id, port]
     options = [html.Option(label, value=json.dumps(edge)) for label, edge in edges.items()]
     aria: dict[str, Any] = {"aria-label": "Where to insert it"}
-    box = entry("Op to insert", hint="Relu, Mul(0.5), Softmax(axis=1)")
+    box = entry("Op to insert", hint=definition_of(graph.info.format).catalogue.examples)
     where = html.Select(options, disable_n_clicks=True, **aria)
     insertion = form(["insert"], box, where, submit("Insert"))
     return [html.H3("Insert an op"), html.Div(insertion, className="insertion")] if edges else []

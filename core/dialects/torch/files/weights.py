@@ -88,6 +88,14 @@ class Stored:
         return np.asarray(np.ndarray(self.shape, dtype, bytes(content), 0, steps), order="C")
 
 
+def axis_order(tensor: Tensor | None) -> list[int] | None:
+    """A weight's axes by falling stride, if they lie otherwise than in its array."""
+    if tensor is None or not isinstance(stored := tensor.origin, Stored):
+        return None
+    order = sorted(range(len(stored.strides)), key=lambda axis: -stored.strides[axis])
+    return None if order == sorted(order) else order
+
+
 class Weights:
     """Finds weights by their names in the module. Tied ones are one `Tensor`."""
 

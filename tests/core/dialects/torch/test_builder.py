@@ -137,3 +137,9 @@ def test_a_box_shows_literals_and_names_ports():
     assert captions.attribute_rows(debugger.node("a")) == ["other 1e-05"]
     assert captions.attribute_rows(debugger.node("y")) == []
     assert captions.port_names(debugger.node("v")) == ["self", "size[0]"]
+
+
+@pytest.mark.parametrize("typed", definition_of("torch").catalogue.examples.split(", "))
+def test_what_the_page_suggests_can_be_inserted(typed):
+    step = debugger_of(MODEL).edit.insert("a", typed)
+    assert [node.full_op for node in step.delta.added] == [typed.partition("(")[0]]

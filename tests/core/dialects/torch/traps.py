@@ -22,6 +22,12 @@ CASES = {
     + """w = ramp[4]; gone1 = aten.add.Tensor(self=w, other=1e-5); gone2 = aten.rsqrt(self=gone1)
     y = aten.mul.Tensor(self=x, other=gone2); return y""",
     "dead write": X + "gone1 = aten.exp(self=x); gone2 = aten.relu_(self=gone1); return x",
+    "alias among writes that nothing else sees": X
+    + """a = aten.exp(self=x); w = aten.relu_(self=a)
+    gone = aten.dropout(input=w, p=0.5, train=False); y = aten.tanh_(self=gone); return y""",
+    "alias whose shape is written": X
+    + """a = aten.exp(self=x); v = aten.alias(self=a); w = aten.t_(self=v); y = torch.sub(a, w)
+    return y""",
     "dropout that trains": X
     + "a = aten.dropout(input=x, p=0.5, train=True); y = aten.sin(self=a); return y",
     "dropout by default": X + "a = F.dropout(x); y = aten.sin(self=a); return y",

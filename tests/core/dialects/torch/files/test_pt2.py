@@ -15,7 +15,7 @@ from passlens.core.formats import read_model, write_model
 from passlens.core.graph import Delta, Opaque, Output, Value, find_faults
 from passlens.core.inference.facts import Facts
 from passlens.core.trace.fields import DamageError
-from passlens.core.verify.samples import candidates
+from passlens.core.verify.samples import candidates, check_dims
 from tests.core.dialects.torch.files import archives as a
 
 EXPORT = r'torch\.export\.save\(torch\.export\.export\(model, args\), "model\.pt2"\)'
@@ -331,3 +331,8 @@ def test_a_copy_with_no_stated_type_takes_that_of_its_destination(tmp_path, copy
     stated = spelled["graph_module"]["graph"]["tensor_values"].pop("y")
     passlens.load(a.write(tmp_path / "m.pt2", a.members(spelled))).save(copy)
     assert a.saved(copy)["graph_module"]["graph"]["tensor_values"]["y"] == stated
+
+
+def test_an_unknown_dimension_is_told_what_export_called_the_axes(model):
+    with pytest.raises(PasslensError, match=r'named "batch" \(s0 is axis 0 of x\)'):
+        check_dims(read_model(model), {"batch": 12})
