@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from passlens.core.accuracy.batches import Batches, Feeds
+from passlens.core.accuracy.cure import Cure, Trials, chosen
 from passlens.core.accuracy.findings import OutputNoise
 from passlens.core.accuracy.histograms import histograms
 from passlens.core.accuracy.measure import Progress, measure
 from passlens.core.accuracy.pairing import Pairing, pair, paired_inputs
+from passlens.core.accuracy.precision import Precision
 from passlens.core.accuracy.report import Histograms, NodeAccuracy, OutputAccuracy, Report
 from passlens.core.accuracy.running import Runner
+from passlens.core.accuracy.search import TRIALS, Search, check_search
 from passlens.core.debugger import Debugger, internals, load
+from passlens.core.debugger.history import KEEP_IN_FLOAT, Step
 from passlens.core.debugger.interface import shape_delta, with_stated_shapes
 from passlens.core.debugger.loading import read_source
 from passlens.core.debugger.lookup import find_node
@@ -39,6 +43,7 @@ class Accuracy:
         self._engines: Engines | None = None
         self._paired: tuple[int, Pairing] | None = None
         self._measured: tuple[Pairing, Report] | None = None
+        self._tried: Trials | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -132,9 +137,86 @@ class Accuracy:
         shown = min(counterpart.results, key=lambda each: each.encoding is None)
         return histograms(pairing, shown, self.batches, self.runner, bins)
 
+    @property
+    def kept(self) -> tuple[str, ...]:
+        """The ops that the steps in force keep in float."""
+        return tuple(node.label for node in self._kept_nodes())
+
+    @property
+    def nodes_to_exclude(self) -> list[str]:
+        """`kept`, for onnxruntime's quantiser, which cannot be told of a node without a name."""
+        return [node.name for node in self._kept_nodes() if node.name]
+
+    def can_keep(self, node: str | int, pairing: Pairing | None = None) -> bool:
+        """Whether a node of the original is quantised, or has a conversion that could go."""
+        pairing = pairing or self.pairing
+        counterpart = pairing.of_op.get(self.original(node).id)
+        return counterpart is not None and self._trials(pairing).precision.can_keep(counterpart)
+
+    def keep(self, nodes: str | int | Iterable[str | int], *, with_readers: bool = False) -> Cure:
+        """Put nodes or scopes of the original back, as one step.
+
+        `with_readers` also keeps the quantised ops for which their results would be rounded.
+        """
+        self.apply(cure := self.try_keeping(nodes, with_readers=with_readers))
+        return cure
+
+    def try_keeping(
+        self,
+        nodes: str | int | Iterable[str | int],
+        *,
+        with_readers: bool = False,
+        pairing: Pairing | None = None,
+    ) -> Cure:
+        """What `keep` would give. It takes no step."""
+        trials = self._trials(pairing or self.pairing)
+        names = [nodes] if isinstance(nodes, str | int) else nodes
+        return trials.cure(chosen(trials.precision, names, with_readers))
+
+    def search(
+        self,
+        target_db: float,
+        *,
+        most: int | None = None,
+        trials: int = TRIALS,
+        progress: Progress = lambda done, total: None,
+        pairing: Pairing | None = None,
+    ) -> Cure:
+        """Find a few ops to keep, `most` at most, so that every output reaches the target.
+
+        It takes no step. `progress` is told how many of the `trials` are done, and may raise.
+        """
+        check_search(target_db, most, trials)
+        pairing = pairing or self.pairing
+        search = Search(self._trials(pairing), target_db, most, trials, progress)
+        return search.run(self.measure(lambda done, total: progress(0, trials), pairing))
+
+    def apply(self, cure: Cure) -> Step | None:
+        """Take the step of a cure, if it keeps anything."""
+        if cure.revision != self.debugger.graph.revision:
+            raise UsageError("the model has changed since this cure was tried; try it again")
+        stepper = internals(self.debugger).stepper
+        return None if cure.change is None else stepper.take_by_hand(cure.change)
+
+    def _trials(self, pairing: Pairing) -> Trials:
+        if self._tried is None or self._tried.precision.pairing is not pairing:
+            self._tried = Trials(Precision(pairing, self._restored()), self.batches, self.runner)
+        return self._tried
+
+    def _restored(self) -> set[int]:
+        """Steps that were undone do no harm, since an id is never used again."""
+        steps = list(internals(self.debugger).history.steps)
+        cures = (step for step in steps if step.pass_name == KEEP_IN_FLOAT)
+        return {node.id for step in cures for node in step.delta.added}
+
+    def _kept_nodes(self) -> list[Node]:
+        restored = self._restored()
+        kept = (each for each in self.pairing.counterparts if each.head in restored)
+        return [self.before[op] for each in kept for op in each.ops]
+
     def close(self) -> None:
         """Stop the engines. A later measurement starts them again."""
-        engines, self._engines = self._engines, None
+        engines, self._engines, self._tried = self._engines, None, None
         if engines is not None:
             engines.close()
         self.debugger.close()

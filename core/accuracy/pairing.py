@@ -8,7 +8,7 @@ and is part of each op that reads it.
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import ml_dtypes
@@ -101,6 +101,8 @@ class Pairing:
     counterparts: tuple[Counterpart, ...]
     unpaired: tuple[int, ...] = ()
     unpaired_after: tuple[int, ...] = ()
+    tensors: Mapping[Value, Pair] = field(default_factory=dict)
+    """By each paired tensor of `after`, in the order in which they are made."""
 
     @cached_property
     def of_op(self) -> Mapping[int, Counterpart]:
@@ -177,6 +179,7 @@ class _Pairer:
             tuple(each for each in counterparts if each.ops),
             tuple(node.id for node in before.ops if node.id not in self._claimed),
             tuple(node.id for node in after.ops if node.id not in used),
+            self._pairs,
         )
 
     def _encoding(self, value: Value) -> tuple[Encoding | None, bool]:

@@ -16,6 +16,9 @@ from passlens.core.rewrite.outcome import Outcome
 if TYPE_CHECKING:
     from passlens.core.verify.check import Check
 
+KEEP_IN_FLOAT = "keep-in-float"
+"""The name of a step that changes the numbers on purpose, so that no check judges it."""
+
 
 class Status(StrEnum):
     APPLIED = "applied"

@@ -9,7 +9,7 @@ from typing import Self
 
 from passlens.core.debugger.batches import Batches, faults_made_by, run_around, wiring_faults
 from passlens.core.debugger.finders import Finders
-from passlens.core.debugger.history import Step
+from passlens.core.debugger.history import KEEP_IN_FLOAT, Step
 from passlens.core.errors import PasslensError
 from passlens.core.graph import Delta, Kind, Node, Value
 from passlens.core.graph.ends import model_outputs
@@ -102,6 +102,8 @@ class Verifier:
 
         If a step changed the model's inputs, the comparison starts after the last that did.
         """
+        if any(step.pass_name == KEEP_IN_FLOAT for step in steps[:position]):
+            return unchecked("keeping nodes in float has changed the numbers on purpose")
         start = max(
             (at + 1 for at in range(position) if _changes_inputs(steps[at].delta)), default=0
         )
@@ -201,6 +203,8 @@ class Verifier:
             return unchecked(str(error))
 
     def _compare(self, delta: Delta, change: Step | Outcome) -> Check:
+        if change.pass_name == KEEP_IN_FLOAT:
+            return unchecked("it changes the numbers on purpose")
         if _changes_inputs(delta):
             return unchecked("it changes the model's inputs")
         gone = sorted(_outputs_among(delta.removed) - _outputs_among(delta.added))

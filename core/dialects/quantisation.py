@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
 
@@ -98,6 +98,15 @@ class Encoding:
         return values.reshape(-1, *[1] * (len(shape) - 1 - self.axis % len(shape)))
 
 
+@dataclass(frozen=True, slots=True)
+class Converter:
+    """A conversion to be made. It reads the tensor, and then the `constants`, by their roles."""
+
+    op: str
+    attrs: Mapping[str, int] = field(default_factory=dict)
+    constants: Mapping[str, Array] = field(default_factory=dict)
+
+
 class Quantisation:
     """By default, conversions are known by their traits, and no op computes on integers."""
 
@@ -137,4 +146,10 @@ class Quantisation:
 
     def unpacked(self, graph: Graph, node: Node, port: int, constants: Constants) -> Array | None:
         """The real values of a weight that is stored in a layout of the op's own."""
+        return None
+
+    def converter(
+        self, conversion: Conversion, dtype: DType | None, encoding: Encoding | None
+    ) -> Converter | None:
+        """The op that converts a tensor to `dtype`, if the dialect can make one."""
         return None

@@ -12,11 +12,12 @@ from onnx import TensorProto, helper
 from passlens.core.dialects.quantisation import (
     Constants,
     Conversion,
+    Converter,
     Encoding,
     Operation,
     Quantisation,
 )
-from passlens.core.graph import Array, Graph, Kind, Node, Value
+from passlens.core.graph import Array, DType, Graph, Kind, Node, Value
 
 _Ports = tuple[int | None, int]
 """Of a scale and its zero point."""
@@ -57,6 +58,9 @@ _SELECTING = frozenset(
     {"Clip", "DepthToSpace", "GatherElements", "MaxPool", "Pad", "ReduceMax", "ReduceMin", "Relu"}
     | {"Resize", "SpaceToDepth"}
 )
+_STORED_TYPES = {
+    (np.iinfo(name).min, np.iinfo(name).max): name for name in ("uint8", "int8", "uint16", "int16")
+}
 _SUMS = ("MatMulInteger", "ConvInteger")
 
 
@@ -148,6 +152,22 @@ class OnnxQuantisation(Quantisation):
         stored = _fields(stored, bits) if is_packed else stored
         real = Encoding.of(stored.dtype, scale, zero, axis, block).decode(stored)
         return real[:, : node.attrs["K"]].T if node.op == "MatMulNBits" else real
+
+    def converter(
+        self, conversion: Conversion, dtype: DType | None, encoding: Encoding | None
+    ) -> Converter | None:
+        if conversion is Conversion.CAST and dtype is not None:
+            return Converter("Cast", {"to": helper.np_dtype_to_tensor_dtype(dtype)})
+        if encoding is None or encoding.block:
+            return None
+        if (stored := _STORED_TYPES.get((int(encoding.least), int(encoding.most)))) is None:
+            return None
+        op = "QuantizeLinear" if conversion is Conversion.QUANTISE else "DequantizeLinear"
+        shape = () if encoding.axis is None else (-1,)
+        scale = encoding.scale.reshape(shape)
+        zero = np.broadcast_to(encoding.zero_point.reshape(shape), scale.shape).astype(stored)
+        attrs = {} if encoding.axis is None else {"axis": encoding.axis}
+        return Converter(op, attrs, {"scale": scale, "zero_point": zero})
 
 
 def _fused(graph: Graph, node: Node) -> _Fused | None:
