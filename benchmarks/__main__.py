@@ -10,6 +10,7 @@ SUITES = (
     "checks",
     "mutants",
     "diff",
+    "accuracy",
     "weights",
     "rule_files",
     "recording",

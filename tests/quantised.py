@@ -70,7 +70,7 @@ def with_scaled_weights(model, node, times):
 def with_bad_scale(original, quantised, node, times):
     """Of the node's result where that is quantised statically, and otherwise of its weights."""
     found = node_named(original, node)
-    result, weights = found.output[0], found.input[-1]
+    result, weights = found.output[0], found.input[1]
     names = {each.name for each in quantised.graph.initializer}
     name = next(
         n for n in (f"{result}_scale", f"{weights}_scale", f"{weights}_scales") if n in names

@@ -43,8 +43,8 @@ def cause_of(
     if local.lost:
         return f"{_share(local.lost / local.masks)} of the masked values are no longer masked"
     for each in weights:
-        if each.rest_db is not None and each.rest_db < min(db, _INTEGER_DB):
-            return f"{_outlier(each)}, which leaves those at {each.rest_db:.0f} dB"
+        if each.rest_db is not None and each.rest_db < min(db + 2 * _NEAR_DB, _INTEGER_DB):
+            return f"{_outlier(each)}, which are stored at {each.rest_db:.0f} dB"
     if weight and weight.db > db + _NEAR_DB:
         weight = None
     if weight and weight.outlier >= OUTLIER and weight.db < _INTEGER_DB:

@@ -143,6 +143,10 @@ class Findings:
     def _with_local(self, node: NodeAccuracy, each: Counterpart, total: Noise) -> NodeAccuracy:
         before, after = self._pairing.before, self._pairing.after
         pair, local = _noisiest(each.results, self._local)
+        # It computes in the narrowest type that it takes, even if its result is cast back.
+        dtypes = (self._total[own.after].dtype for own in (*each.inputs, *each.charged))
+        known = [dtype for dtype in (local.dtype, *dtypes) if dtype is not None]
+        local = replace(local, dtype=min(known, key=lambda dtype: dtype.itemsize, default=None))
         weights = self._weights[each.lead]
         charged = [
             (before.tensor_name(own.before), self._total[own.after], own.encoding)

@@ -124,7 +124,7 @@ class _Measurement:
             self.findings.add_total(each, exact, total)
         self._total = {v: data for v, data in total.items() if self._last_total[v] >= end}
         del total
-        self._run_locally([each for each in piece if any(map(self._is_real, each.results))])
+        self._run_locally(list(filter(self._can_run_locally, piece)))
         self._exact = {v: data for v, data in exact.items() if self._last_exact[v] >= end}
         live = sum(map(size_of, self._exact.values())) // self._samples
         self.live_bytes = max(self.live_bytes, live)
@@ -183,13 +183,21 @@ class _Measurement:
         parts = ((each.ops, cuts(each)) for each in self._pairing.counterparts)
         return severed(self._pairing.before, parts)
 
+    def _can_run_locally(self, each: Counterpart) -> bool:
+        """Real numbers cannot be given to an input that takes integers of an unknown scale."""
+        plain = (pair for pair in each.inputs if self._is_real(pair) and not pair.is_stored)
+        dtypes = (self._dtypes[pair.after] for pair in plain if pair.after in self._dtypes)
+        return any(map(self._is_real, each.results)) and all(map(is_float, dtypes))
+
     def _is_real(self, pair: Pair) -> bool:
         dtype = _dtype(self._exact[pair.before])
         return dtype is not None and is_float(dtype)
 
     def _is_rounded(self, pair: Pair) -> bool:
         own = self._dtypes.get(pair.after)
-        return own is not None and self._is_real(pair) and own != _dtype(self._exact[pair.before])
+        if own is None or not self._is_real(pair):
+            return False
+        return pair.is_passed_on or own != _dtype(self._exact[pair.before])
 
     def _held(self, pair: Pair) -> Results | None:
         """An exact tensor, in the type in which the other model has it."""

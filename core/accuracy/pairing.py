@@ -8,7 +8,7 @@ and is part of each op that reads it.
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import ml_dtypes
@@ -16,6 +16,7 @@ import numpy as np
 
 from passlens.core.accuracy.anchors import Anchors, Side, results
 from passlens.core.dialects.quantisation import Conversion, Encoding
+from passlens.core.dialects.traits import Trait
 from passlens.core.errors import UsageError
 from passlens.core.graph import Array, DType, Fact, Graph, Kind, Node, Value
 from passlens.core.graph.ends import model_inputs, model_outputs
@@ -30,7 +31,8 @@ class Pair:
 
     `encoding` is that of the last quantiser on its way. If it `is_stored`, it holds that
     quantiser's integers, and otherwise real numbers. If the original goes on to clip the tensor to
-    `bounds`, a quantiser need not cover more.
+    `bounds`, a quantiser need not cover more. An input `is_passed_on` if its reader only moves it
+    and quantises it again in the same steps, which adds no noise to what it has.
     """
 
     before: Value
@@ -38,6 +40,7 @@ class Pair:
     encoding: Encoding | None = None
     is_stored: bool = False
     bounds: tuple[float, float] | None = None
+    is_passed_on: bool = False
 
     def real(self, data: Array) -> Array:
         """The values of `after` as real numbers."""
@@ -45,10 +48,12 @@ class Pair:
 
     def held(self, exact: Array, dtype: DType) -> Array:
         """The values of `before` as `after` holds them at best, with no overflow."""
+        if self.encoding and self.is_stored and exact.dtype != dtype:
+            return self.encoding.encode(exact).astype(dtype)
+        if self.encoding and self.is_passed_on:
+            exact = self.encoding.decode(self.encoding.encode(exact))
         if exact.dtype == dtype:
             return exact
-        if self.encoding and self.is_stored:
-            return self.encoding.encode(exact, dtype)
         if is_float(dtype) and is_float(exact.dtype) and dtype.itemsize <= exact.dtype.itemsize:
             most = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
             exact = np.where(np.isinf(exact), exact, np.clip(exact, -most, most))
@@ -237,6 +242,8 @@ class _Pairer:
             roots += map(Value, converting)
             if len(converting) < len(readers) or not (readers or value.port):
                 forms.append(pairs[value])
+        if after.quantisation.keeps_encoding(head):
+            inputs = [replace(each, is_passed_on=_is_passed_on(each, forms)) for each in inputs]
         kind = after.operation(head).op
         alike = [op for op in ops if before.operation(before.graph[op]).op == kind]
         lead = (alike or ops[-1:] or [-1])[0]
@@ -278,13 +285,19 @@ class _Pairer:
 
     def _weights(self, ops: list[int], lead: int, head: Node) -> list[WeightPair]:
         before, after = self._before, self._after
-        others = (value for op in ops if op != lead for value in before.reads[op])
+        scaling = (op for op in ops if op != lead and not Trait.ADD.includes(before.graph[op]))
+        others = (value for op in scaling for value in before.reads[op])
         if any((data := before.graph[v.node].data) and data.size > 1 for v in others):
             return []  # other weights were folded into these, which changes them on purpose
         ours = [v for v in before.operands(before.graph[lead]) if v and v.node in before.fixed]
         theirs = zip(after.operation(head).ports, after.operands(head), strict=True)
         ports = [port for port, value in theirs if value and value.node in after.fixed]
         return [WeightPair(v, head.id, port) for v, port in zip(ours, ports, strict=False)]
+
+
+def _is_passed_on(source: Pair, forms: Iterable[Pair]) -> bool:
+    encoding = None if source.is_stored else source.encoding
+    return encoding is not None and any(encoding.equals(each.encoding) for each in forms)
 
 
 def _region(side: Side, ends: list[int], paired: Container[Value]) -> tuple[list[int], list[Value]]:

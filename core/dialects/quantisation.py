@@ -52,17 +52,18 @@ class Encoding:
     most: float
     axis: int | None = None
     block: int = 0
+    is_whole: bool = True  # as opposed to a float of 8 bits or fewer
 
     @classmethod
     def of(
         cls, dtype: DType, scale: Array, zero_point: Array, axis: int | None = None, block: int = 0
     ) -> Encoding:
         """One that uses the whole of a type."""
-        info = ml_dtypes.finfo if "float" in dtype.name else ml_dtypes.iinfo
-        limits = info(dtype)
+        is_whole = "float" not in dtype.name
+        limits = (ml_dtypes.iinfo if is_whole else ml_dtypes.finfo)(dtype)
         scale, zero_point = scale.astype(np.float32), zero_point.astype(np.float32)
         axis = axis if scale.size > 1 else None
-        return cls(scale, zero_point, float(limits.min), float(limits.max), axis, block)
+        return cls(scale, zero_point, float(limits.min), float(limits.max), axis, block, is_whole)
 
     @property
     def range(self) -> tuple[float, float]:
@@ -77,10 +78,20 @@ class Encoding:
         real *= self._spread(self.scale, stored.shape)
         return real
 
-    def encode(self, real: Array, dtype: DType) -> Array:
+    def encode(self, real: Array) -> Array:
+        """What is stored, but still as floats."""
         steps = np.nan_to_num(self.steps(real))
-        whole = steps if "float" in dtype.name else np.rint(steps)
-        return np.asarray(np.clip(whole, self.least, self.most)).astype(dtype)
+        return np.asarray(
+            np.clip(np.rint(steps) if self.is_whole else steps, self.least, self.most)
+        )
+
+    def equals(self, other: Encoding | None) -> bool:
+        return (
+            other is not None
+            and (self.least, self.most, self.axis) == (other.least, other.most, other.axis)
+            and np.array_equal(self.scale, other.scale)
+            and np.array_equal(self.zero_point, other.zero_point)
+        )
 
     def steps(self, real: Array) -> Array:
         """What would be stored, before it is rounded and clipped."""

@@ -212,7 +212,7 @@ def _tail(graph: Graph, node: Node) -> tuple[int, ...]:
 
 
 def _scale_in_tail(graph: Graph, node: Node, port: int) -> Value | None:
-    """The tail multiplies by the product of both operands' scales."""
+    """The tail multiplies by the product of both operands' scales, in the operands' order."""
     source, other = graph.inputs(node.id)[port], graph.inputs(node.id)[1 - port]
     if source and graph[source.node].op == "DynamicQuantizeLinear":
         return Value(source.node, 1)
@@ -221,7 +221,7 @@ def _scale_in_tail(graph: Graph, node: Node, port: int) -> Value | None:
     if not products or other is None or graph[products[0].node].op != "Mul":
         return None
     factors = [v for v in graph.inputs(products[0].node) if v and v.node != other.node]
-    return factors[0] if len(factors) == 1 else None
+    return factors[port if len(factors) == 2 else 0] if factors else None
 
 
 def _fields(packed: Array, bits: int) -> Array:
