@@ -5,7 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from passlens import Edit, Match, op, rule, value
+import numpy as np
+import onnx
+
+from passlens import Edit, Match, accuracy, op, rule, value
 from passlens.core.debugger import Debugger, load
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.rewrite.passes import Pass
@@ -37,10 +40,14 @@ def borrowed(built_in: str, name: str) -> Pass:
 
 @dataclass(frozen=True)
 class Script:
-    """`notes` has one for the start and one for each step. `options` are those of `load`."""
+    """`notes` has one for the start and one for each step. `options` are those of `load`.
+
+    The one step of a lesson on accuracy is to `keep` a node in float.
+    """
 
     notes: Sequence[str]
     options: Mapping[str, Any] = field(default_factory=dict)
+    keep: str = ""
 
 
 SCRIPTS = {
@@ -165,14 +172,72 @@ SCRIPTS = {
             ]
         },
     ),
+    "outlier": Script(
+        [
+            "In int8, these four layers give outputs that are a quarter noise. Each box says how "
+            "clean its own work is, and 6 dB is one bit. Which stands out? Read its cause on the "
+            "right, and look under Weights on the left. Then press Step, which does what Keep in "
+            "float does.",
+            "One scale served all of dense3's weights, so the large one left the rest a few "
+            "levels. In float it costs nothing. Which layer is the worst now? Keep that one too, "
+            "or search for 36 dB on the left.",
+        ],
+        keep="dense3",
+    ),
 }
+
+
+def layers_with_an_outlier() -> tuple[onnx.ModelProto, onnx.ModelProto, dict[str, np.ndarray]]:
+    """Four dense layers, the same in int8, and the inputs on which those were calibrated."""
+    random = np.random.default_rng(0)
+    weights = random.uniform(-0.6, 0.6, (4, 16, 16)).round(2).astype(np.float32)
+    weights[1, :, 0] = 0  # the outlier multiplies a channel that is always zero
+    weights[2, 0, 0] = 36
+    feeds = {"x": random.uniform(-1, 1, (64, 16)).round(2).astype(np.float32)}
+    exact, rounded, arrays = "", "", {}
+    source, values = "x", feeds["x"]
+    for at, weight in enumerate(weights, 1):
+        values = values @ weight
+        scale, step = (np.float32(f"{np.abs(each).max() / 124:.2g}") for each in (weight, values))
+        arrays |= {f"w{at}": weight, f"w{at}_int8": np.round(weight / scale).astype(np.int8)}
+        arrays |= {f"w{at}_scale": scale, f"scale{at}": step, "zero": np.int8(0)}
+        exact += f"""
+            [dense{at}] sum{at} = MatMul({source}, w{at})
+            [relu{at}] y{at} = Relu(sum{at})"""
+        rounded += f"""
+            [w{at}_dequantise] w{at}_real = DequantizeLinear(w{at}_int8, w{at}_scale, zero)
+            [dense{at}] sum{at} = MatMul({source}, w{at}_real)
+            [quantise{at}] stored{at} = QuantizeLinear(sum{at}, scale{at}, zero)
+            [dequantise{at}] real{at} = DequantizeLinear(stored{at}, scale{at}, zero)
+            [relu{at}] y{at} = Relu(real{at})"""
+        source, values = f"y{at}", np.maximum(values, 0)
+
+    def model(nodes: str) -> onnx.ModelProto:
+        header = '<ir_version: 8, opset_import: ["" : 18]>'
+        text = f"{header} layers (float[64,16] x) => (float[64,16] {source}) {{ {nodes} }}"
+        parsed = onnx.parser.parse_model(text)
+        read = {name for node in parsed.graph.node for name in node.input}
+        for name in sorted(read & arrays.keys()):
+            parsed.graph.initializer.append(
+                onnx.numpy_helper.from_array(np.asarray(arrays[name]), name)
+            )
+        return parsed
+
+    return model(exact), model(rounded), feeds
 
 
 def record(name: str) -> Debugger:
     """Take a lesson's steps, write its notes, and go back to its start."""
-    script, (model,) = SCRIPTS[name], MODELS.glob(f"{name}.*")
-    debugger = load(model, **script.options)
-    debugger.run(keep_going=True)
+    script = SCRIPTS[name]
+    if script.keep:
+        original, quantised, feeds = layers_with_an_outlier()
+        with accuracy(original, quantised, feeds=feeds) as found:
+            found.keep(script.keep)
+        debugger = found.debugger
+    else:
+        (model,) = MODELS.glob(f"{name}.*")
+        debugger = load(model, **script.options)
+        debugger.run(keep_going=True)
     for position, text in zip(range(len(debugger.steps) + 1), script.notes, strict=True):
         debugger.note(position, text, title=None if position else LESSONS[name].title)
     debugger.reset()
@@ -182,6 +247,9 @@ def record(name: str) -> Debugger:
 def main() -> None:
     for lesson in LESSONS.values():
         record(lesson.name).save_trace(lesson.path)
+    original, _, feeds = layers_with_an_outlier()
+    onnx.save(original, LESSONS["outlier"].original)
+    np.savez(LESSONS["outlier"].feeds, allow_pickle=False, **feeds)
 
 
 if __name__ == "__main__":

@@ -31,16 +31,28 @@ EXAMPLES = (
 
 @dataclass(frozen=True, slots=True)
 class Lesson:
-    """A trace with notes. A `puzzle` opens with checking off, which would give it away."""
+    """A trace with notes. A `puzzle` opens with checking off, which would give it away.
+
+    One that `is_quantised` opens on its accuracy, against `original` and on `feeds`.
+    """
 
     name: str
     title: str
     about: str
     puzzle: bool = False
+    is_quantised: bool = False
 
     @property
     def path(self) -> Path:
         return ASSETS / "lessons" / f"{self.name}.passlens"
+
+    @property
+    def original(self) -> Path:
+        return self.path.with_suffix(".onnx")
+
+    @property
+    def feeds(self) -> Path:
+        return self.path.with_suffix(".npz")
 
 
 LESSONS = {
@@ -55,12 +67,17 @@ LESSONS = {
         Lesson("conv-batch-norm", "Fold a batch norm", "The Conv before it does its work"),
         Lesson("find-the-bug-1", "Find the bug: borders", "One of five steps is wrong", True),
         Lesson("find-the-bug-2", "Find the bug: a cube", "Right shapes, wrong numbers", True),
+        Lesson("outlier", "One large weight", "Find where int8 loses accuracy", is_quantised=True),
     )
 }
 
 
+def lesson_at(path: Path | None) -> Lesson | None:
+    return next((lesson for lesson in LESSONS.values() if lesson.path == path), None)
+
+
 def is_puzzle(path: Path | None) -> bool:
-    return any(lesson.puzzle and lesson.path == path for lesson in LESSONS.values())
+    return (lesson := lesson_at(path)) is not None and lesson.puzzle
 
 
 def lesson_named(name: str) -> Lesson:

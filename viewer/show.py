@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from passlens.core.accuracy.accuracy import Accuracy
 from passlens.core.debugger import Debugger, load
 from passlens.viewer.notebook import display_frame, in_notebook
 from passlens.viewer.server.server import Server, announce, serve
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def show(
-    model: ModelSource | Debugger,
+    model: ModelSource | Debugger | Accuracy,
     *,
     block: bool | None = None,
     browser: bool = True,
@@ -23,12 +24,14 @@ def show(
     height: int = 720,
     **options: Any,
 ) -> Server | None:
-    """Show a file, a `ModelProto` or a debugger. Other options are those of `load`.
+    """Show a file, a `ModelProto`, a debugger or an `Accuracy`. Other options are for `load`.
 
     It serves until Ctrl-C. With `block=False` it returns a server, which has `url` and `stop()`.
     In a notebook it does so by default, and the page appears under the cell, `height` pixels high.
     With a `host`, each visitor gets their own history. `prefix` is a proxy's path, as in `Server`.
     """
+    if isinstance(model, Accuracy):
+        model = model.debugger
     debugger = model if isinstance(model, Debugger) else load(model, **options)
     inline = in_notebook()
     if not inline if block is None else block:

@@ -1,5 +1,6 @@
 // The page's entry point. Each feature sets up its own listeners as it is imported.
 
+import "./accuracy/cure.js";
 import "./editing/forms.js";
 import "./editing/selecting.js";
 import "./inference/input-shapes.js";

@@ -61,6 +61,8 @@ export type Update = Header & {
   matched: number[];
   unmatched: number[];
   counted?: [number, number][];
+  /** Sent when it changes. Null gives boxes the colours of their categories again. */
+  heat?: [box: number, level: number, text: string][] | null;
 };
 /** With no `part`, it only says that there is a new scene to fetch. */
 export type Message = Pick<Header, "scene" | "number"> & Partial<Update>;

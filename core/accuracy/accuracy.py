@@ -44,6 +44,7 @@ class Accuracy:
         self._paired: tuple[int, Pairing] | None = None
         self._measured: tuple[Pairing, Report] | None = None
         self._tried: Trials | None = None
+        internals(debugger).original = before, batches
 
     def __enter__(self) -> Self:
         return self
@@ -140,12 +141,12 @@ class Accuracy:
     @property
     def kept(self) -> tuple[str, ...]:
         """The ops that the steps in force keep in float."""
-        return tuple(node.label for node in self._kept_nodes())
+        return tuple(node.label for node in self.kept_nodes())
 
     @property
     def nodes_to_exclude(self) -> list[str]:
         """`kept`, for onnxruntime's quantiser, which cannot be told of a node without a name."""
-        return [node.name for node in self._kept_nodes() if node.name]
+        return [node.name for node in self.kept_nodes() if node.name]
 
     def can_keep(self, node: str | int, pairing: Pairing | None = None) -> bool:
         """Whether a node of the original is quantised, or has a conversion that could go."""
@@ -209,9 +210,9 @@ class Accuracy:
         cures = (step for step in steps if step.pass_name == KEEP_IN_FLOAT)
         return {node.id for step in cures for node in step.delta.added}
 
-    def _kept_nodes(self) -> list[Node]:
-        restored = self._restored()
-        kept = (each for each in self.pairing.counterparts if each.head in restored)
+    def kept_nodes(self, pairing: Pairing | None = None) -> list[Node]:
+        restored, pairing = self._restored(), pairing or self.pairing
+        kept = (each for each in pairing.counterparts if each.head in restored)
         return [self.before[op] for each in kept for op in each.ops]
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from copy import deepcopy
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from passlens.core.debugger.attempts import standing_attempts
 from passlens.core.debugger.extensions import Extensions
@@ -18,6 +19,9 @@ from passlens.core.debugger.stepper import Stepper
 from passlens.core.debugger.verification import Verification
 from passlens.core.graph import Graph
 from passlens.core.inference.facts import Facts
+
+if TYPE_CHECKING:
+    from passlens.core.accuracy.batches import Batches
 
 
 class Internals:
@@ -44,6 +48,8 @@ class Internals:
         self.files_read += [InputFile(file, Role.RULES) for file in extensions.files_run]
         self.ops_before = graph.op_counts()
         """Before the first step, which may be one that a trace brought."""
+        self.original: tuple[Graph, Batches] | None = None
+        """The model against which this one's accuracy is measured, and the inputs for that."""
         self._changed_on_loading = graph.revision > 0
 
     @property
@@ -74,6 +80,7 @@ class Internals:
         twin.verification.settings, twin.verification.engines = checks.settings, checks.engines
         twin.verification.python = checks.python
         twin.files_read, twin.ops_before = list(self.files_read), self.ops_before
+        twin.original = self.original
         twin._changed_on_loading = self._changed_on_loading
         for step in self.history.steps:
             record.checks.put(step, checks.known(step))

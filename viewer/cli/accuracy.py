@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from passlens.viewer.cli.options import DimOption, ModelOptions, PythonOption
+from passlens.viewer.cli.options import (
+    DimOption,
+    ModelOptions,
+    NoBrowserOption,
+    PortOption,
+    PythonOption,
+)
 from passlens.viewer.cli.terminal import counting, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -34,10 +40,18 @@ def accuracy(
     ] = None,
     dim: DimOption = None,
     python: PythonOption = None,
+    show: Annotated[bool, Option("--open", help="Open the page instead of printing.")] = False,
+    port: PortOption = None,
+    no_browser: NoBrowserOption = False,
 ) -> None:
     """Find the nodes at which a quantised or float16 model loses accuracy."""
     options = ModelOptions(outputs=outputs, input=input, dim=dim, feeds=feeds, python=python)
     with options.load_accuracy(before, after) as found:
+        if show:
+            from passlens.viewer.server.server import serve
+
+            serve(found.debugger, host=None, port=port, open_browser=not no_browser)
+            return
         report = _measured(found)
     for warning in report.warnings:
         say(f"warning: {warning}", problem=True)

@@ -30,6 +30,7 @@ FEATURES = {
     "blocks": "Ask",
     "recording": "Ask",
     "checks": "Numbers",
+    "accuracy": "Numbers",
     "pipeline": "Pipeline",
     "rules": "Pipeline",
     "files": "Files",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from passlens.core.graph import Delta
 from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.scene.heat import Heat
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,7 @@ class Focus:
     the action that asks for it. A first picture opens on it, else on `current`, else at the top.
     With a `frontier`, links show values as well as shapes, and nothing beyond it.
     With a `span`, both its points are drawn as one, and `group` is the change on show.
+    With `heat`, those nodes are coloured by it, and all others are plain.
     """
 
     matches: Sequence[Outcome] = ()
@@ -55,3 +57,4 @@ class Focus:
     span: Span | None = None
     group: tuple[int, ...] = ()
     picked: tuple[int, ...] = ()  # drawn as selected too
+    heat: Mapping[int, Heat] | None = None

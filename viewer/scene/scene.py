@@ -16,6 +16,7 @@ from passlens.viewer.scene.focus import Focus, Frontier, Span
 from passlens.viewer.scene.folding import FoldedDiagram, carried, heirs
 from passlens.viewer.scene.folds import Folds
 from passlens.viewer.scene.following import Follower
+from passlens.viewer.scene.heat import heat_of_boxes
 from passlens.viewer.scene.highlights import Highlights
 from passlens.viewer.scene.labels import Label, full_label, readable, shape_label
 from passlens.viewer.scene.merging import Merged
@@ -59,6 +60,7 @@ class Scene:
         self._number = 0
         self._highlights = Highlights()
         self._header: dict[str, Any] = {}
+        self._heat: list[tuple[int, int, str]] | None = None
 
     @property
     def sheet(self) -> Sheet:
@@ -118,6 +120,10 @@ class Scene:
             () if alone else focus.matches, chain(rewired, self._exposed), overlay.boxes_of
         )
         message = dict(self._header)
+        heat, home = focus.heat, drawing(self._debugger.graph).home
+        boxes = None if heat is None else heat_of_boxes(heat, home, sheet.placed)
+        if boxes != self._heat:
+            message["heat"] = self._heat = boxes
         if not afresh:
             message["part"] = encode_part(sheet, sheet.changed_boxes, sheet.changed_rows)
             message |= outlines
@@ -133,6 +139,8 @@ class Scene:
         sheet = self.sheet
         part = encode_part(sheet, sheet.placed, sheet.keys)
         rest = self._highlights.whole() | self._handover
+        if self._heat is not None:
+            rest["heat"] = self._heat
         return {**self._header, **rest, "part": part, "lastReveal": self._last_reveal}
 
     def pass_over(self, start: int) -> None:

@@ -12,6 +12,7 @@ from passlens.core.graph import Delta
 from passlens.core.process.tasks import StillRunning, Task
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.examples import is_puzzle
+from passlens.viewer.features.accuracy.state import accuracy_state
 from passlens.viewer.features.checks.state import Checks, Switches
 from passlens.viewer.features.editing.state import Selection
 from passlens.viewer.features.explain.state import is_asking
@@ -122,7 +123,8 @@ class Session:
         self.selection = Selection()
         self.markings: list[Marking] = []
         """Append to this to mark a step on the timeline."""
-        on_request = is_puzzle(self.path) or self.matches.waits_to_be_asked
+        self.accuracy = accuracy_state(self)
+        on_request = is_puzzle(self.path) or self.accuracy or self.matches.waits_to_be_asked
         self.checks = Checks(
             self, Switches(background=False) if on_request else self._usual_switches
         )
@@ -131,7 +133,9 @@ class Session:
         self._fresh = len(self.graph) > _SMALL_GRAPH
         if last := self.history.last:
             self.took(last)
-            self.look(pass_tab=PassTab.CHECK if last.delta else PassTab.MATCHES)
+            self.look(
+                pass_tab=PassTab.CHECK if last.delta and not self.accuracy else PassTab.MATCHES
+            )
         if self.record.program:
             self.markings += self.state(Recording).markings()
             self.look(pass_tab=PassTab.SOURCE)
@@ -332,6 +336,8 @@ class Session:
         self.finders.stop_tasks()
         self.jobs.clear()
         self.checks.forget()
+        if self.accuracy:
+            self.accuracy.close()
         self.debugger.close()
 
     def work(self, seconds: float = SLICE_SECONDS) -> None:
@@ -356,6 +362,8 @@ class Session:
                 self.jobs.advance(Lane.BACKGROUND, seconds)
         with self.reporting(), suppress(StillRunning):
             self.checks.follow()
+            if self.accuracy:
+                self.accuracy.follow()
             self.jobs.settle()
         self._follow_view()
 

@@ -63,9 +63,14 @@ export function paintDistant(canvas, sheet, area, colour) {
     Object.assign(context, { strokeStyle: colour.link, lineWidth: 0.4 }).stroke();
   }
   for (const box of boxes) {
-    context.fillStyle =
-      scaleY > LEAST_SCALE_FOR_LINKS && box.op ? colour[box.category] : colour.link;
+    const usual = scaleY > LEAST_SCALE_FOR_LINKS && box.op ? box.category : "link";
+    context.fillStyle = colour[sheet.heat ? "heat-0" : usual];
     context.fillRect(...rectangle(box, 1));
+  }
+  // The hottest go on top, and stay large enough to be seen from any distance.
+  for (const [id, { level }] of [...(sheet.heat ?? [])].sort((a, b) => a[1].level - b[1].level)) {
+    context.fillStyle = colour[`heat-${level}`];
+    context.fillRect(...rectangle(sheet.box(id), level));
   }
 
   const painted = new Set();

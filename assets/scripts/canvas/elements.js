@@ -46,7 +46,8 @@ export function boxElements(sheet, box) {
     ...(box.op && { op: box.op }),
   };
   const look = ["box", box.category, ...(box.inBody ? ["in-body"] : []), ...states];
-  const elements = [node(data, { x, y }, look)];
+  const heat = sheet.heatOf(box);
+  const elements = [node(data, { x, y }, heat ? [...look, heat] : look)];
 
   if (box.lines.length) {
     const room = Math.floor((width - BOX.textMargin) / characterWidth);
@@ -62,14 +63,16 @@ export function boxElements(sheet, box) {
     const position = { x: x + (width - size.width) / 2 - 4, y: y + BOX.titleHeight / 2 - 1 };
     elements.push(node({ id: `count ${box.id}`, label, ...size }, position, ["tag"]));
   }
-  const tags = sheet.tags.get(box.id);
-  if (tags) {
+  const reading = sheet.heat?.get(box.id)?.text;
+  const tags = [...(reading ? [reading] : []), ...(sheet.tags.get(box.id) ?? [])];
+  if (tags.length) {
     const label = cutEnd(tags.map(signed).join(" · "), TAG.characters);
     const size = { width: label.length * characterWidth + TAG.padding, height: TAG.height };
     // It keeps clear of the arrow that arrives at the middle of the top edge.
     const left = Math.max(x + TAG.clearance, x + width / 2 + TAG.overhang - size.width);
     const position = { x: left + size.width / 2, y: y - height / 2 - TAG.lift };
     const tints = [...states].map((state) => `tag-${state}`);
+    if (reading) tints.push("tag-heat");
     elements.push(node({ id: `tag ${box.id}`, label, ...size }, position, ["tag", ...tints]));
   }
   return elements;

@@ -74,6 +74,8 @@ export class Sheet {
   classes = new Map();
   /** @type {Map<number, string[]>} */
   tags = new Map();
+  /** @type {Map<number, { level: number, text: string }> | null} */
+  heat = null;
   /** @type {Link[]} */
   extraLinks = [];
   /** @type {Set<string>} */
@@ -95,6 +97,15 @@ export class Sheet {
   }
 
   /**
+   * The name of a box's colour, while boxes are coloured by heat.
+   * @param {Box} box
+   */
+  heatOf(box) {
+    if (!this.heat || !(box.op || box.category === "scope")) return null;
+    return `heat-${this.heat.get(box.id)?.level ?? 0}`;
+  }
+
+  /**
    * The output that a link carries. A folded box's ports number those of all its nodes.
    * @param {number | null} node
    * @param {number | null} port
@@ -108,7 +119,7 @@ export class Sheet {
   }
 
   /** @param {Update} update */
-  apply({ part, matched, unmatched, counted = [], overlay, ...header }) {
+  apply({ part, matched, unmatched, counted = [], heat, overlay, ...header }) {
     const boxes = records(part.boxes);
     for (const id of [...part.goneBoxes, ...part.boxes.id]) this.#remove(id);
     this.#updateRows(records(part.rows), part.goneRows);
@@ -130,6 +141,8 @@ export class Sheet {
     for (const id of unmatched) this.matched.delete(id);
     for (const id of matched) this.matched.add(id);
     for (const [id, count] of counted) this.counts.set(id, count);
+    if (heat !== undefined)
+      this.heat = heat && new Map(heat.map(([id, level, text]) => [id, { level, text }]));
 
     const ids = (/** @type {number[][]} */ links) =>
       new Set(

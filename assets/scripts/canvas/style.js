@@ -19,12 +19,14 @@ const OPS = [
   "other",
   "scope",
 ];
+const HEATS = [0, 1, 2, 3, 4, 5].map((level) => `heat-${level}`);
 
 /** The colours of the theme now in force, by name. */
 export function readPalette() {
   const style = getComputedStyle(root);
   const names = [
     ...OPS,
+    ...HEATS.flatMap((name) => [name, `on-${name}`]),
     "background",
     "panel",
     "outline",
@@ -101,6 +103,7 @@ export function stylesheet(colour) {
       },
     ],
     ...OPS.map((name) => [`.${name}`, { ...fill(name), color: colour.title, "font-weight": 500 }]),
+    ...HEATS.map((name) => [`.${name}`, { ...fill(name), color: colour[`on-${name}`] }]),
     [
       ".scope",
       {
@@ -161,6 +164,7 @@ export function stylesheet(colour) {
         "z-index": 2,
       },
     ],
+    [".tag-heat", { ...fill("panel"), ...outline(outlines.box), color: colour.text }],
     [".tag-inferring", fill("selected")],
     [".tag-fits", fill("added")],
     [".tag-fault, .tag-error, .tag-misfit", fill("removed")],

@@ -107,6 +107,7 @@ listen("keydown", (event) => {
 
 element("banner").addEventListener("click", () => banner(""));
 
+const LISTS = ["pass-list", "match-list", "change-list", "noise-rows"];
 const chosenIn = new Map();
 /** @param {string} list */
 function keepChoiceInView(list) {
@@ -130,7 +131,7 @@ function fillFields() {
 function followUpdate() {
   fillFields();
   // Dash draws a reply's components a moment after they are handed to it.
-  requestAnimationFrame(() => ["pass-list", "match-list", "change-list"].forEach(keepChoiceInView));
+  requestAnimationFrame(() => LISTS.forEach(keepChoiceInView));
   const dialog = find("[role=dialog]");
   if (dialog && !dialog.contains(document.activeElement)) {
     (dialog.querySelector("input") ?? dialog).focus();

@@ -2,6 +2,7 @@
 
 import { view } from "../canvas/view.js";
 import { closest, element, listen, root } from "../dom.js";
+import { copy } from "../page/clipboard.js";
 import { banner, send } from "../page/connection.js";
 import { required } from "../required.js";
 
@@ -21,14 +22,8 @@ listen("passlens:reply", ({ detail: { handled, running, link } }) => {
 });
 
 /** @param {HTMLElement} button */
-async function copyLink(button) {
-  const link = location.hash ? location.href : `${location.href}#step=0`;
-  try {
-    await navigator.clipboard.writeText(link);
-    button.textContent = "Copied";
-  } catch {
-    prompt("Copy this link:", link); // plain HTTP and frames have no clipboard
-  }
+function copyLink(button) {
+  copy(location.hash ? location.href : `${location.href}#step=0`, button, "Copy this link:");
 }
 
 /** @param {Blob} svg */

@@ -27,6 +27,8 @@ def take_focus(session: Session) -> Focus:
     else:
         with suppress(StillRunning):
             focus = _with_matches(session, view.reveal)
+    if session.accuracy and (shown := session.accuracy.shown):
+        focus = replace(focus, heat=shown.heat)
     return view.walk.over(focus) if view.walk else focus
 
 

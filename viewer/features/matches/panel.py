@@ -4,6 +4,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.features.accuracy import panel as accuracy
 from passlens.viewer.features.checks import check_tab as check
 from passlens.viewer.features.comparison import panel as comparison
 from passlens.viewer.features.explain import panel as why
@@ -23,6 +24,8 @@ def render(session: Session) -> html.Section:
         return html.Section(aside("Running…"), id="match")
     if session.view.comparison:
         return comparison.render(session, session.view.comparison)
+    if session.accuracy and session.view.pass_tab is PassTab.MATCHES:
+        return accuracy.details(session.accuracy)
     name = session.pass_name or ""
     state = "switched off" if name and name not in session.debugger.pipeline.on else ""
     recorded = recorded_pass(session, name)

@@ -8,6 +8,7 @@ from dash.development.base_component import Component
 from passlens.core.diff.replay import Replay
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.examples import TOUR
+from passlens.viewer.features.accuracy import panel as accuracy
 from passlens.viewer.features.comparison import panel as comparison
 from passlens.viewer.features.pipeline.state import fruitless_pass
 from passlens.viewer.features.status.state import counted, status_of_step
@@ -27,6 +28,8 @@ def render(session: Session) -> html.Div:
     if session.view.comparison:
         parts = comparison.summary(session.view.comparison)
         return html.Div(parts, id="narration", className="comparing")
+    if state := session.accuracy:
+        return html.Div(accuracy.narration(session, state), id="narration", className="")
     failed = session.status is not None and session.status.is_error
     halves = [
         html.Div(_past(session), id="past", className="failed" if failed else "", role="status"),

@@ -22,6 +22,7 @@ NEAR_MISSES = {
     "conv-batch-norm": ("norm2", "also read by skip"),
 }
 CULPRITS = {"find-the-bug-1": 3, "find-the-bug-2": 4}
+QUANTISED = {"outlier"}
 
 
 def meaning(debugger):
@@ -52,7 +53,7 @@ def meaning(debugger):
 
 
 def test_every_lesson_has_a_script_and_an_answer():
-    assert set(LESSONS) == set(SCRIPTS) == {*NEAR_MISSES, *CULPRITS}
+    assert set(LESSONS) == set(SCRIPTS) == {*NEAR_MISSES, *CULPRITS, *QUANTISED}
 
 
 @pytest.mark.parametrize("name", LESSONS)
@@ -64,7 +65,7 @@ def test_the_recording_is_not_stale(name):
     assert meaning(saved) == meaning(record(name))
 
 
-@pytest.mark.parametrize("name", LESSONS)
+@pytest.mark.parametrize("name", sorted(LESSONS.keys() - QUANTISED))
 def test_only_the_culprits_change_the_results(name):
     debugger = load(LESSONS[name].path)
     steps = enumerate(internals(debugger).history.steps, 1)
@@ -141,6 +142,9 @@ def test_a_learner_goes_through_every_lesson(visit):
             click(page, "#do-step")
             expect_note(page, note)
         expect(page.locator("#timeline-place")).to_have_text(f"{len(later)} of {len(later)}")
+        if name in QUANTISED:
+            expect(page.locator("#kept")).to_contain_text("1 kept in float", timeout=60_000)
+            continue
         if name in CULPRITS:
             expect(page.locator("#checks")).to_contain_text("0 differs")
             press(page, "Bisect")

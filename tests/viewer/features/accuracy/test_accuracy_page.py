@@ -1,0 +1,182 @@
+"""The page on the lesson's four layers, of which the third has one large weight."""
+
+import json
+import re
+import threading
+
+import numpy as np
+import onnx
+import pytest
+from playwright.sync_api import expect
+
+import passlens
+from docs.make_lessons import layers_with_an_outlier
+from passlens.core.accuracy.accuracy import Accuracy
+from passlens.core.debugger import internals
+from passlens.viewer.cli import main
+from passlens.viewer.examples import LESSONS, TOUR
+from tests.viewer.driving import press, rest
+
+LESSON = LESSONS["outlier"]
+BOXES = """() => document.getElementById("graph")._cyreg.cy.nodes(".box").map((box) => [
+    box.data("name"),
+    box.classes().find((name) => name.startsWith("heat-")),
+    box.cy().getElementById(`tag ${box.id()}`).data("label"),
+])"""
+
+
+def settle(page):
+    rest(page)
+    page.locator("html[data-state=idle][data-checks=idle]").wait_for(timeout=120_000)
+    return page
+
+
+def click(page, selector):
+    page.locator(selector).click()
+    settle(page)
+
+
+def boxes(page):
+    return {name: (heat, tag) for name, heat, tag in page.evaluate(BOXES)}
+
+
+def ratios(page):
+    text = page.locator("#noise-outputs strong").inner_text()
+    return [float(db) for db in re.findall(r"(-?[\d.]+) dB", text)]
+
+
+def renamed(name_of):
+    *models, feeds = layers_with_an_outlier()
+    for node in (node for model in models for node in model.graph.node):
+        node.name = name_of(node.name)
+    return passlens.accuracy(*models, feeds=feeds)
+
+
+@pytest.fixture
+def files(tmp_path):
+    paths = tmp_path / "float.onnx", tmp_path / "int8.onnx"
+    for model, path in zip(layers_with_an_outlier(), paths, strict=False):
+        onnx.save(model, path)
+    return paths
+
+
+def test_the_lesson_ships_the_model_and_the_feeds_of_its_script():
+    original, _, feeds = layers_with_an_outlier()
+    assert onnx.load(LESSON.original) == original
+    np.testing.assert_array_equal(np.load(LESSON.feeds)["x"], feeds["x"])
+
+
+def test_a_learner_finds_the_layer_and_cures_it(visit):
+    page = settle(visit(LESSON.path))
+    drawn = boxes(page)
+    assert [name for name, (heat, _) in drawn.items() if heat == "heat-5"] == ["dense3"]
+    assert re.fullmatch(r"[\d.]+ dB · worst", drawn["dense3"][1])
+    assert drawn["relu3"] == ("heat-0", None)
+    expect(page.locator("#noise-cause")).to_contain_text(re.compile(r"one weight is \d+ times"))
+    expect(page.locator("#noise .histogram")).to_contain_text("range")
+    expect(page.locator("#noise-0")).to_contain_text("dense3")
+    click(page, "th[data-text=Node]")
+    expect(page.locator("#noise-0")).to_contain_text("dense1")
+    click(page, "th[data-text=Node]")
+    expect(page.locator("#noise-0")).to_contain_text("relu4")
+    click(page, "[role=tab][data-text=Weights]")
+    expect(page.locator("#noise-0")).to_contain_text("w3")
+    click(page, "#depth .point[title^=dense2]")
+    expect(page.locator("#inspector")).to_contain_text("dense2")
+
+    click(page, "#do-step")
+    expect(page.locator("#kept")).to_contain_text("1 kept in float")
+    before, after = ratios(page)
+    assert before < 15
+    assert 25 < after < 36
+    assert boxes(page)["dense3"][0] == "heat-0"
+    page.locator("#target-db").fill("36")
+    page.locator("#target-db").press("Enter")
+    expect(page.locator("#timeline-place")).to_have_text("2 of 2", timeout=60_000)
+    assert ratios(settle(page))[1] >= 36
+
+
+def test_a_folded_scope_shows_its_worst_and_is_kept_whole(visit, serve):
+    odd = '<img src=x onerror="fail()">'
+    found = renamed(lambda name: f"block.{re.search(r'[0-9]', name)[0]}/{odd}{name}")
+    server = serve(found.debugger)
+    page = settle(visit(server))
+    expect(page.locator("#noise-news")).to_contain_text(f"block.3/{odd}dense3")
+    press(page, "Fold scope")
+    (folded,) = (look for name, look in boxes(page).items() if name == "block.3")
+    assert folded[0] == "heat-5"
+    (start,) = ratios(page)
+    click(page, "#do-keep-in-float")
+    expect(page.locator("#kept")).to_contain_text("1 kept in float")
+    assert ratios(page)[0] == start < ratios(page)[1] - 10
+    page.evaluate("navigator.clipboard.writeText = async (text) => { window.copied = text; }; 0")
+    press(page, "Copy list")
+    assert json.loads(page.evaluate("window.copied")) == [f"block.3/{odd}dense3"]
+    click(page, "#do-undo")
+    assert ratios(page) == [start]
+    expect(page.locator("#kept")).to_be_empty()
+    click(page, "#noise-1")
+    click(page, "#do-keep-in-float")
+    click(page, "[data-action=confirm]")
+    expect(page.locator("#kept")).to_contain_text("1 kept in float")
+
+
+def test_a_search_leaves_the_page_live_and_can_be_stopped(visit, monkeypatch):
+    search, released = Accuracy.search, threading.Event()
+
+    def held(self, target, *, progress, pairing):
+        progress(2, 10)
+        released.wait(60)
+        return search(self, target, progress=progress, pairing=pairing)
+
+    monkeypatch.setattr(Accuracy, "search", held)
+    found = renamed(str)
+    page = settle(visit(found.debugger))
+    page.locator("#target-db").fill("loud")
+    press(page, "Search for a cure")
+    expect(page.locator("#notice")).to_contain_text("a number of decibels")
+    page.locator("#target-db").fill("25")
+    press(page, "Search for a cure")
+    expect(page.locator("#noise-doing")).to_have_text("Searching for 25 dB: trial 3 of at most 10")
+    page.locator("#depth .point[title^=dense1]").click()
+    expect(page.locator("#noise")).to_contain_text("dense1")
+    page.locator("#do-stop-accuracy").click()
+    rest(page)
+    released.set()
+    expect(settle(page).locator("#cure-outcome")).to_contain_text("Stopped")
+    assert not found.debugger.steps
+
+
+def test_a_diff_leads_to_accuracy_and_back(visit, files):
+    expect(visit(TOUR).locator("#accuracy")).to_be_empty()
+    page = visit(passlens.load(files[0], against=files[1]))
+    click(page, "#do-step")
+    click(page, "#do-accuracy")
+    expect(page.locator("#model-name")).to_have_text("int8.onnx")
+    expect(page.locator("#noise-caveats")).to_contain_text("The inputs are generated")
+    expect(page.locator("#noise-news")).to_contain_text("dense3")
+    expect(page.locator("#passes")).to_be_hidden()
+    page.locator("#file-picker").set_input_files(LESSON.feeds)
+    expect(page.locator("#noise-caveats")).to_be_empty(timeout=60_000)
+    click(page, "[data-action=keep-in-float]")
+    expect(page.locator("#kept")).to_contain_text("1 kept in float")
+    press(page, "Save model")
+    click(page, "[data-action=save-as]")
+    saved = files[1].with_name("int8.rewritten.onnx")
+    with passlens.accuracy(files[0], saved, feeds=LESSON.feeds) as again:
+        assert again.report.output_db == pytest.approx(ratios(page)[1], abs=0.06)
+    click(page, "[data-action=leave-accuracy]")
+    expect(page.locator("#passes")).to_be_visible()
+    assert {heat for heat, _ in boxes(page).values()} == {None}
+
+
+def test_the_command_and_show_open_the_page(files, monkeypatch):
+    served = []
+    for module in ("server.server", "show"):
+        monkeypatch.setattr(
+            f"passlens.viewer.{module}.serve", lambda each, **_: served.append(each)
+        )
+    with pytest.raises(SystemExit, match="0"):
+        main(["accuracy", *map(str, files), "--open"])
+    passlens.show(passlens.accuracy(*files))
+    assert [internals(each).original[0].op_count for each in served] == [8, 8]
