@@ -26,6 +26,10 @@ class Builder:
         """A nameless node that converts a tensor. With one, a diff takes a new type by layers."""
         return None
 
+    def dequantiser(self) -> Node | None:
+        """The same for fused integer ops: it reads integers, a scale and a zero point."""
+        return None
+
     def input_attrs(self, stated: Fact) -> Mapping[str, Any]:
         return {}
 

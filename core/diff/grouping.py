@@ -66,8 +66,9 @@ def groups_of(parts: Parts) -> list[Group]:
 
 def _is_stored(graph: Graph, node: int) -> bool:
     """Weights and their dequantisers come first in a file, which says nothing of their layer."""
-    if conversion_of(graph[node]) in (Conversion.DEQUANTISE, Conversion.FAKE):
-        return all(graph[source].kind is Kind.CONSTANT for source in graph.predecessors(node))
+    for _ in range(2):  # a quantiser and a dequantiser
+        if conversion_of(graph[node]) not in (None, Conversion.CAST):
+            node = next((value.node for value in graph.inputs(node) if value), node)
     return graph[node].kind is Kind.CONSTANT
 
 

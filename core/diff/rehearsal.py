@@ -26,6 +26,10 @@ class Rehearsal:
         self._readers = {n: sum(1 for _ in self._before.out_edges(n)) for n in self.doomed}
         self._names = Counter(map(_taken_name, self._before))
 
+    def id_of(self, new: int) -> int:
+        """What a node of the new graph is called in the deltas."""
+        return self._ids[new]
+
     def unread(self) -> list[int]:
         """The old nodes that nothing holds, apart from those that go with a body.
 

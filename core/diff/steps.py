@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
+from passlens.core.diff.bridges import Bridges
 from passlens.core.diff.definitions import redefined
 from passlens.core.diff.grouping import groups_of
+from passlens.core.diff.layers import Layer, Layering
 from passlens.core.diff.pairing import Pairing
 from passlens.core.diff.parts import WHOLE, Part, Parts
-from passlens.core.diff.precision import Bridges, layers_of
 from passlens.core.diff.rehearsal import Rehearsal
 from passlens.core.diff.rewiring import is_reweighted
 from passlens.core.diff.titles import title_of
-from passlens.core.graph import Delta, Graph, Kind, Value
+from passlens.core.graph import Delta, Graph, Kind
 from passlens.core.rewrite.outcome import Outcome, Verdict
 
 
@@ -21,14 +23,15 @@ from passlens.core.rewrite.outcome import Outcome, Verdict
 class _Site:
     """A step to be: the parts that it makes, and the unread old nodes that it drops.
 
-    If it is one layer of a change of type, `series` holds all the layers.
+    It may hold `layers` of a change of number format, the last of which `ends_series`.
     """
 
     anchor: int
     parts: list[Part] = field(default_factory=list)
     dropped: list[int] = field(default_factory=list)
     needs: set[Part] = field(default_factory=set)
-    series: list[list[Part]] = field(default_factory=list)
+    layers: list[Layer] = field(default_factory=list)
+    ends_series: bool = False
 
 
 def changes(
@@ -50,7 +53,7 @@ def changes(
         sites = [_merged(sites or [_Site(parts.pairing.old.order[-1])])]
     final = replace(after.info, layout=before.info.layout)
     info, between = before.info, replace(final, opsets={**before.info.opsets, **final.opsets})
-    bridges = Bridges(parts, rehearsal.next_id)
+    bridges = Bridges(parts, rehearsal)
     undone: dict[Part, int] = {}
     outcomes, complete = [], True
     for site in sites:
@@ -66,8 +69,7 @@ def changes(
         last = complete and site is sites[-1]
         dropped = [*site.dropped, *sorted(rehearsal.doomed if last else ())]
         delta = rehearsal.delta(site.parts, dropped, before[site.anchor].order)
-        ends_series = bool(site.series) and site.series[-1][0] in site.parts
-        delta = bridges.around(delta, site.parts if site.series else [], ends_series)
+        delta = bridges.around(delta, site.layers, site.ends_series)
         if (target := final if last else between) != info:
             delta, info = replace(delta, info=(info, target)), target
         if delta:
@@ -77,21 +79,27 @@ def changes(
 
 def _sites(parts: Parts, unread: list[int]) -> list[_Site]:
     sites = [_Site(node, dropped=[node]) for node in unread]
-    used = set(unread)
+    used, new_of = set(unread), parts.pairing.new_of
     homeless = _Site(-1)
+    layering = Layering(parts)
     for group in groups_of(parts):
-        layers, needs = layers_of(parts, group.parts), group.needs
+        layers, needs = layering.cut(group.parts), group.needs
         for layer in layers:
-            anchor = next((n for n in _anchors(parts, layer) if n not in used), None)
+            anchors = chain(
+                [] if layer.lead is None else [layer.lead], _anchors(parts, layer.parts)
+            )
+            anchor = next((n for n in anchors if n not in used), None)
             if anchor is None:
                 site = sites[-1] if sites else homeless
             else:
                 used.add(anchor)
                 sites.append(site := _Site(anchor))
-            site.parts += layer
+            site.parts += layer.parts
             site.needs |= needs
             if len(layers) > 1:
-                site.series, needs = layers, {layer[0]}
+                site.layers.append(layer)
+                site.ends_series, needs = layer is layers[-1], {layer.parts[0]}
+                used.update(n for each in layer.crossings if (n := each.was.node) not in new_of)
     if homeless.parts:
         first = sites[0] if sites else _Site(parts.pairing.old.order[-1])
         sites[:1] = [_merged([first, homeless])]
@@ -127,10 +135,7 @@ def _outcome(pass_name: str, parts: Parts, site: _Site, delta: Delta) -> Outcome
     others = (*kept, *(node.id for node in delta.removed if node.id in before))
     nodes = dict.fromkeys((site.anchor, *(n for n in others if before[n].kind is Kind.OP)))
     names = tuple(before[node].label for node in nodes)
-    converted = ""
-    if site.series and (anchor := parts.pairing.new_of.get(site.anchor)) is not None:
-        reads = (value for value in parts.pairing.new.graph.inputs(anchor) if value)
-        types = (parts.facts[1](value).dtype for value in (Value(anchor), *reads))
-        converted = next((str(dtype) for dtype in types if dtype is not None), "")
+    types = (each.dtype for layer in site.layers for each in layer.crossings)
+    converted = next((str(dtype) for dtype in types if dtype is not None), "")
     title = title_of(delta, [before[node] for node in nodes], converted)
     return Outcome(pass_name, Verdict.MATCHES, site.anchor, tuple(nodes), names, {}, title, delta)

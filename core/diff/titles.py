@@ -21,9 +21,11 @@ def title_of(delta: Delta, involved: Sequence[Node], converted: str) -> str:
     codes = [d for d in stored if d.dtype is not None and d.dtype.itemsize == 1 and d.dtype != bool]
     had_floats = any(node.data is not None and node.data.size > 1 for node in delta.removed)
     is_packed = had_floats and any(each.size > 1 for each in codes)
-    if not new or not (is_packed or any(map(Trait.QUANTISES.includes, new))):
+    if not new or not (is_packed or any(map(Trait.QUANTISES.includes, (*new, *delta.removed)))):
         return ""
     fused = [n.op for n in new if not Trait.QUANTISES.includes(n) and any(op in n.op for op in ops)]
     if fused:
         return f"{what} quantised, as {', '.join(list(dict.fromkeys(fused))[:_MOST_OPS])}"
+    if not (is_packed or any(map(Trait.QUANTISES.includes, new))):
+        return ""
     return f"{what} quantised" + (f" to {max(codes, key=lambda d: d.size).dtype}" if codes else "")

@@ -21,6 +21,9 @@ class OnnxBuilder(Builder):
 
         return Node(0, "Cast", Dialect.ONNX, attrs={"to": int(np_dtype_to_tensor_dtype(target))})
 
+    def dequantiser(self) -> Node | None:
+        return Node(0, "DequantizeLinear", Dialect.ONNX)
+
     def constant_attrs(self, node: Node, data: Tensor) -> Mapping[str, Any]:
         return {"value": data} if node.op == "Constant" else node.attrs
 

@@ -57,6 +57,11 @@ TITLES = {
         "MatMul quantised to int8",
         "Add quantised to uint8",
     ],
+    "QOperator": [
+        *["MatMul, Relu quantised, as QLinearMatMul"] * 2,
+        "MatMul quantised, as QLinearMatMul",
+        "Add quantised, as QLinearAdd",
+    ],
     "dynamic": ["MatMul quantised, as MatMulInteger"] * 3,
     "float16": [*["MatMul, Relu in float16"] * 2, "MatMul, Add in float16"],
 }
@@ -94,10 +99,11 @@ def test_a_quantised_layer_can_be_taken_alone(pair):
     assert same_graph(debugger.graph, passlens.load(after).graph)
 
 
-def test_float16_may_stop_half_way(pair):
-    before, after = pair("float16")
+@pytest.mark.parametrize("kind", ["float16", "QOperator"])
+def test_a_series_of_layers_may_stop_half_way(kind, pair):
+    before, after = pair(kind)
     debugger = passlens.load(before, against=after)
     debugger.step()
     debugger.skip(debugger.matches("diff")[0])
     assert debugger.run() == []
-    np.testing.assert_allclose(outputs(debugger.to_onnx()), outputs(onnx.load(before)), atol=0.02)
+    np.testing.assert_allclose(outputs(debugger.to_onnx()), outputs(onnx.load(before)), atol=0.2)

@@ -59,7 +59,8 @@ def story_of(graph: Graph, delta: Delta, title: str = "") -> tuple[str, str]:
     if not (weights := replacements(graph, delta)):
         return effect_of(delta), ""
     change = weights[0].measure()
-    return f"{counted(len(weights), 'weight')} changed", f"{change.how}, in {change.name}"
+    more = f" and {len(weights) - 1:,} more" if weights[1:] else ""
+    return f"changes {change.name}{more}", change.how
 
 
 def status_of_step(graph: Graph, step: Step, *, undone: bool = False) -> StatusLine:
@@ -67,6 +68,8 @@ def status_of_step(graph: Graph, step: Step, *, undone: bool = False) -> StatusL
     if step.status is Status.ERROR and not undone:
         return StatusLine(f"Error in {step.pass_name}", step.reason, step.anchor, is_error=True)
     marks = {edge.target: "rewired" for edge in delta.added_edges}
+    stored = {node.id for node in delta.added if node.kind is Kind.CONSTANT}
+    marks |= {edge.target: "changed" for edge in delta.added_edges if edge.source in stored}
     marks |= {after.id: "changed" for _, after in delta.changed}
     marks |= {node.id: "restored" if undone else "new" for node in delta.added}
     marks = {node: tag for node, tag in marks.items() if graph[node].kind is not Kind.CONSTANT}
