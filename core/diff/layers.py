@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -50,6 +51,8 @@ class Layering:
 
         The group stays whole if more than the format changes, or the dialect cannot convert back.
         """
+        if not self._may_differ_in_format:
+            return [Layer(own)]
         nodes, old_of = dict.fromkeys(part.node for part in own), self._pairing.old_of
         retyped = {n: old_of[n] for n in nodes if n in old_of and self._has_retyped_weights(n)}
         if len(retyped) > 1 and self._is_flat(nodes):
@@ -69,6 +72,17 @@ class Layering:
             layer = layers[at := numbers[each.now.node]]
             layers[at] = replace(layer, crossings=(*layer.crossings, each))
         return layers
+
+    @cached_property
+    def _may_differ_in_format(self) -> bool:
+        """Whether a type of constant comes or goes, or there are more of a narrow one."""
+        old, new = (
+            Counter(node.data.dtype for node in graph.of_kind(Kind.CONSTANT) if node.data)
+            for graph in (self._before, self._after)
+        )
+        return any(t is not None and (t.itemsize <= 2 or t not in old) for t in new - old) or bool(
+            old.keys() - new.keys()
+        )
 
     def _numbered(self, nodes: Collection[int], heads: Collection[int]) -> dict[int, int]:
         """An old node joins the latest layer that it reads.

@@ -28,6 +28,7 @@ class Pairing:
         self.old, self.new = Side(before, numbers), Side(after, numbers)
         self.old_of: dict[int, int] = {}
         self.new_of: dict[int, int] = {}
+        self._left = [self.old.order, self.new.order]
         self._pair_interface()
         self._pair_by(lambda side, node: side.context[node.id], ties=True, constants=True)
         self._pair_by(lambda side, node: (side.origin[node.id], _tensor(side, node)))
@@ -95,8 +96,9 @@ class Pairing:
         groups: defaultdict[tuple[int, Hashable], tuple[list[int], list[int]]]
         groups = defaultdict(lambda: ([], []))
         for at, (side, paired) in enumerate(((self.old, self.new_of), (self.new, self.old_of))):
-            for node in side.order:
-                if node not in paired and (record := side.graph[node]).kind in kinds:
+            self._left[at] = [node for node in self._left[at] if node not in paired]
+            for node in self._left[at]:
+                if (record := side.graph[node]).kind in kinds:
                     groups[side.sort[node], key(side, record)][at].append(node)
         for (_, found), (old, new) in groups.items():
             if found != "" and (ties or len(old) == len(new) == 1):

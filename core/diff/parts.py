@@ -114,9 +114,9 @@ class Parts:
                 self._replacing[was, now].append(part)
         if whole and is_op:
             sources = [before[each.was.node] for each in doubtful if each.was]
-            sources += [after[each.now.node] for each in doubtful if each.now]
+            sources += (arriving := [after[each.now.node] for each in doubtful if each.now])
             permuted = inherited or any(each.op in hints(each).transposes for each in sources)
-            retyped = any(each.op in hints(each).conversions for each in sources) or any(
+            retyped = any(each.op in hints(each).conversions for each in arriving) or any(
                 self._old.stored_type(each.was) != self._new.stored_type(each.now)
                 for each in doubtful
                 if self._old.is_constant(each.was) and self._new.is_constant(each.now)

@@ -19,7 +19,7 @@ DType: TypeAlias = np.dtype[Any]
 
 _KEPT_ELEMENTS = 4096
 _HASHED_ELEMENTS = 64
-_HASHED_PIECE = 1 << 20
+_HASHED_PIECE = 1 << 16
 _SPILLED_BYTES = 256 << 10
 
 
@@ -155,6 +155,8 @@ class Tensor:
             hashed = hashlib.sha256()
             if self.dtype == object:
                 hashed.update(repr(self.array.tolist()).encode())
+            elif self.size <= _HASHED_PIECE:
+                hashed.update(self.array.tobytes())
             else:
                 for piece in self.pieces(_HASHED_PIECE):
                     hashed.update(piece.view(np.uint8).data)
