@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from passlens.core.errors import UsageError
+from passlens.viewer.cli.curing import CureOptions
 from passlens.viewer.cli.options import (
     DimOption,
     ModelOptions,
@@ -32,6 +34,25 @@ def accuracy(
     ] = None,
     top: Annotated[int, Option(min=1, metavar="N", help="How many nodes to list.")] = 10,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every node.")] = False,
+    keep: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Keep these nodes or scopes in float.")
+    ] = None,
+    with_readers: Annotated[
+        bool, Option("--with-readers", help="Keep their quantised readers in float too.")
+    ] = False,
+    target: Annotated[
+        float | None, Option(metavar="DB", help="Search for nodes to keep, to reach this ratio.")
+    ] = None,
+    most: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most nodes that the search may keep.")
+    ] = None,
+    trials: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most sets that the search may try.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="OUT", help="Write the cured model.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Allow OUT to be an input.")] = False,
     outputs: Annotated[
         list[str] | None, Option(metavar="A:0,B", help="The tensors to keep.")
     ] = None,
@@ -46,20 +67,29 @@ def accuracy(
 ) -> None:
     """Find the nodes at which a quantised or float16 model loses accuracy."""
     options = ModelOptions(outputs=outputs, input=input, dim=dim, feeds=feeds, python=python)
+    if show and output:
+        raise UsageError("--open writes no model; save it from the page, or leave out --open")
+    curing = CureOptions(keep or [], with_readers, target, most, trials, output, overwrite)
     with options.load_accuracy(before, after) as found:
+        cured = curing.cure(found)
         if show:
             from passlens.viewer.server.server import serve
 
             serve(found.debugger, host=None, port=port, open_browser=not no_browser)
             return
         report = _measured(found)
+        written = curing.save(found)
     for warning in report.warnings:
         say(f"warning: {warning}", problem=True)
     if as_json:
-        print_json(report.as_json(), indent=1)
+        print_json(report.as_json() | ({"cure": cured.as_json()} if cured else {}), indent=1)
     else:
         _describe(report, top)
-    raise Exit(1 if report.first_overflow else 0)
+        if cured:
+            cured.describe()
+    for line in written:
+        say(line, problem=as_json)
+    raise Exit(1 if report.first_overflow or (cured and cured.shortfall) else 0)
 
 
 def _measured(found: Accuracy) -> Report:
