@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from passlens.core.accuracy.batches import Batches, Feeds
-from passlens.core.accuracy.cure import Cure, Trials, chosen
+from passlens.core.accuracy.cure import Cure, chosen, cure_of
 from passlens.core.accuracy.findings import OutputNoise
 from passlens.core.accuracy.histograms import histograms
 from passlens.core.accuracy.measure import Progress, measure
@@ -17,6 +17,7 @@ from passlens.core.accuracy.precision import Precision
 from passlens.core.accuracy.report import Histograms, NodeAccuracy, OutputAccuracy, Report
 from passlens.core.accuracy.running import Runner
 from passlens.core.accuracy.search import TRIALS, Search, check_search
+from passlens.core.accuracy.trials import Trials
 from passlens.core.debugger import Debugger, internals, load
 from passlens.core.debugger.history import KEEP_IN_FLOAT, Step
 from passlens.core.debugger.interface import shape_delta, with_stated_shapes
@@ -172,7 +173,7 @@ class Accuracy:
         """What `keep` would give. It takes no step."""
         trials = self._trials(pairing or self.pairing)
         names = [nodes] if isinstance(nodes, str | int) else nodes
-        return trials.cure(chosen(trials.precision, names, with_readers))
+        return cure_of(trials, chosen(trials.precision, names, with_readers))
 
     def search(
         self,

@@ -33,6 +33,7 @@ class Runner:
         given: Callable[[Value], Results | None],
         samples: int,
         node_by_node: bool = False,
+        keep: Callable[[Value, Results], None] | None = None,
     ) -> Tensors:
         def known(value: Value) -> Results | None:
             node, found = graph[value.node], given(value)
@@ -43,7 +44,7 @@ class Runner:
 
         values = list(dict.fromkeys(wanted))
         evaluator = replace(self._evaluator, node_by_node=node_by_node)
-        results = evaluator.compute(graph, values, known, samples)
+        results = evaluator.compute(graph, values, known, samples, keep)
         return dict(zip(values, results, strict=True))
 
     def constants(self, graph: Graph, values: list[Value]) -> dict[Value, Array]:

@@ -1,8 +1,9 @@
 """Searches for a small set of ops to keep in float.
 
-Trying one op at a time fails where several faults each spoil the outputs alone. So the noisiest
-ops are kept in ever larger numbers until the target is met. There, what each is worth shows when
-it is left out. The set is built again from the most valuable, and then pruned.
+The few ops with the worst local figures are tried first, which finds a single fault quickly. Beyond
+that, keeping one op more says little, since the other ops' noise drowns its own. So each op is
+weighed by the noise at the outputs when it alone is quantised. The heaviest are kept until the
+target is met, and then each is dropped again if the target holds without it.
 """
 
 from __future__ import annotations
@@ -10,16 +11,22 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from dataclasses import replace
+from heapq import heappop, heappush
+from itertools import chain
 
-from passlens.core.accuracy.cure import Cure, Trials, least_db
+from passlens.core.accuracy.cure import Cure, cure_of
 from passlens.core.accuracy.measure import Progress
 from passlens.core.accuracy.report import Report, db_text
+from passlens.core.accuracy.trials import Trials, least_db
 from passlens.core.errors import UsageError
 
 Leads = frozenset[int]
 
 TRIALS = 300
-_LEAST_POOL = 16
+_FIRST_TRIES = (1, 2, 4)
+_FEW = 4
+_FAINT_DB = 12
+"""Noise that is this far below what the target allows is not traced to single ops."""
 
 
 class _OutOfTrialsError(Exception):
@@ -45,7 +52,6 @@ class Search:
         if (start := least_db(trials.outputs(frozenset()))) is None:
             raise UsageError("no output holds real numbers, so there is no ratio to search for")
         self._seen: dict[Leads, float] = {frozenset(): start}
-        self._rank: dict[int, int] = {}
 
     @property
     def _done(self) -> int:
@@ -55,16 +61,16 @@ class Search:
         is_spent = False
         try:
             if not self._meets(frozenset()):
-                pool = self._pool(report)
-                if self._meets(pool):
-                    self._shrink(self._pruned(self._rebuilt(pool)))
+                self._find(self._suspects(report))
         except _OutOfTrialsError:
             is_spent = True
+        finally:
+            self._trials.forget_tensors()
         size = self._precision.count
         allowed = (leads for leads in self._seen if size(leads) <= self._most)
         best = max(allowed, key=lambda s: (min(self._seen[s], self._target), -size(s), self._db(s)))
         shortfall = "" if self._meets(best) else self._shortfall(is_spent)
-        cure = self._trials.cure(best)
+        cure = cure_of(self._trials, best)
         return replace(cure, target_db=self._target, trials=self._done, shortfall=shortfall)
 
     def _shortfall(self, is_spent: bool) -> str:
@@ -88,56 +94,56 @@ class Search:
     def _meets(self, leads: Leads) -> bool:
         return self._db(leads) >= self._target
 
-    def _pool(self, report: Report) -> Leads:
-        """The noisiest ops, each with those for which it rounds: enough to meet the target."""
+    def _suspects(self, report: Report) -> list[list[int]]:
+        """Each op with those for which it rounds, the noisiest first. No op comes twice."""
         precision, pairing = self._precision, self._precision.pairing
-        noisy = [pairing.of_op[node.id] for node in report.ranked]
-        ranked: dict[int, None] = {}
-        ends = []
-        for each in (*noisy, *pairing.counterparts):
+        groups, seen = [], set[int]()
+        for each in (*(pairing.of_op[node.id] for node in report.ranked), *pairing.counterparts):
             readers = precision.rounding_for(each)
             is_needed = each.lead in precision.quantised or not readers
             own = [each] if is_needed and precision.can_keep(each) else []
-            ranked.update(dict.fromkeys(one.lead for one in (*own, *readers)))
-            ends.append(len(ranked))
-        order = list(ranked)
+            if group := [one.lead for one in (*own, *readers) if one.lead not in seen]:
+                seen.update(group)
+                groups.append(group)
+        return groups
 
-        def first(count: int) -> Leads:
-            return frozenset(order[: ends[min(bisect_left(ends, count), len(ends) - 1)]])
+    def _find(self, groups: list[list[int]]) -> None:
+        for count in _FIRST_TRIES:
+            if self._meets(frozenset(order := [*chain(*groups[:count])])):
+                if len(kept := self._pruned(order)) <= _FEW:
+                    return self._shrink(kept)
+                break
+        if self._meets(frozenset(order := [*chain(*groups)])):
+            order = self._weighed(order)
+            counts = range(len(order))
+            enough = bisect_left(counts, True, key=lambda n: self._meets(frozenset(order[:n])))
+            self._shrink(self._pruned(order[:enough]))
 
-        count = 1
-        while not self._meets(first(count)) and len(first(count)) < len(order):
-            count = 2 * max(len(first(count)), 1)
-        pool = first(count)
-        # The local figures may have passed over an op that matters more.
-        wider = first(_LEAST_POOL) if 1 < len(pool) < _LEAST_POOL else pool
-        self._rank |= {lead: at for at, lead in enumerate(order)}
-        return wider if self._meets(wider) else pool
+    def _weighed(self, order: list[int]) -> list[int]:
+        """Runs of ops are quantised alone, and the noisiest is halved, until the rest are faint."""
+        everything, end = frozenset(order), self._done + (self._limit - self._done) * 2 // 3
+        self._trials.start_from(everything)
+        runs, single = [(-math.inf, order)], []
+        while runs and runs[0][0] < self._target + _FAINT_DB and self._done + 2 <= end:
+            _, run = heappop(runs)
+            for half in filter(None, (run[: len(run) // 2], run[len(run) // 2 :])):
+                weighed = self._db(everything.difference(half)), half
+                heappush(runs if len(half) > 1 else single, weighed)
+        shares = sorted([*single, *runs], key=lambda each: each[0] + 10 * math.log10(len(each[1])))
+        return [lead for _, run in shares for lead in run]
 
-    def _by_worth(self, leads: Leads) -> list[int]:
-        """The op that is missed most comes first. With few trials left, they are tried in runs."""
-        order = sorted(leads, key=self._rank.__getitem__)
-        length = math.ceil(len(order) / max((self._limit - self._done) // 2, 1)) or 1
-        runs = [order[at : at + length] for at in range(0, len(order), length)]
-        runs.sort(key=lambda run: self._db(leads.difference(run)))
-        return [lead for run in runs for lead in run]
-
-    def _rebuilt(self, pool: Leads) -> list[int]:
-        order = self._by_worth(pool)
-        counts = range(len(order))
-        return order[: bisect_left(counts, True, key=lambda n: self._meets(frozenset(order[:n])))]
-
-    def _pruned(self, order: list[int]) -> Leads:
-        kept = frozenset(order)
+    def _pruned(self, order: list[int]) -> list[int]:
+        kept = order
+        self._trials.start_from(frozenset(kept))
         for lead in reversed(order):
-            if self._meets(kept - {lead}):
-                kept -= {lead}
+            if self._meets(frozenset(kept) - {lead}):
+                kept = [other for other in kept if other != lead]
         return kept
 
-    def _shrink(self, kept: Leads) -> None:
+    def _shrink(self, kept: list[int]) -> None:
         """Try the best of a set that is too large, so that there is something to offer."""
-        while self._precision.count(kept) > self._most:
-            order = self._by_worth(kept)
-            excess = self._precision.count(kept) - int(self._most)
-            kept = frozenset(order[: -max(min(excess, len(order)) // 2, 1)])
-        self._db(kept)
+        whole = frozenset(kept)
+        while self._precision.count(whole) > self._most:
+            whole = max(
+                (whole - {lead} for lead in [x for x in kept if x in whole][-_FEW:]), key=self._db
+            )
