@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from passlens.core.accuracy.accuracy import Accuracy, accuracy
+    from passlens.core.accuracy.cure import Cure
     from passlens.core.adapters.commands import command_pass
     from passlens.core.debugger import Debugger, Lineage, Status, Step, load
     from passlens.core.debugger.bisecting import Bisection
@@ -50,6 +51,7 @@ __all__ = [
     "Bisection",
     "Check",
     "Comparison",
+    "Cure",
     "Debugger",
     "Delta",
     "Dialect",
@@ -115,6 +117,7 @@ _HOMES = (
 _OWN_HOMES = {
     "Accuracy": ("core.accuracy.accuracy",),
     "accuracy": ("core.accuracy.accuracy",),
+    "Cure": ("core.accuracy.cure",),
     "record": ("core.record.recording",),
     "show": ("viewer.show",),
     "export": ("viewer.export.writing",),

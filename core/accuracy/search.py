@@ -61,7 +61,7 @@ class Search:
         is_spent = False
         try:
             if not self._meets(frozenset()):
-                self._find(self._suspects(report))
+                self._shrink(self._found(self._suspects(report)))
         except _OutOfTrialsError:
             is_spent = True
         finally:
@@ -76,7 +76,7 @@ class Search:
     def _shortfall(self, is_spent: bool) -> str:
         missed = f"{self._target:g} dB was not reached"
         if sizes := [self._precision.count(leads) for leads in self._seen if self._meets(leads)]:
-            return f"{missed}: the smallest set found that reaches it has {min(sizes):,} nodes"
+            return f"{missed}: the smallest set found that does has {min(sizes):,} nodes"
         if is_spent:
             return f"{missed} in the {self._limit:,} trials allowed"
         best = db_text(max(self._seen.values()), " dB")
@@ -107,17 +107,19 @@ class Search:
                 groups.append(group)
         return groups
 
-    def _find(self, groups: list[list[int]]) -> None:
-        for count in _FIRST_TRIES:
-            if self._meets(frozenset(order := [*chain(*groups[:count])])):
-                if len(kept := self._pruned(order)) <= _FEW:
-                    return self._shrink(kept)
-                break
-        if self._meets(frozenset(order := [*chain(*groups)])):
-            order = self._weighed(order)
-            counts = range(len(order))
-            enough = bisect_left(counts, True, key=lambda n: self._meets(frozenset(order[:n])))
-            self._shrink(self._pruned(order[:enough]))
+    def _found(self, groups: list[list[int]]) -> list[int]:
+        """Ops that meet the target, the most needed first, or none if it is out of reach."""
+        firsts = ([*chain(*groups[:count])] for count in _FIRST_TRIES)
+        first = next((order for order in firsts if self._meets(frozenset(order))), None)
+        if first is not None and len(kept := self._pruned(first)) <= _FEW:
+            return kept
+        if not self._meets(frozenset(order := [*chain(*groups)])):
+            return []
+        order = self._weighed(order)
+        enough = bisect_left(
+            range(len(order)), True, key=lambda n: self._meets(frozenset(order[:n]))
+        )
+        return self._pruned(order[:enough])
 
     def _weighed(self, order: list[int]) -> list[int]:
         """Runs of ops are quantised alone, and the noisiest is halved, until the rest are faint."""
@@ -142,8 +144,6 @@ class Search:
 
     def _shrink(self, kept: list[int]) -> None:
         """Try the best of a set that is too large, so that there is something to offer."""
-        whole = frozenset(kept)
-        while self._precision.count(whole) > self._most:
-            whole = max(
-                (whole - {lead} for lead in [x for x in kept if x in whole][-_FEW:]), key=self._db
-            )
+        while self._precision.count(frozenset(kept)) > self._most:
+            fewer = ([other for other in kept if other != lead] for lead in kept[-_FEW:])
+            kept = max(fewer, key=lambda order: self._db(frozenset(order)))
