@@ -20,6 +20,8 @@ from passlens.core.graph.bodies import with_bodies
 from passlens.core.graph.graph import names_of
 from passlens.core.verify.cutout import reads
 
+_KEPT = "_kept"
+
 
 class Restorer:
     """Raises UsageError if the original's ops could not stand in the other model."""
@@ -133,8 +135,9 @@ class _Restoration:
             self._state_type(copy, pair)
 
     def _same_weight(self, node: Node) -> Node | None:
-        twin = self._restorer.weights.get(node.tensor_name(0))
-        return twin if twin is not None and twin.data == node.data else None
+        name = node.tensor_name(0)
+        twins = map(self._restorer.weights.get, (name, name + _KEPT))
+        return next((twin for twin in twins if twin and twin.data == node.data), None)
 
     def _state_type(self, value: Value, pair: Pair) -> None:
         """Otherwise the file's statement of the narrow type would hold for the same name."""
@@ -240,7 +243,7 @@ def _named_apart(graph: Graph, new: Collection[int]) -> Delta:
     taken = {name for node in old for name in names_of(node)}
 
     def free(name: str) -> str:
-        others = (f"{name}_kept{number or ''}" for number in count())
+        others = (f"{name}{_KEPT}{number or ''}" for number in count())
         return next(n for n in others if n not in taken) if name in taken else name
 
     changed = []
