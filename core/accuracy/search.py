@@ -125,7 +125,7 @@ class Search:
         """Runs of ops are quantised alone, and the noisiest is halved, until the rest are faint."""
         everything, end = frozenset(order), self._done + (self._limit - self._done) * 2 // 3
         self._trials.start_from(everything)
-        runs, single = [(-math.inf, order)], []
+        runs, single = [(-math.inf, order)], list[tuple[float, list[int]]]()
         while runs and runs[0][0] < self._target + _FAINT_DB and self._done + 2 <= end:
             _, run = heappop(runs)
             for half in filter(None, (run[: len(run) // 2], run[len(run) // 2 :])):

@@ -73,3 +73,10 @@ def attention():
         **dict.fromkeys(("wq", "wk", "wv", "wo"), (64, 64)),
     )
     return model, {"ids": np.arange(24) * 2, "padding": np.zeros(24, np.float32)}
+
+
+def chain(names="abcd"):
+    reads = dict(zip(names, ["x", *names], strict=False))
+    body = "\n".join(f"{name} = MatMul({source}, w{name})" for name, source in reads.items())
+    text = f"g (float[n,64] x) => (float[n,64] {names[-1]}) {{ {body} }}"
+    return build(text, **{f"w{name}": (64, 64) for name in names}), {"x": normal(8, 64)}

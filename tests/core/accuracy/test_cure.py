@@ -98,7 +98,7 @@ def test_a_cure_is_a_step_that_no_check_blames_and_a_trace_keeps(measured, tmp_p
     debugger = found.debugger
     assert str(debugger.check(1)) == "unchecked: it changes the numbers on purpose"
     assert debugger.check_whole().verdict == "unchecked"
-    assert debugger.bisect().summary.startswith("no step")
+    assert not debugger.bisect().differs
     debugger.save_trace(tmp_path / "cure.passlens")
     again = measured(model, tmp_path / "cure.passlens", feed)
     again.debugger.jump(1)

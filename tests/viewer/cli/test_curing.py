@@ -50,6 +50,7 @@ def test_a_missed_target_is_a_finding(cure):
         ("--keep b -o before.onnx", "would overwrite before.onnx"),
         ("--keep nothing -o new.onnx", 'no node named "nothing"'),
         ("-o new.onnx", "--output needs --keep or --target"),
+        ("--keep b -o new.onnx --open", "--open writes no model"),
         ("--most 3", "--most needs --target"),
         ("--with-readers", "--with-readers needs --keep"),
     ],
