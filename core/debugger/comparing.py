@@ -57,11 +57,21 @@ def diff(
     inputs: Mapping[str, Sequence[int]] | None = None,
     feeds: str | Path | Mapping[str, Array] | None = None,
     dims: Mapping[str, int] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
     python: str | Path | None = None,
 ) -> Comparison:
     """Compare two models of one format, and with `verify` their results too."""
     debugger = load(
-        before, against=after, outputs=outputs, inputs=inputs, feeds=feeds, dims=dims, python=python
+        before,
+        against=after,
+        outputs=outputs,
+        inputs=inputs,
+        feeds=feeds,
+        dims=dims,
+        rtol=rtol,
+        atol=atol,
+        python=python,
     )
     try:
         return compare(debugger, verify)
@@ -85,6 +95,7 @@ def compare(
         step = debugger.steps[bisection.number - 1]
         readers = bisection.check.weight.nodes if bisection.check.weight else ()
         first = readers[0] if readers else _culprit(step, summary.changed, bisection.check.tensor)
+        first = bisection.check.overflow or first
     weights = tuple(each.measure() for each in summary.weights)
     return Comparison(removed, added, changed, summary.notes, summary, first, bisection, weights)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy, deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,7 @@ from passlens.core.inference.call import Inferred
 from passlens.core.inference.facts import inference_order
 from passlens.core.rewrite.explain import Explanation, near_misses
 from passlens.core.rewrite.outcome import ACTIONABLE, Outcome, Verdict
+from passlens.core.verify.tolerance import Tolerance
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -294,10 +296,15 @@ class Debugger:
         """Give checks real inputs, from an .npz file or by name, and sizes for symbols."""
         from passlens.core.verify.samples import Settings
 
-        self._parts.verification.settings = Settings.of(self.graph, feeds, dims or {})
+        checks, settings = self._parts.verification, Settings.of(self.graph, feeds, dims or {})
+        checks.settings = replace(settings, tolerance=checks.tolerance)
         self.close()
         if isinstance(feeds, str | Path):
             self._parts.files_read.append(InputFile(Path(feeds).absolute(), Role.FEEDS))
+
+    def set_tolerance(self, rtol: float | None = None, atol: float | None = None) -> None:
+        """Judge floats as `numpy.allclose` does. With neither, checks allow only for rounding."""
+        self._parts.verification.set_tolerance(Tolerance.of(rtol, atol))
 
     def reload(self) -> Reload:
         """Load the files of rules again and replay to the same place. A failure changes nothing."""

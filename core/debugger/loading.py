@@ -20,6 +20,7 @@ from passlens.core.formats import adopt_model, parse_model, read_model
 from passlens.core.graph import Array, Graph
 from passlens.core.process.interpreters import checked_python
 from passlens.core.trace.archive import is_trace
+from passlens.core.verify.tolerance import Tolerance
 
 ModelSource: TypeAlias = str | PathLike[str] | object
 """A path, or a model in memory of a type that some format adopts."""
@@ -39,6 +40,8 @@ def load(
     inputs: Mapping[str, Sequence[int]] | None = None,
     feeds: str | Path | Mapping[str, Array] | None = None,
     dims: Mapping[str, int] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
     trace_model: str | Path | None = None,
     python: str | Path | None = None,
 ) -> Debugger:
@@ -48,6 +51,7 @@ def load(
     or a folder of snapshots, the only passes are those that lead to the other models. Checks run in
     the interpreter `python`, on each runtime that it has.
     """
+    tolerance = Tolerance.of(rtol, atol)
     interpreter = None if python is None else checked_python(python)
     extensions = Extensions.load(rules if isinstance(rules, list | tuple) else [rules])  # type: ignore[list-item]
     only = None if passes is None else _names(passes)
@@ -71,6 +75,8 @@ def load(
         debugger = _from_trace(path, extensions, trace_model)
         debugger.pipeline = debugger.pipeline.narrowed(only, _names(skip)).ordered(order)
         internals(debugger).verification.python = interpreter
+        if tolerance:
+            internals(debugger).verification.set_tolerance(tolerance)
         if feeds or dims:
             debugger.set_feeds(feeds, dims)
         return debugger
@@ -93,6 +99,7 @@ def load(
     debugger = Debugger(graph, pipeline.ordered(order), path, extensions)
     parts = internals(debugger)
     parts.verification.python = interpreter
+    parts.verification.set_tolerance(tolerance)
     own = {each.path for each in parts.files_read}
     parts.files_read += [each for each in files_read if each.path not in own]
     shapes = {name: tuple(shape) for name, shape in (inputs or {}).items()}

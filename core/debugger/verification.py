@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from passlens.core.verify.check import Check
     from passlens.core.verify.engines import Engines
     from passlens.core.verify.samples import Settings
+    from passlens.core.verify.tolerance import Tolerance
 
 
 class Verification:
@@ -48,6 +50,20 @@ class Verification:
                 self._kept.put(step, self.known(step))
             self._verifier.close()
         self._verifier = None
+
+    @property
+    def tolerance(self) -> Tolerance | None:
+        return self.settings.tolerance if self.settings else None
+
+    def set_tolerance(self, tolerance: Tolerance | None) -> None:
+        """Verdicts that were given under another one are dropped."""
+        from passlens.core.verify.samples import Settings
+
+        if tolerance != self.tolerance:
+            self.settings = replace(self.settings or Settings(), tolerance=tolerance)
+            self.close()
+            for step in self._history.steps:
+                self._kept.put(step, None)
 
     def computed(self, step: Step) -> Check | None:
         """The step's verdict, if the verifier that is now running has checked it."""

@@ -251,7 +251,9 @@ class Verifier:
         fresh = self._recording is None
         recording = self._recorded()
         outputs = recording(list(model_outputs(self._graph).values())) if fresh else None
-        return Baseline(self._graph.fork(), self._evaluator, recording.inputs, outputs)
+        return Baseline(
+            self._graph.fork(), self._evaluator, recording.inputs, outputs, self._settings.tolerance
+        )
 
     def _recorded(self) -> Recording:
         if self._recording is None:

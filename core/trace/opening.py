@@ -22,6 +22,7 @@ from passlens.core.trace.provenance import read_excerpt, read_program, read_sour
 from passlens.core.trace.reference import ReferredModel
 from passlens.core.trace.steps import read_check, read_refusal, read_step
 from passlens.core.trace.tensors import TensorReader
+from passlens.core.verify.tolerance import Tolerance
 
 _FARTHEST = 1e9
 
@@ -55,6 +56,9 @@ def open_trace(path: Path, extensions: Extensions, moved: Path | None = None) ->
         refusals = document.listed("refusals", lambda r: read_refusal(r, len(steps)))
         feeds = options.by_name("feeds", f.entry(tensors))
         dims = options.by_name("dims", f.natural)
+        tolerance = Tolerance.of(
+            *(options.get(name, _read_bound, None) for name in ("rtol", "atol"))
+        )
     graph.revision = int(bool(record.options.layout or record.options.inputs))
     if referred:
         graph.files = referred.files
@@ -62,13 +66,19 @@ def open_trace(path: Path, extensions: Extensions, moved: Path | None = None) ->
     parts = internals(debugger)
     parts.stepper.replay(steps, position)
     parts.history.refusals = {(step.pass_name, step.anchor): (at, step) for at, step in refusals}
-    if feeds or dims:
+    if feeds or dims or tolerance:
         from passlens.core.verify.samples import Settings
 
         parts.verification.settings = Settings(
-            {name: feed.array for name, feed in feeds.items()}, dims
+            {name: feed.array for name, feed in feeds.items()}, dims, tolerance=tolerance
         )
     return debugger
+
+
+def _read_bound(spelled: object) -> float | None:
+    if (bound := f.real(spelled)) < 0:
+        raise f.DamageError("a number is out of range")
+    return bound
 
 
 def read_steps(

@@ -104,6 +104,7 @@ def _spell_options(parts: Internals, table: TensorTable) -> dict[str, Any]:
         parts.verification.settings,
     )
     feeds = settings.feeds if settings else {}
+    tolerance = parts.verification.tolerance
     return f.present(
         layout=options.layout,
         opset=options.opset,
@@ -111,5 +112,7 @@ def _spell_options(parts: Internals, table: TensorTable) -> dict[str, Any]:
         inputs={name: list(map(int, shape)) for name, shape in options.inputs.items()},
         rules=options.rules,
         dims=settings and {name: int(size) for name, size in settings.dims.items()},
+        rtol=tolerance and tolerance.rtol,
+        atol=tolerance and tolerance.atol,
         feeds={name: table.number(Tensor.of(array)) for name, array in feeds.items()},
     )

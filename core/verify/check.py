@@ -12,6 +12,7 @@ from passlens.core.graph.weights import WeightChange
 from passlens.core.verify.compare import SAME, Agreement, Difference, compare, is_blank, severity
 from passlens.core.verify.engines import Cause, Data, Failure
 from passlens.core.verify.evaluation import Results
+from passlens.core.verify.tolerance import Tolerance
 
 _FAULTS = {Cause.INVALID: "does not run", Cause.UNDEFINED: "does not load"}
 
@@ -29,6 +30,8 @@ class Check:
     difference: Difference = field(default=SAME, repr=False)
     sample: int = field(default=0, repr=False)
     weight: WeightChange | None = field(default=None, repr=False)
+    overflow: str = field(default="", repr=False)
+    """The node that overflows first, if that is why it differs."""
 
     def __str__(self) -> str:
         return f"{self.verdict}: {self.reason}" if self.reason else self.verdict
@@ -62,6 +65,7 @@ def judge(
     tipped: Sequence[Sequence[Results]] = (),
     *,
     settled: Callable[[int], bool],
+    tolerance: Tolerance | None = None,
 ) -> Check:
     """Compare each tensor in each sample that the original could run.
 
@@ -82,7 +86,7 @@ def judge(
                 )
             else:
                 near, far = (_column(runs, at, sample) for runs in (nudged, tipped))
-                found = compare(was, now, allowed, near, far)
+                found = compare(was, now, allowed, near, far, tolerance)
                 blanks += [was] * is_blank(was)
                 reason = found.what and f'"{name}" {found.what}'
                 checks.append(Check(found.agreement, reason, name, found, sample))

@@ -12,6 +12,7 @@ import numpy as np
 
 from passlens.core.graph import Array, DType, Shape
 from passlens.core.verify.engines import Data
+from passlens.core.verify.tolerance import Tolerance
 
 _WORST_SHOWN = 8
 _NOISE_MARGIN = 16
@@ -115,19 +116,23 @@ def compare(
     allowed: float,
     nudged: Sequence[Data] = (),
     tipped: Sequence[Data] = (),
+    tolerance: Tolerance | None = None,
 ) -> Difference:
     """`nudged` holds what the original gave on inputs a few float steps away, as a yardstick.
 
     `tipped` is the same from further away. A few elements may jump to a value that it has.
+    A `tolerance` takes the place of `allowed`.
     """
     if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
         like = [n for n in nudged if isinstance(n, np.ndarray) and n.shape == before.shape]
-        found = _compare_arrays(before, after, allowed, like)
+        found = _compare_arrays(before, after, allowed, like, tolerance)
         if tipped and found.agreement is Agreement.DIFFERS and not found.structural:
             return _as_jumps(before, after, allowed, tipped) or found
         return found
     if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
-        return worst_of(compare(a, b, allowed) for a, b in zip(before, after, strict=True))
+        return worst_of(
+            compare(a, b, allowed, tolerance=tolerance) for a, b in zip(before, after, strict=True)
+        )
     return SAME if before is None and after is None else _other_type(before, after)
 
 
@@ -152,7 +157,13 @@ def _other_type(before: Data, after: Data) -> Difference:
     )
 
 
-def _compare_arrays(before: Array, after: Array, allowed: float, nudged: list[Array]) -> Difference:
+def _compare_arrays(
+    before: Array,
+    after: Array,
+    allowed: float,
+    nudged: list[Array],
+    tolerance: Tolerance | None = None,
+) -> Difference:
     if (before.dtype, before.shape) != (after.dtype, after.shape):
         return _other_type(before, after)
     if np.array_equal(before, after):
@@ -173,7 +184,7 @@ def _compare_arrays(before: Array, after: Array, allowed: float, nudged: list[Ar
         return _describe(before, after, error, special, "gained or lost a NaN or an infinity")
     if not gap.any():
         return SAME
-    wrong = error > allowed
+    wrong = error > allowed if tolerance is None else gap > tolerance.bound(size, typical, allowed)
     if wrong.any() and nudged:
         peers = finite & (size <= 1000 * (typical + size[wrong].max()))
         moved = [np.abs(_wide(other)[peers] - a[peers]) for other in nudged]
@@ -183,8 +194,12 @@ def _compare_arrays(before: Array, after: Array, allowed: float, nudged: list[Ar
         if np.count_nonzero(wrong) <= _NOISE_MARGIN * noisy:
             wrong &= gap > _NOISE_MARGIN * noise
     if wrong.any():
-        return _describe(before, after, error, wrong, f"changed, by up to {gap[wrong].max():.3g}")
+        how = f"changed, by up to {gap[wrong].max():.3g}"
+        return _describe(
+            before, after, error, wrong, f"{how}, beyond {tolerance}" if tolerance else how
+        )
     what, zeros_moved = f"is off by up to {gap.max():.2g}", bool(((a == 0) != (b == 0)).any())
+    what = f"{what}, within {tolerance}" if tolerance else what
     return Difference(Agreement.ROUNDING, what, float(error.max()), zeros_moved=zeros_moved)
 
 

@@ -21,6 +21,7 @@ from passlens.core.verify.dependence import follows_data, is_always_empty
 from passlens.core.verify.engines import Failure
 from passlens.core.verify.evaluation import Evaluator, Results
 from passlens.core.verify.extremes import extreme_inputs
+from passlens.core.verify.overflow import Computation, check_overflow
 from passlens.core.verify.recording import SAMPLES, Recording
 from passlens.core.verify.region import Region, region_of
 from passlens.core.verify.samples import (
@@ -111,6 +112,9 @@ class LocalChecker:
             nothing = Check(Agreement.EXACT, "it changes no tensor that anything reads")
             return Trial(nothing, region, {}, [])
         trial = self._on_real_tensors(region, tolerance)
+        old, new = (_computation(side, trial.inputs) for side in (region.before, region.after))
+        if overflow := check_overflow(self.evaluator, region.names, old, new, SAMPLES):
+            return replace(trial, check=overflow)
         if trial.check.verdict is Agreement.DIFFERS:
             return trial
         if not trial.check.passed:
@@ -182,6 +186,10 @@ class LocalChecker:
             value = region.originals[at]
             return is_always_empty(self.facts(value)) or not self._follows_data(value)
 
+        seen = (*inputs.items(), *zip(region.originals, before, strict=True))
+        if given := self.settings.tolerance:
+            check = judge(region.names, before, after, rounding, settled=settled, tolerance=given)
+            return Trial(check, region, inputs, after, self._are_vague(seen))
         allowed = max(rounding, tolerance)
         verdict = partial(judge, region.names, before, after, allowed, settled=settled)
         check = verdict()
@@ -194,16 +202,12 @@ class LocalChecker:
             check = tipped if tipped.passed else check
         if check.passed and rounding < check.difference.error <= tolerance:
             check = replace(check, reason=f"{check.reason}, within the rule's own tolerance")
-        seen = (*inputs.items(), *zip(region.originals, before, strict=True))
         return Trial(check, region, inputs, after, self._are_vague(seen))
 
     def _run(self, side: Cutout, inputs: Mapping[Value, Results]) -> list[Results]:
-        graph = side.graph
-        ends = model_ends(graph)
-        wanted = [value for end in ends for value in graph.inputs(end.id) if value]
-        given = {Value(node): inputs[value] for node, value in side.inputs.items()}
+        run = _computation(side, inputs)
         samples = max(map(len, inputs.values()), default=SAMPLES)
-        return self.evaluator.compute(graph, wanted, given.get, samples)
+        return self.evaluator.compute(run.graph, run.wanted, run.given.get, samples)
 
     def _on_extreme_integers(self, real: Trial, tolerance: float) -> Trial | None:
         """The trial, if it differs."""
@@ -322,6 +326,12 @@ class LocalChecker:
             dtype = like.dtype if fact.dtype is None else fact.dtype
             fact = Fact(dtype, like.shape if fact.shape is None else fact.shape)
         return fact
+
+
+def _computation(side: Cutout, inputs: Mapping[Value, Results]) -> Computation:
+    graph = side.graph
+    wanted = [value for end in model_ends(graph) for value in graph.inputs(end.id) if value]
+    return Computation(graph, wanted, {Value(n): inputs[v] for n, v in side.inputs.items()})
 
 
 def _lacks_inputs(inputs: Mapping[Value, Results]) -> bool:

@@ -22,6 +22,7 @@ from passlens.core.graph.dims import evaluate, name_of
 from passlens.core.graph.ends import find_input, model_inputs
 from passlens.core.verify.compare import is_float
 from passlens.core.verify.indices import valid_indices
+from passlens.core.verify.tolerance import Tolerance
 
 MAX_INPUT_ELEMENTS = 1 << 28
 BUDGET = 512 << 20
@@ -39,6 +40,7 @@ class Settings:
     feeds: Mapping[str, Array] = field(default_factory=dict)
     dims: Mapping[str, int] = field(default_factory=dict)
     budget: int = BUDGET
+    tolerance: Tolerance | None = None
 
     @classmethod
     def of(

@@ -21,7 +21,9 @@ from passlens.core.verify.engines import Cause
 from passlens.core.verify.evaluation import Evaluator, Results
 from passlens.core.verify.jumps import compare_between_steps
 from passlens.core.verify.loadable import check_layers
+from passlens.core.verify.overflow import Computation, check_overflow
 from passlens.core.verify.recording import SAMPLES
+from passlens.core.verify.tolerance import Tolerance
 
 _DEPTH_MARGIN = 4
 
@@ -38,10 +40,12 @@ class Baseline:
         evaluator: Evaluator,
         inputs: Mapping[Value, Results],
         outputs: list[Results] | None = None,
+        tolerance: Tolerance | None = None,
     ) -> None:
         if (observed := _observed(graph)) is not graph:
             graph, outputs = observed, None
         self._graph = graph
+        self._tolerance = tolerance
         self._evaluator = evaluator
         self._inputs = {
             node.label: inputs[Value(node.id)]
@@ -75,7 +79,20 @@ class Baseline:
             return rejected
         if not self._names:
             return unchecked("the model has no outputs")
+        sides = [self._computation(graph, self._inputs) for graph in (self._graph, other)]
+        if overflow := check_overflow(self._evaluator, self._names, sides[0], sides[1], SAMPLES):
+            return overflow
         after = self._run(other, self._inputs)
+        if given := self._tolerance:
+            rounding = allowance(dtypes_in(self._outputs)) * _DEPTH_MARGIN
+            return judge(
+                self._names,
+                self._outputs,
+                after,
+                rounding,
+                settled=self._is_settled,
+                tolerance=given,
+            )
         allowed = max(allowance(dtypes_in(self._outputs)), tolerance) * _DEPTH_MARGIN
         check = judge(self._names, self._outputs, after, allowed, settled=self._is_settled)
         if check.verdict is not Agreement.DIFFERS:
@@ -128,9 +145,12 @@ class Baseline:
         return self._evaluator.compute(graph, wanted, given.get, SAMPLES)
 
     def _run(self, graph: Graph, inputs: Mapping[str, Results]) -> list[Results]:
-        given = _by_node(graph, inputs)
+        run = self._computation(graph, inputs)
+        return self._evaluator.compute(graph, run.wanted, run.given.get, SAMPLES)
+
+    def _computation(self, graph: Graph, inputs: Mapping[str, Results]) -> Computation:
         outputs = model_outputs(graph)
-        return self._evaluator.compute(graph, [outputs[n] for n in self._names], given.get, SAMPLES)
+        return Computation(graph, [outputs[name] for name in self._names], _by_node(graph, inputs))
 
 
 def _observed(graph: Graph) -> Graph:

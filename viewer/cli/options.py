@@ -37,6 +37,12 @@ DimOption = Annotated[
     list[str] | None, Option(metavar="seq=8", help="A symbolic dimension's size in checks.")
 ]
 FeedsOption = Annotated[Path | None, Option(metavar="F.npz", help="Real inputs for checks.")]
+RtolOption = Annotated[
+    float | None, Option(metavar="1e-3", help="The relative change that checks allow a float.")
+]
+AtolOption = Annotated[
+    float | None, Option(metavar="1e-5", help="The absolute change that checks allow a float.")
+]
 NoBrowserOption = Annotated[bool, Option("--no-browser", help="Only print the URL.")]
 
 
@@ -67,6 +73,8 @@ class ModelOptions:
     ] = None
     dim: DimOption = None
     feeds: FeedsOption = None
+    rtol: RtolOption = None
+    atol: AtolOption = None
     python: PythonOption = None
     trace_model: Annotated[
         Path | None, Option(metavar="MODEL", help="Where the model that a trace refers to is now.")
@@ -112,6 +120,8 @@ class ModelOptions:
             layout=self.layout,
             opset=self.opset,
             feeds=self.feeds,
+            rtol=self.rtol,
+            atol=self.atol,
             python=self.python,
             trace_model=self.trace_model,
             dims=dict(map(_dimension, _listed(self.dim))),

@@ -14,7 +14,9 @@ from typer import Argument, Exit, Option
 from passlens.core.errors import PasslensError, UsageError
 from passlens.core.process.interpreters import checked_python
 from passlens.core.record.launch import WATCHED, launch
+from passlens.core.verify.tolerance import Tolerance
 from passlens.viewer.cli.options import (
+    AtolOption,
     DimOption,
     FeedsOption,
     HostOption,
@@ -23,6 +25,7 @@ from passlens.viewer.cli.options import (
     PortOption,
     PrefixOption,
     PythonOption,
+    RtolOption,
 )
 from passlens.viewer.cli.run import write_report
 from passlens.viewer.cli.terminal import say
@@ -44,6 +47,8 @@ def record(
     python: PythonOption = None,
     feeds: FeedsOption = None,
     dim: DimOption = None,
+    rtol: RtolOption = None,
+    atol: AtolOption = None,
 ) -> None:
     """Run a program unchanged, and record each rewrite that it makes to a graph."""
     if not command:
@@ -52,6 +57,7 @@ def record(
     with futures.ProcessPoolExecutor(1) as child:
         words = [*command, *([str(feeds)] if feeds else [])]
         child.submit(_refuse_outputs, output, report, words).result()
+    Tolerance.of(rtol, atol)
     if python is not None:
         checked_python(python)
     with _private_folder() as folder:
@@ -65,7 +71,8 @@ def record(
     if show and is_saved:
         from passlens.viewer.server.server import serve
 
-        debugger = ModelOptions(python=python, feeds=feeds, dim=dim).load(output)
+        options = ModelOptions(python=python, feeds=feeds, dim=dim, rtol=rtol, atol=atol)
+        debugger = options.load(output)
         serve(debugger, host=host, port=port, prefix=prefix, open_browser=not no_browser)
     raise Exit(status)
 

@@ -27,6 +27,8 @@ export const inBrowser = {
   "pick-files": () => element("file-picker").click(),
   "save-as": () => send("save-as", inputBox("save-name").value),
   "set-dims": () => send("set-dims", inputBox("dims").value),
+  "set-tolerance": () =>
+    send("set-tolerance", `${inputBox("rtol").value}\n${inputBox("atol").value}`),
   theme() {
     root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
     keep("theme", root.dataset.theme);
@@ -82,6 +84,8 @@ const keysInFields = {
     Escape: () => leaveSearch("search"),
   },
   dims: { Enter: inBrowser["set-dims"], Escape: () => send("close") },
+  rtol: { Enter: inBrowser["set-tolerance"], Escape: () => send("close") },
+  atol: { Enter: inBrowser["set-tolerance"], Escape: () => send("close") },
   "save-name": { Enter: inBrowser["save-as"], Escape: () => send("close") },
 };
 

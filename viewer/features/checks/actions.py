@@ -11,6 +11,7 @@ from passlens.core.debugger import Step
 from passlens.core.errors import UsageError
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.compare import Agreement
+from passlens.core.verify.tolerance import Tolerance
 from passlens.viewer.features.canvas.actions import select
 from passlens.viewer.features.checks.bisecting import bisect
 from passlens.viewer.features.checks.state import Priority, problem_of
@@ -23,6 +24,7 @@ from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import NodeTab, PassTab, Preview
 
 INPUTS_DIALOG = Dialog("Inputs for checks")
+TOLERANCE_DIALOG = Dialog("Tolerance of checks")
 
 
 def show_check(session: Session, _: str) -> None:
@@ -130,6 +132,19 @@ def _dims(text: str) -> Iterator[tuple[str, int]]:
         yield name, int(size)
 
 
+def offer_tolerance(session: Session, _: str) -> None:
+    session.dialog = TOLERANCE_DIALOG
+
+
+def set_tolerance(session: Session, text: str) -> None:
+    """`text` has rtol and atol, a line each. An empty one is not given."""
+    rtol, _, atol = (part.strip() or None for part in text.partition("\n"))
+    if (tolerance := Tolerance.of(rtol, atol)) != session.verification.tolerance:
+        session.verification.set_tolerance(tolerance)
+        session.checks.forget()
+    session.dialog = None
+
+
 _waiting = partial(Action, waits=True)
 
 ACTIONS = (
@@ -138,6 +153,7 @@ ACTIONS = (
     _waiting("reproduce", reproduce, "Reproducer", (), "Download this region as tiny models"),
     _waiting("check-whole", check_whole, "Whole model", (), "Compare outputs with the original's"),
     Action("inputs", offer_inputs, "Inputs…", (), "Give checks real inputs, or fix their sizes"),
+    Action("tolerance", offer_tolerance, "Tolerance…", (), "Say how far a float may move"),
     Action("match-check", show_match_check),
     Action("show-tensor", show_tensor),
     Action("check-in-background", switch_background),
@@ -145,4 +161,5 @@ ACTIONS = (
     _waiting("show-verdict", show_verdict),
     _waiting("clear-feeds", clear_feeds),
     _waiting("set-dims", set_dims),
+    _waiting("set-tolerance", set_tolerance),
 )

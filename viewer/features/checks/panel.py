@@ -6,10 +6,10 @@ from dash.development.base_component import Component
 from passlens.core.graph import Shape
 from passlens.core.graph.dims import name_of
 from passlens.core.graph.ends import model_inputs
-from passlens.viewer.features.checks.actions import INPUTS_DIALOG
+from passlens.viewer.features.checks.actions import INPUTS_DIALOG, TOLERANCE_DIALOG
 from passlens.viewer.features.checks.check_tab import SIGNS
 from passlens.viewer.session.session import Session
-from passlens.viewer.widgets import Panel, Slot, aside, button, field, sends, toggle
+from passlens.viewer.widgets import Panel, Slot, aside, button, field, link, sends, toggle
 
 _MOST_FEEDS = 12
 
@@ -36,6 +36,8 @@ def render(session: Session) -> html.Section:
     ]
     buttons = [button("bisect", disabled=session.running is not None), button("inputs")]
     rows = [html.Div(head), html.Div(counts, className="counts"), html.Div(buttons)]
+    if tolerance := session.verification.tolerance:
+        rows.insert(2, html.Div(link(str(tolerance), "tolerance"), id="checks-tolerance"))
     return html.Section(rows, id="checks")
 
 
@@ -69,6 +71,25 @@ def inputs_form(session: Session) -> list[Component]:
     ]
 
 
+def tolerance_form(session: Session) -> list[Component]:
+    tolerance = session.verification.tolerance
+    rtol, atol = (tolerance.rtol, tolerance.atol) if tolerance else (None, None)
+    return [
+        html.P(
+            ["A float passes if it moves by at most ", html.Code("atol + rtol * |before|"), "."]
+        ),
+        html.Label("Relative (rtol)", htmlFor="rtol"),
+        field("rtol", "such as 1e-3", "" if rtol is None else str(rtol)),
+        html.Label("Absolute (atol)", htmlFor="atol"),
+        field("atol", "such as 1e-5", "" if atol is None else str(atol)),
+        aside("With both empty, checks allow for rounding alone."),
+        html.Div(
+            html.Button("Check again", className="primary", **sends("set-tolerance")),
+            className="answers",
+        ),
+    ]
+
+
 def _free_dimensions(session: Session) -> list[str]:
     stated = (node.outputs[0].stated for node in model_inputs(session.graph))
     sizes = (size for fact in stated if fact for size in fact.shape or ())
@@ -76,4 +97,4 @@ def _free_dimensions(session: Session) -> list[str]:
 
 
 PANELS = (Panel("checks", Slot.LEFT, render, rank=2),)
-DIALOGS = {INPUTS_DIALOG: inputs_form}
+DIALOGS = {INPUTS_DIALOG: inputs_form, TOLERANCE_DIALOG: tolerance_form}

@@ -157,3 +157,21 @@ def test_the_page_says_when_rules_are_no_longer_watched(visit, tmp_path, monkeyp
     monkeypatch.setattr("watchfiles.watch", refuse)
     page = visit(wrong(tmp_path))
     expect(page.locator("#rules")).to_contain_text("not watchedOSError: too many watches")
+
+
+def test_a_tolerance_judges_the_steps_afresh(visit, tmp_path):
+    debugger = wrong(tmp_path)
+    debugger.run()
+    page = visit(debugger)
+    expect(page.locator("#count-differs")).to_have_text("≠ 1 differs")
+    page.keyboard.press("q")
+    page.get_by_role("button", name="Tolerance…").click()
+    page.locator("#rtol").fill("much")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("rtol takes a number from 0 up")).to_be_visible()
+    page.locator("#rtol").fill("0.6")
+    page.keyboard.press("Enter")
+    expect(page.locator("#count-rounding")).to_have_text("≈ 1 rounding")
+    expect(page.locator("#count-differs")).to_have_text("≠ 0 differs")
+    page.locator("#count-rounding").click()
+    expect(page.locator("#check")).to_contain_text("within rtol 0.6")
