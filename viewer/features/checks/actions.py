@@ -153,7 +153,7 @@ ACTIONS = (
     _waiting("reproduce", reproduce, "Reproducer", (), "Download this region as tiny models"),
     _waiting("check-whole", check_whole, "Whole model", (), "Compare outputs with the original's"),
     Action("inputs", offer_inputs, "Inputs…", (), "Give checks real inputs, or fix their sizes"),
-    Action("tolerance", offer_tolerance, "Tolerance…", (), "Say how far a float may move"),
+    Action("tolerance", offer_tolerance),
     Action("match-check", show_match_check),
     Action("show-tensor", show_tensor),
     Action("check-in-background", switch_background),

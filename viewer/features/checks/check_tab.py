@@ -31,11 +31,7 @@ def content(session: Session) -> list[Component]:
     checks, last = session.checks, session.history.last
     change = session.previewed or last
     can_write = change is not None and bool(change.delta) and not checks.is_reproducing
-    controls = [
-        button("reproduce", disabled=not can_write),
-        button("check-whole"),
-        button("tolerance"),
-    ]
+    controls = [button("reproduce", disabled=not can_write), button("check-whole")]
     body: list[Component] = []
     if change is last and last and last.source and last.source.stack:
         body.append(
@@ -51,8 +47,10 @@ def content(session: Session) -> list[Component]:
             body += [html.Div(said, className=look), *_details(found.check), html.H3("This step")]
         elif found.check is not checks.verdicts.of(session.history.position):
             own = _report(found.check)  # it may be one that only the model's outputs show
+    tolerance = link(str(session.verification.tolerance or "rounding only"), "tolerance")
     return [
         html.Div(controls, className="controls"),
+        html.P(["Tolerance: ", tolerance], id="check-tolerance"),
         html.Div([*body, *own], id="check", className="body"),
     ]
 

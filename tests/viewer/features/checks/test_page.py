@@ -165,7 +165,7 @@ def test_a_tolerance_judges_the_steps_afresh(visit, tmp_path):
     page = visit(debugger)
     expect(page.locator("#count-differs")).to_have_text("≠ 1 differs")
     page.keyboard.press("q")
-    page.get_by_role("button", name="Tolerance…").click()
+    page.get_by_role("link", name="rounding only").click()
     page.locator("#rtol").fill("much")
     page.keyboard.press("Enter")
     expect(page.get_by_text("rtol takes a number from 0 up")).to_be_visible()
