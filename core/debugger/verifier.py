@@ -10,6 +10,7 @@ from typing import Self
 from passlens.core.debugger.batches import Batches, faults_made_by, run_around, wiring_faults
 from passlens.core.debugger.finders import Finders
 from passlens.core.debugger.history import KEEP_IN_FLOAT, Step
+from passlens.core.diff.replay import Replay
 from passlens.core.errors import PasslensError
 from passlens.core.graph import Delta, Kind, Node, Value
 from passlens.core.graph.ends import model_outputs
@@ -21,7 +22,8 @@ from passlens.core.verify.compare import Agreement
 from passlens.core.verify.engines import Engines
 from passlens.core.verify.evaluation import Evaluator, Results
 from passlens.core.verify.loadable import check_layers
-from passlens.core.verify.local import LocalChecker, Trial
+from passlens.core.verify.local import OWN_TOLERANCE, LocalChecker, Trial
+from passlens.core.verify.narrowing import narrowed_rounding
 from passlens.core.verify.recording import Recording
 from passlens.core.verify.region import around_changed_weights, is_local
 from passlens.core.verify.reproducer import write_reproducer
@@ -53,6 +55,7 @@ class Verifier:
         self._evaluator = Evaluator(engines or Engines(), finders.extensions.kernels)
         self._evaluator.engines.warm_up(self._graph.info.format)
         self._tolerances = {each.name: each.tolerance for each in finders.pipeline.passes}
+        self._diffs = {each.name for each in finders.pipeline.passes if isinstance(each, Replay)}
         self._in_force = steps
         self._checks: dict[int, tuple[Delta, Check]] = {}
         self._checked_widely: set[int] = set()
@@ -115,7 +118,7 @@ class Verifier:
             self._seek(steps, position)
             if (faults := wiring_faults(self._graph)) and self._baseline[1].is_sound:
                 return broken(faults[0].message, "")
-            stated = (self._tolerances.get(step.pass_name, 0.0) for step in steps[start:position])
+            stated = (self._stated(step) for step in steps[start:position])
             return self._baseline[1].compare(self._graph, max(stated, default=0.0))
         except PasslensError as error:
             return unchecked(str(error))
@@ -198,9 +201,12 @@ class Verifier:
 
     def _check(self, delta: Delta, change: Step | Outcome) -> Check:
         try:
-            return self._compare(delta, change)
+            check = self._compare(delta, change)
         except PasslensError as error:
             return unchecked(str(error))
+        if change.pass_name not in self._diffs:
+            return check
+        return replace(check, reason=check.reason.replace(OWN_TOLERANCE, "the new type's rounding"))
 
     def _compare(self, delta: Delta, change: Step | Outcome) -> Check:
         if change.pass_name == KEEP_IN_FLOAT:
@@ -221,7 +227,7 @@ class Verifier:
         # Any node may mean something else in another opset or after a write: no region would do.
         baseline, after = self._new_baseline(), self._graph.fork()
         after.apply(delta)
-        check = baseline.compare(after, self._tolerances.get(change.pass_name, 0.0))
+        check = baseline.compare(after, self._stated(change))
         weights = changed_weights(self._graph, delta)
         if check.verdict is Agreement.DIFFERS:
             return blamed(check, weights)
@@ -232,10 +238,11 @@ class Verifier:
         return unless_unreached(check, weights, is_felt) if check.passed else check
 
     def _trial(self, delta: Delta, change: Step | Outcome) -> Trial:
+        tolerance = self._stated(change)
+        narrows = tolerance > 0 and change.pass_name in self._diffs
         checker = LocalChecker(
-            self._graph, self._facts, self._evaluator, self._recorded(), self._settings
+            self._graph, self._facts, self._evaluator, self._recorded(), self._settings, narrows
         )
-        tolerance = self._tolerances.get(change.pass_name, 0.0)
         trial = checker.check(delta, change.nodes, tolerance)
         is_recorded = isinstance(change, Step) and change.source is not None
         if not is_recorded or trial.check.verdict is not Agreement.DIFFERS:
@@ -246,6 +253,12 @@ class Verifier:
             self._checked_widely.add(id(delta))
             return wider
         return trial
+
+    def _stated(self, change: Step | Outcome) -> float:
+        """The error that a step may make on purpose. A rule has to say so, but a diff cannot."""
+        if change.delta and change.pass_name in self._diffs:
+            return narrowed_rounding(change.delta)
+        return self._tolerances.get(change.pass_name, 0.0)
 
     def _new_baseline(self) -> Baseline:
         fresh = self._recording is None

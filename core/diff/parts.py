@@ -172,7 +172,8 @@ class Parts:
             if named and self._old.tensor_name(was) != self._new.tensor_name(now):
                 return False
             # Inference is slow, so it is left out where a name vouches for the tensor.
-            doubted = permuted or retyped or not named
+            converts = after[new].op in hints(after[new]).conversions
+            doubted = permuted or retyped or converts or not named
             if doubted and self.facts[0](was).contradicts(self.facts[1](now)):
                 return False
         return True

@@ -42,6 +42,7 @@ from passlens.core.verify.weights import (
     with_old_weight,
 )
 
+OWN_TOLERANCE = "the rule's own tolerance"
 _NUDGES = 2
 _TIPS = (0.25, -0.25)
 _LOOKAHEAD = 3
@@ -73,6 +74,8 @@ class LocalChecker:
     evaluator: Evaluator
     recording: Recording
     settings: Settings
+    narrows: bool = False
+    """Whether the step gives up range on purpose, so that only real tensors can judge it."""
 
     def check(self, delta: Delta, involved: Collection[int], tolerance: float) -> Trial:
         trial = self._on_samples(delta, involved, tolerance)
@@ -115,7 +118,7 @@ class LocalChecker:
         old, new = (_computation(side, trial.inputs) for side in (region.before, region.after))
         if overflow := check_overflow(self.evaluator, region.names, old, new, SAMPLES):
             return replace(trial, check=overflow)
-        if trial.check.verdict is Agreement.DIFFERS:
+        if trial.check.verdict is Agreement.DIFFERS or (self.narrows and trial.check.passed):
             return trial
         if not trial.check.passed:
             if not (trial.vague or _lacks_inputs(trial.inputs)):
@@ -201,7 +204,7 @@ class LocalChecker:
             tipped = verdict(tipped=list(starmap(moved, product(range(_NUDGES), _TIPS))))
             check = tipped if tipped.passed else check
         if check.passed and rounding < check.difference.error <= tolerance:
-            check = replace(check, reason=f"{check.reason}, within the rule's own tolerance")
+            check = replace(check, reason=f"{check.reason}, within {OWN_TOLERANCE}")
         return Trial(check, region, inputs, after, self._are_vague(seen))
 
     def _run(self, side: Cutout, inputs: Mapping[Value, Results]) -> list[Results]:

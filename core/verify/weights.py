@@ -35,7 +35,7 @@ def _is_weight(each: Replacement) -> bool:
 
 def blamed(check: Check, weights: list[Replacement]) -> Check:
     """A check that differs, with the weight that most likely made it so."""
-    if not weights or check.weight is not None:
+    if not weights or check.overflow or check.weight is not None:
         return check
     # What changed in a few elements is a fault sooner than what a fusion has scaled.
     change = min((each.measure() for each in weights[:_LONGEST_LIST]), key=_share)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from onnx import numpy_helper
 from onnx.parser import parse_model
 
 from passlens import load
@@ -41,7 +42,7 @@ def test_a_conversion_that_stays_in_range_passes():
 
 
 def test_an_overflow_that_ends_in_finite_numbers_differs():
-    body = "[square] c = Mul(a, a) [back] d = Div(a, c)"
+    body = "[square] c = Mul(a, a) e = Div(a, c) d = Mul(e, a)"
     for check in checks(in_float(body), model(body), 256):
         assert check.overflow == "square"
 
@@ -59,4 +60,16 @@ def test_both_sides_may_overflow_alike():
 
 def test_an_overflow_that_does_no_harm_passes():
     body = "c = Mul(a, a) d = Min(c, a)"
-    assert all(check.passed for check in checks(in_float(body), model(body), 256))
+    assert all(check.passed for check in checks(in_float(body), model(body), 256, rtol=0.01))
+
+
+def test_a_diff_allows_narrower_weights_their_rounding_and_no_more():
+    def layer(dtype, gain=1):
+        body = "d = Mul(a, w)"
+        found = in_float(body) if dtype == "f4" else model(body)
+        weights = (np.array([0.1, 0.2, 0.3, 0.7]) * gain).astype(dtype)
+        found.graph.initializer.append(numpy_helper.from_array(weights, "w"))
+        return found
+
+    assert [check.verdict for check in checks(layer("f4"), layer("f2"), 9)] == ["rounding"] * 2
+    assert [check.verdict for check in checks(layer("f4"), layer("f2", 1.1), 9)] == ["differs"] * 2

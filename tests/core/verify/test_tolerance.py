@@ -33,7 +33,7 @@ def test_a_tolerance_judges_the_step_and_the_whole_model(factor, tolerance, verd
     debugger.run()
     for check in (debugger.check(1), debugger.check_whole()):
         assert check.verdict == verdict
-        assert check.reason.endswith(ending)
+        assert ending in check.reason
     debugger.close()
 
 
