@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from passlens.core.accuracy.across.ends import inputs_across
+from passlens.core.accuracy.across.pairing import pair_across
 from passlens.core.accuracy.batches import Batches, Feeds
 from passlens.core.accuracy.cure import Cure, chosen, cure_of
 from passlens.core.accuracy.findings import OutputNoise
@@ -58,8 +60,18 @@ class Accuracy:
         """Of the graph as it stands. It holds a copy, which later steps leave alone."""
         graph = self.debugger.graph
         if self._paired is None or self._paired[0] != graph.revision:
-            self._paired = graph.revision, pair(self.before, graph.fork())
+            self._paired = graph.revision, self.pair(graph.fork())
         return self._paired[1]
+
+    @property
+    def is_across_formats(self) -> bool:
+        return self.before.info.format is not self.debugger.graph.info.format
+
+    def pair(self, graph: Graph, progress: Callable[[], None] = lambda: None) -> Pairing:
+        """With a copy of the debugger's graph. Across formats, that runs both models."""
+        if self.is_across_formats:
+            return pair_across(self.before, graph, self.batches, self.runner, progress)
+        return pair(self.before, graph)
 
     @property
     def runner(self) -> Runner:
@@ -149,8 +161,17 @@ class Accuracy:
         """`kept`, for onnxruntime's quantiser, which cannot be told of a node without a name."""
         return [node.name for node in self.kept_nodes() if node.name]
 
+    def check_curable(self) -> None:
+        """Raises UsageError if no node of the original could go into the other model."""
+        if self.is_across_formats:
+            raise UsageError(
+                "keeping in float does not apply across formats: give two models of one format"
+            )
+
     def can_keep(self, node: str | int, pairing: Pairing | None = None) -> bool:
         """Whether a node of the original is quantised, or has a conversion that could go."""
+        if self.is_across_formats:
+            return False
         pairing = pairing or self.pairing
         counterpart = pairing.of_op.get(self.original(node).id)
         return counterpart is not None and self._trials(pairing).precision.can_keep(counterpart)
@@ -171,6 +192,7 @@ class Accuracy:
         pairing: Pairing | None = None,
     ) -> Cure:
         """What `keep` would give. It takes no step."""
+        self.check_curable()
         trials = self._trials(pairing or self.pairing)
         names = [nodes] if isinstance(nodes, str | int) else nodes
         return cure_of(trials, chosen(trials.precision, names, with_readers))
@@ -188,6 +210,7 @@ class Accuracy:
 
         It takes no step. `progress` is told how many of the `trials` are done, and may raise.
         """
+        self.check_curable()
         check_search(target_db, most, trials)
         pairing = pairing or self.pairing
         search = Search(self._trials(pairing), target_db, most, trials, progress)
@@ -234,7 +257,7 @@ def accuracy(
     dims: Mapping[str, int] | None = None,
     python: str | Path | None = None,
 ) -> Accuracy:
-    """Compare a quantised or float16 model with its original, node by node.
+    """Compare a quantised, float16 or converted model with its original, node by node.
 
     `feeds` is an .npz file, a folder of them, arrays by name, or a list of such batches.
     """
@@ -242,7 +265,8 @@ def accuracy(
     for name, shape in (inputs or {}).items():
         original.apply(with_stated_shapes(original, shape_delta(original, name, shape)))
     debugger = load(after, passes=(), outputs=outputs, inputs=inputs, python=python)
-    paired_inputs(original, debugger.graph)
+    is_across = original.info.format is not debugger.graph.info.format
+    (inputs_across if is_across else paired_inputs)(original, debugger.graph)
     batches = Batches(original, feeds, dims or {})
     path = Path(before) if isinstance(before, str | PathLike) else None
     files_read = internals(debugger).files_read

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from passlens.core.accuracy.across.causes import conversion_cause
 from passlens.core.accuracy.causes import cause_of
 from passlens.core.accuracy.noise import Noise
 from passlens.core.accuracy.pairing import Counterpart, Pair, Pairing
@@ -36,11 +37,11 @@ def compared(
             problems[f"the second model does not run: {y.message}"] = None
         elif not isinstance(x, np.ndarray) or not isinstance(y, np.ndarray):
             continue
-        elif x.shape != y.shape:
+        elif x.shape != (real := pair.real(y)).shape:
             problems[f'"{name}" is {Shape(x.shape)} and then {Shape(y.shape)}'] = None
         elif not is_float(x.dtype):
-            yield x, y
-        elif is_float((real := pair.real(y)).dtype):
+            yield x, real if pair.axes else y
+        elif is_float(real.dtype):
             yield x, real
         else:
             problems[f'"{name}" became {y.dtype}, with no scale that is known'] = None
@@ -155,6 +156,8 @@ class Findings:
         conversion = definition_of(after.info.format).quantisation.conversion
         is_dynamic = any(conversion(after[n]) is Conversion.DYNAMIC for n in each.nodes)
         cause = cause_of(local, pair.encoding if pair else None, weights, charged, is_dynamic)
+        if not cause and before.info.format is not after.info.format:
+            cause = conversion_cause(self._pairing, each, local.db)
         is_first = total.broken and not any(self._total[own.after].broken for own in each.inputs)
         if is_first and not local.broken:
             cause = "it gives inf or NaN, but only with the noise that its inputs have gathered"

@@ -33,6 +33,7 @@ class Pair:
     quantiser's integers, and otherwise real numbers. If the original goes on to clip the tensor to
     `bounds`, a quantiser need not cover more. An input `is_passed_on` if its reader only moves it
     and quantises it again in the same steps, which adds no noise to what it has.
+    Transposing `after` by `axes` gives the layout of `before`.
     """
 
     before: Value
@@ -41,13 +42,17 @@ class Pair:
     is_stored: bool = False
     bounds: tuple[float, float] | None = None
     is_passed_on: bool = False
+    axes: tuple[int, ...] = ()
 
     def real(self, data: Array) -> Array:
         """The values of `after` as real numbers."""
-        return self.encoding.decode(data) if self.encoding and self.is_stored else data
+        real = self.encoding.decode(data) if self.encoding and self.is_stored else data
+        return real.transpose(self.axes) if self.axes and real.ndim == len(self.axes) else real
 
     def held(self, exact: Array, dtype: DType) -> Array:
         """The values of `before` as `after` holds them at best, with no overflow."""
+        if self.axes and exact.ndim == len(self.axes):
+            exact = np.asarray(exact.transpose(np.argsort(self.axes)), order="C")
         if self.encoding and self.is_stored and exact.dtype != dtype:
             return self.encoding.encode(exact).astype(dtype)
         if self.encoding and self.is_passed_on:
@@ -224,10 +229,12 @@ class _Pairer:
     def _counterpart(self, last: Node, head: Node) -> Counterpart:
         before, after, pairs = self._before, self._after, self._pairs
         roots = [value for value in results(last) if value in pairs]
-        ops, reads = _region(before, [pairs[value].before.node for value in roots], self._paired)
+        ops, reads = region_above(
+            before, [pairs[value].before.node for value in roots], self._paired
+        )
         ops = sorted(set(ops) - self._claimed, key=self._places[0].__getitem__)
         self._claimed.update(ops)
-        nodes, sources = _region(after, [last.id], pairs)
+        nodes, sources = region_above(after, [last.id], pairs)
         inputs, charged = [], []
         for source in sources:
             chain = self._unowned_chain(source)
@@ -300,7 +307,9 @@ def _is_passed_on(source: Pair, forms: Iterable[Pair]) -> bool:
     return encoding is not None and any(encoding.equals(each.encoding) for each in forms)
 
 
-def _region(side: Side, ends: list[int], paired: Container[Value]) -> tuple[list[int], list[Value]]:
+def region_above(
+    side: Side, ends: list[int], paired: Container[Value]
+) -> tuple[list[int], list[Value]]:
     """The ops from some nodes back to paired tensors, and those tensors."""
     nodes, sources = list(dict.fromkeys(ends)), dict[Value, None]()
     seen = set(nodes)

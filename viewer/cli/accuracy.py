@@ -28,7 +28,7 @@ _NAMES_SHOWN = 10
 
 def accuracy(
     before: Annotated[Path, Argument(help="The original model.")],
-    after: Annotated[Path, Argument(help="Its quantised or float16 form.")],
+    after: Annotated[Path, Argument(help="Its quantised, float16 or converted form.")],
     feeds: Annotated[
         Path | None, Option(metavar="F.npz|FOLDER", help="Real inputs: one batch, or a folder.")
     ] = None,
