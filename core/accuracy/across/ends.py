@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import TypeVar
 
-from passlens.core.accuracy.across.likeness import Axes, Sizes, orders
+from passlens.core.accuracy.across.likeness import Axes, Sizes, orders, usual_orders
 from passlens.core.errors import UsageError
 from passlens.core.graph import Fact, Graph, Node, Shape, Value
 from passlens.core.graph.ends import model_inputs, model_outputs
@@ -54,8 +54,7 @@ def layouts_of(node: Node, shape: Sizes) -> tuple[Axes, ...]:
     for form in forms:
         if stated is None or _fits(stated, form):
             found = orders(form, shape)
-            moves_channels = [axes for axes in found[1:3] if rank > 2 and axes[1] != 1 > axes[0]]
-            return (found[0], *moves_channels)
+            return tuple(axes for axes in found if axes in usual_orders(rank))
     raise UsageError(
         f'the models have different inputs: "{node.label}" is {Shape(shape)} and then {stated}'
     )

@@ -30,18 +30,21 @@ class Likeness(NamedTuple):
     db: float
 
 
+def usual_orders(rank: int) -> list[Axes]:
+    """No transpose, and then those that move the channels."""
+    moves = [(0, *range(2, rank), 1), (0, rank - 1, *range(1, rank - 1))] if rank > 2 else []
+    return list(dict.fromkeys([tuple(range(rank)), *moves]))
+
+
 @lru_cache(maxsize=4096)
 def orders(shape: Sizes, wanted: Sizes) -> tuple[Axes, ...]:
-    """The transposes from `shape` to `wanted`: none first, then those that move the channels."""
+    """The transposes from `shape` to `wanted`: the usual ones first."""
     rank = len(shape)
     if sorted(shape) != sorted(wanted):
         return ()
-    usual = [tuple(range(rank))]
-    if rank > 2:
-        usual += [(0, *range(2, rank), 1), (0, rank - 1, *range(1, rank - 1))]
     others = permutations(range(rank)) if rank <= _HIGHEST_RANK else ()
     distinct: dict[Axes, Axes] = {}
-    for axes in (*usual, *others):
+    for axes in (*usual_orders(rank), *others):
         if tuple(shape[axis] for axis in axes) == wanted:
             distinct.setdefault(tuple(axis for axis in axes if shape[axis] > 1), axes)
     return tuple(islice(distinct.values(), _MOST_ORDERS))

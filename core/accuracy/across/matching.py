@@ -9,14 +9,20 @@ converters hand names on to other ops, and exporters number theirs afresh.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 
 import numpy as np
 
 from passlens.core.accuracy.across.ends import plain
 from passlens.core.accuracy.across.flow import Flow, Paths, is_real
-from passlens.core.accuracy.across.likeness import EXACT_DB, Likeness, Sketches, to_other
+from passlens.core.accuracy.across.likeness import (
+    EXACT_DB,
+    Likeness,
+    Sketches,
+    to_other,
+    usual_orders,
+)
 from passlens.core.accuracy.running import Runner, Tensors
 from passlens.core.graph import Array, Graph, Value
 from passlens.core.verify.compare import is_flat
@@ -129,42 +135,63 @@ class Matcher:
         self, value: Value, data: Array, likely: list[Likeness], named: set[Value | None]
     ) -> Likeness | None:
         """The partner of a tensor that equals none of the original's."""
-        if not likely or (usual := self._agreement(self.flow, value, None)) >= EXACT_DB:
+        if not likely or (usual := _best(self._ratios(self.flow, value, None))) >= EXACT_DB:
             return None
         closest = sorted(likely, key=lambda each: -each.db)[:_GUESSES]
         best, most = None, max(usual + _BETTER_DB, _ALIKE_DB)
-        guesses = {*likely[:_GUESSES], *closest}
-        for guess in sorted(guesses, key=lambda each: (self._before.place[each.before], each.axes)):
-            (exact,) = self._original.flow(guess.before)
-            if not is_real(exact):
-                continue
-            flow = self.flow.supposing(value, to_other(exact, guess.axes).astype(data.dtype))
-            if (db := self._agreement(flow, value, guess.before)) >= EXACT_DB:
-                return guess
-            if db > most:
+        # Values that are far off cannot tell the order of equal axes, so the usual ones are tried.
+        first = list(dict.fromkeys(each.before for each in likely))[:_GUESSES]
+        usual_axes = usual_orders(data.ndim)
+        guesses = {*closest, *(e for e in likely if e.before in first and e.axes in usual_axes)}
+        for guess in sorted(guesses, key=lambda each: (self._before.place[each.before], -each.db)):
+            db = _best(self._ratios_if(value, data, guess))
+            if db >= EXACT_DB or db > most:
                 best, most = guess, db + _BETTER_DB
-        # What follows may be changed too, and then it cannot bear a name out.
-        believed = (each for each in closest if each.before in named and each.db >= _ALIKE_DB)
-        return best or next((each for each in believed if each.db >= usual - _BETTER_DB), None)
+            if db >= EXACT_DB:
+                break
+        if best is None:
+            # What follows may be changed too, and then it cannot bear a name out.
+            believed = (each for each in closest if each.before in named and each.db >= _ALIKE_DB)
+            return next((each for each in believed if each.db >= usual - _BETTER_DB), None)
+        forms = [each for each in likely if each.before == best.before]
+        if len(forms) == 1 or max(each.db for each in forms) >= _ALIKE_DB:
+            return max(forms, key=lambda each: each.db)
+        # An op such as Relu bears out any order of equal axes, so it takes a longer look.
+        return max(
+            forms,
+            key=lambda each: sum(db >= _ALIKE_DB for db in self._ratios_if(value, data, each)),
+        )
 
-    def _agreement(self, flow: Flow, value: Value, partner: Value | None) -> float:
-        """The best ratio that the next few tensors have with any that is below `partner`."""
-        best, left = -math.inf, _AHEAD
+    def _ratios_if(self, value: Value, data: Array, guess: Likeness) -> Iterator[float]:
+        """Those of the next tensors, if this one had the values of the guess."""
+        (exact,) = self._original.flow(guess.before)
+        if is_real(exact):
+            flow = self.flow.supposing(value, to_other(exact, guess.axes).astype(data.dtype))
+            yield from self._ratios(flow, value, guess.before)
+
+    def _ratios(self, flow: Flow, value: Value, partner: Value | None) -> Iterator[float]:
+        """For each of the next few tensors, its best ratio with any that is below `partner`."""
         for later in islice(self._after.below([value]), _AHEAD):
             (data,) = flow(later)
-            if is_real(data) and not is_flat(data):
-                for other, _, db in self._original.sketches.like(data):
-                    is_free = other not in self._taken or other == self._ends.get(later)
-                    if (
-                        db > best
-                        and is_free
-                        and (not partner or self._before.leads(partner, other))
-                    ):
-                        best = db
-            left = min(left - 1, _GUESSES) if best >= _ALIKE_DB else left
-            if best >= EXACT_DB or not left:
-                break
-        return best
+            if not is_real(data) or is_flat(data):
+                continue
+            best = -math.inf
+            for other, _, db in self._original.sketches.like(data):
+                is_free = other not in self._taken or other == self._ends.get(later)
+                if db > best and is_free and (not partner or self._before.leads(partner, other)):
+                    best = db
+            yield best
+
+
+def _best(ratios: Iterator[float]) -> float:
+    """Each costs a run, so it goes only a little past the first that is good."""
+    best, left = -math.inf, _GUESSES
+    for db in ratios:
+        best = max(best, db)
+        left -= best >= _ALIKE_DB
+        if best >= EXACT_DB or left < 0:
+            break
+    return best
 
 
 def _names(graph: Graph, value: Value) -> set[str]:

@@ -56,9 +56,9 @@ def pair_across(
     counterparts = _counterparts(ours, theirs, pairs)
     if not counterparts:
         for which, flow, at in (("first", original.flow, 0), ("second", matcher.flow, 1)):
-            for (data,) in (flow(ends[at]) for ends in outputs.values()):
-                if isinstance(data, Failure):
-                    raise UsageError(f"the {which} model does not run: {data.message}")
+            for (result,) in (flow(ends[at]) for ends in outputs.values()):
+                if isinstance(result, Failure):
+                    raise UsageError(f"the {which} model does not run: {result.message}")
     claimed = {op for each in counterparts for op in each.ops}
     used = {node for each in counterparts for node in each.nodes}
     return Pairing(
