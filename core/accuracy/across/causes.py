@@ -14,7 +14,7 @@ def conversion_cause(pairing: Pairing, each: Counterpart, db: float | None) -> s
     if db >= EXACT_DB:
         return "rounding alone" * (db < float("inf"))
     others = [pairing.before[op].label for op in each.ops if op != each.lead]
-    nodes = [pairing.after[node] for node in each.nodes]
+    nodes = [pairing.after[node] for node in dict.fromkeys([each.head, *each.nodes])]
     became = f"it became {_listed([f'{node.label} ({node.op})' for node in nodes])}"
     return f"with {_listed(others)}, " * bool(others) + f"{became}, with other results"
 
