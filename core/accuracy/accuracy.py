@@ -67,7 +67,7 @@ class Accuracy:
     def is_across_formats(self) -> bool:
         return self.before.info.format is not self.debugger.graph.info.format
 
-    def pair(self, graph: Graph, progress: Callable[[], None] = lambda: None) -> Pairing:
+    def pair(self, graph: Graph, progress: Callable[[float], None] = lambda share: None) -> Pairing:
         """With a copy of the debugger's graph. Across formats, that runs both models."""
         if self.is_across_formats:
             return pair_across(self.before, graph, self.batches, self.runner, progress)

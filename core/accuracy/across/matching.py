@@ -80,9 +80,9 @@ class Matcher:
             for name in _names(self._before.side.graph, value)
         }
 
-    def run(self, progress: Callable[[], None]) -> None:
-        for value in self._after.place:
-            progress()
+    def run(self, progress: Callable[[float], None]) -> None:
+        for done, value in enumerate(self._after.place):
+            progress(done / len(self._after.place))
             sources = self._after.side.reads[value.node]
             self._tops[value] = {top for source in sources for top in self._tops.get(source, ())}
             (data,) = self.flow(value)

@@ -29,7 +29,7 @@ def pair_across(
     after: Graph,
     batches: Batches,
     runner: Runner,
-    progress: Callable[[], None] = lambda: None,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> Pairing:
     """It runs both models on the first batch. Raises UsageError if their inputs differ."""
     ours, theirs = Paths(Side(before)), Paths(Side(after))

@@ -94,6 +94,7 @@ def show(session: Session, text: str) -> None:
 def keep(session: Session, _: str, *, with_readers: bool = False) -> None:
     state, shown = _ready(session)
     accuracy, scope, subject = state.accuracy, state.scope, state.subject
+    accuracy.check_curable()
     if scope is None and subject is None:
         raise UsageError("select a node or a folded box first")
     drawn = [node for nest in scope.inwards() for node in nest.nodes] if scope else []

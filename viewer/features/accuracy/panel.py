@@ -126,6 +126,8 @@ def _caveats(shown: Measurement) -> list[Component]:
 
 
 def _cure(state: AccuracyState, shown: Measurement) -> html.Div:
+    if state.accuracy.is_across_formats:
+        return html.Div(html.Small("Keeping in float does not apply across formats."), id="cure")
     search = [
         html.Label("Reach", htmlFor="target-db"),
         field("target-db", "30"),
@@ -177,7 +179,7 @@ def _keeping(state: AccuracyState, *, is_kept: bool = False) -> html.Div:
         button("keep-in-float", style="primary", disabled=waits or is_kept),
         button("keep-with-readers", disabled=waits),
     ]
-    return html.Div(buttons, id="keeping")
+    return html.Div([] if state.accuracy.is_across_formats else buttons, id="keeping")
 
 
 def _histograms(state: AccuracyState) -> Component:

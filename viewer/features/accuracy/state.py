@@ -92,8 +92,6 @@ class AccuracyState:
         self._follow_tensor(None if self.measuring else self.subject)
 
     def measure(self) -> None:
-        from passlens.core.accuracy.pairing import pair
-
         session, accuracy = self._session, self.accuracy
         self.stop()
         self.outcome = ""
@@ -101,10 +99,10 @@ class AccuracyState:
         if known := next((each for at, each in self._earlier if at is step), None):
             self._show(known)
             return
-        paired = partial(pair, accuracy.before, session.graph.fork())
+        graph = session.graph.fork()
 
         def work(tell: Callable[[Progress], None]) -> Measurement:
-            pairing = paired()
+            pairing = accuracy.pair(graph, lambda share: tell(Progress("Pairing tensors", share)))
             report = accuracy.measure(
                 lambda done, total: tell(Progress("Measuring each node", done / total)), pairing
             )
@@ -120,12 +118,10 @@ class AccuracyState:
 
     def pairer(self) -> Callable[[], Pairing]:
         """Gives the pairing of the graph as it stands now, and may be called without the lock."""
-        from passlens.core.accuracy.pairing import pair
-
         graph, shown = self._session.graph, self.shown
         if shown and shown.pairing.after.revision == graph.revision:
             return lambda: shown.pairing
-        return partial(pair, self.accuracy.before, graph.fork())
+        return partial(self.accuracy.pair, graph.fork())
 
     def start(
         self,
