@@ -184,8 +184,9 @@ class AccuracyState:
     def _take_feeds(self) -> None:
         from passlens.core.accuracy.batches import Batches
 
+        tolerance = self._settings and self._settings.tolerance
         self._settings = settings = self._session.verification.settings
-        if settings is not None:
+        if settings is not None and settings.tolerance == tolerance:  # or else only that changed
             self.accuracy.batches = Batches(self.accuracy.before, settings.feeds, settings.dims)
             self._earlier, self._revision, self.outputs = [], None, ByStep()
 

@@ -15,6 +15,7 @@ from passlens.core.accuracy.accuracy import Accuracy
 from passlens.core.debugger import internals
 from passlens.viewer.cli import main
 from passlens.viewer.examples import LESSONS, TOUR
+from tests.core.accuracy.test_across import converted, graph_def
 from tests.viewer.driving import press, rest
 
 LESSON = LESSONS["outlier"]
@@ -180,3 +181,10 @@ def test_the_command_and_show_open_the_page(files, monkeypatch):
         main(["accuracy", *map(str, files), "--open"])
     passlens.show(passlens.accuracy(*files))
     assert [internals(each).original[0].op_count for each in served] == [8, 8]
+
+
+def test_across_formats_it_names_the_change_and_offers_no_cure(visit, tmp_path):
+    found = passlens.accuracy(graph_def(tmp_path), converted(epsilon=1e-5))
+    page = settle(visit(found.debugger))
+    expect(page.locator("#cure")).to_have_text("Keeping in float does not apply across formats.")
+    expect(page.get_by_text("it became d (BatchNormalization)").first).to_be_visible()
