@@ -57,8 +57,8 @@ def groups_of(parts: Parts) -> list[Group]:
     for at, part in enumerate(parts.edges):
         group = merged.graph["mapping"][sets[part]]
         members[group].append(part)
-        if not _is_stored(after, part.node):
-            start.setdefault(group, at)
+        if group not in start and not _is_stored(after, part.node):
+            start[group] = at
     ordered = nx.lexicographical_topological_sort(merged, lambda group: start.get(group, -1))
     lists = (members[group] for group in ordered)
     return [Group(own, {n for part in own for n in needs[part]}.difference(own)) for own in lists]
@@ -67,8 +67,9 @@ def groups_of(parts: Parts) -> list[Group]:
 def _is_stored(graph: Graph, node: int) -> bool:
     """Weights and their dequantisers come first in a file, which says nothing of their layer."""
     for _ in range(2):  # a quantiser and a dequantiser
-        if conversion_of(graph[node]) not in (None, Conversion.CAST):
-            node = next((value.node for value in graph.inputs(node) if value), node)
+        if conversion_of(graph[node]) in (None, Conversion.CAST):
+            break
+        node = next((value.node for value in graph.inputs(node) if value), node)
     return graph[node].kind is Kind.CONSTANT
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -75,14 +74,14 @@ class Layering:
 
     @cached_property
     def _may_differ_in_format(self) -> bool:
-        """Whether a type of constant comes or goes, or there are more of a narrow one."""
+        """Whether the constants that go and come have two float types, or a narrow type comes."""
+        pairing = self._pairing
         old, new = (
-            Counter(node.data.dtype for node in graph.of_kind(Kind.CONSTANT) if node.data)
-            for graph in (self._before, self._after)
+            {data.dtype for n in side.order if n not in paired and (data := side.graph[n].data)}
+            for side, paired in ((pairing.old, pairing.new_of), (pairing.new, pairing.old_of))
         )
-        return any(t is not None and (t.itemsize <= 2 or t not in old) for t in new - old) or bool(
-            old.keys() - new.keys()
-        )
+        floats = ({t for t in types if t is not None and "float" in t.name} for types in (old, new))
+        return len(set().union(*floats)) > 1 or any(t is not None and t.itemsize <= 2 for t in new)
 
     def _numbered(self, nodes: Collection[int], heads: Collection[int]) -> dict[int, int]:
         """An old node joins the latest layer that it reads.

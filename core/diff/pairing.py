@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 
 from passlens.core.diff.side import Numbering, Side
@@ -126,10 +126,16 @@ class Pairing:
 
     def _pair_upwards(self) -> None:
         """Operations of one sort that paired nodes read at the same port."""
-        for new in reversed(self.new.order):
+        graph = self.new.graph
+        unpaired = (n for n in self._left[1] if n not in self.old_of and graph[n].kind is Kind.OP)
+        for new in reversed(self._readers(unpaired)):
             for was, now in self._sources(new):
-                if self.new.graph[now].kind is Kind.OP:
+                if graph[now].kind is Kind.OP:
                     self._pair(was, now)
+
+    def _readers(self, sources: Iterable[int]) -> list[int]:
+        found = {reader for node in sources for reader in self.new.graph.successors(node)}
+        return [node for node in self.new.order if node in found]
 
     def _sources(self, new: int) -> Iterator[tuple[int, int]]:
         if new in self.old_of:
@@ -181,7 +187,7 @@ class Pairing:
     def _pair_constants(self) -> None:
         old, new = self.old, self.new
         wanted = {node.id for node in new.graph.of_kind(Kind.CONSTANT)} - self.old_of.keys()
-        candidates = [pair for node in new.order for pair in self._sources(node)]
+        candidates = [pair for node in self._readers(wanted) for pair in self._sources(node)]
         for was, now in sorted(
             (pair for pair in candidates if pair[1] in wanted),
             key=lambda pair: old.graph[pair[0]].label != new.graph[pair[1]].label,
