@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -10,10 +11,10 @@ from types import SimpleNamespace
 import numpy as np
 from onnxruntime.quantization import QuantFormat, quantize_static
 
-from benchmarks.measure import MEGABYTE, PASSLENS, Usage, measure, print_table
+from benchmarks.measure import MEGABYTE, PASSLENS, measure, print_table
 
 _MODELS = ("minilm", "ocr_cls")
-_BATCHES = (1, 8, 64)
+_BATCHES = (1, 16)
 _REPEATS = 2
 _PEER = Path(__file__).with_name("qdq_debug.py")
 
@@ -32,12 +33,12 @@ def run(models: Path, scratch: Path) -> None:
                 # -P keeps this folder off the path, where its modules would hide the libraries'.
                 (sys.executable, "-P", _PEER, model, quantised, folder),
             )
-            times = f"{ours.seconds:.1f}", f"{theirs.seconds:.1f}"
-            peaks = (f"{each.peak_bytes / MEGABYTE:,.0f}" for each in (ours, theirs))
-            slower, larger = ours.seconds / theirs.seconds, ours.peak_bytes / theirs.peak_bytes
-            rows.append([name, count, *times, f"{slower:.2f}", *peaks, f"{larger:.2f}"])
-    sides = ["passlens, s", "qdq_loss_debug, s", "Ratio", "passlens, MB", "qdq_loss_debug, MB"]
-    print_table(["Model", "Batches", *sides, "Ratio"], rows)
+            rows.append([name, count, *map(_beside, ours, theirs, (1, 1, 0))])
+    print_table(["Model", "Batches", "Time, s", "CPU time, s", "Peak memory, MB"], rows)
+
+
+def _beside(ours: float, theirs: float, digits: int) -> str:
+    return f"{ours:,.{digits}f} / {theirs:,.{digits}f} = {ours / theirs:.2f}"
 
 
 def _quantise(model: Path, quantised: Path, feeds: Path) -> None:
@@ -46,10 +47,13 @@ def _quantise(model: Path, quantised: Path, feeds: Path) -> None:
     quantize_static(model, quantised, reader, quant_format=QuantFormat.QDQ)
 
 
-def _best(*commands: tuple[str | Path, ...]) -> list[Usage]:
+def _best(*commands: tuple[str | Path, ...]) -> list[list[float]]:
     """The commands take turns, so that a busy spell slows both."""
-    rounds = [[measure(*words) for words in commands] for _ in range(_REPEATS)]
-    return [
-        Usage(min(each.seconds for each in runs), max(each.peak_bytes for each in runs))
-        for runs in zip(*rounds, strict=True)
-    ]
+    rounds = [[_once(words) for words in commands] for _ in range(_REPEATS)]
+    return [list(map(min, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
+
+
+def _once(words: tuple[str | Path, ...]) -> tuple[float, float, float]:
+    start, usage, end = os.times(), measure(*words), os.times()
+    cpu = end.children_user + end.children_system - start.children_user - start.children_system
+    return usage.seconds, cpu, usage.peak_bytes / MEGABYTE

@@ -120,11 +120,16 @@ class _Measurement:
         for pair in pairs:
             if (dtype := _dtype(total[pair.after])) is not None:
                 self._dtypes[pair.after] = dtype
+        pending = []
         for each in piece:
             self.findings.add_total(each, exact, total)
+            if all(_is_same(exact[pair.before], total[pair.after]) for pair in each.inputs):
+                self.findings.add_local(each, exact, total)  # it had exact inputs already
+            elif self._can_run_locally(each):
+                pending.append(each)
         self._total = {v: data for v, data in total.items() if self._last_total[v] >= end}
         del total
-        self._run_locally(list(filter(self._can_run_locally, piece)))
+        self._run_locally(pending)
         self._exact = {v: data for v, data in exact.items() if self._last_exact[v] >= end}
         live = sum(map(size_of, self._exact.values())) // self._samples
         self.live_bytes = max(self.live_bytes, live)
@@ -230,6 +235,13 @@ def _befores(pairs: Iterable[Pair]) -> list[Value]:
 
 def _afters(pairs: Iterable[Pair]) -> list[Value]:
     return [pair.after for pair in pairs]
+
+
+def _is_same(exact: Results, found: Results) -> bool:
+    return _dtype(exact) == _dtype(found) and all(
+        isinstance(x, np.ndarray) and isinstance(y, np.ndarray) and np.array_equal(x, y)
+        for x, y in zip(exact, found, strict=True)
+    )
 
 
 def _dtype(results: Results) -> DType | None:

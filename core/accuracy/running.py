@@ -18,7 +18,7 @@ from passlens.core.verify.evaluation import Evaluator, Results
 
 Tensors = dict[Value, Results]
 
-_FED_BYTES = 4 << 20
+_FED_BYTES = 256 << 10
 """A float weight this large is fed, since one in a model is copied several times on its way."""
 
 

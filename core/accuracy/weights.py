@@ -15,7 +15,7 @@ from passlens.core.dialects.quantisation import Constants, Conversion, Encoding
 from passlens.core.graph import Array, Graph, Kind, Value
 from passlens.core.verify.compare import is_float
 
-_CHUNK = 1 << 18
+_CHUNK = 1 << 16
 _SAMPLED = 1 << 14
 _BULK = 0.99
 _FEW = 4
@@ -97,7 +97,8 @@ def _error(name: str, exact: Array, found: Array, encoding: Encoding | None) -> 
     bulk = float(np.sort(sample)[max(int(sample.size * _BULK) - 1, 0)])
     outlier = noise.peak / bulk if bulk > 0 else 1.0
     parts = (exact[start : start + _CHUNK] for start in range(0, exact.size, _CHUNK))
-    count = sum(int(np.count_nonzero(np.abs(part) > noise.peak / 2)) for part in parts)
+    large_parts = (np.abs(part) > noise.peak / 2 for part in parts if outlier >= OUTLIER)
+    count = sum(int(np.count_nonzero(part)) for part in large_parts)
     rest_db = None
     if is_matrix and outlier >= OUTLIER and count <= _FEW and not noise.broken:
         large = np.flatnonzero(np.abs(exact) > noise.peak / 2)
