@@ -8,6 +8,10 @@ import numpy as np
 from passlens.core.graph import Array, Node
 
 Kernel: TypeAlias = Callable[[Node, Sequence[Array]], Sequence[Array]]
+RunFunction: TypeAlias = Callable[[str, Sequence[Array]], Sequence[Array]]
+"""Runs one of the model's functions, by its name."""
+Caller: TypeAlias = Callable[[Node, Sequence[Array], RunFunction], Sequence[Array]]
+"""The kernel of an op that runs functions, such as a call or a branch."""
 Function: TypeAlias = Callable[..., Any]
 """Takes the node, then one array for each input. Returns an array, or a list of them."""
 

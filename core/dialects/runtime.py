@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from passlens.core.dialects.kernels import Kernel
+from passlens.core.dialects.kernels import Caller, Kernel
 from passlens.core.graph import Array, Fact, Graph, ModelInfo, Node, Value
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
@@ -70,6 +70,9 @@ class Runtime:
 
     def kernel(self, node: Node, info: ModelInfo) -> Kernel | None:
         return self.kernels.get(node.full_op)
+
+    def caller(self, node: Node, graph: Graph) -> Caller | None:
+        return None
 
     def why_undefined(self, node: Node) -> str:
         """Why the real runtime would reject an op that a kernel runs all the same."""

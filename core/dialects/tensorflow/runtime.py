@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from passlens.core.dialects.kernels import Caller
 from passlens.core.dialects.optional_engine import OptionalEngine
 from passlens.core.dialects.runtime import Runtime
 from passlens.core.dialects.tensorflow.files.attributes import encode_attribute
 from passlens.core.dialects.tensorflow.files.writer import library_of
 from passlens.core.dialects.tensorflow.kernels import KERNELS, RANDOM_KERNELS
+from passlens.core.dialects.tensorflow.kernels.calls import CALLERS, assertion, call_by_op
+from passlens.core.dialects.tensorflow.kernels.variables import VARIABLE_KERNELS
 from passlens.core.graph import Array, Dialect, Graph, Node
 from passlens.core.verify.engines.seeds import seed_for
 
@@ -25,4 +28,18 @@ class TensorFlowEngine(OptionalEngine):
         return list(self.child.ask(node.op, attrs, inputs, library, seed_for(node.order)))
 
 
-RUNTIME = Runtime({**KERNELS, **RANDOM_KERNELS, "NoOp": lambda node, inputs: []}, TensorFlowEngine)
+class TensorFlowRuntime(Runtime):
+    def caller(self, node: Node, graph: Graph) -> Caller | None:
+        return call_by_op if node.op in graph.functions else CALLERS.get(node.op)
+
+
+RUNTIME = TensorFlowRuntime(
+    {
+        **KERNELS,
+        **RANDOM_KERNELS,
+        **VARIABLE_KERNELS,
+        "Assert": assertion,
+        "NoOp": lambda node, inputs: [],
+    },
+    TensorFlowEngine,
+)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
 from passlens.core.dialects import definition_of
 from passlens.core.errors import ModelError, one_line
-from passlens.core.graph import Array, Dialect, Graph, Kind, Node, Value, topological
-from passlens.core.graph.ends import model_ends
+from passlens.core.graph import Array, Dialect, Graph, Kind, Node, Scope, Value, topological
+from passlens.core.graph.bodies import body_ends, scope_of
+from passlens.core.limits import MAX_BODY_DEPTH
 from passlens.core.process.child import CrashError
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
@@ -30,6 +31,13 @@ def source_data(node: Node, feed: Mapping[int, Data]) -> Data:
     return node.data.array
 
 
+class _FailedError(Exception):
+    """Carries a failure out of a function, past the op that called it."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
 class Interpreter:
     def __init__(self, timeout: float, engine_of: Callable[[Dialect], Engine]) -> None:
         self._timeout = timeout
@@ -37,26 +45,42 @@ class Interpreter:
         self._closed = False
 
     def run(self, graph: Graph, feed: Mapping[int, Data]) -> list[Data] | Failure:
-        deadline = time.monotonic() + self._timeout
-        live: dict[Value, Data] = {}
-        uses = Counter(value for node in graph for value in graph.inputs(node.id) if value)
+        try:
+            return _Run(self, graph).scope(None, feed)
+        except _FailedError as error:
+            return error.failure
+
+    def close(self) -> None:
+        self._closed = True
+
+
+class _Run:
+    def __init__(self, interpreter: Interpreter, graph: Graph) -> None:
+        self._interpreter = interpreter
+        self._graph = graph
+        self._deadline = time.monotonic() + interpreter._timeout
+        self._depth = 0
+        self._nodes: defaultdict[Scope | None, list[Node]] = defaultdict(list)
         for node in map(graph.__getitem__, topological(graph)):
-            if self._closed:
-                return Failure(Cause.CRASHED, "the run was stopped")
-            if time.monotonic() > deadline:
-                return Failure(Cause.CRASHED, f"the run did not finish in {self._timeout:g} s")
-            if node.scope is not None or node.kind is Kind.FUNCTION:
-                continue  # it runs as part of its owner, or of a call
+            if node.kind is not Kind.FUNCTION:
+                self._nodes[node.scope].append(node)
+
+    def scope(self, scope: Scope | None, feed: Mapping[int, Data]) -> list[Data]:
+        """Run the main graph or a function. Other bodies run as part of their owners."""
+        graph, nodes = self._graph, self._nodes[scope]
+        live: dict[Value, Data] = {}
+        readers = graph if scope is None else nodes
+        uses = Counter(value for node in readers for value in graph.inputs(node.id) if value)
+        for node in nodes:
+            self._require_time()
             if node.kind is Kind.OP:
                 sources = [value for value in graph.inputs(node.id) if value]
                 if not all(value in live for value in sources):
-                    return Failure(Cause.UNSUPPORTED, f"{node.label} is part of a loop")
-                results = self._compute(graph, node, [np.asarray(live[v]) for v in sources])
-                if isinstance(results, Failure):
-                    return results
+                    _fail(Cause.UNSUPPORTED, f"{node.label} is part of a loop")
+                results = self._compute(node, [np.asarray(live[v]) for v in sources])
                 for port in range(len(results), len(node.outputs)):
                     if uses[Value(node.id, port)]:
-                        return Failure(Cause.UNSUPPORTED, f"{node.op} defines no output {port}")
+                        _fail(Cause.UNSUPPORTED, f"{node.op} defines no output {port}")
                 live.update((Value(node.id, port), data) for port, data in enumerate(results))
                 uses.subtract(sources)
                 for value in sources:
@@ -64,25 +88,62 @@ class Interpreter:
                         live.pop(value, None)
             elif node.kind is not Kind.OUTPUT and uses[Value(node.id)]:
                 live[Value(node.id)] = source_data(node, feed)
-        ends = model_ends(graph)
+        ends = graph.in_order(node.id for node in nodes if node.kind is Kind.OUTPUT)
         return [live[value] for node in ends for value in graph.inputs(node.id) if value]
 
-    def close(self) -> None:
-        self._closed = True
+    def _require_time(self) -> None:
+        if self._interpreter._closed:
+            _fail(Cause.CRASHED, "the run was stopped")
+        if time.monotonic() > self._deadline:
+            _fail(Cause.CRASHED, f"the run did not finish in {self._interpreter._timeout:g} s")
 
-    def _compute(self, graph: Graph, node: Node, inputs: list[Array]) -> Sequence[Array] | Failure:
-        kernel = definition_of(node.dialect).runtime.kernel(node, graph.info)
-        lack = f"there is no built-in kernel for {node.op}"
+    def _call(self, name: str, arguments: Sequence[Array]) -> list[Array]:
+        graph = self._graph
+        if name not in graph.functions:
+            _fail(Cause.INVALID, f"there is no function {name}")
+        if self._depth >= MAX_BODY_DEPTH:
+            _fail(Cause.UNSUPPORTED, f"calls are nested more than {MAX_BODY_DEPTH} deep")
+        scope = scope_of(graph[graph.functions[name]])
+        inputs = [node.id for node in body_ends(graph, scope, Kind.INPUT)]
+        if len(inputs) != len(arguments):
+            _fail(Cause.INVALID, f"{name} takes {len(inputs)} inputs, not {len(arguments)}")
+        self._depth += 1
         try:
-            if kernel is not None:
+            results = self.scope(scope, dict(zip(inputs, arguments, strict=True)))
+        except ModelError as error:  # weights that cannot be read
+            _fail(Cause.UNSUPPORTED, str(error))
+        finally:
+            self._depth -= 1
+        return [np.asarray(result) for result in results]
+
+    def _compute(self, node: Node, inputs: list[Array]) -> Sequence[Array]:
+        graph, runtime = self._graph, definition_of(node.dialect).runtime
+        lack, inner = f"there is no built-in kernel for {node.op}", None
+        if self._depth and node.references:
+            _fail(Cause.UNSUPPORTED, f"each call sets an attribute of {node.label}")
+        try:
+            if (kernel := runtime.kernel(node, graph.info)) is not None:
                 return kernel(node, inputs)
+            if (caller := runtime.caller(node, graph)) is not None:
+                return caller(node, inputs, self._call)
+        except _FailedError as error:
+            if error.failure.cause is not Cause.UNSUPPORTED:
+                raise
+            inner = error  # the engine may manage the call as a whole
         except NotImplementedError as error:
             lack = one_line(error)
         except MemoryError:
-            return Failure(Cause.CRASHED, f"there is not enough memory for {node.op}")
+            _fail(Cause.CRASHED, f"there is not enough memory for {node.op}")
         except Exception as error:  # numpy has many ways to refuse a wrong shape or type
-            return Failure(Cause.INVALID, f"{node.op} failed: {one_line(error)}")
+            _fail(Cause.INVALID, f"{node.op} failed: {one_line(error)}")
         try:
-            return self._engine_of(node.dialect).run_node(graph, node, inputs, lack)
+            found = self._interpreter._engine_of(node.dialect).run_node(graph, node, inputs, lack)
         except CrashError as error:
-            return Failure(Cause.CRASHED, str(error))
+            _fail(Cause.CRASHED, str(error))
+        if isinstance(found, Failure):
+            raise inner or _FailedError(found)
+        return found
+
+
+def _fail(cause: Cause, message: str) -> NoReturn:
+    raise _FailedError(Failure(cause, message))

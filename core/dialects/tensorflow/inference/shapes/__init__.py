@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from passlens.core.dialects.tensorflow.inference.shapes import (
+    calls,
     control,
     convolutions,
     elementwise,
@@ -13,10 +14,12 @@ from passlens.core.dialects.tensorflow.inference.shapes import (
     reductions,
     sources,
     sparse,
+    variables,
 )
 from passlens.core.dialects.tensorflow.inference.shapes.operands import ShapeRule
 
 SHAPE_RULES: Mapping[str, ShapeRule] = {
+    **calls.RULES,
     **control.RULES,
     **convolutions.RULES,
     **elementwise.RULES,
@@ -27,4 +30,5 @@ SHAPE_RULES: Mapping[str, ShapeRule] = {
     **reductions.RULES,
     **sources.RULES,
     **sparse.RULES,
+    **variables.RULES,
 }

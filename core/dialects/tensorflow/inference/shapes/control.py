@@ -14,7 +14,6 @@ from passlens.core.dialects.tensorflow.inference.shapes.operands import (
     agreed_shape,
     input_shapes,
     operand,
-    type_attr,
 )
 from passlens.core.graph import UNKNOWN, Fact, Shape
 from passlens.core.inference.call import Call
@@ -65,17 +64,14 @@ def _function_results(call: Call, attr: str) -> list[Fact]:
 
 _IDENTITIES = ("Identity", "StopGradient", "PreventGradient", "Snapshot", "DeepCopy")
 _GATES = ("Enter", "RefEnter", "Exit", "RefExit", "LoopCond", "RefIdentity")
-_CALLS = ("If", "StatelessIf", "Case", "PartitionedCall", "StatefulPartitionedCall")
 
 RULES: Mapping[str, ShapeRule] = {
     **dict.fromkeys(_IDENTITIES, operand),
     **dict.fromkeys((*_GATES, "CheckNumerics", "Print"), _without_value),
     **dict.fromkeys(("Switch", "RefSwitch"), lambda call: [_without_value(call)] * 2),
     **dict.fromkeys(("Merge", "RefMerge"), _merge),
-    **dict.fromkeys(_CALLS, partial(_function_results, attr="Tout")),
     **dict.fromkeys(("While", "StatelessWhile"), partial(_function_results, attr="T")),
     "EnsureShape": _ensure_shape,
     "IdentityN": _identity_n,
     "PlaceholderWithDefault": _placeholder_with_default,
-    "ReadVariableOp": lambda call: Fact(type_attr(call, "dtype")),
 }
