@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from passlens.core.accuracy.across.likeness import Axes, Sizes, orders, usual_orders
 from passlens.core.errors import UsageError
-from passlens.core.graph import Fact, Graph, Node, Shape, Value
+from passlens.core.graph import Fact, Graph, Kind, Node, Shape, Value
 from passlens.core.graph.ends import model_inputs, model_outputs
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ def inputs_across(before: Graph, after: Graph) -> list[tuple[Node, Node]]:
     )
     if len(ours) != len(theirs):  # converters drop the inputs that nothing reads
         ours, theirs = (
-            {name: node for name, node in side.items() if any(graph.readers(Value(node.id)))}
+            {name: node for name, node in side.items() if _is_read(graph, node)}
             for side, graph in ((ours, before), (theirs, after))
         )
     if len(ours) != len(theirs):
@@ -40,9 +40,12 @@ def inputs_across(before: Graph, after: Graph) -> list[tuple[Node, Node]]:
 
 
 def outputs_across(before: Graph, after: Graph) -> dict[str, tuple[Value, Value]]:
-    """Those that share a name, and the rest in order if each model has as many."""
-    ours = model_outputs(before)
-    return {name: (ours[name], v) for name, v in _partners(ours, model_outputs(after)).items()}
+    """Computed outputs that share a name, and the rest in order if each model has as many."""
+    ours, theirs = (
+        {name: v for name, v in model_outputs(graph).items() if graph[v.node].kind is Kind.OP}
+        for graph in (before, after)
+    )
+    return {name: (ours[name], v) for name, v in _partners(ours, theirs).items()}
 
 
 def layouts_of(node: Node, shape: Sizes) -> tuple[Axes, ...]:
@@ -58,6 +61,10 @@ def layouts_of(node: Node, shape: Sizes) -> tuple[Axes, ...]:
     raise UsageError(
         f'the models have different inputs: "{node.label}" is {Shape(shape)} and then {stated}'
     )
+
+
+def _is_read(graph: Graph, node: Node) -> bool:
+    return any(graph[edge.target].kind is Kind.OP for edge in graph.readers(Value(node.id)))
 
 
 def _fits(stated: Shape, sizes: Sizes) -> bool:

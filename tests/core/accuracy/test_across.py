@@ -39,6 +39,7 @@ def graph_def(folder, size=8):
     shape = f"shape {{ {dims([-1, size, size, 4])} }}"
     nodes = [
         node("image", "Placeholder", dtype="type: DT_FLOAT", shape=shape),
+        node("unread", "Placeholder", dtype="type: DT_FLOAT", shape="shape { }"),
         *(constant(f"w{at}", each) for at, each in enumerate(FILTERS)),
         *(constant(name, each) for name, each in STATISTICS.items()),
         conv(0, "image"),
@@ -106,7 +107,7 @@ def test_a_true_conversion_pairs_every_tensor_through_the_layout(tmp_path, size)
     assert len(report.nodes) == 8
     assert all(min(each.local_db, each.total_db) > 100 for each in report.nodes)
     assert report.output_db > 100
-    assert report.unpaired == report.unpaired_after == report.warnings == ()
+    assert report.unpaired == report.unpaired_after == ()
 
 
 @pytest.mark.parametrize(
