@@ -1,4 +1,4 @@
-"""Takes docs/accuracy.png: of the lesson, or with BEFORE AFTER FEEDS of other models."""
+"""Takes docs/accuracy.png, given MiniLM, its QDQ form and feeds. Else it shows the lesson."""
 
 import shutil
 import sys

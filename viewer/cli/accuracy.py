@@ -67,6 +67,8 @@ def accuracy(
 ) -> None:
     """Find the nodes at which a quantised or float16 model loses accuracy."""
     options = ModelOptions(outputs=outputs, input=input, dim=dim, feeds=feeds, python=python)
+    if show and as_json:
+        raise UsageError("give --open or --json, not both")
     if show and output:
         raise UsageError("--open writes no model; save it from the page, or leave out --open")
     curing = CureOptions(keep or [], with_readers, target, most, trials, output, overwrite)

@@ -309,7 +309,8 @@ class Session:
     def busy(self) -> bool:
         has_job = self.running or self.jobs.first(Lane.BACKGROUND)
         is_counting = self.matches.pending or self.matches.is_grouping
-        return bool(has_job) or is_counting or self.is_kept_waiting
+        is_due = self.accuracy is not None and self.accuracy.is_due
+        return bool(has_job) or is_counting or is_due or self.is_kept_waiting
 
     @property
     def slow_task(self) -> Task | None:

@@ -18,7 +18,7 @@ from passlens.viewer.widgets import sends
 
 _COLUMNS = 120
 _MOST_DB_SHOWN = 50
-_MOST_WIDENING = 4
+_MOST_WIDENING = 20
 """A range this many times wider than the values would squeeze them out of sight."""
 
 
@@ -104,8 +104,9 @@ def histograms(found: Histograms) -> html.Div:
     parts: list[Component] = []
     if limits:
         left, right = (min(max((end - low) / (high - low), 0), 1) for end in limits)
+        look = "range" + " open-left" * (limits[0] < low) + " open-right" * (limits[1] > high)
         band = {"left": f"{left:.1%}", "right": f"{1 - right:.1%}"}
-        parts.append(html.Div(className="range", style=band))
+        parts.append(html.Div(className=look, style=band))
     for side, counts in (("before", found.before), ("after", found.after)):
         heights = np.repeat(np.log1p(counts) / most, 2)
         steps = zip(np.repeat(across, 2)[1:-1], heights, strict=True)

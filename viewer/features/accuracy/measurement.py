@@ -59,7 +59,7 @@ class Measurement:
         self._leads = {drawn: node for node in reversed(leads) for drawn in node.counterpart}
         self._leads |= {self.head(node): node for node in leads}
         self._ranks = {node.id: rank for rank, node in enumerate(report.ranked)}
-        ratios = (node.local_db for node in report.ranked)
+        ratios = (node.rank_db for node in report.ranked)
         worst = next((db for db in ratios if db is not None and math.isfinite(db)), 0)
         first = math.floor(worst) + _BIT_DB // 2
         self.edges = [first + _BIT_DB * at for at in range(HEAT_LEVELS - 1)]
@@ -83,9 +83,9 @@ class Measurement:
         """Zero for a node that adds no noise."""
         if node.overflow:
             return HEAT_LEVELS
-        if node.local_db is None or node.local_db == math.inf:
+        if node.rank_db is None or node.rank_db == math.inf:
             return 0
-        return HEAT_LEVELS - bisect_right(self.edges, node.local_db)
+        return HEAT_LEVELS - bisect_right(self.edges, node.rank_db)
 
     def headed_by(self, drawn: Iterable[int]) -> list[NodeAccuracy]:
         leads = ((node, self.lead(node)) for node in drawn)

@@ -37,6 +37,10 @@ def render(session: Session) -> html.Section:
             *table(session, shown, state.order, state.subject),
             _cure(state, shown),
         ]
+    elif state.measuring and not state.measuring.active and not state.measuring.cancelled:
+        parts.append(html.P(_sentence(problem_of(state.measuring)), className="problem"))
+    else:
+        parts.append(aside("The nodes are listed here once they are measured."))
     look = "in-use stale" if state.measuring else "in-use"
     return html.Section(parts, id="accuracy", className=look)
 
@@ -106,7 +110,7 @@ def _news(state: AccuracyState) -> list[Component]:
         return [html.Div(problem, role="alert", className="failed"), button("measure")]
     worst = state.shown.report.worst if state.shown else None
     if worst is None:
-        return [html.Div("No node adds noise" if state.shown else "")]
+        return [html.Div("No node adds noise" if state.shown else "Measuring")]
     name = html.A(name_of(worst.name), role="link", tabIndex=0, **sends("show-noise", worst.id))
     line = html.Div([html.Span(f"Worst, {local_text(worst)}:"), name], className="named")
     return [html.Div([line, html.Small(worst.cause, title=worst.cause)])]
@@ -162,7 +166,10 @@ def _node(state: AccuracyState, node: NodeAccuracy) -> list[Component]:
     if node.weights:
         figures.append(("weights", db_text(min(each.db for each in node.weights), " dB")))
     is_kept = state.shown is not None and any(each.id == node.id for each in state.shown.kept)
-    cause = _sentence(node.cause) if node.cause else "It is kept in float." if is_kept else ""
+    cause = _sentence(node.cause)
+    if is_kept:
+        still = f", but its result is still rounded. {cause}" if cause else "."
+        cause = f"It is kept in float{still}"
     cells = [html.Div([html.Small(name), html.Span(text)]) for name, text in figures]
     return [
         name_of(node.name),
@@ -211,7 +218,7 @@ def _scope(state: AccuracyState, scope: Nest) -> tuple[str, str, list[Component]
         name_of(scope.name),
         html.P(_sentence(noisy[0].cause), id="noise-cause"),
         _keeping(state),
-        html.H3(f"The worst of its {counted(len(noisy), 'noisy node')}"),
+        html.H3(f"{counted(len(noisy), 'noisy node')}, worst first"),
         *rows,
     ]
     return "Scope", local_text(noisy[0]), body

@@ -60,6 +60,11 @@ class AccuracyState:
         return next((job for job in (self.curing, self.measuring) if job and job.active), None)
 
     @property
+    def is_due(self) -> bool:
+        """Whether a measurement of the graph as it stands has yet to start."""
+        return self._session.graph.revision != self._revision
+
+    @property
     def scope(self) -> Nest | None:
         """The folded box that is selected."""
         session = self._session
@@ -87,7 +92,7 @@ class AccuracyState:
         session = self._session
         if session.verification.settings is not self._settings:
             self._take_feeds()
-        if session.graph.revision != self._revision and not session.running:
+        if self.is_due and not session.running:
             self.measure()
         self._follow_tensor(None if self.measuring else self.subject)
 

@@ -171,6 +171,26 @@ def test_a_diff_leads_to_accuracy_and_back(visit, files):
     assert {heat for heat, _ in boxes(page).values()} == {None}
 
 
+def test_an_overflow_and_what_is_not_paired_are_on_show(visit):
+    def model(body):
+        header = '<ir_version: 8, opset_import: ["" : 18]>'
+        return onnx.parser.parse_model(f"{header} g (float[2] x) => (float[2] y) {{ {body} }}")
+
+    half = "h = Cast<to=10>(x) [square] s16 = Mul(h, h) s = Cast<to=1>(s16) [root] y = Sqrt(s)"
+    found = passlens.accuracy(
+        model("[square] s = Mul(x, x) [root] y = Sqrt(s) [spare] unread = Tanh(x)"),
+        model(half),
+        feeds={"x": np.array([300, 1], np.float32)},
+    )
+    page = settle(visit(found.debugger))
+    assert boxes(page)["square"] == ("heat-5", "overflow · worst")
+    expect(page.locator("#noise-outputs")).to_contain_text("all noise")
+    expect(page.locator("#noise-0 td").last).to_have_text("inf")
+    expect(page.locator("#noise .histogram")).to_be_visible()
+    page.get_by_text("Not paired: 1 node of the original").click()
+    expect(page.locator("#noise-caveats").get_by_text("spare")).to_be_visible()
+
+
 def test_the_command_and_show_open_the_page(files, monkeypatch):
     served = []
     for module in ("server.server", "show"):
