@@ -26,6 +26,7 @@ from passlens.core.debugger.interface import shape_delta, with_stated_shapes
 from passlens.core.debugger.loading import read_source
 from passlens.core.debugger.lookup import find_node
 from passlens.core.debugger.outputs import InputFile, Role, model_files
+from passlens.core.dialects import definition_of
 from passlens.core.errors import UsageError
 from passlens.core.graph import Graph, Node
 from passlens.core.verify.engines import Engines
@@ -159,7 +160,16 @@ class Accuracy:
     @property
     def nodes_to_exclude(self) -> list[str]:
         """`kept`, for onnxruntime's quantiser, which cannot be told of a node without a name."""
-        return [node.name for node in self.kept_nodes() if node.name]
+        return self.quantiser_names(self.kept_nodes())
+
+    def quantiser_names(self, kept: Iterable[Node]) -> list[str]:
+        """Their names, and any other that the quantiser gave them."""
+        alias = definition_of(self.before.info.format).quantisation.quantiser_alias
+        gone = [node.name for step in self.debugger.steps for node in step.delta.removed]
+        named = [node for node in kept if node.name]
+        aliases = filter(None, map(alias, named))
+        used = (each for each in aliases if any(name.startswith(each) for name in gone))
+        return [*(node.name for node in named), *used]
 
     def check_curable(self) -> None:
         """Raises UsageError if no node of the original could go into the other model."""

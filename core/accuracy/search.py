@@ -116,6 +116,8 @@ class Search:
         if not self._meets(frozenset(order := [*chain(*groups)])):
             return []
         order = self._weighed(order)
+        if self._most < len(order):  # in case the trials run out before a set is that small
+            self._db(frozenset(order[: int(self._most)]))
         enough = bisect_left(
             range(len(order)), True, key=lambda n: self._meets(frozenset(order[:n]))
         )

@@ -159,6 +159,10 @@ class Quantisation:
         """The real values of a weight that is stored in a layout of the op's own."""
         return None
 
+    def quantiser_alias(self, node: Node) -> str:
+        """The name that the dialect's quantiser may give a node before it looks at exclusions."""
+        return ""
+
     def converter(
         self, conversion: Conversion, dtype: DType | None, encoding: Encoding | None
     ) -> Converter | None:

@@ -96,7 +96,7 @@ class CureOptions:
         if not cures:
             return None
         named = found.nodes_to_exclude
-        return Cured(tuple(cures), named, len(found.kept) - len(named))
+        return Cured(tuple(cures), named, len(set(found.kept).difference(named)))
 
     def save(self, found: Accuracy) -> list[str]:
         """Returns what to tell the user."""

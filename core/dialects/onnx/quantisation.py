@@ -153,6 +153,9 @@ class OnnxQuantisation(Quantisation):
         real = Encoding.of(stored.dtype, scale, zero, axis, block).decode(stored)
         return real[:, : node.attrs["K"]].T if node.op == "MatMulNBits" else real
 
+    def quantiser_alias(self, node: Node) -> str:
+        return f"{node.name}_MatMul" if node.op == "Gemm" else ""
+
     def converter(
         self, conversion: Conversion, dtype: DType | None, encoding: Encoding | None
     ) -> Converter | None:

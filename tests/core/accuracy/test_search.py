@@ -7,7 +7,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 
 import passlens
 from passlens.core.errors import UsageError
-from tests.core.accuracy.models import build, chain, normal
+from tests.core.accuracy.models import build, chain, convnet, normal
 from tests.quantised import changed, converted, with_bad_scale, with_outlier, with_scaled_weights
 
 
@@ -29,6 +29,16 @@ def test_it_finds_the_faulty_nodes_and_the_quantiser_agrees(measured, two_outlie
     options = {"weight_type": QuantType.QUInt8, "nodes_to_exclude": found.nodes_to_exclude}
     quantize_dynamic(source, again := tmp_path / "again.onnx", **options)
     assert measured(model, again, feed).report.output_db == pytest.approx(cure.db, abs=0.01)
+
+
+def test_a_gemm_is_excluded_by_the_name_that_the_dynamic_quantiser_gives_it(measured, tmp_path):
+    model, feed = convnet()
+    found = measured(model, converted(model, "dynamic", feed), feed)
+    found.keep("y")
+    onnx.save(model, source := tmp_path / "float.onnx")
+    quantize_dynamic(source, tmp_path / "again.onnx", nodes_to_exclude=found.nodes_to_exclude)
+    ops = {node.op_type for node in onnx.load(tmp_path / "again.onnx").graph.node}
+    assert ops & {"ConvInteger", "MatMulInteger"} == {"ConvInteger"}
 
 
 @pytest.mark.parametrize("form", ["qdq", "qop"])

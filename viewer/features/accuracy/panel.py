@@ -140,7 +140,7 @@ def _cure(state: AccuracyState, shown: Measurement) -> html.Div:
     ]
     kept: list[Component] = []
     if shown.kept:
-        names = [node.name for node in shown.kept if node.name]
+        names = state.accuracy.quantiser_names(shown.kept)
         data: dict[str, Any] = {"data-copy": json.dumps(names, ensure_ascii=False)}
         hint = "Copy the names, for the quantiser's nodes_to_exclude"
         kept = [
