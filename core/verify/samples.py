@@ -6,7 +6,7 @@ import math
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import count
@@ -17,7 +17,7 @@ import numpy as np
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.native import SizeRange
 from passlens.core.errors import UsageError, one_line, unknown_name
-from passlens.core.graph import UNKNOWN, Array, Dim, DType, Fact, Graph, Shape, Value
+from passlens.core.graph import UNKNOWN, Array, Dim, DType, Fact, Graph, Node, Shape, Value
 from passlens.core.graph.dims import evaluate, name_of
 from passlens.core.graph.ends import find_input, model_inputs
 from passlens.core.verify.compare import is_float
@@ -50,7 +50,7 @@ class Settings:
         arrays = read_feeds(Path(feeds)) if isinstance(feeds, str | Path) else dict(feeds or {})
         bind_feeds(graph, arrays)
         check_dims(graph, dims)
-        return cls(arrays, dict(dims))
+        return cls({name: arrays[name] for name in _fed_inputs(graph, arrays)}, dict(dims))
 
 
 class Integers(Enum):
@@ -225,8 +225,8 @@ def read_feeds(path: Path) -> dict[str, Array]:
 def bind_feeds(graph: Graph, feeds: Mapping[str, Array]) -> dict[int, Array]:
     """Key the feeds by input node, in that input's type, or say what is wrong with them."""
     bound = {}
-    for name, given in feeds.items():
-        node, array = find_input(graph, name), np.asarray(given)
+    for name, node in _fed_inputs(graph, feeds).items():
+        array = np.asarray(feeds[name])
         stated = node.outputs[0].stated or Fact()
         if stated.shape is not None and not _fits(stated.shape, array.shape):
             raise UsageError(f'the feed "{name}" is {Shape(array.shape)}, not {stated.shape}')
@@ -241,6 +241,20 @@ def bind_feeds(graph: Graph, feeds: Mapping[str, Array]) -> dict[int, Array]:
             )
         bound[node.id] = array
     return bound
+
+
+def _fed_inputs(graph: Graph, names: Iterable[str]) -> dict[str, Node]:
+    """Once every input is fed, another name is no typing mistake: it holds labels, or the like."""
+    found, mistakes = {}, []
+    for name in names:
+        try:
+            found[name] = find_input(graph, name)
+        except UsageError as error:
+            mistakes.append(error)
+    fed = {node.id for node in found.values()}
+    if mistakes and not (fed and fed >= {node.id for node in model_inputs(graph)}):
+        raise mistakes[0]
+    return found
 
 
 def size_ranges(graph: Graph) -> Mapping[str, SizeRange]:

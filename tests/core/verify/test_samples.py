@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 
-from passlens import load, op, rule
+from passlens import PasslensError, load, op, rule
 
 
 @rule(op(["Clip", "Mul"]))
@@ -37,3 +38,13 @@ def test_samples_show_what_a_rule_forgot(text):
 def test_bisect_does_not_vouch_for_steps_that_it_could_not_run():
     text = "g (seq(float[3]) s, float[3] x) => (seq(float[3]) y) { y = SequenceInsert(s, x) }"
     assert bisected(text, only_new).summary.startswith("no step that could be checked changes")
+
+
+def test_labels_beside_the_inputs_are_ignored_but_a_mistyped_input_is_not():
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+    g (float[2] a, float[2] b) => (float[2] y) { [sum] y = Add(a, b) }"""
+    debugger = load(text, feeds={"a": np.ones(2), "b": np.ones(2), "labels": np.zeros(5)})
+    assert debugger.tensor("sum").tolist() == [2, 2]
+    debugger.close()
+    with pytest.raises(PasslensError, match='no input named "bb"'):
+        load(text, feeds={"a": np.ones(2), "bb": np.ones(2)})
