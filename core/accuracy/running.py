@@ -111,7 +111,10 @@ def severed(
                 if edge.carries_data and (pair := cuts.get(edge.value)):
                     slot = slots.setdefault(pair, Value(graph.next_id + len(slots)))
                     moved.setdefault(edge, Edge(*slot, node, edge.target_port))
-    inputs = (input_node(at, graph.info.format, f"exact_{at}", Fact()) for at, _ in slots.values())
+    inputs = (
+        input_node(at, graph.info.format, f"exact_{at}", Fact(), graph.output(pair.after))
+        for pair, (at, _) in slots.items()
+    )
     twin = graph.fork()
     change = Delta(added=tuple(inputs), removed_edges=tuple(moved), added_edges=(*moved.values(),))
     twin.apply(change)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from passlens.core.graph import Node
+from passlens.core.graph import Node, Output
 
 _PORTS = {
     "Conv ConvTranspose Conv2D Conv3D DepthwiseConv2dNative Convolution GroupConvolution": "X W B",
@@ -59,6 +59,14 @@ class Captions:
     def attributes(self, node: Node) -> Mapping[str, Any]:
         """Those that say more than the node's inputs do."""
         return node.attrs
+
+    def encoding_label(self, output: Output) -> str:
+        """For the link of a tensor that states its own quantisation."""
+        return ""
+
+    def encoding_text(self, output: Output) -> str:
+        """The same in full, for the inspector."""
+        return ""
 
     def attribute_rows(self, node: Node) -> list[str]:
         name = self._shown.get(node.op)

@@ -14,9 +14,7 @@ _SAVED_MODEL = (
     "`python -m tf2onnx.convert --saved-model FOLDER --output model.onnx`"
 )
 _KERAS = 'a Keras model; load it and call `model.export("model.onnx", format="onnx")`'
-_TFLITE = (
-    "a TFLite model; convert it with `python -m tf2onnx.convert --tflite FILE --output model.onnx`"
-)
+_TFLITE = "a TFLite model; rename it to end in .tflite"
 _EXPORT = 'export the model with `torch.export.save(torch.export.export(model, args), "model.pt2")`'
 TORCH_FILE = f"a PyTorch pickle, which passlens never loads; {_EXPORT}"
 TORCHSCRIPT = f"a TorchScript file; from its Python source, {_EXPORT}"
@@ -52,7 +50,6 @@ _BY_CONTENT = [
 ]
 _BY_SUFFIX = {
     **dict.fromkeys((".h5", ".hdf5", ".keras"), _KERAS),
-    **dict.fromkeys((".tflite", ".lite"), _TFLITE),
     **dict.fromkeys((".pt", ".pth"), TORCH_FILE),
     **dict.fromkeys((".ckpt", ".meta", ".index"), _CHECKPOINT),
     ".safetensors": _SAFETENSORS,

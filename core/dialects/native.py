@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from passlens.core.dialects.registry import definitions
-from passlens.core.graph import ModelInfo, Node, Tensor
+from passlens.core.graph import ModelInfo, Node, Output, Tensor
 from passlens.core.trace.fields import DamageError, Fields
 
 if TYPE_CHECKING:
@@ -44,6 +44,14 @@ class NativeData:
     def significant_attrs(self, node: Node, opsets: Mapping[str, int]) -> Mapping[str, Any]:
         """The attributes that bear on what the node computes, for a diff."""
         return node.attrs
+
+    def tensor_meaning(self, output: Output) -> Hashable:
+        """What a tensor's `native` says of how to read its values, such as a scale."""
+        return None
+
+    def of_stand_in(self, output: Output) -> bytes:
+        """The `native` of a new input's tensor, which takes this one's place."""
+        return b""
 
     def of_renamed_end(self, end: Node) -> bytes:
         """An output node's `native` under a new name. The old one may list its old names."""

@@ -20,6 +20,7 @@ BUILT_IN = {
     "tensorflow": "passlens.core.dialects.tensorflow.definition:TensorFlow",
     "openvino": "passlens.core.dialects.openvino.definition:OpenVino",
     "torch": "passlens.core.dialects.torch.definition:Torch",
+    "tflite": "passlens.core.dialects.tflite.definition:Tflite",
 }
 
 

@@ -11,6 +11,11 @@ from passlens.core.graph import Kind, Node, Opaque, Tensor
 
 def signature(node: Node, opsets: Mapping[str, int]) -> Hashable:
     """Equal for two nodes that compute the same from the same inputs."""
+    meanings = tuple(map(definition_of(node.dialect).native.tensor_meaning, node.outputs))
+    return (_stored_form(node, opsets), meanings) if any(meanings) else _stored_form(node, opsets)
+
+
+def _stored_form(node: Node, opsets: Mapping[str, int]) -> Hashable:
     if node.kind is Kind.CONSTANT:
         return node.native if node.data is None else _key(node.data)
     if node.kind not in (Kind.OP, Kind.FUNCTION):

@@ -79,7 +79,9 @@ def new_input(space: Workspace, value: Value, at: int) -> Node:
     dialect, name = space.graph.info.format, _free_name(space, value)
     stated = _type_of(space, value, "input")
     attrs = definition_of(dialect).builder.input_attrs(stated)
-    return replace(input_node(at, dialect, name, stated), attrs=attrs, order=at)
+    return replace(
+        input_node(at, dialect, name, stated, space.graph.output(value)), attrs=attrs, order=at
+    )
 
 
 def as_stated(fact: Fact) -> Fact:

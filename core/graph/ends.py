@@ -8,10 +8,12 @@ from passlens.core.graph.graph import Graph
 from passlens.core.graph.node import Dialect, Kind, Node, Output, Value
 
 
-def input_node(at: int, dialect: Dialect, name: str, stated: Fact) -> Node:
-    """An input that stands for the tensor of this name."""
+def input_node(
+    at: int, dialect: Dialect, name: str, stated: Fact, like: Output | None = None
+) -> Node:
+    """An input that stands for the tensor of this name, and is quantised `like` it."""
     conventions = definition_of(dialect).conventions
-    output = Output(name, stated)
+    output = Output(name, stated, definition_of(dialect).native.of_stand_in(like) if like else b"")
     if conventions.tensor_names is TensorNames.AFTER_NODE:
         name, output = name.replace(":", "_"), Output("", stated)
     return Node(at, conventions.input_op, dialect, name, Kind.INPUT, outputs=(output,))

@@ -12,7 +12,7 @@ import networkx as nx
 from passlens.core.graph.delta import Delta
 from passlens.core.graph.fork import CopyOnWrite, fork
 from passlens.core.graph.levels import Levels
-from passlens.core.graph.node import CONTROL, Edge, Kind, ModelInfo, Node, Scope, Value
+from passlens.core.graph.node import CONTROL, Edge, Kind, ModelInfo, Node, Output, Scope, Value
 
 if TYPE_CHECKING:
     from passlens.core.graph.fork import Network
@@ -190,6 +190,11 @@ class Graph:
             yield each
             if each is not None and self._nodes[each.owner].isolated:
                 return
+
+    def output(self, value: Value) -> Output:
+        """A blank one if the node does not say that it has this port."""
+        outputs = self[value.node].outputs
+        return outputs[value.port] if 0 <= value.port < len(outputs) else Output()
 
     def tensor_name(self, value: Value) -> str:
         return self._nodes[value.node].tensor_name(value.port)

@@ -19,6 +19,7 @@ class Dialect(StrEnum):
     TENSORFLOW = "tensorflow"
     OPENVINO = "openvino"
     TORCH = "torch"
+    TFLITE = "tflite"
 
     @classmethod
     def _missing_(cls, value: object) -> Dialect | None:

@@ -44,7 +44,7 @@ def cut_out(
     """
     dialect = graph.info.format
     runtime = definition_of(dialect).runtime
-    replayed = (each for node in nodes for each in runtime.replayed(graph, node))
+    replayed = [each for node in nodes for each in runtime.replayed(graph, node)]
     members = set(with_bodies(graph, [*nodes, *replayed]))
     wanted = [*(value for node in members for value in graph.inputs(node) if value), *outputs]
     constants = (value for value in wanted if graph[value.node].kind is Kind.CONSTANT)
@@ -55,7 +55,7 @@ def cut_out(
     for value in sorted({value for value in wanted if value.node not in members}):
         at, name = graph.next_id + len(sources), graph.tensor_name(value)
         sources[value] = Value(at)
-        records.append(input_node(at, dialect, name, fact(value)))
+        records.append(input_node(at, dialect, name, fact(value), graph.output(value)))
     for node in members:
         for edge in graph.in_edges(node):
             if edge.carries_data:
@@ -71,7 +71,8 @@ def cut_out(
         records.append(output_node(at, dialect, name, Output(name)))
         edges.append(Edge(*sources.get(value, value), at, 0))
     info, shift = graph.info, graph.next_id + len(sources) + len(outputs)
-    for node in with_bodies(graph, reachable(graph, nodes)):  # as copies, for some may be lifted
+    called = reachable(graph, [*nodes, *replayed])
+    for node in with_bodies(graph, called):  # as copies, for some may be lifted
         scope = graph[node].scope
         scope = scope and Scope(scope.owner + shift, scope.name)
         records.append(replace(graph[node], id=node + shift, scope=scope))

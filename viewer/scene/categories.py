@@ -68,6 +68,17 @@ _TORCH_OPS = {
     Category.CONTROL: """cond while_loop map_impl wrap_with_set_grad_enabled wrap_with_autocast
         invoke_subgraph assert_scalar assert_async assert_tensor_metadata""",
 }
+_TFLITE_OPS = {
+    Category.LAYER: """DEPTHWISE_CONV_2D FULLY_CONNECTED TRANSPOSE_CONV CONV_3D_TRANSPOSE SVDF
+        EMBEDDING_LOOKUP UNIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_LSTM
+        UNIDIRECTIONAL_SEQUENCE_RNN BIDIRECTIONAL_SEQUENCE_RNN""",
+    Category.ACTIVATION: "LOGISTIC RELU_0_TO_1 RELU_N1_TO_1",
+    Category.POOL: "AVERAGE_POOL_2D L2_POOL_2D",
+    Category.NORMALIZATION: "L2_NORMALIZATION LOCAL_RESPONSE_NORMALIZATION",
+    Category.DATA: "CONCATENATION DENSIFY DYNAMIC_UPDATE_SLICE REVERSE_V2",
+    Category.QUANTIZATION: "QUANTIZE FAKE_QUANT",
+    Category.CONTROL: "CALL_ONCE STABLEHLO_COMPOSITE STABLEHLO_WHILE STABLEHLO_CASE",
+}
 
 
 def _folded(op: str) -> str:
@@ -77,7 +88,7 @@ def _folded(op: str) -> str:
 
 _BY_OP = {
     _folded(op): category
-    for table in (_OPS, _TORCH_OPS)
+    for table in (_OPS, _TORCH_OPS, _TFLITE_OPS)
     for category, ops in table.items()
     for op in ops.split()
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from passlens.core.dialects import definition_of
 from passlens.core.graph import Fact, Graph, Value
 from passlens.core.graph.size_text import as_stated
 from passlens.viewer.scene.captions import shape_text, shorten, value_text
@@ -19,6 +20,12 @@ class Label(NamedTuple):
 def readable(graph: Graph, value: Value, fact: Fact) -> Fact:
     outputs = graph[value.node].outputs
     return as_stated(fact, outputs[value.port].stated) if 0 <= value.port < len(outputs) else fact
+
+
+def with_encoding(label: Label, graph: Graph, value: Value) -> Label:
+    """With the scale and zero point of a tensor that states its own."""
+    text = definition_of(graph[value.node].dialect).captions.encoding_label(graph.output(value))
+    return label._replace(link=f"{label.link} {text}".strip()) if text else label
 
 
 def shape_label(fact: Fact) -> Label:

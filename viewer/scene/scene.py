@@ -18,7 +18,7 @@ from passlens.viewer.scene.folds import Folds
 from passlens.viewer.scene.following import Follower
 from passlens.viewer.scene.heat import heat_of_boxes
 from passlens.viewer.scene.highlights import Highlights
-from passlens.viewer.scene.labels import Label, full_label, readable, shape_label
+from passlens.viewer.scene.labels import Label, full_label, readable, shape_label, with_encoding
 from passlens.viewer.scene.merging import Merged
 from passlens.viewer.scene.overlay import Overlay
 from passlens.viewer.scene.sheet import Sheet
@@ -186,7 +186,9 @@ class Scene:
             return node in graph and (frontier is None or frontier.has_passed(node))
 
         return [
-            label(readable(graph, v, facts(v))) if is_known(v.node) else Label()
+            with_encoding(label(readable(graph, v, facts(v))), graph, v)
+            if is_known(v.node)
+            else Label()
             for v in map(carried, values)
         ]
 

@@ -23,6 +23,7 @@ from passlens.core.verify.engines import Engines
 from passlens.viewer.features.canvas.actions import select
 from passlens.viewer.features.inspector import panel as inspector
 from passlens.viewer.session.session import Session
+from tests.core.dialects.tflite import models
 from tests.core.dialects.torch.files import archives
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "dialects.md").read_text()
@@ -60,7 +61,7 @@ class Case:
 
     dialect: str
     suffix: str
-    text: str | dict  # or an archive's members
+    text: str | bytes | dict  # or an archive's members
     relu: str
     times: str
 
@@ -79,6 +80,7 @@ CASES = [
     Case("tensorflow", ".pbtxt", TENSORFLOW, "Relu", "Mul"),
     Case("openvino", ".xml", OPENVINO, "ReLU", "Multiply"),
     Case("torch", ".pt2", archives.members(archives.relus()), "aten.relu", "aten.mul"),
+    Case("tflite", ".tflite", models.relus(), "RELU", "MUL"),
     Case("toy", ".toy", block("json"), "relu", "times"),
 ]
 
@@ -115,7 +117,7 @@ def model(case, tmp_path):
     path = tmp_path / f"model{case.suffix}"
     if isinstance(case.text, dict):
         return archives.write(path, case.text)
-    path.write_text(case.text)
+    path.write_bytes(case.text if isinstance(case.text, bytes) else case.text.encode())
     return path
 
 
@@ -272,7 +274,7 @@ def test_an_added_dialect_is_a_member_like_the_others():
     toy = Dialect("toy")
     assert toy is Dialect("toy") is pickle.loads(pickle.dumps(toy))
     assert (toy, toy.name, toy.value, str(toy)) == ("toy", "TOY", "toy", "toy")
-    assert list(Dialect) == [Dialect.ONNX, Dialect.TENSORFLOW, Dialect.OPENVINO, Dialect.TORCH]
+    assert list(Dialect) == ["onnx", "tensorflow", "openvino", "torch", "tflite"]
     with pytest.raises(ValueError, match="nothing"):
         Dialect("nothing")
 

@@ -19,6 +19,7 @@ from tensorboard.compat.proto import graph_pb2
 
 import passlens
 from passlens.viewer.cli import main
+from tests.core.dialects.tflite import models
 from tests.core.dialects.torch.files import archives
 
 ROOT = Path(__file__).parents[3]
@@ -57,7 +58,14 @@ def sound_files(folder):
         graph = graph_pb2.GraphDef.FromString(binary.read_bytes())
         binary.with_suffix(".pbtxt").write_text(text_format.MessageToString(graph))
     archives.write(folder / "branches.pt2", archives.members(archives.assorted()))
-    for name in ("classifier.onnx", "upsample_not_ones.pb", "resize.xml", "branches.pt2"):
+    (folder / "assorted.tflite").write_bytes(models.assorted())
+    for name in (
+        "assorted.tflite",
+        "classifier.onnx",
+        "upsample_not_ones.pb",
+        "resize.xml",
+        "branches.pt2",
+    ):
         debugger = passlens.load(folder / name)
         debugger.run(keep_going=True)
         debugger.save_trace((folder / name).with_suffix(".passlens"), embed=True)
@@ -130,6 +138,8 @@ def damaged(file, rng):
         if file.suffix in (".onnx", ".pb"):
             kind = onnx.ModelProto if file.suffix == ".onnx" else graph_pb2.GraphDef
             content = _in_fields(kind.FromString(content), rng)
+        elif file.suffix == ".tflite":
+            content = models.with_a_field_changed(content, rng, _NUMBERS)
         else:
             content = (_in_archive if zipfile.is_zipfile(file) else _in_text)(content, rng)
     return content

@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 from passlens.core.debugger import Debugger, internals
 from passlens.core.dialects import definition_of
 from passlens.core.errors import PasslensError, one_line
-from passlens.core.graph import CONTROL, Fact, Kind, Node, Tensor, Value
+from passlens.core.graph import CONTROL, Fact, Kind, Node, Output, Tensor, Value
 from passlens.core.graph.dims import spelled
 from passlens.core.graph.ends import model_ends, model_inputs
 from passlens.core.graph.size_text import is_shortened
@@ -176,6 +176,7 @@ def _input(debugger: Debugger, value: Value | None) -> list[Component]:
         node_link(source),
         *port,
         html.Code(_fact(readable(debugger.graph, value, fact))),
+        *_encoding(source, debugger.graph.output(value)),
         *hint(debugger, value),
         *_formulas(debugger, value, fact),
     ]
@@ -189,11 +190,17 @@ def _output(session: Session, node: Node, port: int, fact: Fact) -> list[Compone
     return [
         *([html.Span(name)] if name != node.label else []),
         html.Code(_fact(shown) if node.data is None else str(fact)),
+        *_encoding(node, node.outputs[port]),
         *hint(session.debugger, Value(node.id, port)),
         *_formulas(session.debugger, Value(node.id, port), fact),
         link("Show its numbers", "show-tensor", f"{node.id} {port}"),
         html.Div(readers or html.Small("not read"), className="readers"),
     ]
+
+
+def _encoding(node: Node, output: Output) -> list[Component]:
+    text = definition_of(node.dialect).captions.encoding_text(output)
+    return [html.Div(html.Small(text))] if text else []
 
 
 def _formulas(debugger: Debugger, value: Value, fact: Fact) -> list[Component]:

@@ -1,0 +1,1 @@
+"""TFLite, the flatbuffers that LiteRT runs."""
