@@ -99,7 +99,8 @@ class TfliteOps(OpSet):
 
     def check_fold(self, node: NodeView) -> None:
         require(not _is_quantised(node), "it computes on quantised tensors")
-        require(not node.outputs[0].is_output, "its result is an output, which an op must write")
+        is_output = any(value.is_output for value in node.outputs)
+        require(not is_output, "its result is an output, and would lie in read-only memory")
 
 
 OPS = TfliteOps(_TABLE)

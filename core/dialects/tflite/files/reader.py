@@ -240,7 +240,8 @@ class _SubgraphReader:
         self._attached.add(index)
         tensor = self._tensor(index)
         self._model.in_graph.add(tensor.buffer)
-        return tensor.but(content=self._model.copy_of(self._model.buffer(tensor.buffer)) or None)
+        content = self._model.copy_of(self._model.buffer(tensor.buffer)) or None
+        return tensor.but(content=content, hadData=bool(content))
 
     def _output(self, index: int) -> Output:
         tensor = self._tensor(index)
@@ -286,6 +287,8 @@ class _SubgraphReader:
         self._model.in_graph.add(tensor.buffer)
         is_plain = isinstance(tensor.type, str) and not (tensor.sparsity or tensor.externalBuffer)
         data = constant(Stored(tensor.type if is_plain else "", content), shape, name)
+        native = freeze(thaw(output.native).but(hadData=bool(len(content))))
+        outputs = (replace(outputs[0], native=native),)
         return self._add("Const", name, Kind.CONSTANT, outputs, data=data)
 
     def _unused(self) -> list[int]:

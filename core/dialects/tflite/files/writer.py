@@ -122,16 +122,17 @@ class _ModelWriter:
             )
         return written
 
-    def buffer(self, was: int | None, content: Content | bytes | None) -> int:
+    def buffer(self, tensor: Table) -> int:
         """A tensor keeps the buffer that it had, if that is free or holds the same bytes."""
-        buffers = self._buffers
-        held = buffers[was] if was and was < len(buffers) else None
+        buffers, was, content = self._buffers, tensor.buffer or 0, tensor.content
+        is_own = bool(content) == bool(tensor.hadData) and 0 < was < len(self.rest.buffers or ())
         if not content:
-            return was or 0 if held else 0
-        if was and held and (not held.content or _are_equal(held.content, content)):
+            return was if is_own else 0
+        held = buffers[was] if is_own else Table()
+        if is_own and (not held.content or _are_equal(held.content, content)):
             buffers[was] = held.but(content=content)
             return was
-        buffers.append(Table(content=content, isOutside=held and held.isOutside))
+        buffers.append(held.but(content=content))
         return len(buffers) - 1
 
     def subgraph(self, name: str) -> int:
@@ -267,7 +268,7 @@ class _SubgraphWriter:
             indices = {field: self._numbers[freeze(each)] for field, each in scales.items()}
             details = tensor.quantization.details.but(**indices)
             tensor = tensor.but(quantization=tensor.quantization.but(details=details))
-        return tensor.but(buffer=self._model.buffer(tensor.buffer, tensor.content))
+        return tensor.but(buffer=self._model.buffer(tensor))
 
     def _indices(self, values: Sequence[Value | bytes | None]) -> Any:
         return np.array([self._numbers.get(v, -1) if v else -1 for v in values], np.int32)

@@ -87,7 +87,26 @@ def constant_sum(**options):
     return middle
 
 
+def recurrent(m, x):
+    """Two equal layers that update one variable, so the second is no repeat of the first."""
+    operands = [
+        m.constant(n, np.full(size, 0.25)) for n, size in (("w", (3, 3)), ("u", (3, 3)), ("b", 3))
+    ]
+    inputs = [add_zero()(m, x), *operands, m.tensor("h", isVariable=True)]
+    steps = [m.op("RNN", inputs, m.tensor(f"step{at}"), options=s.RNNOptionsT()) for at in (0, 1)]
+    return m.op("SUB", steps, m.tensor("change"))
+
+
+def one_empty_buffer():
+    model = models.unpacked(floats(constant_sum()))
+    for tensor in model.subgraphs[0].tensors:
+        tensor.buffer = 1 if model.buffers[tensor.buffer].data is None else tensor.buffer
+    return models.packed(model)
+
+
 CASES = {
+    "variable": (floats(recurrent), ["remove-noop-arithmetic"]),
+    "one empty buffer": (one_empty_buffer(), ["fold-constants"]),
     "same scale": (around(reshape(0.1)), ["remove-noop-reshape"]),
     "other scale": (around(reshape(0.2)), []),
     "plain zero": (floats(add_zero()), ["remove-noop-arithmetic"]),
@@ -119,7 +138,7 @@ def test_shared_passes_fire_only_where_they_keep_the_results(name, load, stored,
     assert (models.run(saved(debugger), x=X)["y"] == models.run(stored(content), x=X)["y"]).all()
 
 
-@pytest.mark.parametrize("name", ["same scale", "state", "loop"])
+@pytest.mark.parametrize("name", ["same scale", "plain sum", "variable", "state", "loop"])
 def test_steps_and_whole_models_are_checked(name, load):
     debugger = load(CASES[name][0])
     debugger.run()
@@ -145,8 +164,8 @@ def test_a_read_sees_the_writes_before_it(load):
 def test_ops_are_inserted_among_quantised_tensors(load, saved):
     debugger = load(around(reshape(0.1)))
     debugger.edit.insert("q", "MUL", 2.0)
-    debugger.edit.insert("t", "MAXIMUM", 1.5)
     debugger.edit.insert("t", "QUANTIZE", scale=0.5)
+    debugger.edit.insert("t/QUANTIZE", "MAXIMUM", 1.5)
     np.testing.assert_allclose(
         models.run(saved(debugger), x=X)["y"], np.maximum(2 * X, 1.5), atol=1e-6
     )
@@ -187,6 +206,14 @@ def test_an_op_that_litert_lacks_is_unchecked(op, why, load):
     check = debugger.check_whole()
     assert check.verdict == "unchecked"
     assert f"{op}, {why}" in check.reason
+
+
+def test_accuracy_finds_the_layer_whose_range_is_too_small(stored):
+    exact, rounded = stored(models.dense()), stored(models.dense([0.03, 0.002, 0.03]), "q.tflite")
+    feeds = {"x": np.random.default_rng(1).normal(size=(1, 8)).astype("f4")}
+    with passlens.accuracy(exact, rounded, feeds=feeds) as found:
+        assert found.worst == "hidden"
+        assert found.node("logits").local_db > found.node("hidden").local_db + 10
 
 
 def test_a_diff_sees_another_scale(stored):
