@@ -7,6 +7,7 @@ from pathlib import Path
 
 SUITES = (
     "optimisers",
+    "grappler",
     "checks",
     "mutants",
     "diff",

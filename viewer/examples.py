@@ -8,8 +8,10 @@ from passlens.core.errors import unknown_name
 
 ASSETS = Path(assets.__file__).parent
 TOUR = ASSETS / "examples" / "tour.pbtxt"
-OFF_IN_THE_TOUR = ("remove-identity",)
-"""Its many steps on frozen weights would bury those of the rules that the tour is about."""
+OFF_IN_THE_TOUR = ("remove-identity", "fuse-batch-norm")
+"""Their steps on frozen weights would bury those of the rules that the tour is about."""
+ON_IN_THE_TOUR = "lower-pack"
+"""Dragging it ahead of flatten shows why the order matters."""
 
 
 @dataclass(frozen=True, slots=True)

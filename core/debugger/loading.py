@@ -83,7 +83,9 @@ def load(
     files = snapshot_files(path) if path and against is None else []
     if against is None and not files:
         installed = extensions.installed
-        pipeline = Pipeline.build(extensions.passes, only, _names(skip), installed, opset)
+        pipeline = Pipeline.build(
+            extensions.passes, only, _names(skip), installed, opset, interpreter
+        )
         graph = read(model)
         if opset is not None:
             definition_of(graph.info.format).passes.check_upgradable(graph.info, opset)

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.history import Cursor, Step
 from passlens.core.dialects.registry import definitions
 from passlens.core.errors import UsageError, unknown_name
+from passlens.core.graph import Dialect
 from passlens.core.passes import ALWAYS_ON, built_in_passes
 from passlens.core.passes.clean_up import clean_up
 from passlens.core.rewrite.passes import Pass
@@ -43,6 +45,7 @@ class Pipeline:
         skip: Iterable[str] = (),
         installed: Sequence[Pass] = (),
         opset: int | None = None,
+        python: Path | None = None,
     ) -> Pipeline:
         """Without `only`, the user's own passes are on if there are any, else the default ones.
 
@@ -52,7 +55,7 @@ class Pipeline:
         taken = {each.name for each in (*own, *installed)}
         makers = {n: make for each in definitions() for n, make in each.passes.tools.items()}
         named = (name.partition("-")[0] for name in only or () if name not in taken)
-        tools = {tool: makers[tool]() for tool in dict.fromkeys(named) if tool in makers}
+        tools = {tool: makers[tool](python) for tool in dict.fromkeys(named) if tool in makers}
         borrowed = [each for members in tools.values() for each in members]
         upgrades = filter(None, (each.passes.upgrade for each in definitions()))
         upgrade = [] if opset is None else [make(opset) for make in upgrades]
@@ -73,6 +76,16 @@ class Pipeline:
         for name in always.intersection(skip := list(skip)):
             raise UsageError(f"{name} always runs, so it cannot be skipped")
         return cls(passes, frozenset(expand(only) - expand(skip) | always))
+
+    def misfits(self, named: Iterable[str], dialect: Dialect) -> list[str]:
+        """A sentence for each of these passes, or optimisers, that is for other dialects."""
+        sentences = []
+        for name in dict.fromkeys(named):
+            family = (each for each in self.passes if each.name.partition("-")[0] == name)
+            members = [self[name]] if name in self else list(family)
+            if members and not any(each.suits(dialect) for each in members):
+                sentences.append(f"{name} cannot run: {members[0].misfit(dialect)}")
+        return sentences
 
     def __getitem__(self, name: str) -> Pass:
         return self.passes[self.position(name)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from passlens.core.errors import UsageError
@@ -22,7 +23,8 @@ def _no_opsets(info: ModelInfo, target: int) -> None:
 class OwnPasses:
     """`listed` join the pipeline, in this order within a phase.
 
-    `tools` makes the passes of each of the field's optimisers, for those who name it.
+    `tools` makes the passes of each of the field's optimisers, for those who name it. It is
+    given the Python of `--python`.
     `freeze` makes a constant of an input that has a default value.
     `upgrade` makes the pass behind `--opset`, and `check_upgradable` refuses a model for it.
     """
@@ -31,4 +33,4 @@ class OwnPasses:
     freeze: Rule | None = None
     upgrade: Callable[[int], Pass] | None = None
     check_upgradable: Callable[[ModelInfo, int], None] = _no_opsets
-    tools: Mapping[str, Callable[[], list[Pass]]] = field(default_factory=dict)
+    tools: Mapping[str, Callable[[Path | None], list[Pass]]] = field(default_factory=dict)

@@ -24,6 +24,7 @@ from passlens.core.graph import Array, Dim, Fact, Kind, Node
 
 if TYPE_CHECKING:
     from passlens.core.passes.founding.conversion import Conversion
+    from passlens.core.passes.fusion.layer import Fusion
     from passlens.core.rewrite import NodeView, ValueView
 
 TO_THE_END = 2**31 - 1
@@ -37,6 +38,8 @@ class Trait(Flag):
     PURE = auto()  # the same inputs give the same results, and nothing else happens
     COMMUTATIVE = auto()
     ELEMENTWISE = auto()
+    PER_ELEMENT = auto()  # each place is computed alike, so it suits any order of the axes
+    SIZES = auto()  # inference follows the values of sizes through it
     MOVES = auto()  # it hands values on and does no arithmetic
     QUANTISES = auto()
     STEPPED = auto()  # the last bit of an input can move the result by a whole step
@@ -61,6 +64,10 @@ class Trait(Flag):
     MULTIPLY = auto()
     DIVIDE = auto()
     POWER = auto()
+    CONVOLUTION = auto()
+    MATMUL = auto()
+    TAKES_BIAS = auto()
+    BATCH_NORM = auto()
 
     @property
     def title(self) -> str:
@@ -139,6 +146,8 @@ class OpSet:
     """Whether the runtime can give one tensor under two output names."""
     computes_exactly = False
     """Whether `compute` gives the runtime's own bits."""
+    zero_copies_size = False
+    """Whether a 0 in a Reshape's target copies the input's size, unless `allowzero` is set."""
 
     def __init__(self, table: Mapping[str, OpDefinition | Trait] | None = None) -> None:
         """A key is one op or several, with spaces between. An op may be under many keys."""
@@ -162,6 +171,15 @@ class OpSet:
     def conversion(self) -> Conversion | None:
         """The dialect's part in the founding rules, if it has one."""
         return None
+
+    @property
+    def fusion(self) -> Fusion | None:
+        """How the dialect spells its layers, if rules may change their weights."""
+        return None
+
+    def broadcasts_plainly(self, node: NodeView) -> bool:
+        """Whether the node lines its operands up at their last axes, as numpy does."""
+        return True
 
     def is_pure(self, node: NodeView) -> bool:
         return node.op in self.named(Trait.PURE)
@@ -230,6 +248,18 @@ class OpSet:
 
     def check_fold(self, node: NodeView) -> None:
         """Before a node is computed."""
+
+    def check_known(self, node: NodeView) -> None:
+        """Before a node that computes sizes is replaced by its inferred value."""
+
+    def check_target(self, reshape: NodeView) -> None:
+        """Before a reshape's computed target is replaced by a constant."""
+
+    def check_rewritten(self, constant: ValueView) -> None:
+        """Before a constant is replaced by one that is computed from it."""
+
+    def check_reordering(self, last: NodeView) -> None:
+        """Before the elementwise operations that lead to a transpose work on other axes."""
 
     def check_folded(self, node: NodeView, result: Array) -> None:
         """Before a node's only result is stored."""

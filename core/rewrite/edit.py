@@ -147,6 +147,14 @@ class Edit:
         if source is not None:
             self._draft.join(Edge(*_tensor(source).value, node.id, port))
 
+    def set_control(self, first: NodeView, then: NodeView, waits: bool) -> None:
+        """Add or remove the control edge on which `then` waits for `first`."""
+        edge = Edge(_node(first).id, CONTROL, _node(then).id, CONTROL)
+        if waits:
+            self._draft.join(edge)
+        elif edge in self._draft.in_edges(then.id):
+            self._draft.cut(edge)
+
     def set_attrs(self, node: NodeView, /, **attrs: Any) -> None:
         """Set attributes. None removes one."""
         merged = {**self._draft[_node(node).id].attrs, **_attributes(attrs)}

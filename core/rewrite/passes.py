@@ -139,10 +139,13 @@ class Pass(ABC):
     def suits(self, dialect: Dialect) -> bool:
         return not self.formats or dialect in self.formats
 
+    def misfit(self, dialect: Dialect) -> str:
+        return f"it is for {' and '.join(self.formats)} models, and this one is {dialect}"
+
     def obstacle(self, graph: GraphView) -> str:
         """Why the pass does not run on this graph, if it does not."""
         if not self.suits(graph.format):
-            return f"it is for {' and '.join(self.formats)} models, and this one is {graph.format}"
+            return self.misfit(graph.format)
         return "" if self.condition is None else self.unmet_condition(graph)
 
     def unmet_condition(self, graph: GraphView) -> str:

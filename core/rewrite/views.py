@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from passlens.core.graph import (
+    CONTROL,
     NOTHING_KNOWN,
     Array,
     Dialect,
@@ -121,6 +122,14 @@ class NodeView:
     @property
     def control_inputs(self) -> list[NodeView]:
         return _views(self._space, self._space.graph.control_inputs(self.id))
+
+    @property
+    def control_outputs(self) -> list[NodeView]:
+        """The nodes that wait for this one on a control edge."""
+        space = self._space
+        space.tracker.reads.add(readers_key(self.id))
+        edges = space.graph.out_edges(self.id)
+        return _views(space, [edge.target for edge in edges if edge.source_port == CONTROL])
 
     @property
     def outputs(self) -> list[ValueView]:

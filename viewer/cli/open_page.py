@@ -40,7 +40,7 @@ def open_page(
     no_browser: NoBrowserOption = False,
 ) -> None:
     """Open a model or a folder of snapshots in the browser. The word `open` may be left out."""
-    from passlens.viewer.examples import OFF_IN_THE_TOUR, TOUR, lesson_named
+    from passlens.viewer.examples import OFF_IN_THE_TOUR, ON_IN_THE_TOUR, TOUR, lesson_named
 
     if lesson is not None:
         if model is not None:
@@ -50,7 +50,9 @@ def open_page(
     try:
         debugger = options.load(model or TOUR, against)  # first, so a bad file fails at once
         if model is None and against is None and options.passes is None:
-            debugger.pipeline = debugger.pipeline.narrowed(None, OFF_IN_THE_TOUR)
+            tour = debugger.pipeline.narrowed(None, OFF_IN_THE_TOUR)
+            is_whole = not (options.skip or options.rules or options.tool)
+            debugger.pipeline = tour.switched(ON_IN_THE_TOUR, True) if is_whole else tour
 
         from passlens.viewer.server.class_limits import Limits
         from passlens.viewer.server.server import serve

@@ -83,10 +83,12 @@ class ModelOptions:
     def pipeline(self) -> Pipeline:
         from passlens.core.debugger.extensions import Extensions
         from passlens.core.debugger.pipeline import Pipeline
+        from passlens.core.process.interpreters import checked_python
 
+        python = None if self.python is None else checked_python(self.python)
         own = Extensions.load(self._sources)
         pipeline = Pipeline.build(
-            own.passes, self._only, _listed(self.skip), own.installed, self.opset
+            own.passes, self._only, _listed(self.skip), own.installed, self.opset, python
         )
         return pipeline.ordered(_listed(self.order))
 
@@ -128,7 +130,8 @@ class ModelOptions:
             outputs=_listed(self.outputs),
             inputs=dict(map(_input_shape, self.input or ())),
         )
-        for warning in debugger.pipeline.warnings():
+        misfits = debugger.pipeline.misfits(_listed(self.passes), debugger.graph.info.format)
+        for warning in (*debugger.pipeline.warnings(), *misfits):
             say(f"warning: {warning}", problem=True)
         return debugger
 

@@ -8,8 +8,13 @@ import numpy as np
 
 from passlens.core.dialects.onnx.passes.conversion.forms import OnnxConversion
 from passlens.core.dialects.onnx.passes.folding.half_precision import require_single_rounding
+from passlens.core.dialects.onnx.passes.folding.size_ops import SIZE_OPS
 from passlens.core.dialects.onnx.passes.folding.untaken import require_no_failure_ahead
-from passlens.core.dialects.onnx.passes.fusable import require_not_fusable
+from passlens.core.dialects.onnx.passes.fusable import (
+    require_not_fusable,
+    require_sizes_not_fusable,
+)
+from passlens.core.dialects.onnx.passes.fusion.layer import OnnxFusion
 from passlens.core.dialects.onnx.passes.guards import is_training_dropout
 from passlens.core.dialects.traits import OpDefinition, Operand, OpSet, Trait, has
 from passlens.core.graph import Array
@@ -36,6 +41,16 @@ _TABLE: dict[str, OpDefinition | Trait] = {
     "Mul": Trait.MULTIPLY,
     "Div": Trait.DIVIDE,
     "Pow": Trait.POWER,
+    "Conv ConvTranspose": Trait.CONVOLUTION | Trait.TAKES_BIAS,
+    "Gemm": Trait.MATMUL | Trait.TAKES_BIAS,
+    "MatMul": Trait.MATMUL,
+    "BatchNormalization": Trait.BATCH_NORM,
+    " ".join(SIZE_OPS): Trait.SIZES,
+    """Abs Acos Acosh Add And Asin Asinh Atan Atanh Cast Ceil Celu Clip Cos Cosh Div Elu Equal
+    Erf Exp Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish IsInf IsNaN LeakyRelu
+    Less LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu
+    Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh
+    ThresholdedRelu Where Xor""": Trait.PER_ELEMENT,
     "Reciprocal": Trait.SEES_SIGN,
     "Div Mul Neg Sqrt Tanh": Trait.KEEPS_SIGN,
     "Add And Equal Mul Or Xor": Trait.COMMUTATIVE,
@@ -57,7 +72,9 @@ _IN_FUSED_PATTERNS = _ARITHMETIC | Trait.RESHAPE | Trait.BROADCAST | Trait.TILE
 class OnnxOps(OpSet):
     copies_outputs = True
     computes_exactly = True
+    zero_copies_size = True
     conversion = OnnxConversion()
+    fusion = OnnxFusion()
 
     def is_pure(self, node: NodeView) -> bool:
         """Nearly every standard op is, so the exceptions are listed instead."""
@@ -102,6 +119,17 @@ class OnnxOps(OpSet):
 
     def check_fold(self, node: NodeView) -> None:
         require_no_failure_ahead(node)
+
+    def check_known(self, node: NodeView) -> None:
+        require_no_failure_ahead(node)
+        require_sizes_not_fusable(node)
+
+    def check_target(self, reshape: NodeView) -> None:
+        require_no_failure_ahead(reshape)
+
+    def check_reordering(self, last: NodeView) -> None:
+        opset = last.graph.opset
+        require(opset >= 8, f"today's broadcasting needs opset 8, and the model has {opset}")
 
     def check_folded(self, node: NodeView, result: Array) -> None:
         require_single_rounding(node, result)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from passlens.core.dialects.openvino.passes.forms import OpenVinoConversion
+from passlens.core.dialects.openvino.passes.layers import IrFusion
 from passlens.core.dialects.traits import OpDefinition, Operand, OpSet, Trait, has
 from passlens.core.graph import Fact, Kind
+from passlens.core.passes.folding.known_value import require_values_from_sizes
 from passlens.core.rewrite import NodeView, ValueView, require
 
 _TABLE: dict[str, OpDefinition | Trait] = {
@@ -25,6 +27,13 @@ _TABLE: dict[str, OpDefinition | Trait] = {
     "Multiply": Trait.MULTIPLY,
     "Divide": Trait.DIVIDE,
     "Power": Trait.POWER,
+    "Convolution GroupConvolution": Trait.CONVOLUTION,
+    "MatMul": Trait.MATMUL,
+    "BatchNormInference": Trait.BATCH_NORM,
+    "Add Concat Convert Gather Multiply ReduceProd ShapeOf Slice StridedSlice": Trait.SIZES,
+    """Abs Add Clamp Divide Elu Erf Exp Gelu HSigmoid HSwish Log Maximum Minimum Mish Multiply
+    Negative Power ReLU Relu Sigmoid SoftPlus Sqrt SquaredDifference
+    Subtract Swish Tanh""": Trait.PER_ELEMENT,
     "Divide Multiply Negative Sqrt Tanh": Trait.KEEPS_SIGN,
     "Add Equal LogicalAnd LogicalOr LogicalXor Multiply NotEqual": Trait.COMMUTATIVE,
     """Abs Add Clamp Divide Exp Log Maximum Minimum Multiply Negative Power ReLU Relu Sqrt
@@ -45,6 +54,10 @@ _SCALES = Trait.SUBTRACT | Trait.MULTIPLY
 class OpenVinoOps(OpSet):
     shares_outputs = False  # compiling the model loses one of the names
     conversion = OpenVinoConversion()
+    fusion = IrFusion()
+
+    def broadcasts_plainly(self, node: NodeView) -> bool:
+        return str(node.attr("auto_broadcast", "numpy")).lower() == "numpy"
 
     def is_pure(self, node: NodeView) -> bool:
         from passlens.core.dialects.openvino.inference.opsets import why_undefined
@@ -80,6 +93,24 @@ class OpenVinoOps(OpSet):
 
     def check_fold(self, node: NodeView) -> None:
         require(not _decompresses(node), "folding it would decompress the weights")
+
+    def check_known(self, node: NodeView) -> None:
+        require_values_from_sizes(node)
+
+    def check_rewritten(self, constant: ValueView) -> None:
+        """New values would be rounded in 16 bits, so they are stored in full or not at all."""
+        maker, data = constant.producer, constant.fact.data
+        if maker.kind is Kind.CONSTANT:
+            return
+        require(
+            _decompresses(maker) and data is not None,
+            f'"{constant.name}" is computed, and may be quantised',
+        )
+        graph, added = maker.graph, 0 if data is None else data.nbytes // 2
+        require(
+            graph.growth + added <= graph.original_weight_bytes // 100,
+            f'"{constant.name}" is compressed, and in full the weights would grow by over 1%',
+        )
 
 
 def _decompresses(node: NodeView) -> bool:

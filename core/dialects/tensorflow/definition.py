@@ -44,9 +44,10 @@ class TensorFlow(DialectDefinition):
     @cached_property
     def passes(self) -> OwnPasses:
         from passlens.core.dialects.own_passes import OwnPasses
+        from passlens.core.dialects.tensorflow.adapters.grappler import grappler_passes
         from passlens.core.dialects.tensorflow.passes.order import ORDER
 
-        return OwnPasses(ORDER)
+        return OwnPasses(ORDER, tools={"grappler": grappler_passes})
 
     @cached_property
     def functions(self) -> Functions:

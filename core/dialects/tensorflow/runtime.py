@@ -12,6 +12,7 @@ from passlens.core.dialects.tensorflow.files.attributes import encode_attribute
 from passlens.core.dialects.tensorflow.files.writer import library_of
 from passlens.core.dialects.tensorflow.kernels import KERNELS, RANDOM_KERNELS
 from passlens.core.dialects.tensorflow.kernels.calls import CALLERS, assertion, call_by_op
+from passlens.core.dialects.tensorflow.kernels.checks import CHECK_KERNELS
 from passlens.core.dialects.tensorflow.kernels.variables import VARIABLE_KERNELS
 from passlens.core.graph import Array, Dialect, Graph, Node
 from passlens.core.verify.engines.seeds import seed_for
@@ -40,6 +41,7 @@ RUNTIME = TensorFlowRuntime(
         **VARIABLE_KERNELS,
         "Assert": assertion,
         "NoOp": lambda node, inputs: [],
+        **CHECK_KERNELS,
     },
     TensorFlowEngine,
 )

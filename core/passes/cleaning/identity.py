@@ -11,7 +11,7 @@ def remove_identity(m: Match, edit: Edit) -> None:
     """An Identity does nothing, so its readers take its input.
 
     It stays where it is the only way to give an output its name. In TensorFlow it also stays
-    where it has a control edge, marks a branch or a loop, or reads a variable.
+    where it waits on a control edge or reads a variable, and for the nodes that wait for it.
 
     In PyTorch it removes `clone`, `alias`, `detach`, `contiguous`, and dropout in evaluation mode.
     A copy stays where a write, an output or a later `view` could tell it from the original.

@@ -36,7 +36,7 @@ def test_why_says_matches_exactly_where_the_matcher_does(debugger, chosen, data)
 
 @pytest.mark.parametrize("node", [FLATTEN, f"{FLATTEN}/shape", "scene_head/flatten/Shape"])
 def test_the_step_that_destroyed_a_match_is_named(node):
-    debugger = load(TOUR, order=["lower-pack", "flatten"])
+    debugger = load(TOUR, passes=["default", "lower-pack"], order=["lower-pack", "flatten"])
     assert debugger.pipeline.warnings() == ["flatten must run before lower-pack"]
     debugger.run_up_to("flatten")
     answer = debugger.explain("flatten", node)

@@ -73,7 +73,7 @@ def test_a_run_stops_before_a_breakpoint_and_goes_on_from_it():
 
 
 def test_a_pass_that_is_switched_on_late_runs_in_the_next_round():
-    debugger = load(TOUR, skip=["flatten", "lower-pack"])
+    debugger = load(TOUR, skip=["flatten", "fold-reshape-target"])
     debugger.run()
     debugger.pipeline = debugger.pipeline.switched("flatten", True)
     assert [(step.pass_name, step.cursor.round) for step in debugger.run()] == [("flatten", 2)]

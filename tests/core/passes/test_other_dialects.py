@@ -84,14 +84,23 @@ def test_a_shorter_concat_keeps_its_axis_last():
     [
         (lambda g, x: g.op("VariableV2"), "may be a variable"),
         (lambda g, x: g.op("Reshape", g.op("VariableV2"), [2]), "may be a variable"),
-        (lambda g, x: g.op("Switch", x, g.input("p", [], "bool"), outputs=2), "marks a branch"),
-        (lambda g, x: g.op("Enter", x), "marks a branch or a loop"),
     ],
 )
 def test_an_identity_that_has_a_job_stays(before, because):
     g = Sketch()
     same = g.op("Identity", before(g, g.input("x", [2])))
     assert because in refusal(g.debugger(g.op("Relu", same)), "remove-identity")
+
+
+def test_an_identity_that_marks_a_branch_stays_only_for_those_who_wait():
+    g = Sketch()
+    switch = g.op("Switch", g.input("x", [2]), g.input("p", [], "bool"), outputs=2, name="switch")
+    pivot, inner = g.op("Identity", switch, name="pivot"), g.constant(ONES[0, :2])
+    wait(g, pivot, inner)
+    debugger = g.debugger(g.op("Sub", pivot, inner, name="reader"))
+    debugger.run()
+    assert source(debugger, "reader").name == "switch"
+    assert debugger.graph.control_inputs(inner.node) == [pivot.node]
 
 
 def test_an_identity_that_waits_or_names_an_output_stays():

@@ -81,7 +81,7 @@ def test_bad_input_gets_one_line_and_status_2(words, message, command, tmp_path,
 
 
 def test_an_idle_pass_has_only_its_name_and_no_line_ends_in_a_space(command):
-    lines = command("passes", TOUR).out.splitlines()
+    lines = command("passes", TOUR, "--passes", "default,lower-pack").out.splitlines()
     assert ["front", "lower-pack", "1", "on"] in map(str.split, lines)
     assert ["back", "clean-up"] in map(str.split, lines)
     assert lines[-1].startswith("passes with a match: ")
@@ -93,3 +93,9 @@ def test_run_on_a_trace_counts_from_the_start_of_its_history(command, tmp_path):
     first = command("run", TOUR, "-o", output, "--trace", trace).out.splitlines()[-1]
     assert first.endswith("from 58")
     assert command("run", trace, "-o", output).out.splitlines()[-1] == first
+
+
+def test_a_named_pass_for_another_format_says_so(command, tmp_path):
+    done = command("run", TOUR, "-o", tmp_path / "out.pb", "--passes", "flatten,fuse-gelu")
+    because = "it is for onnx models, and this one is tensorflow"
+    assert (done.status, done.err) == (0, f"warning: fuse-gelu cannot run: {because}\n")

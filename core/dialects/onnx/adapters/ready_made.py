@@ -17,7 +17,7 @@ from passlens.core.rewrite.passes import Pass
 _WORKER = Path(__file__).with_name("optimiser_worker.py")
 
 
-def _passes_of(tool: str) -> list[Pass]:
+def _passes_of(tool: str, python: Path | None) -> list[Pass]:
     if importlib.util.find_spec(tool) is None:
         raise UsageError(f"{tool} is not installed; install it with: pip install {tool}")
     if tool != "onnxscript":
@@ -33,11 +33,11 @@ def _in_child(tool: str, name: str, about: str) -> Pass:
     return replace(command_pass(words, name=name, formats=["onnx"], enabled=False), about=about)
 
 
-TOOLS: dict[str, Callable[[], list[Pass]]] = {
+TOOLS: dict[str, Callable[[Path | None], list[Pass]]] = {
     **{
         tool: partial(_passes_of, tool)
         for tool in ("onnxscript", "onnxslim", "onnxsim", "onnxoptimizer")
     },
-    "onnxruntime": levels,
-    "ort": transformers,
+    "onnxruntime": lambda python: levels(),
+    "ort": lambda python: transformers(),
 }

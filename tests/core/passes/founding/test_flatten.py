@@ -82,7 +82,7 @@ def test_lowering_the_pack_first_hides_the_flatten_for_good():
     x = g.input("x", [None, 2, 3])
     debugger = g.debugger(g.op("Reshape", x, target(g, x)))
     debugger.run("lower-pack")
-    assert "flatten" not in {step.pass_name for step in debugger.run()}
+    assert not debugger.run("flatten")
     assert debugger.graph.op_counts()["Shape"] == 1
 
 

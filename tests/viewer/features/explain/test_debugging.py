@@ -71,7 +71,7 @@ def test_a_miss_leads_to_its_explanation_and_a_node_offers_the_passes(visit, tmp
 
 
 def test_dragging_a_pass_warns_and_the_step_that_hid_a_match_is_a_link(visit):
-    debugger = load(TOUR)
+    debugger = load(TOUR, passes=["default", "lower-pack"])
     name = debugger.matches("flatten")[0].names[0]
     page = visit(debugger)
     row(page, "lower-pack").drag_to(row(page, "flatten"))

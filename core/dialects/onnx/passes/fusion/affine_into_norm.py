@@ -1,20 +1,17 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.fusion.arithmetic import (
+from passlens.core.dialects.onnx.passes.fusion.checks import require_opset
+from passlens.core.dialects.onnx.passes.fusion.layer import require_fixed_statistics
+from passlens.core.passes.downstream import require_rounding_is_harmless
+from passlens.core.passes.fusion.arithmetic import (
     affine_of,
     channel_shape,
     scaled,
     shifted,
     spread,
 )
-from passlens.core.dialects.onnx.passes.fusion.batch_norm import require_fixed_statistics
-from passlens.core.dialects.onnx.passes.fusion.checks import (
-    float_type,
-    require_opset,
-    require_private,
-)
-from passlens.core.dialects.onnx.passes.fusion.weights import joint_bias, rounded
-from passlens.core.passes.downstream import require_rounding_is_harmless
+from passlens.core.passes.fusion.checks import float_type, require_private
+from passlens.core.passes.fusion.weights import joint_bias, rounded
 from passlens.core.rewrite import Edit, Match, NodeView, either, known, op, require, rule
 
 EXAMPLE = """

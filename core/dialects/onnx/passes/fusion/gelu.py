@@ -1,15 +1,11 @@
 import math
 
-from passlens.core.dialects.onnx.passes.fusion.arithmetic import scalar_factor, scaled
-from passlens.core.dialects.onnx.passes.fusion.checks import (
-    SINGLE_OR_HALF,
-    float_type,
-    require_opset,
-    require_private,
-)
+from passlens.core.dialects.onnx.passes.fusion.checks import SINGLE_OR_HALF, require_opset
 from passlens.core.dialects.onnx.passes.fusion.polynomial import Polynomial
-from passlens.core.dialects.onnx.passes.fusion.weights import is_close, scalar
 from passlens.core.passes.downstream import require_rounding_is_harmless
+from passlens.core.passes.fusion.arithmetic import scalar_factor, scaled
+from passlens.core.passes.fusion.checks import float_type, require_private
+from passlens.core.passes.fusion.weights import is_close, scalar
 from passlens.core.rewrite import Edit, Match, const, either, op, require, rule, value
 
 EXAMPLE = """

@@ -1,10 +1,6 @@
-from passlens.core.dialects.onnx.passes.fusion.checks import (
-    float_type,
-    require_opset,
-    require_private,
-    require_unquantised,
-)
+from passlens.core.dialects.onnx.passes.fusion.checks import require_opset, require_unquantised
 from passlens.core.passes.downstream import require_rounding_is_harmless
+from passlens.core.passes.fusion.checks import float_type, require_private
 from passlens.core.rewrite import Edit, Match, NodeView, known, op, require, rule, value
 
 EXAMPLE = """

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from passlens.core.dialects.onnx.passes.fusion.arithmetic import scalar_factor
-from passlens.core.dialects.onnx.passes.fusion.weights import scalar
+from passlens.core.passes.fusion.arithmetic import scalar_factor
+from passlens.core.passes.fusion.weights import scalar
 from passlens.core.rewrite import NodeView, ValueView, no_match
 
 Terms = dict[int, float]

@@ -1,11 +1,11 @@
 import numpy as np
 
 from passlens.core.dialects.onnx.passes.fusable import require_not_fusable
-from passlens.core.dialects.onnx.passes.fusion.arithmetic import Affine, shifted
-from passlens.core.dialects.onnx.passes.fusion.checks import require_opset, require_private
-from passlens.core.dialects.onnx.passes.fusion.layer import Layer
-from passlens.core.dialects.onnx.passes.fusion.weights import exact, resolution
+from passlens.core.dialects.onnx.passes.fusion.layer import OnnxLayer
 from passlens.core.passes.downstream import require_rounding_is_harmless
+from passlens.core.passes.fusion.arithmetic import Affine, shifted
+from passlens.core.passes.fusion.checks import require_private
+from passlens.core.passes.fusion.weights import exact, resolution
 from passlens.core.rewrite import Edit, Match, known, op, require, rule, value
 
 EXAMPLE = """
@@ -27,8 +27,7 @@ def shift_into_conv(m: Match, edit: Edit) -> None:
 
     It leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
     """
-    require_opset(m, 7)
-    layer = Layer.of(m.conv)
+    layer = OnnxLayer.of(m.conv)
     same = m.conv.attr("auto_pad", "NOTSET") not in ("NOTSET", "VALID")
     pads = any(m.conv.attr_ints("pads")) or (same and layer.view[3] > 1)
     require(not pads, f"{m.conv.name} pads with zeros, which are not shifted")

@@ -1,11 +1,8 @@
 from passlens.core.dialects.onnx.passes.fusable import leave_whole
 from passlens.core.dialects.onnx.passes.fusable.arithmetic import in_scaled_product
-from passlens.core.dialects.onnx.passes.fusion.checks import (
-    float_type,
-    require_opset,
-    require_unquantised,
-)
+from passlens.core.dialects.onnx.passes.fusion.checks import require_opset, require_unquantised
 from passlens.core.dialects.onnx.passes.fusion.matmul_add import multiplies_matrices
+from passlens.core.passes.fusion.checks import float_type
 from passlens.core.rewrite import Edit, Match, either, op, rule
 
 EXAMPLE = """

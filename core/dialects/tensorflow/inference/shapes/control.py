@@ -67,7 +67,7 @@ _GATES = ("Enter", "RefEnter", "Exit", "RefExit", "LoopCond", "RefIdentity")
 
 RULES: Mapping[str, ShapeRule] = {
     **dict.fromkeys(_IDENTITIES, operand),
-    **dict.fromkeys((*_GATES, "CheckNumerics", "Print"), _without_value),
+    **dict.fromkeys((*_GATES, "CheckNumerics", "CheckNumericsV2", "Print"), _without_value),
     **dict.fromkeys(("Switch", "RefSwitch"), lambda call: [_without_value(call)] * 2),
     **dict.fromkeys(("Merge", "RefMerge"), _merge),
     **dict.fromkeys(("While", "StatelessWhile"), partial(_function_results, attr="T")),

@@ -3,12 +3,14 @@ import numpy as np
 from passlens.core.rewrite import Edit, Match, NodeView, op, require, rule
 
 
-@rule(op("Pack", role="pack"), phase="front", formats=["tensorflow"])
+@rule(op("Pack", role="pack"), phase="front", formats=["tensorflow"], enabled=False)
 def lower_pack(m: Match, edit: Edit) -> None:
     """A Pack becomes an ExpandDims for each item and one ConcatV2 that joins them.
 
     Later passes then have one operation fewer to know. But flatten looks for a Pack, so if this
     pass runs first, flatten finds nothing: the order of passes matters.
+
+    It makes the graph larger, so it runs only if it is named: `--passes default,lower-pack`.
     """
     pack: NodeView = m.pack
     items = [pack.input(port) for port in range(max(1, len(pack.inputs)))]

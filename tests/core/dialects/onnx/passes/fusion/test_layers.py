@@ -180,5 +180,5 @@ def test_shared_weights_are_copied_only_while_that_is_cheap(monkeypatch):
     nodes = "h = MatMul(x, w) k = Mul(h, c) y = MatMul(k, w)"
     text = graph("float[N,4] x", 2, [weights("w", 4, 4), weights("c")], nodes)
     assert_rewrites("fuse-scale", text, {"MatMul": 2})
-    monkeypatch.setattr("passlens.core.dialects.onnx.passes.fusion.weights.MAX_GROWTH", 32)
+    monkeypatch.setattr("passlens.core.passes.fusion.weights.MAX_GROWTH", 32)
     assert_refused("fuse-scale", text, "is shared")

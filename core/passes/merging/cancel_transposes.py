@@ -1,8 +1,12 @@
 from __future__ import annotations
 
-from passlens.core.dialects.onnx.passes.fusion.checks import require_opset, require_private
+from passlens.core.dialects.traits import Trait, has, ops_of
 from passlens.core.passes.cleaning.noop_transpose import permutation
 from passlens.core.passes.folding.fold_constants import MAX_GROWTH
+from passlens.core.passes.formats import GRAPH_FORMATS
+from passlens.core.passes.founding.conversion import public_attrs
+from passlens.core.passes.fusion.checks import require_private
+from passlens.core.passes.fusion.layer import require_plain_broadcast
 from passlens.core.rewrite import (
     Edit,
     Match,
@@ -15,26 +19,17 @@ from passlens.core.rewrite import (
     rule,
 )
 
-_ELEMENTWISE = (
-    *("Abs", "Acos", "Acosh", "Add", "And", "Asin", "Asinh", "Atan", "Atanh", "Cast", "Ceil"),
-    *("Celu", "Clip", "Cos", "Cosh", "Div", "Elu", "Equal", "Erf", "Exp", "Floor", "Gelu"),
-    *("Greater", "GreaterOrEqual", "HardSigmoid", "HardSwish", "IsInf", "IsNaN", "LeakyRelu"),
-    *("Less", "LessOrEqual", "Log", "Max", "Mean", "Min", "Mish", "Mod", "Mul", "Neg", "Not", "Or"),
-    *("Pow", "PRelu", "Reciprocal", "Relu", "Round", "Selu", "Shrink", "Sigmoid", "Sign", "Sin"),
-    *("Sinh", "Softplus", "Softsign", "Sqrt", "Sub", "Sum", "Swish", "Tan", "Tanh"),
-    *("ThresholdedRelu", "Where", "Xor"),
-)
 _MAX_NODES = 16
 
 
 def _follows_elementwise_op(transpose: NodeView) -> bool:
     source = transpose.optional_input(0)
-    return source is not None and source.producer.op in _ELEMENTWISE
+    return source is not None and has(source.producer, Trait.PER_ELEMENT)
 
 
 @rule(
-    op("Transpose", role="last", where=_follows_elementwise_op),
-    formats=["onnx"],
+    op(Trait.TRANSPOSE, role="last", where=_follows_elementwise_op),
+    formats=GRAPH_FORMATS,
     example="""g (float[1,2,4,4] x) => (float[1,2,4,4] y) {
         there = Transpose<perm = [0, 2, 3, 1]>(x)
         active = Elu(there)
@@ -49,9 +44,12 @@ def cancel_transposes(m: Match, edit: Edit) -> None:
     """
     order = known(permutation(m.last), f"the order of the axes of {m.last.name} is not known")
     between, firsts = _region(m.last, order)
-    require_opset(m, 8)
+    ops_of(m.last).check_reordering(m.last)
+    for first in firsts:
+        ops_of(first).check_merge(first)
     require_private(m.last, *between)
     for node in between:
+        require_plain_broadcast(node)
         require(not node.inferred.error, f"{node.name} cannot run: {node.inferred.error}")
     for role, nodes in (("first", firsts), ("between", between)):
         for number, node in enumerate(nodes, start=1):
@@ -63,7 +61,9 @@ def cancel_transposes(m: Match, edit: Edit) -> None:
             node = tensor.producer
             if node in between:
                 inputs = [source and move(source) for source in node.inputs]
-                moved[tensor] = edit.add(node.op, *inputs, **node.attrs).output
+                moved[tensor] = edit.add(
+                    node.op, *inputs, opset=node.version, **public_attrs(node)
+                ).output
             else:
                 moved[tensor] = _transposed_operand(edit, tensor, order, between)
         return moved[tensor]
@@ -79,9 +79,9 @@ def _region(last: NodeView, order: tuple[int, ...]) -> tuple[list[NodeView], lis
             source = tensor.producer
             if tensor.rank == 0 or tensor.fact.data is not None or source in (*between, *firsts):
                 continue
-            if source.op in _ELEMENTWISE and len(between) < _MAX_NODES:
+            if has(source, Trait.PER_ELEMENT) and len(between) < _MAX_NODES:
                 between.append(source)
-            elif source.op == "Transpose" and _undoes(order, permutation(source)):
+            elif has(source, Trait.TRANSPOSE) and _undoes(order, permutation(source)):
                 firsts.append(source)
             else:
                 no_match(f'"{tensor.name}" does not come from a Transpose that {last.name} undoes')
@@ -109,5 +109,6 @@ def _transposed_operand(
         data.nbytes <= MAX_GROWTH or tensor.other_reader(*readers) is None,
         f'others read "{tensor.name}", which is too large to store twice',
     )
+    ops_of(readers[0]).check_rewritten(tensor)
     padded = data.array.reshape((1,) * (len(order) - len(data.shape)) + data.shape)
     return edit.constant(padded.transpose(order).copy())

@@ -1,10 +1,9 @@
-from passlens.core.dialects.onnx.passes.folding.size_ops import SIZE_OPS
-from passlens.core.dialects.onnx.passes.folding.untaken import require_no_failure_ahead
-from passlens.core.dialects.onnx.passes.fusable import require_sizes_not_fusable
+from passlens.core.dialects.traits import Trait, ops_of, vetoers
 from passlens.core.graph import Kind
 from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.passes.cleaning.bypassing import pass_over_if_unread
-from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, rule
+from passlens.core.passes.formats import GRAPH_FORMATS
+from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, refuse, rule
 
 
 def _is_known(node: NodeView) -> bool:
@@ -13,8 +12,8 @@ def _is_known(node: NodeView) -> bool:
 
 
 @rule(
-    op(SIZE_OPS, role="known", where=_is_known),
-    formats=["onnx"],
+    op(Trait.SIZES, role="known", where=_is_known),
+    formats=GRAPH_FORMATS,
     example="""g (float[N,8] x) => (int64 width) <int64 one = {1}> {
         shape = Shape(x)
         width = Gather(shape, one) }""",
@@ -24,14 +23,21 @@ def fold_known_value(m: Match, edit: Edit) -> None:
 
     One fixed size of a tensor is known even if its other sizes are dynamic. Those stay dynamic.
 
-    It leaves the sizes by which onnxruntime finds attention's scale and an embedding layer.
+    In ONNX it leaves the sizes by which onnxruntime finds attention's scale and an embedding layer.
     """
     node = m.root
     pass_over_if_unread(node)
     if all(value.producer.kind is Kind.CONSTANT for value in node.inputs if value):
         no_match(f"{node.name} reads only constants, which is a case for fold-constants")
-    require_no_failure_ahead(node)
-    require_sizes_not_fusable(node)
-    data = node.output.fact.data
-    assert data is not None
+    for ops in vetoers(node):
+        ops.check_known(node)
+    data = ops_of(node).proved(node.output).data
+    if data is None:
+        refuse("its value follows from sizes that the file only states")
     edit.substitute(node, edit.constant(data))
+
+
+def require_values_from_sizes(node: NodeView) -> None:
+    """For dialects whose inference also computes with weights, which `fold-constants` judges."""
+    if all(value.fact.data is not None for value in node.inputs if value):
+        no_match(f"{node.name} reads only known values, which is a case for fold-constants")

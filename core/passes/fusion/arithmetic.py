@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.fusion.weights import exact, scalar
+from passlens.core.dialects.traits import Trait, has
 from passlens.core.graph import Array
+from passlens.core.passes.fusion.weights import exact, scalar
 from passlens.core.rewrite import NodeView, ValueView, const, either, known, op, require
 from passlens.core.rewrite.pattern import Pattern
 
@@ -23,32 +24,33 @@ class Affine:
 
 def scaled(inner: Pattern, role: str = "scale", by: str = "factor") -> Pattern:
     return either(
-        op("Mul", inner, const(role=by), role=role, either_order=True),
-        op("Div", inner, const(role=by), role=role),
+        op(Trait.MULTIPLY, inner, const(role=by), role=role, either_order=True),
+        op(Trait.DIVIDE, inner, const(role=by), role=role),
     )
 
 
 def shifted(inner: Pattern, role: str = "shift", by: str = "offset") -> Pattern:
-    return op(["Add", "Sub"], inner, const(role=by), role=role, either_order=True)
+    return op(Trait.ADD | Trait.SUBTRACT, inner, const(role=by), role=role, either_order=True)
 
 
 def scalar_factor(step: NodeView, constant: ValueView, beside: ValueView) -> float:
     """What a Mul or Div by one number multiplies by."""
     number = scalar(constant, beside)
-    require(step.op == "Mul" or number != 0, f"{step.name} divides by zero")
-    return number if step.op == "Mul" else 1 / number
+    multiplies = has(step, Trait.MULTIPLY)
+    require(multiplies or number != 0, f"{step.name} divides by zero")
+    return number if multiplies else 1 / number
 
 
 def affine_of(step: NodeView, constant: ValueView, sizes: Sequence[int]) -> Affine:
     """What an Add, Sub, Mul or Div does, flattened, if its constant broadcasts to `sizes`."""
     values = spread(constant, sizes)
-    if step.op == "Mul":
+    if has(step, Trait.MULTIPLY):
         return Affine(scale=values)
-    if step.op == "Div":
+    if has(step, Trait.DIVIDE):
         require(bool(values.all()), f"{step.name} divides by zero")
         with np.errstate(over="ignore"):
             return Affine(scale=1 / values)
-    if step.op == "Add":
+    if has(step, Trait.ADD):
         return Affine(shift=values)
     if step.input(1) == constant:
         return Affine(shift=-values)

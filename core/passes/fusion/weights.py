@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.fusion.checks import float_type
+from passlens.core.dialects.traits import ops_of
 from passlens.core.graph import Array, DType
+from passlens.core.passes.fusion.checks import float_type
 from passlens.core.rewrite import NodeView, ValueView, known, require
 
 MAX_GROWTH = 1024 * 1024
@@ -70,6 +71,7 @@ def joint_bias(bias: Array, shift: Array, dtype: DType) -> Array:
 def rescaled(weights: ValueView, reader: NodeView, factors: Array, view: tuple[int, ...]) -> Array:
     """The weights times factors that broadcast against them once they have the shape `view`."""
     data = known(weights.fact.data, f'"{weights.name}" is not a constant')
+    ops_of(reader).check_rewritten(weights)
     if weights.other_reader(reader) is not None:
         budget = max(MAX_GROWTH, reader.graph.original_weight_bytes // 100)
         require(

@@ -1,19 +1,23 @@
-import numpy as np
-
-from passlens.core.dialects.onnx.passes.folding.untaken import require_no_failure_ahead
-from passlens.core.dialects.onnx.passes.guards import is_computed
+from passlens.core.dialects.traits import ops_of
+from passlens.core.graph import Kind
 from passlens.core.graph.dims import is_positive
-from passlens.core.rewrite import Edit, Match, known, op, require, rule, value
+from passlens.core.passes.cleaning.bypassing import proved_shape
+from passlens.core.passes.formats import GRAPH_FORMATS
+from passlens.core.rewrite import Edit, Match, ValueView, known, op, require, rule, value
+
+
+def _is_computed(tensor: ValueView) -> bool:
+    return tensor.producer.kind is Kind.OP
 
 
 @rule(
     op(
         "Reshape",
         value("data"),
-        value("target", where=is_computed),
+        value("target", where=_is_computed),
         role="reshape",
     ),
-    formats=["onnx"],
+    formats=GRAPH_FORMATS,
     example="""g (float[N,6] x) => (float[N,2,3] y) <int64[2] rest = {2, 3}> {
         batch = Shape<end = 1>(x)
         target = Concat<axis = 0>(batch, rest)
@@ -25,9 +29,13 @@ def fold_reshape_target(m: Match, edit: Edit) -> None:
     0 copies the input's size on the same axis, and -1 stands for one other size. It refuses if
     two sizes need the -1, or if a new -1 would stand beside a size that may be 0: nothing can be
     inferred from an empty tensor.
+
+    TensorFlow and IR get only the -1. That takes Keras's Flatten, whose target is the batch size
+    and a fixed size, and the reshapes around a Dense layer.
     """
-    node, source = m.root, m.data.shape or ()
-    result = known(node.output.shape, "the rank of the result is not known")
+    node, ops = m.root, ops_of(m.root)
+    source = (m.data.shape or ()) if ops.zero_copies_size else ()
+    result = known(proved_shape(node.output), "the rank of the result is not known")
     target = []
     for axis, size in enumerate(result):
         if isinstance(size, int) and size > 0:
@@ -46,6 +54,6 @@ def fold_reshape_target(m: Match, edit: Edit) -> None:
             had_it or all(is_positive(size) for at, size in enumerate(result) if at != free),
             f"a -1 could not be worked out if another size of {result} were 0",
         )
-    require_no_failure_ahead(node)
-    edit.set_input(node, 1, edit.constant(target, np.int64))
+    ops.check_target(node)
+    edit.set_input(node, 1, edit.constant(target, m.target.dtype or "int64"))
     edit.set_attrs(node, allowzero=None)

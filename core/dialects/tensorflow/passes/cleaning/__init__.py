@@ -1,0 +1,1 @@
+"""Rules that remove what training, tracing and freezing leave in a graph."""

@@ -1,0 +1,1 @@
+"""Rules that let a layer's weights do the work of its neighbours."""

@@ -1,0 +1,1 @@
+"""Rules that make one node of a chain of like ones."""
