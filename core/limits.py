@@ -12,6 +12,7 @@ MAX_TEXT_BYTES = 512 << 20
 MAX_NODES = 2_000_000
 MAX_TENSORS = 4_000_000
 MAX_BODY_DEPTH = 30  # protobuf reads 100 messages deep, and a body takes three
+MAX_ITERATIONS = 100_000  # of a loop that passlens runs itself
 MAX_NESTING = 100
 MAX_RANK = 64  # numpy's own limit
 MAX_EXPANDED_BYTES = 64 << 20

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from passlens.core.graph import Graph, ModelInfo, Node, Shape
+from passlens.core.graph import NOTHING_KNOWN, Fact, Graph, ModelInfo, Node, Shape
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,11 +15,13 @@ class Callee:
 
     Its inputs are the node's from `first_port` on. None means that nobody knows what they are.
     In a loop those are only the first values, and `invariants` are the shapes said to last.
+    If it `returns_all`, what is known of the loop's outputs holds in every iteration.
     """
 
     name: str
     first_port: int | None = 0
     invariants: Sequence[Shape | None] | None = None
+    returns_all: bool = False
 
 
 class Functions:
@@ -28,6 +30,10 @@ class Functions:
     def callees(self, node: Node) -> Sequence[Callee]:
         """What the node would call, if the model had functions of these names."""
         return ()
+
+    def either_container(self, one: Fact, other: Fact) -> Fact:
+        """What holds whichever of two values arrives, when neither is a tensor."""
+        return NOTHING_KNOWN
 
     def unpack_functions(self, info: ModelInfo) -> tuple[ModelInfo, list[Graph]]:
         """Take the functions out of `native`, where the file has them. Each is its node 0."""

@@ -1,7 +1,7 @@
 """The form in which kernels are written."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -30,7 +30,13 @@ class UnsettledError(NotImplementedError, ValueError):
     """The node may well be right, but the kernel cannot say what it gives."""
 
 
+class EndlessError(Exception):
+    """A loop passed its limit, so no other engine is to be tried on it."""
+
+
 def run_function(function: Function, node: Node, inputs: Sequence[Array]) -> Sequence[Array]:
+    if any(isinstance(data, list) for data in cast(Sequence[object], inputs)):
+        raise UnsettledError(f"there is no built-in kernel for {node.op} on a list of tensors")
     with np.errstate(all="ignore"):
         result = function(node, *inputs)
     # numpy hands back a scalar in place of an array of rank 0.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from passlens.core.dialects.kernels import Caller, Kernel
 from passlens.core.graph import Array, Fact, Graph, ModelInfo, Node, Value
+from passlens.core.verify.engines.machine import Machine
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
 AS_LEFT = " (as the call leaves it)"
@@ -59,6 +60,8 @@ class Runtime:
 
     shares_memory = False
     """Whether a node may write to a tensor, so that control edges bear on the results."""
+    absent: Failure | None = None
+    """What a result of None means, unless it is an empty optional."""
 
     def __init__(
         self,
@@ -72,6 +75,12 @@ class Runtime:
         return self.kernels.get(node.full_op)
 
     def caller(self, node: Node, graph: Graph) -> Caller | None:
+        return None
+
+    def run_flow(
+        self, graph: Graph, nodes: Sequence[Node], machine: Machine
+    ) -> Mapping[Value, Data] | None:
+        """The tensors of a scope whose nodes do not each run once. Otherwise None."""
         return None
 
     def why_undefined(self, node: Node) -> str:

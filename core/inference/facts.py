@@ -33,7 +33,8 @@ from passlens.core.graph.bodies import opsets_at
 from passlens.core.graph.dims import anonymous
 from passlens.core.inference.body_inputs import body_input
 from passlens.core.inference.call import Call, Infer, InferenceError, Inferred
-from passlens.core.inference.functions import Calls
+from passlens.core.inference.functions import Calls, either
+from passlens.core.inference.loops import Loop, loop_through
 
 WOULD_FAIL = "this body would fail here"
 MAY_FAIL = "if the hints are right, it cannot run"
@@ -42,6 +43,9 @@ MAY_FAIL = "if the hints are right, it cannot run"
 class _Known(NamedTuple):
     hinted: Inferred
     proved: Inferred
+
+
+_UNKNOWN = _Known(Inferred(), Inferred())
 
 
 class Facts:
@@ -63,8 +67,11 @@ class Facts:
         self._known: dict[int, _Known] = {}
         self._suspect: set[int] = set()
         self._queue: list[tuple[int, int]] = []
+        self._has_loops = False
         self._has_hints = False  # most models have none
         self._calls: Calls | None = None
+        self._loops: dict[int, Loop] = {}  # by each node whose change bears on one
+        self._solved: dict[int, _Known] = {}
         self.proved = ProvedFacts(self._both)
 
     @property
@@ -85,7 +92,8 @@ class Facts:
 
     def _both(self, node: int) -> _Known:
         if self._queue:  # no edge joins a call to its function, so levels do not order the two
-            self.settle(math.inf if self._graph.functions else self._graph.levels[node])
+            is_ordered = not (self._graph.functions or self._has_loops)
+            self.settle(self._graph.levels[node] if is_ordered else math.inf)
         return self._known.get(node) or self._infer_with_ancestors(node)
 
     def lacking(self, nodes: Iterable[int]) -> list[int]:
@@ -104,9 +112,13 @@ class Facts:
         """Take note of a delta that the graph has just applied."""
         if delta.info is not None:
             self._known.clear()
+            self._loops.clear()
+            self._solved.clear()
             self._calls = None
         for node in delta.removed:
             self._known.pop(node.id, None)
+        for node in delta.removed:
+            self._doubt_loop(node.id)
         for stale in self._calls.update(delta) if self._calls else ():
             self._doubt(stale)
         for touched in delta.touched:
@@ -140,13 +152,24 @@ class Facts:
                 self._on_change(node)
                 for reader in self._graph.successors(node):
                     self._doubt(reader)
+                for stale in self._calls.recount(node) if self._calls else ():
+                    self._doubt(stale)
                 record = self._graph[node]
                 for call in self.calls.of(record) if record.kind is Kind.FUNCTION else ():
                     self._doubt(call)
                     if outer := self._graph.function_around(self._graph[call]):
                         self._watch(outer)
 
+    def _doubt_loop(self, node: int) -> None:
+        if loop := self._loops.get(node):
+            for member in (*loop.nodes, *loop.ends):
+                self._loops.pop(member, None)
+            for end in loop.ends:
+                self._solved.pop(end, None)
+                self._doubt(end)
+
     def _doubt(self, node: int) -> None:
+        self._doubt_loop(node)
         for stale in self._calls.recount(node) if self._calls else ():
             self._doubt(stale)
         if node in self._known and node not in self._suspect:
@@ -164,8 +187,19 @@ class Facts:
             node = stack[-1]
             if node in known:
                 stack.pop()
-            elif node in on_cycle or graph[node].closes_loop:
-                known[node] = _Known(Inferred(), Inferred())
+            elif node in on_cycle:
+                known[node] = _UNKNOWN
+            elif node in self._solved:
+                known[node] = self._solved[node]
+            elif graph[node].closes_loop:
+                loop = loop_through(graph, node)
+                if not (needed := [n for n in loop.sources if n not in known]):
+                    self._solve(loop)
+                elif node in entered:  # through a function that calls itself
+                    known[node] = _UNKNOWN
+                else:
+                    entered.add(node)
+                    stack += needed
             elif needed := [p for p in self._needed_by(node) if p not in known]:
                 stack += needed
             elif (function := self._function_fed_by(graph[node])) is None:
@@ -173,11 +207,44 @@ class Facts:
             elif not (needed := [n for n in self.calls.sources(function) if n not in known]):
                 known[node] = self._infer_argument(graph[node], function)
             elif node in entered:  # the function calls itself
-                known[node] = _Known(Inferred(), Inferred())
+                known[node] = _UNKNOWN
             else:
                 entered.add(node)
                 stack += needed
         return known[goal]
+
+    def _solve(self, loop: Loop) -> None:
+        """Suppose that each variable comes back as it entered, and weaken that until it holds."""
+        graph, outer = self._graph, self._known
+        known = {node: outer[node] for node in loop.sources}
+        known.update(dict.fromkeys(graph.levels.on_cycle, _UNKNOWN))
+        self._known, self._has_loops = known, True
+        try:
+            while self._weaken(loop):
+                pass
+        finally:
+            self._known = outer
+        self._solved.update((end, known[end]) for end in loop.ends)
+        self._loops.update(dict.fromkeys((*loop.nodes, *loop.ends), loop))
+
+    def _weaken(self, loop: Loop) -> bool:
+        """Go round once. Returns whether less is now known of what comes back."""
+        graph, known, changed = self._graph, self._known, False
+        for node in map(graph.__getitem__, loop.nodes):
+            for end in [n for n in graph.predecessors(node.id) if n not in known]:
+                first = next((v for v in graph.inputs(node.id) if v and v.node in known), None)
+                levels = known[first.node] if first else _UNKNOWN
+                port = first.port if first else 0
+                known[end] = _Known(*(Inferred((level.output(port),)) for level in levels))
+            found = self._infer(node)
+            if node.closes_loop:
+                was = known.get(node.id)
+                pairs = zip(was or found, found, strict=True)
+                facts = (either(node.dialect, a.output(0), b.output(0)) for a, b in pairs)
+                found = _Known(*(Inferred((fact,)) for fact in facts))
+                changed |= found != was
+            known[node.id] = found
+        return changed
 
     def _function_fed_by(self, node: Node) -> Node | None:
         if node.kind is not Kind.INPUT or node.scope is None:

@@ -5,12 +5,23 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple, TypeAlias
 
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.functions import Callee
-from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Delta, Fact, Graph, Kind, Node, Value
+from passlens.core.graph import (
+    NOTHING_KNOWN,
+    UNKNOWN,
+    Delta,
+    Dialect,
+    Fact,
+    Graph,
+    Kind,
+    Node,
+    Shape,
+    Value,
+)
 from passlens.core.graph.bodies import DEFAULT, body_ends, scope_of, with_bodies
 from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.inference.call import Inferred
@@ -144,6 +155,7 @@ class Calls:
         """The nodes that must be inferred before the function's inputs can be."""
         for call in self._uncounted[function.name]:
             yield from (value.node for value in self._graph.inputs(call) if value)
+            yield from [call] * any(callee.returns_all for callee in self._callees[call])
 
     def agreed(
         self, node: Node, function: Node, facts: Callable[[Value], Sequence[Fact]]
@@ -159,7 +171,9 @@ class Calls:
         unknown = _Argument(NOTHING_KNOWN, NOTHING_KNOWN)
         given = [unknown if a is None else a[at] if at < len(a) else None for a in counts]
         present = [argument for argument in given if argument] or [unknown]
-        hinted, proved = (reduce(_common, column) for column in zip(*present, strict=True))
+        hinted, proved = (
+            reduce(partial(either, node.dialect), column) for column in zip(*present, strict=True)
+        )
         if hinted.shape is None and not hinted.container:
             hinted = replace(stated, dtype=stated.dtype if hinted.dtype is None else hinted.dtype)
         if None in given:
@@ -197,14 +211,24 @@ class Calls:
         if callee.first_port is None:
             return None
         values = self._graph.inputs(call)[callee.first_port :]
+        if callee.returns_all:
+            values = tuple(Value(call, port) for port in range(len(values)))
         found = [value and _Argument(*map(_without_weights, facts(value))) for value in values]
         if callee.invariants is None:
             return tuple(found)
         shapes = dict(enumerate(callee.invariants))
+        if callee.returns_all:
+            return tuple(each and _with_hint(each, shapes.get(at)) for at, each in enumerate(found))
         return tuple(
             first and _Argument(Fact(first.hinted.dtype, shapes.get(at)), first.proved.type_only())
             for at, first in enumerate(found)
         )
+
+
+def _with_hint(argument: _Argument, shape: Shape | None) -> _Argument:
+    hinted = argument.hinted
+    is_known = hinted.shape is not None or hinted.container or hinted.dtype is None
+    return argument if is_known else argument._replace(hinted=Fact(hinted.dtype, shape))
 
 
 def _without_weights(fact: Fact) -> Fact:
@@ -213,9 +237,12 @@ def _without_weights(fact: Fact) -> Fact:
     return Fact(fact.dtype, fact.shape) if is_large else fact
 
 
-def _common(one: Fact, other: Fact) -> Fact:
+def either(dialect: Dialect, one: Fact, other: Fact) -> Fact:
+    """What holds whichever of two values arrives."""
     if one == other:
         return one
+    if one.container and other.container:
+        return definition_of(dialect).functions.either_container(one, other)
     if one.container or other.container:
         return NOTHING_KNOWN
     dtype = one.dtype if one.type_only() == other.type_only() else None

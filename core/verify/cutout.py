@@ -44,7 +44,7 @@ def cut_out(
     """
     dialect = graph.info.format
     runtime = definition_of(dialect).runtime
-    replayed = [each for node in nodes for each in runtime.replayed(graph, node)]
+    replayed = {each for node in nodes for each in runtime.replayed(graph, node)}
     members = set(with_bodies(graph, [*nodes, *replayed]))
     wanted = [*(value for node in members for value in graph.inputs(node) if value), *outputs]
     constants = (value for value in wanted if graph[value.node].kind is Kind.CONSTANT)
@@ -60,7 +60,11 @@ def cut_out(
         for edge in graph.in_edges(node):
             if edge.carries_data:
                 edges.append(Edge(*sources.get(edge.value, edge.value), node, edge.target_port))
-            elif (edge.target_port != CONTROL or runtime.shares_memory) and edge.source in members:
+            elif edge.source in members and (
+                edge.target_port != CONTROL
+                or runtime.shares_memory
+                or {edge.source, node} <= replayed
+            ):
                 edges.append(edge)
     taken: set[str] = set()
     for number, value in enumerate(outputs):

@@ -184,11 +184,13 @@ class _Job:
                 retried |= found
                 self._live |= found
 
+        absent = definition_of(self._graph.info.format).runtime.absent
+
         def pick(value: Value, at: int, sample: int) -> Data | Failure:
             row = rows.get(sample)
             if isinstance(row, Failure):
                 return retried[value][sample] if retried else row
-            return None if row is None else row[at]
+            return None if row is None else absent if row[at] is None else row[at]
 
         everything = range(self._samples)
         return {v: tuple(pick(v, at, s) for s in everything) for at, v in enumerate(outputs)}

@@ -10,7 +10,8 @@ from tensorboard.compat.proto import attr_value_pb2, graph_pb2
 
 from passlens.core.dialects.functions import Callee, Functions
 from passlens.core.dialects.tensorflow.files.library import take_functions
-from passlens.core.graph import Graph, ModelInfo, Node, Opaque, Shape
+from passlens.core.dialects.tensorflow.inference.lists import either_list
+from passlens.core.graph import Fact, Graph, ModelInfo, Node, Opaque, Shape
 from passlens.core.inference.functions import callees
 
 _FIRST_PORT = {
@@ -64,7 +65,10 @@ class TensorFlowFunctions(Functions):
         stated = node.attrs.get("output_shapes")
         shapes = stated if isinstance(stated, tuple) else ()
         invariants = [shape if isinstance(shape, Shape) else None for shape in shapes]
-        return [Callee(name, 0, invariants) for name in names]
+        return [Callee(name, 0, invariants, returns_all=True) for name in names]
+
+    def either_container(self, one: Fact, other: Fact) -> Fact:
+        return either_list(one, other)
 
     def unpack_functions(self, info: ModelInfo) -> tuple[ModelInfo, list[Graph]]:
         graph_def = graph_pb2.GraphDef.FromString(info.native)

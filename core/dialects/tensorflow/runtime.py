@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from passlens.core.dialects.kernels import Caller
@@ -13,8 +13,13 @@ from passlens.core.dialects.tensorflow.files.writer import library_of
 from passlens.core.dialects.tensorflow.kernels import KERNELS, RANDOM_KERNELS
 from passlens.core.dialects.tensorflow.kernels.calls import CALLERS, assertion, call_by_op
 from passlens.core.dialects.tensorflow.kernels.checks import CHECK_KERNELS
+from passlens.core.dialects.tensorflow.kernels.flow import GATES, run_flow
+from passlens.core.dialects.tensorflow.kernels.lists import LIST_KERNELS
 from passlens.core.dialects.tensorflow.kernels.variables import VARIABLE_KERNELS
-from passlens.core.graph import Array, Dialect, Graph, Node
+from passlens.core.dialects.tensorflow.loops import run_with
+from passlens.core.graph import Array, Dialect, Graph, Node, Value
+from passlens.core.verify.engines.machine import Machine
+from passlens.core.verify.engines.results import Cause, Data, Failure
 from passlens.core.verify.engines.seeds import seed_for
 
 
@@ -30,15 +35,27 @@ class TensorFlowEngine(OptionalEngine):
 
 
 class TensorFlowRuntime(Runtime):
+    absent = Failure(Cause.UNSUPPORTED, "its branch is not taken")
+
     def caller(self, node: Node, graph: Graph) -> Caller | None:
         return call_by_op if node.op in graph.functions else CALLERS.get(node.op)
+
+    def run_flow(
+        self, graph: Graph, nodes: Sequence[Node], machine: Machine
+    ) -> Mapping[Value, Data] | None:
+        return run_flow(graph, nodes, machine) if any(n.op in GATES for n in nodes) else None
+
+    def replayed(self, graph: Graph, node: int) -> Collection[int]:
+        return run_with(graph, graph[node])
 
 
 RUNTIME = TensorFlowRuntime(
     {
         **KERNELS,
+        **LIST_KERNELS,
         **RANDOM_KERNELS,
         **VARIABLE_KERNELS,
+        **dict.fromkeys(("Identity", "IdentityN", "StopGradient"), lambda node, inputs: inputs),
         "Assert": assertion,
         "NoOp": lambda node, inputs: [],
         **CHECK_KERNELS,

@@ -5,16 +5,19 @@ from __future__ import annotations
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn, cast
 
 import numpy as np
 
 from passlens.core.dialects import definition_of
+from passlens.core.dialects.kernels import EndlessError
 from passlens.core.errors import ModelError, one_line
 from passlens.core.graph import Array, Dialect, Graph, Kind, Node, Scope, Value, topological
 from passlens.core.graph.bodies import body_ends, scope_of
 from passlens.core.limits import MAX_BODY_DEPTH
 from passlens.core.process.child import CrashError
+from passlens.core.verify.engines.machine import Machine
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
 if TYPE_CHECKING:
@@ -68,6 +71,12 @@ class _Run:
     def scope(self, scope: Scope | None, feed: Mapping[int, Data]) -> list[Data]:
         """Run the main graph or a function. Other bodies run as part of their owners."""
         graph, nodes = self._graph, self._nodes[scope]
+        ends = graph.in_order(node.id for node in nodes if node.kind is Kind.OUTPUT)
+        wanted = [value for node in ends for value in graph.inputs(node.id) if value]
+        runtime = definition_of(graph.info.format).runtime
+        machine = Machine(partial(source_data, feed=feed), self._compute, self._require_time, _fail)
+        if (flowed := runtime.run_flow(graph, nodes, machine)) is not None:
+            return [flowed.get(value) for value in wanted]
         live: dict[Value, Data] = {}
         readers = graph if scope is None else nodes
         uses = Counter(value for node in readers for value in graph.inputs(node.id) if value)
@@ -77,7 +86,7 @@ class _Run:
                 sources = [value for value in graph.inputs(node.id) if value]
                 if not all(value in live for value in sources):
                     _fail(Cause.UNSUPPORTED, f"{node.label} is part of a loop")
-                results = self._compute(node, [np.asarray(live[v]) for v in sources])
+                results = self._compute(node, [live[value] for value in sources])
                 for port in range(len(results), len(node.outputs)):
                     if uses[Value(node.id, port)]:
                         _fail(Cause.UNSUPPORTED, f"{node.op} defines no output {port}")
@@ -88,8 +97,7 @@ class _Run:
                         live.pop(value, None)
             elif node.kind is not Kind.OUTPUT and uses[Value(node.id)]:
                 live[Value(node.id)] = source_data(node, feed)
-        ends = graph.in_order(node.id for node in nodes if node.kind is Kind.OUTPUT)
-        return [live[value] for node in ends for value in graph.inputs(node.id) if value]
+        return [live[value] for value in wanted]
 
     def _require_time(self) -> None:
         if self._interpreter._closed:
@@ -114,9 +122,13 @@ class _Run:
             _fail(Cause.UNSUPPORTED, str(error))
         finally:
             self._depth -= 1
-        return [np.asarray(result) for result in results]
+        if any(result is None for result in results):
+            _fail(Cause.INVALID, f"{name} returns a tensor of a branch that is not taken")
+        return list(map(_operand, results))
 
-    def _compute(self, node: Node, inputs: list[Array]) -> Sequence[Array]:
+    def _compute(self, node: Node, given: Sequence[Data]) -> Sequence[Array]:
+        self._require_time()
+        inputs = list(map(_operand, given))
         graph, runtime = self._graph, definition_of(node.dialect).runtime
         lack, inner = f"there is no built-in kernel for {node.op}", None
         if self._depth and node.references:
@@ -130,12 +142,16 @@ class _Run:
             if error.failure.cause is not Cause.UNSUPPORTED:
                 raise
             inner = error  # the engine may manage the call as a whole
+        except EndlessError as error:
+            _fail(Cause.UNSUPPORTED, str(error))
         except NotImplementedError as error:
             lack = one_line(error)
         except MemoryError:
             _fail(Cause.CRASHED, f"there is not enough memory for {node.op}")
         except Exception as error:  # numpy has many ways to refuse a wrong shape or type
             _fail(Cause.INVALID, f"{node.op} failed: {one_line(error)}")
+        if any(isinstance(data, list) for data in given):
+            raise inner or _FailedError(Failure(Cause.UNSUPPORTED, lack))
         try:
             found = self._interpreter._engine_of(node.dialect).run_node(graph, node, inputs, lack)
         except CrashError as error:
@@ -143,6 +159,11 @@ class _Run:
         if isinstance(found, Failure):
             raise inner or _FailedError(found)
         return found
+
+
+def _operand(data: Data) -> Array:
+    """A list of tensors stays one. Only the kernels of lists, and identities, are given any."""
+    return cast(Array, data) if isinstance(data, list) else np.asarray(data)
 
 
 def _fail(cause: Cause, message: str) -> NoReturn:

@@ -1,12 +1,15 @@
-"""Calls and branches, which run functions of the model."""
+"""Calls, branches and loops, which run functions of the model."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from passlens.core.dialects.kernels import Caller, RunFunction
+from passlens.core.dialects.kernels import Caller, EndlessError, RunFunction
 from passlens.core.dialects.tensorflow.functions import functions_in
 from passlens.core.graph import Array, Node
+from passlens.core.limits import MAX_ITERATIONS
+
+ENDLESS = f"a loop did not end in {MAX_ITERATIONS:,} iterations"
 
 
 def call_by_op(node: Node, inputs: Sequence[Array], run: RunFunction) -> Sequence[Array]:
@@ -33,6 +36,15 @@ def _case(node: Node, inputs: Sequence[Array], run: RunFunction) -> Sequence[Arr
     return run(branches[index if 0 <= index < len(branches) else -1], inputs[1:])
 
 
+def _while(node: Node, inputs: Sequence[Array], run: RunFunction) -> Sequence[Array]:
+    test, body = functions_in(node, "cond")[0], functions_in(node, "body")[0]
+    for _ in range(MAX_ITERATIONS + 1):
+        if not is_true(run(test, inputs)[0]):
+            return inputs
+        inputs = run(body, inputs)
+    raise EndlessError(ENDLESS)
+
+
 def assertion(node: Node, inputs: Sequence[Array]) -> Sequence[Array]:
     """A function runs all its nodes, even those that give nothing."""
     if not inputs[0].all():
@@ -44,4 +56,5 @@ CALLERS: Mapping[str, Caller] = {
     **dict.fromkeys(("PartitionedCall", "StatefulPartitionedCall"), _call),
     **dict.fromkeys(("If", "StatelessIf"), _if),
     **dict.fromkeys(("Case", "StatelessCase"), _case),
+    **dict.fromkeys(("While", "StatelessWhile"), _while),
 }

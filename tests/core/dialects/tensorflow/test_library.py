@@ -69,10 +69,10 @@ def test_named_outputs_get_their_ports(call):
     assert debugger.graph.inputs(debugger.node("sum").id)[1] == Value(top, 0)
 
 
-def test_a_carried_shape_is_shown_but_not_proved():
+def test_a_carried_shape_is_proved_if_the_body_keeps_it():
     debugger = passlens.load(LOOP)
     facts, tanh = internals(debugger).facts, Value(debugger.node("while/Tanh").id)
-    assert (facts(tanh).shape, facts.proved(tanh).shape.static) == ((1, 2), None)
+    assert (facts(tanh).shape, facts.proved(tanh).shape.static) == ((1, 2), (1, 2))
 
 
 def test_a_wrong_rule_in_a_loop_is_caught():

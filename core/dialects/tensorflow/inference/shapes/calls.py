@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 
@@ -11,14 +12,25 @@ from passlens.core.dialects.tensorflow.files.attributes import encode_attribute
 from passlens.core.dialects.tensorflow.files.tensors import DTYPES
 from passlens.core.dialects.tensorflow.functions import expansion, functions_in
 from passlens.core.dialects.tensorflow.inference.shapes.operands import ShapeRule
-from passlens.core.graph import UNKNOWN, Fact, Graph, Kind, Node, Opaque, Output, Value
+from passlens.core.graph import (
+    NOTHING_KNOWN,
+    UNKNOWN,
+    Fact,
+    Graph,
+    Kind,
+    Node,
+    Opaque,
+    Output,
+    Value,
+)
 from passlens.core.graph.bodies import body_ends, scope_of, with_bodies
 from passlens.core.inference.call import Call
 from passlens.core.inference.facts import Facts
-from passlens.core.inference.functions import reachable
+from passlens.core.inference.functions import either, reachable
 from passlens.core.limits import MAX_BODY_DEPTH
 
 _MOST_NODES = 50_000
+_MOST_WORK = 500_000  # a loop's body is inferred about three times, and so at each depth
 
 
 def results_of(graph: Graph | None, name: str, arguments: Sequence[Fact]) -> list[Fact] | None:
@@ -50,7 +62,7 @@ def results_of(graph: Graph | None, name: str, arguments: Sequence[Fact]) -> lis
     def outside(value: Value) -> Fact:
         fact = facts(value)
         if fact.shape is None or fact.container:
-            return Fact(fact.dtype)
+            return fact.type_only()
         sizes = (s if isinstance(s, int) or s in outer else UNKNOWN for s in fact.shape)
         return Fact.of(fact.dtype, sizes)
 
@@ -64,7 +76,11 @@ def _results(call: Call, names: Sequence[str], first_port: int) -> list[Fact]:
     found = [results_of(call.graph, name, arguments) or [] for name in names]
     facts = []
     for at, dtype in enumerate(_listed(call.node.attrs.get("Tout"))):
-        shapes = [each[at].shape if at < len(each) else None for each in found]
+        given = [each[at] if at < len(each) else NOTHING_KNOWN for each in found]
+        if given and all(fact.container for fact in given):
+            facts.append(reduce(partial(either, call.node.dialect), given))
+            continue
+        shapes = [fact.shape for fact in given]
         known, sizes = [shape for shape in shapes if shape is not None], None
         if len(known) == len(shapes) and len(set(map(len, known))) == 1:
             columns = zip(*known, strict=True)
@@ -88,7 +104,33 @@ def _branch(call: Call) -> list[Fact]:
     return _results(call, [name for attr in attrs for name in functions_in(call.node, attr)], 1)
 
 
+def _loop(call: Call) -> list[Fact]:
+    """What holds of the variables at first, weakened until it also holds after the body."""
+    graph, name = call.graph, next(iter(functions_in(call.node, "body")), "")
+    types = [
+        Fact(t if isinstance(t, np.dtype) else None) for t in _listed(call.node.attrs.get("T"))
+    ]
+    if graph is None or name not in graph.functions or len(types) != len(call.inputs):
+        return types
+    size = expansion(graph, graph[graph.functions[name]])
+    if size is None or size.nodes * 3**size.depth > _MOST_WORK:
+        return types
+    firsts = (call.input(port) for port in range(len(types)))
+    variables = [
+        Fact(stated.dtype if x.dtype is None else x.dtype, x.shape, container=x.container)
+        for x, stated in zip(firsts, types, strict=True)
+    ]
+    while len(results := results_of(graph, name, variables) or []) == len(types):
+        weaker = [either(call.node.dialect, *pair) for pair in zip(variables, results, strict=True)]
+        if weaker == variables:
+            pairs = zip(variables, types, strict=True)
+            return [stated if x == NOTHING_KNOWN else x for x, stated in pairs]
+        variables = weaker
+    return types
+
+
 RULES: Mapping[str, ShapeRule] = {
     **dict.fromkeys(("PartitionedCall", "StatefulPartitionedCall"), _call),
     **dict.fromkeys(("If", "StatelessIf", "Case", "StatelessCase"), _branch),
+    **dict.fromkeys(("While", "StatelessWhile"), _loop),
 }

@@ -36,7 +36,8 @@ def type_attr(call: Call, name: str, default: DType | None = None) -> DType | No
 def operand(call: Call, port: int = 0, attr: str = "T") -> Fact:
     """An input. If its producer is an unknown op, the attribute still gives its type."""
     fact = call.input(port)
-    return fact if fact.dtype is not None else replace(fact, dtype=type_attr(call, attr))
+    is_typed = fact.dtype is not None or fact.container
+    return fact if is_typed else replace(fact, dtype=type_attr(call, attr))
 
 
 def input_shapes(call: Call) -> list[Shape | None]:
