@@ -26,8 +26,8 @@ class ListFact:
     def of(cls, fact: Fact) -> ListFact:
         if not fact.container.startswith(b"["):
             return cls()
-        fields = json.loads(fact.container)
-        return cls(*(tuple(each) if isinstance(each, list) else each for each in fields))
+        length, declared, written, is_blank = json.loads(fact.container)
+        return cls(length, numbers(declared), numbers(written), is_blank)
 
     @property
     def fact(self) -> Fact:

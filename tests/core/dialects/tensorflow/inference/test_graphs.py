@@ -38,5 +38,5 @@ def test_a_tensor_that_grows_in_a_loop_keeps_neither_its_first_shape_nor_its_val
     facts = Facts(graph)
     known = {node.name: facts(Value(node.id)) for node in graph if node.kind is Kind.OP}
     assert known["enter"] == Fact.of(INT32, [1])
-    assert known["size"] == Fact.of(INT32, [])
-    assert known["exit"] == Fact(INT32)
+    assert (str(known["size"]), known["size"].const) == ("int32[]", None)
+    assert (str(known["exit"]), known["exit"].const) == ("int32[?]", None)
