@@ -16,7 +16,7 @@ from passlens.core.debugger.record import LoadOptions
 from passlens.core.debugger.snapshots import leading_through, read_snapshots, snapshot_files
 from passlens.core.dialects import definition_of
 from passlens.core.errors import UsageError
-from passlens.core.formats import adopt_model, parse_model, read_model
+from passlens.core.formats import adopt_model, parse_model, read_model, whole_model
 from passlens.core.graph import Array, Graph
 from passlens.core.process.interpreters import checked_python
 from passlens.core.trace.archive import is_trace
@@ -36,6 +36,7 @@ def load(
     order: Sequence[str] = (),
     layout: str | None = None,
     opset: int | None = None,
+    signature: str | None = None,
     outputs: Sequence[str] = (),
     inputs: Mapping[str, Sequence[int]] | None = None,
     feeds: str | Path | Mapping[str, Array] | None = None,
@@ -58,7 +59,9 @@ def load(
     files_read: list[InputFile] = []
 
     def read(source: ModelSource) -> Graph:
-        graph = read_source(source, _names(outputs), trace_model)
+        # A SavedModel may be compared with its frozen graph, which has no signatures.
+        chosen = signature if source is model or _has_signatures(source) else None
+        graph = read_source(source, _names(outputs), trace_model, chosen)
         files_read.extend(model_files(_path_of(source), graph, other=True))
         if layout is not None:
             graph.apply(layout_delta(graph, layout))
@@ -70,7 +73,7 @@ def load(
         model = parsed
     path = _path_of(model)
     if path and against is None and is_trace(path):
-        if layout or opset or outputs or inputs:
+        if layout or opset or outputs or inputs or signature:
             raise UsageError(f"{path} is a trace, so its layout, opset, inputs and outputs are set")
         debugger = _from_trace(path, extensions, trace_model)
         debugger.pipeline = debugger.pipeline.narrowed(only, _names(skip)).ordered(order)
@@ -106,7 +109,9 @@ def load(
     parts.files_read += [each for each in files_read if each.path not in own]
     shapes = {name: tuple(shape) for name, shape in (inputs or {}).items()}
     rule_files = tuple(file.name for file in extensions.files)
-    parts.record.options = LoadOptions(layout, opset, (*_names(outputs),), shapes, rule_files)
+    parts.record.options = LoadOptions(
+        layout, opset, (*_names(outputs),), shapes, rule_files, signature
+    )
     if feeds or dims:
         debugger.set_feeds(feeds, dims)
     return debugger
@@ -119,19 +124,28 @@ def _from_trace(path: Path, extensions: Extensions, moved: str | Path | None) ->
 
 
 def read_source(
-    model: ModelSource, outputs: Sequence[str] = (), trace_model: str | Path | None = None
+    model: ModelSource,
+    outputs: Sequence[str] = (),
+    trace_model: str | Path | None = None,
+    signature: str | None = None,
 ) -> Graph:
     if isinstance(model, str | PathLike) and is_trace(Path(model)):
         if outputs:
             raise UsageError(f"{model} is a trace, so its outputs are set")
         return _from_trace(Path(model), Extensions(), trace_model).graph.fork()
     if isinstance(model, str | PathLike):
-        return read_model(Path(model), outputs)
+        return read_model(Path(model), outputs, signature)
+    if signature is not None:
+        raise UsageError("only a SavedModel has a signature to choose")
     return adopt_model(model, outputs)
 
 
 def _path_of(model: ModelSource) -> Path | None:
-    return Path(model) if isinstance(model, str | PathLike) else None
+    return whole_model(Path(model)) if isinstance(model, str | PathLike) else None
+
+
+def _has_signatures(model: ModelSource) -> bool:
+    return (path := _path_of(model)) is not None and path.is_dir()
 
 
 def _names(names: Iterable[str]) -> list[str]:

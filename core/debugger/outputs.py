@@ -78,7 +78,9 @@ class Output:
 def model_files(path: Path | None, graph: Graph, *, other: bool = False) -> list[InputFile]:
     """The model or trace that a graph was read from, and the files that came with it."""
     model, weights = (Role.OTHER_MODEL, Role.OTHER_WEIGHTS) if other else (Role.MODEL, Role.WEIGHTS)
-    roles = {file: model if dialect_named_by(file) else weights for file in graph.files}
+    roles = {
+        file: model if dialect_named_by(file) or file.is_dir() else weights for file in graph.files
+    }
     if path is not None:
         roles[path.absolute()] = Role.TRACE if is_trace(path) else model
     return [InputFile(file, roles[file]) for file in sorted(roles)]
@@ -95,6 +97,10 @@ def check_outputs(
     for read, output in product(inputs, outputs):
         # Weights go only with their model, which would otherwise be left beside another's.
         replaceable = read.role in output.replaces and is_among(output.files[0], inputs)
+        for file in () if overwrite or not read.path.is_dir() else output.files:
+            if Path(os.path.realpath(file)).is_relative_to(os.path.realpath(read.path)):
+                loss = f"{output.name} would write into {read.path}, which {read.role.value}"
+                raise UsageError(f"{loss}; choose a place outside it")
         for file in () if overwrite and replaceable else output.files:
             if _is_same_existing(file, read.path):
                 advice = f", or add {leave}" if leave and replaceable else ""

@@ -71,6 +71,7 @@ class LoadOptions:
     outputs: tuple[str, ...] = ()
     inputs: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     rules: tuple[str, ...] = ()
+    signature: str | None = None
 
 
 @dataclass

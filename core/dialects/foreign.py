@@ -9,10 +9,7 @@ from passlens.core.limits import require_small_file
 _HEAD_BYTES = 4096
 _LFS = b"version https://git-lfs."
 
-_SAVED_MODEL = (
-    "a TensorFlow SavedModel, not a frozen graph; convert its folder with "
-    "`python -m tf2onnx.convert --saved-model FOLDER --output model.onnx`"
-)
+_SAVED_MODEL = "the graph of a SavedModel; name it saved_model.pb or .pbtxt, and open its folder"
 _KERAS = 'a Keras model; load it and call `model.export("model.onnx", format="onnx")`'
 _TFLITE = "a TFLite model; rename it to end in .tflite"
 _EXPORT = 'export the model with `torch.export.save(torch.export.export(model, args), "model.pt2")`'
@@ -78,8 +75,6 @@ def is_lfs_pointer(path: Path) -> bool:
 
 
 def _folder(path: Path) -> str | None:
-    if any((path / name).exists() for name in ("saved_model.pb", "saved_model.pbtxt")):
-        return _SAVED_MODEL
     if (path / "checkpoint").is_file():
         return _CHECKPOINT
     return None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+from passlens.core.errors import UsageError
 from passlens.core.graph import Fact, Graph, Value
 
 FactLookup: TypeAlias = Callable[[Value], Fact]
@@ -33,6 +34,17 @@ class Format(ABC):
     @abstractmethod
     def read(self, path: Path, outputs: Sequence[str]) -> Graph:
         """`outputs` names the tensors to keep; if it is empty, the model's own are kept."""
+
+    def whole(self, path: Path) -> Path:
+        """The folder, if the model is one and `path` is a file in it."""
+        return path
+
+    def signatures(self, path: Path) -> list[str]:
+        """The entry points of a model that is read one at a time, the default first."""
+        return []
+
+    def read_signature(self, path: Path, signature: str, outputs: Sequence[str]) -> Graph:
+        raise UsageError(f"{path} is not a SavedModel, so it has no signature to choose")
 
     @abstractmethod
     def write(self, graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:

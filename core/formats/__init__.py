@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from passlens.core.dialects import definition_of, definitions
@@ -22,7 +23,9 @@ __all__ = [
     "format_of",
     "parse_model",
     "read_model",
+    "signatures_of",
     "usual_suffix",
+    "whole_model",
     "write_model",
 ]
 
@@ -35,6 +38,20 @@ def format_of(path: Path) -> Format | None:
     return next((each for each in all_formats() if each.recognises(path)), None)
 
 
+def whole_model(path: Path) -> Path:
+    """A model that is a folder goes by that, whichever of its files is named."""
+    with suppress(OSError):  # reading it will say what is wrong
+        return found.whole(path) if (found := format_of(path)) else path
+    return path
+
+
+def signatures_of(path: Path) -> list[str]:
+    try:
+        return found.signatures(path) if (found := format_of(path)) else []
+    except OSError as error:
+        raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from error
+
+
 def dialect_named_by(path: Path) -> Dialect | None:
     """The dialect whose models have such names. The file need not exist."""
     owners = (d.name for d in definitions() if any(each.fits(path) for each in d.formats))
@@ -45,7 +62,7 @@ def usual_suffix(dialect: Dialect) -> str:
     return next(iter(_suffixes(definition_of(dialect).formats)), "")
 
 
-def read_model(path: Path, outputs: Sequence[str] = ()) -> Graph:
+def read_model(path: Path, outputs: Sequence[str] = (), signature: str | None = None) -> Graph:
     try:
         if (found := format_of(path)) is None:
             reject_foreign(path)
@@ -53,7 +70,10 @@ def read_model(path: Path, outputs: Sequence[str] = ()) -> Graph:
                 [", ".join(_suffixes([*all_formats()])), *map(str, broken_packages())]
             )
             raise ModelError(f"{path} is not a model that passlens reads: {known}")
-        graph = found.read(path, outputs)
+        if signature is None:
+            graph = found.read(path, outputs)
+        else:
+            graph = found.read_signature(path, signature, outputs)
         graph.files |= {path.absolute()}
         return graph
     except OSError as error:

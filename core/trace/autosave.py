@@ -272,7 +272,10 @@ def _key_of(debugger: Debugger) -> str:
         model: list[object] = [debugger.graph.op_counts(), *(tensor.digest for tensor in small)]
     else:
         weights = {file for file in map(weights_file, tensors) if file} - {path}
+        if path.is_dir():
+            weights = set(debugger.graph.files)
         model = [_stamp(file) for file in (path, *sorted(weights))]
+        model += [options.signature] if options.signature else []
     return _digest([model, options.layout, options.outputs, options.inputs])
 
 

@@ -113,6 +113,7 @@ def _read_options(fields: Fields) -> LoadOptions:
         fields.listed("outputs", f.text),
         fields.by_name("inputs", f.each(f.integer)),
         fields.listed("rules", f.text),
+        fields.get("signature", f.text, None),
     )
 
 

@@ -24,8 +24,8 @@ ADVICE = "say where it is with --trace-model"
 
 
 def spell_files(source: Source, tensors: Sequence[Tensor], trace: Path) -> list[dict[str, Any]]:
-    """The model and its weights. Empty if they are no longer what was read."""
-    if source.file is None:
+    """The model and its weights. Empty for a folder, or if they are no longer what was read."""
+    if source.file is None or source.file.is_dir():
         return []
     model = source.file
     try:

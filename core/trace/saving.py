@@ -109,6 +109,7 @@ def _spell_options(parts: Internals, table: TensorTable) -> dict[str, Any]:
         layout=options.layout,
         opset=options.opset,
         outputs=options.outputs,
+        signature=options.signature,
         inputs={name: list(map(int, shape)) for name, shape in options.inputs.items()},
         rules=options.rules,
         dims=settings and {name: int(size) for name, size in settings.dims.items()},

@@ -65,6 +65,9 @@ class ModelOptions:
     ] = None
     layout: Annotated[str | None, Option(metavar="NCHW", help="The graph's layout.")] = None
     opset: Annotated[int | None, Option(metavar="N", help="Upgrade an ONNX model first.")] = None
+    signature: Annotated[
+        str | None, Option(metavar="NAME", help="The signature of a SavedModel to open.")
+    ] = None
     outputs: Annotated[list[str] | None, Option(metavar="A:0,B", help="The tensors to keep.")] = (
         None
     )
@@ -121,6 +124,7 @@ class ModelOptions:
             skip=_listed(self.skip),
             layout=self.layout,
             opset=self.opset,
+            signature=self.signature,
             feeds=self.feeds,
             rtol=self.rtol,
             atol=self.atol,

@@ -25,6 +25,7 @@ export const inBrowser = {
   centre: () => view.centre(),
   find: () => byId("search-box") && inputBox("search-box").select(),
   "pick-files": () => element("file-picker").click(),
+  "pick-folder": () => element("folder-picker").click(),
   "save-as": () => send("save-as", inputBox("save-name").value),
   "set-dims": () => send("set-dims", inputBox("dims").value),
   "set-tolerance": () =>

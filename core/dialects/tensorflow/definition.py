@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from passlens.core.dialects.captions import Captions
 from passlens.core.dialects.conventions import Conventions, TensorNames
 from passlens.core.dialects.definition import DialectDefinition
-from passlens.core.dialects.tensorflow.formats import GraphDefFormat
+from passlens.core.dialects.tensorflow.formats import GraphDefFormat, SavedModelFormat
 
 if TYPE_CHECKING:
     from passlens.core.dialects.builder import Builder
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class TensorFlow(DialectDefinition):
     name = "tensorflow"
     title = "TensorFlow"
-    formats = (GraphDefFormat(),)
+    formats = (SavedModelFormat(), GraphDefFormat())
     captions = Captions({"Slice": "data begin size"})
     conventions = Conventions(
         input_op="Placeholder",

@@ -1,7 +1,8 @@
-"""Frozen graphs, binary or text."""
+"""Frozen graphs and SavedModels, binary or text."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,9 +12,11 @@ from passlens.core.graph import (
     Graph,
 )
 
+_GRAPH_FILES = ("saved_model.pb", "saved_model.pbtxt")
+
 
 class GraphDefFormat(Format):
-    suffixes = (".pb", ".pbtxt")
+    suffixes: tuple[str, ...] = (".pb", ".pbtxt")
 
     def read(self, path: Path, outputs: Sequence[str]) -> Graph:
         screen(path, text=path.suffix.lower() != ".pb")
@@ -23,5 +26,44 @@ class GraphDefFormat(Format):
 
     def write(self, graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
         from passlens.core.dialects.tensorflow.files import write
+        from passlens.core.dialects.tensorflow.variables.saving import frozen
+        from passlens.core.inference.facts import Facts
 
-        return write(graph, path, facts)
+        result, notes = frozen(graph)
+        return notes + write(result, path, facts if result is graph else Facts(result).proved)
+
+
+class SavedModelFormat(GraphDefFormat):
+    """It is only read. What is saved is the signature's frozen graph."""
+
+    suffixes = ()
+
+    def recognises(self, path: Path) -> bool:
+        if path.is_dir():
+            return _graph_file(path).is_file()
+        if path.name not in _GRAPH_FILES or not path.is_file():
+            return False
+        with path.open("rb") as stream:  # a frozen graph may have been given this name
+            return not re.match(rb"\x0a|\s*(node|library|versions)\b", stream.read(64))
+
+    def whole(self, path: Path) -> Path:
+        folder = path if path.is_dir() else path.parent
+        return folder.resolve() if folder.name in ("", "..") else folder
+
+    def signatures(self, path: Path) -> list[str]:
+        from passlens.core.dialects.tensorflow.saved_model.reader import signature_names
+
+        return signature_names(_graph_file(path))
+
+    def read(self, path: Path, outputs: Sequence[str]) -> Graph:
+        return self.read_signature(path, None, outputs)
+
+    def read_signature(self, path: Path, signature: str | None, outputs: Sequence[str]) -> Graph:
+        from passlens.core.dialects.tensorflow.saved_model.reader import read
+
+        return read(_graph_file(path), signature, outputs)
+
+
+def _graph_file(path: Path) -> Path:
+    files = [path / name for name in _GRAPH_FILES] if path.is_dir() else [path]
+    return next(filter(Path.is_file, files), files[0])

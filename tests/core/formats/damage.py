@@ -18,7 +18,9 @@ from google.protobuf import text_format
 from tensorboard.compat.proto import graph_pb2
 
 import passlens
+from passlens.core.dialects.tensorflow.saved_model.messages import SavedModel
 from passlens.viewer.cli import main
+from tests.core.dialects.tensorflow.saved_model.models import write as write_saved_model
 from tests.core.dialects.tflite import models
 from tests.core.dialects.torch.files import archives
 
@@ -59,6 +61,7 @@ def sound_files(folder):
         binary.with_suffix(".pbtxt").write_text(text_format.MessageToString(graph))
     archives.write(folder / "branches.pt2", archives.members(archives.assorted()))
     (folder / "assorted.tflite").write_bytes(models.assorted())
+    write_saved_model(folder / "exported", shards=2)
     for name in (
         "assorted.tflite",
         "classifier.onnx",
@@ -145,6 +148,16 @@ def damaged(file, rng):
     return content
 
 
+def damage_folder(folder, rng):
+    """One file of a SavedModel."""
+    graph = folder / "saved_model.pb"
+    if rng.random() < 0.6:
+        graph.write_bytes(_in_fields(SavedModel.FromString(graph.read_bytes()), rng))
+    else:
+        file = rng.choice([graph, *sorted((folder / "variables").iterdir())])
+        file.write_bytes(_in_bytes(file.read_bytes(), rng))
+
+
 class Hang(BaseException):
     """Not an Exception, which the engine would report as an error of the pass."""
 
@@ -173,10 +186,13 @@ def try_all(folder, count, seed):
     for number in range(count):
         file = files[number % len(files)]
         path = folder / f"{number}-{file.name}"
-        path.write_bytes(damaged(file, rng))
+        if file.is_dir():
+            damage_folder(shutil.copytree(file, path), rng)
+        else:
+            path.write_bytes(damaged(file, rng))
         if file.suffix == ".xml":
             shutil.copy(file.with_suffix(".bin"), path.with_suffix(".bin"))
-        suffix = file.suffix
+        suffix = file.suffix or ".pb"
         if suffix == ".passlens":
             suffix = min(f.suffix for f in files if f.stem == file.stem and f != file)
         run = ("run", path, "-o", folder / f"out{suffix}", "--keep-going")

@@ -11,10 +11,12 @@ from pathlib import Path
 from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.debugger.record import LoadOptions
 from passlens.core.errors import ModelError, UsageError, unknown_name
 from passlens.core.formats import (
     dialect_named_by,
     read_model,
+    signatures_of,
     usual_suffix,
 )
 from passlens.core.graph import Graph
@@ -58,10 +60,17 @@ def open_upload(session: Session, batch: str) -> None:
             session.file_store.discard(path)
         return
     try:
-        _open(session, path, feeds)
+        _open(session, path, feeds, next(iter(signatures_of(path)), None))
     except ModelError as error:
         session.file_store.discard(path)
         raise ModelError(str(error).replace(f"{path.parent}{os.sep}", "")) from error
+
+
+def open_signature(session: Session, name: str) -> None:
+    if session.path is None or name not in session.files.signatures:
+        raise unknown_name("signature", name, session.files.signatures)
+    session.dialog = None
+    _open(session, session.path, signature=name)
 
 
 def download(session: Session, _: str) -> Download:
@@ -116,15 +125,22 @@ def has_unsaved_choices(session: Session) -> bool:
     return (by_hand or bool(session.debugger.notes)) and session.autosave.has_unsaved_work
 
 
-def _open(session: Session, path: Path, feeds: Path | None = None) -> None:
-    found = _read_trace(session, path) if is_trace(path) else read_model(path)
+def _open(
+    session: Session, path: Path, feeds: Path | None = None, signature: str | None = None
+) -> None:
+    found = _read_trace(session, path) if is_trace(path) else read_model(path, (), signature)
 
     def switch() -> None:
         old = session.debugger
         debugger = found if isinstance(found, Debugger) else _under_rules_of(old, found, path)
         debugger.breakpoints = replace(old.breakpoints, nodes=set())
-        session.file_store.discard(internals(old).path)
+        if path != internals(old).path:
+            session.file_store.discard(internals(old).path)
+        if signature is not None:
+            internals(debugger).record.options = LoadOptions(signature=signature)
         session.open(debugger)
+        if signature is not None and len(session.files.signatures) > 1:
+            session.notice = Notice(f"This is the signature {signature}. Open lists the others.")
         if feeds is not None:
             take_feeds(session, feeds)
 
@@ -174,6 +190,8 @@ ACTIONS = (
         "save", partial(offer, SAVE_DIALOG), "Save", ("w", "Ctrl+S"), "Save the model on the server"
     ),
     Action("pick-files", None, "Choose files"),
+    Action("pick-folder", None, "Choose a SavedModel's folder"),
+    Action("open-signature", open_signature, waits=True),
     Action("open-example", open_example, waits=True),
     Action("open-lesson", open_lesson, waits=True),
     Action("open-upload", open_upload, waits=True),

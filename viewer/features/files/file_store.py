@@ -16,8 +16,10 @@ from passlens.core.formats import dialect_named_by
 from passlens.core.formats.files import atomic_write
 from passlens.core.trace.archive import is_trace
 from passlens.core.trace.siblings import is_numbered
+from passlens.viewer.features.files.folders import saved_model_in
 
 _DOWNLOADS_KEPT = 2
+_DEEPEST = 8
 
 
 def file_name(text: str) -> str:
@@ -41,14 +43,17 @@ class FileStore:
         return Path(self._root.name, f"upload-{file_name(name)}")
 
     def receive(self, batch: str, name: str, content: IO[bytes]) -> None:
-        path = self.batch(batch) / file_name(name)
-        path.parent.mkdir(exist_ok=True)
+        """`name` may lead through folders, with slashes."""
+        path = self.batch(batch).joinpath(*map(file_name, name.split("/", _DEEPEST)))
+        path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as stream:
             shutil.copyfileobj(content, stream)
 
     def model_in(self, batch: str) -> Path:
         """The file to open. The others are taken to be its weights, or a trace's model."""
         files = sorted(self.batch(batch).glob("*"))
+        if not any(map(is_trace, files)) and (folder := saved_model_in(self.batch(batch))):
+            return folder
         models = [*filter(is_trace, files)] or [p for p in files if dialect_named_by(p)]
         first = min(models, key=lambda path: len(path.name), default=None)
         if first and is_trace(first):  # the other graphs of its recording are opened from there
@@ -74,7 +79,8 @@ class FileStore:
     def discard(self, path: Path | None) -> None:
         """Delete a file's batch, if the file is one of ours."""
         if path is not None and self.holds(path):
-            shutil.rmtree(path.parent, ignore_errors=True)
+            batch = path.relative_to(self._root.name).parts[0]
+            shutil.rmtree(Path(self._root.name, batch), ignore_errors=True)
 
     def pack(self, name: str, save: Callable[[Path], list[str]]) -> tuple[str, list[str]]:
         """Save a model as one file to download. Returns its key and the writer's notes."""

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from passlens.core.debugger import Debugger, Step, internals
+from passlens.core.errors import ModelError
+from passlens.core.formats import signatures_of
 from passlens.core.trace.saving import starting_graph
 from passlens.core.trace.tensors import tensors_in
 from passlens.viewer.session.messages import Notice
@@ -26,9 +30,16 @@ class OpenFiles:
             else debugger.graph
         )
         self._weights = {file for tensor in tensors_in(nodes) if (file := tensor.file)}
+        self._path = internals(debugger).path
         self.saved_at: Step | None = None
         """The last step in force when the model or its trace was last saved."""
         self._stamps = {path: _stamp(path) for path in debugger.graph.files}
+
+    @cached_property
+    def signatures(self) -> list[str]:
+        with suppress(ModelError):  # the model has been moved or overwritten since
+            return signatures_of(self._path) if self._path else []
+        return []
 
     def changes(self) -> Notice | None:
         """An error if weights are lost. A file that was only replaced can still be read."""

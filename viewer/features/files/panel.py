@@ -20,6 +20,7 @@ from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, answers, button, field, sends
 
 _MOST_FAULTS = 50
+_MOST_SIGNATURES = 200
 
 
 def render_files(session: Session) -> html.Div:
@@ -52,12 +53,16 @@ def render_faults(session: Session) -> html.Section:
     return html.Section([heading, *rows] if faults else [], id="faults")
 
 
-def _open(_: Session) -> list[Component]:
+def _open(session: Session) -> list[Component]:
     formats = (
-        "ONNX, a frozen TensorFlow graph, OpenVINO IR or a trace. "
+        "ONNX, a TensorFlow graph or SavedModel, OpenVINO IR or a trace. "
         "Choose a model and its weights together, such as the .xml and the .bin."
     )
-    picker = [button("pick-files", style="primary"), html.Span("or drop them anywhere on the page")]
+    picker = [
+        button("pick-files", style="primary"),
+        button("pick-folder"),
+        html.Span("or drop them on the page"),
+    ]
     examples = [
         html.Div(
             [html.Strong(example.path.name), html.Small(example.about)],
@@ -69,7 +74,25 @@ def _open(_: Session) -> list[Component]:
         for example in EXAMPLES
     ]
     built_in = [html.H3("Lessons"), _lessons(), html.H3("Examples"), *examples]
-    return [html.P(formats), html.Div(picker, className="picker"), *built_in, *new_from_text()]
+    own = [html.P(formats), html.Div(picker, className="picker"), *_signatures(session)]
+    return [*own, *built_in, *new_from_text()]
+
+
+def _signatures(session: Session) -> list[Component]:
+    if len(names := session.files.signatures) < 2:
+        return []
+    current = session.record.options.signature or names[0]
+    rows = [
+        html.Div(
+            [html.Strong(name), html.Small("open now" if name == current else "")],
+            role="link",
+            tabIndex=0,
+            **sends("open-signature", name),
+        )
+        for name in names[:_MOST_SIGNATURES]
+    ]
+    heading = html.H3(f"Signatures of {session.record.source.name}")
+    return [heading, html.Div(rows, className="gallery", id="signatures")]
 
 
 def _save(session: Session) -> list[Component]:

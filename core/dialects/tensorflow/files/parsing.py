@@ -38,8 +38,12 @@ def parse_graph_def(path: Path) -> Any:
     if not graph_def.node:
         raise ModelError(f"{path} is not a TensorFlow GraphDef, or holds no nodes")
     limits.require_within(path, len(graph_def.node), limits.MAX_NODES, "nodes")
+    require_named_nodes(path, graph_def)
+    return graph_def
+
+
+def require_named_nodes(path: Path, graph_def: Any) -> None:
     for position, node in enumerate(graph_def.node, 1):
         if not (node.name and node.op):
             lacking = f'"{node.name}" has no op' if node.name else f"{position} has no name"
             raise ModelError(f"{path} is not a valid GraphDef: node {one_line(lacking, 160)}")
-    return graph_def

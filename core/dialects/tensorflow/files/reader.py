@@ -30,7 +30,11 @@ _LAYOUT_OPS = ("Conv", "Pool", "BatchNorm")
 
 
 def read(path: Path, outputs: Sequence[str]) -> Graph:
-    graph_def = parse_graph_def(path)
+    return from_graph_def(path, parse_graph_def(path), outputs)
+
+
+def from_graph_def(path: Path, graph_def: Any, outputs: Sequence[str]) -> Graph:
+    """This takes the GraphDef apart."""
     protos = list(graph_def.node)
     wiring = _Wiring(path, protos, graph_def.library)
     edges = [edge for at, proto in enumerate(protos) for edge in wiring.in_edges(at, proto)]

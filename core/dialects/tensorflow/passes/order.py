@@ -16,6 +16,7 @@ from passlens.core.dialects.tensorflow.passes.conversion.normalize_interpolate i
     normalize_interpolate,
 )
 from passlens.core.dialects.tensorflow.passes.conversion.sparse_reshape import sparse_reshape
+from passlens.core.dialects.tensorflow.passes.freezing import FREEZING
 from passlens.core.passes.cleaning.identity import remove_identity
 from passlens.core.passes.founding.flatten import flatten
 from passlens.core.passes.founding.interpolate_transpose import interpolate_transpose
@@ -23,6 +24,7 @@ from passlens.core.passes.founding.squeeze import squeeze
 from passlens.core.rewrite.passes import Pass
 
 ORDER: tuple[Pass, ...] = (
+    *FREEZING,
     normalize_interpolate,
     nearest_upsampling,
     interpolate_transpose,

@@ -1,0 +1,1 @@
+"""SavedModels, read without TensorFlow: one signature, with its functions and variables."""
