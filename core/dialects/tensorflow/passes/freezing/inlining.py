@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -65,6 +66,7 @@ class _Inliner:
         self._edit, self._draft, self._graph = edit, edit._draft, graph
         self._call, self._function, self._is_last = call, function, is_last
         self._members = graph.in_order(graph.owned_by(function.id))
+        self._freed = Counter(node.name for node in self._members if is_last)
         inputs = body_ends(graph, scope_of(function), Kind.INPUT)
         passed = filter(None, graph.inputs(call.id))
         self._arguments = {node.id: value for node, value in zip(inputs, passed, strict=True)}
@@ -147,7 +149,7 @@ class _Inliner:
     def _add(self, node: Node) -> int:
         """It keeps its name if that is free, and its `order`, which seeds a random op's check."""
         edit = self._edit
-        is_free = self._graph.name_count(node.name) <= self._is_last and node.id
+        is_free = node.id and self._graph.name_count(node.name) <= self._freed[node.name]
         name = node.name if is_free else edit._unique(f"{self._call.label}/{node.name}")
         at, outputs = edit._next_id, (Output(),) * len(node.outputs)
         edit._next_id += 1
