@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from passlens.core.graph import DType, Fact, Kind, ModelInfo, Node, Output, Tensor
+from passlens.core.graph import Delta, DType, Fact, Graph, Kind, ModelInfo, Node, Output, Tensor
 
 if TYPE_CHECKING:
     from passlens.core.rewrite.draft import Draft
@@ -21,6 +21,10 @@ class Builder:
 
     def complete(self, draft: Draft, at: int) -> None:
         """An operation is new, changed or rewired, and the edit has said all that it will."""
+
+    def finished(self, delta: Delta, graph: Graph) -> Delta:
+        """A rule's change as it is made, now that all that goes with it is known."""
+        return delta
 
     def cast(self, source: DType, target: DType) -> Node | None:
         """A nameless node that converts a tensor. With one, a diff takes a new type by layers."""

@@ -43,6 +43,9 @@ class Captions:
     `shown` gives, by op, a list attribute to show in the box.
     """
 
+    unpacking_ops: frozenset[str] = frozenset()
+    """The ops of which `unpacks` may hold."""
+
     def __init__(
         self, ports: Mapping[str, str] | None = None, shown: Mapping[str, str] | None = None
     ) -> None:
@@ -51,6 +54,10 @@ class Captions:
 
     def port_names(self, node: Node) -> list[str]:
         return self._ports.get(f"{node.op}@{node.version}", self._ports.get(node.op, "")).split()
+
+    def unpacks(self, node: Node, constant: Node) -> bool:
+        """Whether the node only decompresses this, its one input, and is drawn as a constant."""
+        return False
 
     def input_labels(self, node: Node, count: int) -> list[str]:
         """What the inspector calls the inputs."""

@@ -1,6 +1,7 @@
 """How a dialect's graphs are put together and named."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 
@@ -19,6 +20,7 @@ class Conventions:
     `typed_outputs` is true if a file must give the type of each output.
     `states_outputs` is false if a file does not say which tensors are its outputs.
     `default_domain` is what the page calls the domain that has no name.
+    `spellings` gives what files call the ops that the dialect's own library calls otherwise.
     """
 
     input_op: str = "Input"
@@ -30,3 +32,12 @@ class Conventions:
     states_outputs: bool = True
     loop_ends: frozenset[str] = frozenset()
     default_domain: str = ""
+    spellings: Mapping[str, str] = field(default_factory=dict)
+
+    def spelled(self, op: str) -> str:
+        return self.spellings.get(op, op)
+
+    def synonyms(self, *ops: str) -> set[str]:
+        """The other spellings of these ops."""
+        pairs = (pair for pair in self.spellings.items() if pair[0] in ops or pair[1] in ops)
+        return {op for pair in pairs for op in pair}.difference(ops)

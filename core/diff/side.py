@@ -36,7 +36,8 @@ class Side:
         for end in (*graph.of_kind(Kind.INPUT), *graph.of_kind(Kind.OUTPUT)):
             self._ends[end.scope.owner if end.scope else None].append(end)
         for node in graph:
-            op = "" if node.kind is Kind.CONSTANT else node.full_op
+            spelled = definition_of(node.dialect).conventions.spelled
+            op = "" if node.kind is Kind.CONSTANT else spelled(node.full_op)
             what = numbers[op, node.kind.value, node.dialect, self._slots(node.id)]
             scopes = graph.enclosing(node.scope) if node.scope else ()
             self.sort[node.id] = numbers[what, tuple(scope.name for scope in scopes if scope)]

@@ -198,7 +198,7 @@ class Edit:
         for at in dict.fromkeys((*draft.nodes, *self.rewired)):
             if draft[at].kind is Kind.OP:
                 definition_of(draft[at].dialect).builder.complete(draft, at)
-        return draft.finish()
+        return definition_of(draft.info.format).builder.finished(draft.finish(), draft.graph)
 
     def _change(self, node: NodeView, **fields: Any) -> None:
         self._draft.nodes[node.id] = replace(self._draft[node.id], **fields)

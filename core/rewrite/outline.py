@@ -61,7 +61,7 @@ def _ends(pattern: Pattern) -> list[OpPattern]:
 
 def _ops(pattern: Pattern) -> frozenset[str] | None:
     ends = _ends(pattern)
-    ops = frozenset(op for end in ends for op in end.ops or [ANY_OP])
+    ops = frozenset(op for end in ends for op in end.spellings or [ANY_OP])
     return ops if ops and ops.isdisjoint((ANY_OP, ANY_NODE)) else None
 
 

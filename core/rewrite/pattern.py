@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from passlens.core.dialects.registry import definition_of, definitions
 from passlens.core.graph import Kind, Node
 from passlens.core.rewrite.views import NodeView, ValueView
 
@@ -62,6 +63,12 @@ class OpPattern(Role):
         return " or ".join(names.get(name, name) for name in self.ops)
 
     @cached_property
+    def spellings(self) -> frozenset[str]:
+        """Its ops, and whatever else some dialect calls them."""
+        others = (each.conventions.synonyms(*self.ops) for each in definitions())
+        return frozenset(self.ops).union(*others)
+
+    @cached_property
     def orders(self) -> list[list[tuple[Pattern, int]]]:
         """Each way to pair the inputs' patterns with ports."""
         count = len(self.inputs)
@@ -75,7 +82,11 @@ class OpPattern(Role):
             return self.family.includes(record)
         if ANY_OP in ops and record.kind is Kind.OP:
             return True
-        return ANY_NODE in ops or record.full_op in ops
+        if ANY_NODE in ops or (full_op := record.full_op) in ops:
+            return True
+        if full_op not in self.spellings:
+            return False
+        return full_op in definition_of(record.dialect).conventions.synonyms(*ops)
 
     def objection(self, node: NodeView) -> str | None:
         """Say which test on its attributes a node of the right op fails."""

@@ -101,7 +101,8 @@ class Rule(Pass):
     @cached_property
     def _named_ops(self) -> frozenset[str]:
         ends = (
-            root.ops if isinstance(root, OpPattern) else [ANY_OP] for root in roots(self.pattern)
+            root.spellings if isinstance(root, OpPattern) else [ANY_OP]
+            for root in roots(self.pattern)
         )
         return frozenset(op for ops in ends for op in ops)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
+from passlens.core.dialects.registry import definition_of
 from passlens.core.graph import (
     CONTROL,
     NOTHING_KNOWN,
@@ -303,6 +304,7 @@ class GraphView:
         graph = self._space.graph
         self._space.tracker.reads.add(ALL_NODES)
         if ops:
+            ops += tuple(definition_of(self.format).conventions.synonyms(*ops))
             return _views(self._space, [node for op in ops for node in graph.with_op(op)])
         return [NodeView(self._space, node) for node in graph.of_kind(Kind.OP)]
 

@@ -84,7 +84,8 @@ def _abbreviate(symbol: re.Match[str]) -> str:
 
 
 def _spell(data: Tensor) -> str:
-    if not data.readable or data.size > _MAX_SPELLED_ELEMENTS or len(data.shape) > 1:
+    is_table = len(data.shape) > 1 and data.size != 1
+    if not data.readable or data.size > _MAX_SPELLED_ELEMENTS or is_table:
         return ""
     try:
         items = data.array.reshape(-1).tolist()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
+from passlens.core.dialects import definition_of
 from passlens.core.graph import BODY, CONTROL, Delta, Edge, Graph, Kind, Node
 from passlens.core.rewrite.draft import Draft
 from passlens.viewer.scene.captions import (
@@ -93,11 +94,22 @@ class Diagram:
     def is_folded(self, node: int) -> bool:
         """Whether the node is a constant that shows only as a line in its readers."""
         graph = self._graph
+        stored = self.stored(node)
         return (
-            (graph[node].kind is Kind.CONSTANT or graph[node].data is not None)
-            and next(graph.in_edges(node), None) is None
+            (stored.kind is Kind.CONSTANT or stored.data is not None)
+            and next(graph.in_edges(stored.id), None) is None
             and next(graph.out_edges(node), None) is not None
         )
+
+    def stored(self, node_id: int) -> Node:
+        """The constant that a node only decompresses, or else the node itself."""
+        node = self._graph[node_id]
+        captions = definition_of(node.dialect).captions
+        if node.op in captions.unpacking_ops:
+            sources = [self._graph[edge.source] for edge in self._graph.in_edges(node_id)]
+            if len(sources) == 1 and captions.unpacks(node, sources[0]):
+                return sources[0]
+        return node
 
     def home(self, node: int) -> int:
         """The box that a node is drawn in. In this diagram it is the node's own."""
@@ -134,7 +146,7 @@ class Diagram:
             edges = [edge for edge in edges if edge.target_port != CONTROL]
         for edge in edges:
             if self.is_folded(edge.source):
-                lines.append(constant_row(node, edge.target_port, self._graph[edge.source]))
+                lines.append(constant_row(node, edge.target_port, self.stored(edge.source)))
             else:
                 links.append(self.link(edge))
         if len(lines) > _MAX_LINES:

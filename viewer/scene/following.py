@@ -80,6 +80,10 @@ class Follower:
             is_new = node in restyled and node not in altered  # so its readers count as rewired
             if (folded == drawn and not is_new) or (folded and node in altered):
                 restyled.update(graph.successors(node))
+        for node in [node for node in nodes | restyled if node in graph]:
+            is_refed = node in rewired or node in restyled
+            if is_refed and diagram.stored(node).id != node:  # its readers show what it reads
+                restyled.update(graph.successors(node))
         return nodes | restyled, {n: ports for n, ports in rewired.items() if n not in restyled}
 
     def _links_into_wide_boxes(self, rewired: Mapping[int, set[int]]) -> list[Link]:

@@ -37,9 +37,10 @@ class Overlay:
             self._preview(focus.preview)
         if focus.current is not None:
             self._match(focus.current.nodes, focus.current.roles.items())
-        for node in (focus.selected, focus.reveal):
+        blamed = (n for n, mark in focus.marks.items() if mark == "misfit")
+        for node in (focus.selected, focus.reveal, *blamed):
             if node is not None and node in graph and node not in sheet.placed:
-                self._unfold(self._now, islice(graph.out_edges(node), 1))
+                self._reveal(node)
         if focus.preview is not None:
             self._mark_sides(focus.preview)
         for node in dict.fromkeys((focus.selected, *focus.picked)):
@@ -71,8 +72,15 @@ class Overlay:
     def _readers(self, node: int) -> list[int]:
         if node not in self._graph or not self._now.is_folded(node):
             return []
-        homes = map(self._now.home, islice(self._graph.successors(node), _MAX_STAND_INS))
-        return [box for box in dict.fromkeys(homes) if box in self._sheet.placed]
+        readers = islice(self._graph.successors(node), _MAX_STAND_INS)
+        return list(dict.fromkeys(box for reader in readers for box in self.stand_ins(reader)))
+
+    def _reveal(self, node: int) -> None:
+        """Unfold a constant, and first the node that decompresses it, if there is one."""
+        for edge in islice(self._graph.out_edges(node), 1):
+            if edge.target not in self._sheet.placed and self._now.is_folded(edge.target):
+                self._reveal(edge.target)
+            self._unfold(self._now, [edge])
 
     def _match(self, nodes: Iterable[int], roles: Iterable[tuple[str, int]]) -> None:
         graph = self._graph

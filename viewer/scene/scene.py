@@ -227,8 +227,8 @@ class Scene:
         if marked != self._marked and len(marked) <= _MOST_MARKS_EXPOSED:
             yield from marked
         self._marked = marked
-        if node is not None and node in graph and Diagram(graph).is_folded(node):
-            yield next(graph.out_edges(node)).target
+        while node is not None and node in graph and Diagram(graph).is_folded(node):
+            yield (node := next(graph.out_edges(node)).target)
 
     def _merge(self, span: Span) -> Sheet:
         if self._merged is None or self._merged.span is not span or self._untidy:

@@ -7,16 +7,22 @@ from dataclasses import replace
 from typing import Any
 
 from passlens.core.dialects.builder import Builder
+from passlens.core.dialects.openvino.compression import kept_compressed
 from passlens.core.dialects.openvino.files.spelling import element_type, spell_names
 from passlens.core.dialects.openvino.inference.opsets import first_opset
-from passlens.core.graph import Dialect, DType, Fact, ModelInfo, Node, Output
+from passlens.core.dialects.registry import definition_of
+from passlens.core.graph import Delta, Dialect, DType, Fact, Graph, ModelInfo, Node, Output
 
 
 class OpenVinoBuilder(Builder):
     def new_op(self, node: Node, info: ModelInfo) -> tuple[Node, ModelInfo]:
-        if info.format is Dialect.OPENVINO and not node.version:
-            node = replace(node, version=first_opset(node.op))
+        if info.format is Dialect.OPENVINO:
+            op = definition_of(info.format).conventions.spelled(node.op)
+            node = replace(node, op=op, version=node.version or first_opset(op))
         return node, info
+
+    def finished(self, delta: Delta, graph: Graph) -> Delta:
+        return kept_compressed(delta, graph)
 
     def cast(self, source: DType, target: DType) -> Node | None:
         attrs = {"destination_type": element_type(target)}

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from passlens.core.dialects.captions import Captions
 from passlens.core.dialects.conventions import Conventions
 from passlens.core.dialects.definition import DialectDefinition
+from passlens.core.dialects.openvino.captions import IrCaptions
 from passlens.core.dialects.openvino.formats import IrFormat
 
 if TYPE_CHECKING:
@@ -25,15 +25,12 @@ class OpenVino(DialectDefinition):
     name = "openvino"
     title = "OpenVINO IR"
     formats = (IrFormat(),)
-    captions = Captions(
-        {
-            "Slice": "data start stop step axes",
-            "Interpolate@opset1": "data sizes",
-            "Interpolate@opset4": "data sizes scales axes",
-            "Interpolate@opset11": "data target axes",
-        }
+    captions = IrCaptions()
+    conventions = Conventions(
+        input_op="Parameter",
+        output_op="Result",
+        spellings={"Constant": "Const", "PRelu": "PReLU", "Relu": "ReLU", "Softmax": "SoftMax"},
     )
-    conventions = Conventions(input_op="Parameter", output_op="Result")
 
     @cached_property
     def ops(self) -> OpSet:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from passlens.core.dialects.openvino.compression import widened, widens
 from passlens.core.graph import NOTHING_KNOWN, UNKNOWN, Fact
 from passlens.core.graph.dims import broadcast
 from passlens.core.graph.fact import MAX_ELEMENTS
@@ -42,6 +43,8 @@ def _same_batch(call: Call) -> Inferred:
 def _convert(call: Call) -> Inferred:
     """Small constants are converted, since axes and scales may be stored in another type."""
     source = call.input(0)
+    if source.data is not None and widens(call.node, source.data):
+        return Inferred((Fact.constant(widened(source.data)),))
     dtype = (call.node.outputs[0].stated or NOTHING_KNOWN).dtype
     if dtype is not None and source.data is not None and source.data.size <= MAX_ELEMENTS:
         converted = source.data.array.astype(dtype)
