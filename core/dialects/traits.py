@@ -25,6 +25,7 @@ from passlens.core.graph import Array, Dim, Fact, Kind, Node
 if TYPE_CHECKING:
     from passlens.core.passes.founding.conversion import Conversion
     from passlens.core.passes.fusion.layer import Fusion
+    from passlens.core.passes.merging.reshaping import Reshaping
     from passlens.core.rewrite import NodeView, ValueView
 
 TO_THE_END = 2**31 - 1
@@ -175,6 +176,11 @@ class OpSet:
     @property
     def fusion(self) -> Fusion | None:
         """How the dialect spells its layers, if rules may change their weights."""
+        return None
+
+    @property
+    def reshaping(self) -> Reshaping | None:
+        """How the dialect spells a reshape, if rules may merge them."""
         return None
 
     def broadcasts_plainly(self, node: NodeView) -> bool:

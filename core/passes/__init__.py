@@ -13,6 +13,9 @@ from passlens.core.passes.fusion.scale import fuse_scale
 from passlens.core.passes.fusion.scale_into_weights import scale_into_weights
 from passlens.core.passes.infer import infer
 from passlens.core.passes.merging.cancel_transposes import cancel_transposes
+from passlens.core.passes.merging.reshapes import merge_reshapes
+from passlens.core.passes.merging.scales import merge_scales
+from passlens.core.passes.merging.shifts import merge_shifts
 from passlens.core.passes.merging.transposes import merge_transposes
 from passlens.core.rewrite.passes import Pass
 
@@ -25,6 +28,9 @@ SHARED: tuple[Pass, ...] = (
     fold_reshape_target,
     merge_transposes,
     cancel_transposes,
+    merge_reshapes,
+    merge_scales,
+    merge_shifts,
     fuse_batch_norm,
     fuse_scale,
     fuse_bias,

@@ -16,6 +16,7 @@ from passlens.core.dialects.onnx.passes.fusable import (
 )
 from passlens.core.dialects.onnx.passes.fusion.layer import OnnxFusion
 from passlens.core.dialects.onnx.passes.guards import is_training_dropout
+from passlens.core.dialects.onnx.passes.merging.reshaping import OnnxReshaping
 from passlens.core.dialects.traits import OpDefinition, Operand, OpSet, Trait, has
 from passlens.core.graph import Array
 from passlens.core.rewrite import NodeView, ValueView, require
@@ -25,7 +26,7 @@ _TABLE: dict[str, OpDefinition | Trait] = {
     "ConstantOfShape": Trait.FILL,
     "Identity": Trait.IDENTITY,
     "Cast": Trait.CAST,
-    "Reshape Flatten Squeeze": Trait.RESHAPE,
+    "Reshape Flatten Squeeze Unsqueeze": Trait.RESHAPE,
     "Transpose": OpDefinition(Trait.TRANSPOSE, order=Operand(attr="perm")),
     "Slice": OpDefinition(
         Trait.SLICE, starts=Operand(1, "starts"), ends=Operand(2, "ends"), steps=Operand(4)
@@ -75,6 +76,7 @@ class OnnxOps(OpSet):
     zero_copies_size = True
     conversion = OnnxConversion()
     fusion = OnnxFusion()
+    reshaping = OnnxReshaping()
 
     def is_pure(self, node: NodeView) -> bool:
         """Nearly every standard op is, so the exceptions are listed instead."""
@@ -85,6 +87,10 @@ class OnnxOps(OpSet):
         if node.op == "Dropout":
             return not is_training_dropout(node)
         return not node.record.domain and onnx.defs.has(node.op)
+
+    def broadcasts_plainly(self, node: NodeView) -> bool:
+        require(node.graph.opset >= 7, "broadcasting has other rules before opset 7")
+        return True
 
     def is_commutative(self, node: NodeView) -> bool:
         return super().is_commutative(node) and node.graph.opset >= 7

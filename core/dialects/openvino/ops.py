@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from passlens.core.dialects.openvino.passes.forms import OpenVinoConversion
 from passlens.core.dialects.openvino.passes.layers import IrFusion
+from passlens.core.dialects.openvino.passes.reshaping import IrReshaping
 from passlens.core.dialects.traits import OpDefinition, Operand, OpSet, Trait, has
 from passlens.core.graph import Fact, Kind
 from passlens.core.passes.folding.known_value import require_values_from_sizes
@@ -13,7 +14,7 @@ _TABLE: dict[str, OpDefinition | Trait] = {
     "Const": Trait.CONSTANT,
     "Identity": Trait.IDENTITY,
     "Convert": Trait.CAST,
-    "Reshape Squeeze": Trait.RESHAPE,
+    "Reshape Squeeze Unsqueeze": Trait.RESHAPE,
     "Transpose": OpDefinition(Trait.TRANSPOSE, order=Operand(1)),
     "Slice": OpDefinition(Trait.SLICE, starts=Operand(1), ends=Operand(2), steps=Operand(3)),
     "Broadcast": Trait.BROADCAST,
@@ -55,6 +56,7 @@ class OpenVinoOps(OpSet):
     shares_outputs = False  # compiling the model loses one of the names
     conversion = OpenVinoConversion()
     fusion = IrFusion()
+    reshaping = IrReshaping()
 
     def broadcasts_plainly(self, node: NodeView) -> bool:
         return str(node.attr("auto_broadcast", "numpy")).lower() == "numpy"

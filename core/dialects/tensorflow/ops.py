@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from passlens.core.dialects.tensorflow.passes.conversion.forms import TensorFlowConversion
 from passlens.core.dialects.tensorflow.passes.layers import TensorFlowFusion, is_channels_first
+from passlens.core.dialects.tensorflow.passes.reshaping import TensorFlowReshaping
 from passlens.core.dialects.tensorflow.passes.waiting import (
     GATES,
     Wait,
@@ -21,7 +22,7 @@ _TABLE: dict[str, OpDefinition | Trait] = {
     "Fill": OpDefinition(Trait.FILL, fill=1),
     "Identity": Trait.IDENTITY,  # not StopGradient or Snapshot, which are there for their effect
     "Cast": Trait.CAST,
-    "Reshape Squeeze": Trait.RESHAPE,
+    "ExpandDims Reshape Squeeze": Trait.RESHAPE,
     "Transpose": OpDefinition(Trait.TRANSPOSE, order=Operand(1)),
     "Slice": Trait.SLICE,
     "StridedSlice": OpDefinition(Trait.SLICE, steps=Operand(3)),  # masks override its bounds
@@ -69,6 +70,7 @@ class TensorFlowOps(OpSet):
     copies_outputs = True
     conversion = TensorFlowConversion()
     fusion = TensorFlowFusion()
+    reshaping = TensorFlowReshaping()
 
     def broadcasts_plainly(self, node: NodeView) -> bool:
         return not (node.op == "BiasAdd" and is_channels_first(node))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from passlens.core.graph import Value
-from tests.sketch import Sketch, constant, fact, ir_sketch, refusal
+from tests.sketch import Sketch, constant, fact, ir_sketch, refusal, source
 
 WINDOW = {"strides": (1, 1, 1, 1), "padding": "SAME"}
 IR_WINDOW = {"strides": "1,1", "dilations": "1,1", "pads_begin": "1,1", "pads_end": "1,1"}
@@ -135,3 +135,40 @@ def test_a_fixed_size_becomes_a_constant_except_in_a_branch():
     g = Sketch()
     inside = g.op("Switch", g.input("x", [5]), g.input("p", [], "bool"), outputs=2)
     assert "branch" in refusal(g.debugger(g.op("Shape", inside)), "fold-known-value")
+
+
+@pytest.mark.parametrize(
+    ("sketch", "last", "operand"),
+    [(Sketch, "ExpandDims", 1), (ir_sketch, "Transpose", [0, 2, 1, 3])],
+)
+def test_reshapes_in_a_row_become_one(sketch, last, operand):
+    g = sketch()
+    y = g.op("Transpose", g.input("x", [None, 1, 6]), [0, 2, 1])
+    target = [-1, 2, 3] if last == "ExpandDims" else [-1, 2, 1, 3]
+    y = g.op(last, g.op("Reshape", y, target, special_zero="false"), operand)
+    debugger = g.debugger(g.op("Tanh", y, name="y"))
+    assert checked(debugger) == {"Reshape": 1, "Tanh": 1}
+    assert constant(debugger, source(debugger, "y"), 1) == [-1, 1, 2, 3]
+
+
+def test_a_zero_in_an_ir_target_copies_from_the_tensor_that_it_read():
+    g = ir_sketch()
+    y = g.op("Reshape", g.input("x", [2, 6]), [4, 3], special_zero="false")
+    debugger = g.debugger(g.op("Reshape", y, [0, 1, -1], special_zero="true", name="y"))
+    assert checked(debugger) == {"Reshape": 1}
+    assert constant(debugger, "y", 1) == [4, 1, 3]
+
+
+@pytest.mark.parametrize(
+    ("sketch", "ops", "left"),
+    [
+        (Sketch, ["RealDiv", "Mul", "BiasAdd", "AddV2"], {"Mul": 1, "BiasAdd": 1}),
+        (ir_sketch, ["Divide", "Divide", "Subtract", "Subtract"], {"Divide": 1, "Subtract": 1}),
+    ],
+)
+def test_constants_in_a_row_merge(sketch, ops, left):
+    g = sketch()
+    y = g.input("x", [2, 3])
+    for seed, op in enumerate(ops):
+        y = g.op(op, y, numbers(3, seed=seed))
+    assert checked(g.debugger(y)) == left

@@ -2,9 +2,9 @@ import math
 
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.merging.chains import require_only_reader
 from passlens.core.graph import DType
 from passlens.core.passes.cleaning.bypassing import bypass
+from passlens.core.passes.merging.chains import require_only_reader
 from passlens.core.rewrite import Edit, Match, NodeView, known, op, require, rule
 
 _BOUNDS_ARE_INPUTS = 11

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from passlens.core.dialects.onnx.inference.operands import axes_of
-from passlens.core.dialects.onnx.passes.merging.chains import require_only_reader
+from passlens.core.passes.merging.chains import require_only_reader
 from passlens.core.rewrite import Edit, Match, NodeView, known, op, require, rule
 
 _SEARCHES = ["ArgMax", "ArgMin"]

@@ -1,20 +1,23 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.merging.arithmetic import (
-    constants,
-    two_in_a_row,
-)
+from passlens.core.dialects.traits import Trait, has
 from passlens.core.graph import Array
 from passlens.core.passes.downstream import require_rounding_is_harmless
+from passlens.core.passes.formats import GRAPH_FORMATS
+from passlens.core.passes.merging.arithmetic import (
+    constants,
+    replace_both,
+    two_in_a_row,
+)
 from passlens.core.rewrite import Edit, Match, require, rule
 
 _MAX_RATIO = 32
 
 
 @rule(
-    two_in_a_row("Add", "Sub"),
+    two_in_a_row(Trait.ADD, Trait.SUBTRACT),
     phase="back",
-    formats=["onnx"],
+    formats=GRAPH_FORMATS,
     example="""g (float[4] x) => (float[4] y) <float five = {5}, float two = {2}>
         { a = Add(x, five) y = Sub(a, two) }""",
 )
@@ -26,15 +29,16 @@ def merge_shifts(m: Match, edit: Edit) -> None:
     far smaller than the first, such as an epsilon. It also refuses float16, and a result that a
     nearby node rounds or compares.
 
-    It leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
+    In ONNX it leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
     """
     a, b = constants(m)
+    alike = has(m.first, Trait.ADD) == has(m.second, Trait.ADD)
     with np.errstate(all="ignore"):
-        joint = np.add(a, b) if m.first.op == m.second.op else np.subtract(a, b)
+        joint = np.add(a, b) if alike else np.subtract(a, b)
     if a.dtype.kind == "f":
         _require_accurate(a, b, joint)
         require_rounding_is_harmless(m.second.output)
-    edit.replace(m.second, m.first.op, m.x, edit.constant(joint))
+    replace_both(m, edit, m.first, joint)
 
 
 def _require_accurate(a: Array, b: Array, joint: Array) -> None:

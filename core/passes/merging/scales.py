@@ -1,20 +1,23 @@
 import numpy as np
 
-from passlens.core.dialects.onnx.passes.merging.arithmetic import (
-    constants,
-    two_in_a_row,
-)
+from passlens.core.dialects.traits import Trait, has
 from passlens.core.graph import Array
 from passlens.core.passes.downstream import require_rounding_is_harmless
+from passlens.core.passes.formats import GRAPH_FORMATS
+from passlens.core.passes.merging.arithmetic import (
+    constants,
+    replace_both,
+    two_in_a_row,
+)
 from passlens.core.rewrite import Edit, Match, require, rule
 
 _MAX_DETOUR = 2.0**16
 
 
 @rule(
-    two_in_a_row("Mul", "Div"),
+    two_in_a_row(Trait.MULTIPLY, Trait.DIVIDE),
     phase="back",
-    formats=["onnx"],
+    formats=GRAPH_FORMATS,
     example="""g (float[4] x) => (float[4] y) <float six = {6}, float two = {2}>
         { a = Mul(x, six) y = Div(a, two) }""",
 )
@@ -27,10 +30,10 @@ def merge_scales(m: Match, edit: Edit) -> None:
     than 65,536 times of the first (in float16, any of it), since the value in between may
     overflow or underflow.
 
-    It leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
+    In ONNX it leaves whole a GELU, a normalisation or attention, which onnxruntime fuses.
     """
     a, b = constants(m)
-    divides = m.first.op == "Div", m.second.op == "Div"
+    divides = has(m.first, Trait.DIVIDE), has(m.second, Trait.DIVIDE)
     if a.dtype.kind == "f":
         factor = _joint_factor(a, b, divides)
         if not (_is_power_of_two(a) and _is_power_of_two(b)):
@@ -38,7 +41,7 @@ def merge_scales(m: Match, edit: Edit) -> None:
     else:
         require(not any(divides), "integer division rounds at each step")
         factor = np.multiply(a, b)
-    edit.replace(m.second, "Div" if all(divides) else "Mul", m.x, edit.constant(factor))
+    replace_both(m, edit, m.second if divides[0] else m.first, factor)
 
 
 def _joint_factor(a: Array, b: Array, divides: tuple[bool, bool]) -> Array:
