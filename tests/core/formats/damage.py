@@ -105,7 +105,8 @@ def _in_fields(message, rng):
             fields.append((each, field, held))
             if field.message_type is not None:
                 items = held.values() if hasattr(held, "values") and field.is_repeated else held
-                messages += items if field.is_repeated else [held]
+                inner = items if field.is_repeated else [held]
+                messages += (item for item in inner if hasattr(item, "ListFields"))
     owner, field, held = rng.choice(fields)
     names = [held for _, _, held in fields if isinstance(held, str)]
     new = rng.choice(names + _WORDS if field.type == field.TYPE_STRING else _NUMBERS)
