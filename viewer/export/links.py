@@ -133,9 +133,10 @@ class Links:
         ends = (self._figure.sheet.placed[box].box.category for box in (link.source, link.target))
         if link.port < 0 or Category.TENSOR in ends:
             return
-        if words := self._figure.label(link).link:
-            width = 6 * len(words) + 4
-            area = Area.centred(x + (width / 2 + 10) * beside, y + 6 * beside, width, 12)
+        lines = self._figure.label(link).link.splitlines()
+        for at, words in enumerate(lines):
+            width, down = 6 * len(words) + 4, 12 * at - 6 * (len(lines) - 1 - beside)
+            area = Area.centred(x + (width / 2 + 10) * beside, y + down, width, 12)
             ink = self._palette["selected" if words.startswith("=") else "quiet"]
             ground = rectangle(area, self._palette["background"])
             self.labels.append(Shape(ground + text(words, area.x, area.y + 3.5, ink), area))

@@ -25,7 +25,7 @@ def readable(graph: Graph, value: Value, fact: Fact) -> Fact:
 def with_encoding(label: Label, graph: Graph, value: Value) -> Label:
     """With the scale and zero point of a tensor that states its own."""
     text = definition_of(graph[value.node].dialect).captions.encoding_label(graph.output(value))
-    return label._replace(link=f"{label.link} {text}".strip()) if text else label
+    return label._replace(link=f"{label.link}\n{text}".strip()) if text else label
 
 
 def shape_label(fact: Fact) -> Label:

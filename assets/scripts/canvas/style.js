@@ -184,6 +184,7 @@ export function stylesheet(colour) {
         "text-background-padding": 1,
         "overlay-opacity": 0,
         "text-events": "yes",
+        "text-wrap": "wrap",
         "curve-style": "bezier",
       },
     ],
@@ -201,6 +202,7 @@ export function stylesheet(colour) {
     // All of a box's outputs leave from one point, so only the first is labelled there.
     ["edge[label][port = 0]", { "source-label": "data(label)", "source-text-offset": 19 }],
     ["edge[label][port > 0]", { "target-label": "data(label)", "target-text-offset": 12 }],
+    ["edge[label *= '\n']", { "source-text-margin-y": 4, "target-text-margin-y": -4 }],
     ["edge[label ^= '=']", { color: colour.selected, "font-weight": "bold" }],
     ...Object.entries(lines).map(([name, look]) => [`edge.${name}`, line(look)]),
     [".stroke-control", { "target-arrow-fill": "hollow" }],

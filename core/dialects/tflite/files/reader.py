@@ -39,6 +39,8 @@ from passlens.core.graph import (
 from passlens.core.graph.storage import Content, DataFile, Span
 
 _NO_BYTES = memoryview(b"")
+_MOST_GROWTH = 32
+"""A node holds a copy of each table that it refers to, and a file may refer to one often."""
 
 
 def read(path: Path, outputs: Sequence[str]) -> Graph:
@@ -68,10 +70,12 @@ class _ModelReader:
         limits.require_within(path, tensors, limits.MAX_TENSORS, "tensors")
         ops = sum(len(each.operators or ()) for each in self.subgraphs)
         limits.require_within(path, ops, limits.MAX_NODES, "nodes")
+        self._native_left = _MOST_GROWTH * file.size + (16 << 20)
         self.names = _distinct_names(self.subgraphs)
         self.signatures: defaultdict[int, list[tuple[int, Table]]] = defaultdict(list)
         for at, signature in enumerate(model.signatureDefs or ()):
             self.item(self.subgraphs, signature.subgraphIndex, "subgraph")
+            self.charge(len(self.names[signature.subgraphIndex]))
             self.signatures[signature.subgraphIndex].append((at, signature))
         self.entries = {self.names[at] for at in (0, *self.signatures)}
         self._claimed: set[tuple[int, int]] = set()
@@ -81,6 +85,15 @@ class _ModelReader:
 
     def damaged(self, why: str) -> ModelError:
         return ModelError(f"{self.path} is cut off or damaged: {why}")
+
+    def frozen(self, table: Table) -> bytes:
+        self.charge(len(native := freeze(table)))
+        return native
+
+    def charge(self, size: int) -> None:
+        self._native_left -= size
+        if self._native_left < 0:
+            raise self.damaged("it refers to the same tables too often")
 
     def item(self, items: Sequence[Any], index: int, what: str) -> Any:
         if not 0 <= index < len(items):
@@ -239,6 +252,7 @@ class _SubgraphReader:
         """A tensor that is no part of the graph, such as the scales of another's blocks."""
         self._attached.add(index)
         tensor = self._tensor(index)
+        self._model.charge(len(freeze(tensor)))
         self._model.in_graph.add(tensor.buffer)
         content = self._model.copy_of(self._model.buffer(tensor.buffer)) or None
         return tensor.but(content=content, hadData=bool(content))
@@ -251,7 +265,7 @@ class _SubgraphReader:
             held = {name: details.fields[name] for name in ("scales", "zeroPoints")}
             details = details.but(**{k: self._whole(at) for k, at in held.items() if at >= 0})
             tensor = tensor.but(quantization=tensor.quantization.but(details=details))
-        return Output(text_of(tensor.name), stated_by(tensor), freeze(tensor))
+        return Output(text_of(tensor.name), stated_by(tensor), self._model.frozen(tensor))
 
     def _named(self, outputs: list[Output]) -> tuple[str, tuple[Output, ...]]:
         """A node goes by its first tensor. Of the names of fused ops, `a;b;c`, it takes one."""
@@ -336,7 +350,7 @@ class _SubgraphReader:
             else [self._whole(at) for at in numbers(operator.intermediates)],
             callsEntry=not model.entries.isdisjoint(called_by(node)) or None,
         )
-        model.nodes[node.id] = node = replace(node, native=freeze(rest))
+        model.nodes[node.id] = node = replace(node, native=model.frozen(rest))
         for port, at in enumerate(indices):
             if at != -1:
                 self._define(at, node, port)
@@ -358,6 +372,7 @@ class _SubgraphReader:
         for at, signature in self._model.signatures.get(self._index, ()):
             for place, entry in enumerate(signature.fields.get(side, ())):
                 key = signature.signatureKey
+                self._model.charge(len(key or b""))
                 entries[entry.tensorIndex].append(entry.but(signature=at, key=key, index=place))
         for index in numbers(self._table.fields.get(side)):
             own = entries.pop(index, [])
@@ -371,7 +386,10 @@ class _SubgraphReader:
     def _chosen(
         self, ends: list[tuple[int, str, bytes]], wanted: Sequence[str]
     ) -> list[tuple[int, str, bytes]]:
-        named = ((at, text_of(self._tensors[at].name)) for at in self._values)
+        named = [
+            (at, self._model.nodes[v.node].name) for at, v in self._values.items() if not v.port
+        ]
+        named += [(at, text_of(self._tensors[at].name)) for at in self._values]
         known = {name: (at, name, b"") for at, name in named}
         for end in ends:
             known[text_of(self._tensor(end[0]).name)] = known[thaw(end[2]).shown] = end

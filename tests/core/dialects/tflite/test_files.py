@@ -52,10 +52,9 @@ FILES = {
 def test_a_file_and_its_trace_save_byte_for_byte(name, load, saved, tmp_path):
     debugger = load(FILES[name])
     assert saved(debugger).read_bytes() == FILES[name]
-    debugger.save_trace(trace := tmp_path / "work.passlens", embed=True)
-    again = passlens.load(trace)
-    assert again.graph.op_counts() == debugger.graph.op_counts()
-    assert saved(again).read_bytes() == FILES[name]
+    for embed in (True, False):
+        debugger.save_trace(trace := tmp_path / f"{embed}.passlens", embed=embed)
+        assert saved(passlens.load(trace)).read_bytes() == FILES[name]
 
 
 def test_options_are_attributes_and_subgraphs_are_functions(load):
@@ -177,6 +176,14 @@ def test_a_file_cannot_unfold_by_repeating_its_parts(stored):
     builder.Finish(s.ModelEnd(builder), b"TFL3")
     with pytest.raises(PasslensError, match="damaged"):
         read_model(stored(builder.Output()))
+
+
+def test_a_file_cannot_unfold_by_naming_one_tensor_often(stored):
+    m = models.Model()
+    wide = m.tensor("wide", quantization=models.quantised(np.ones(20_000)))
+    m.op("RELU", [m.input("x")], m.tensor("y"), intermediates=[wide] * 5000)
+    with pytest.raises(PasslensError, match="too often"):
+        read_model(stored(m.bytes()))
 
 
 def test_fields_of_a_newer_schema_stop_a_save_that_would_lose_them(load, saved):

@@ -225,7 +225,7 @@ def test_a_diff_sees_another_scale(stored):
 def test_quantisation_is_on_links_and_in_the_inspector(load):
     debugger = load(models.dense([0.25, 0.1, 0.1]))
     label = with_encoding(Label("1×8"), debugger.graph, Value(debugger.node("q").id))
-    assert label.link == "1×8 int8 s=0.25 z=0"
+    assert label.link == "1×8\nint8 s=0.25 z=0"
     session = Session(debugger, is_guest=True)
     select(session, str(debugger.node("renamed0").id))
     shown = str(inspector.render(session))
