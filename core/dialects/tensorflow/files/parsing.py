@@ -29,7 +29,7 @@ def parse_graph_def(path: Path) -> Any:
             graph_def.ParseFromString(path.read_bytes())
     except UnicodeDecodeError as error:
         raise ModelError(f"{path} is not UTF-8 text; a binary GraphDef must end in .pb") from error
-    except text_format.ParseError as error:
+    except (text_format.ParseError, ValueError) as error:  # the latter for an enum out of range
         # The parser quotes the whole line, which may be megabytes of weights, before the cause.
         cause = one_line(re.sub(r" : '.*': ", ": ", str(error)), 160)
         raise ModelError(f"{path} is cut off or is not a text GraphDef: {cause}") from error
