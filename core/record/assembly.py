@@ -41,6 +41,7 @@ class _Object:
     history: GraphHistory | None = None
     version: int = 0
     was_converted: bool = False
+    is_internal: bool = False
     group: Group | None = None
     pending: list[Edit] = field(default_factory=list)
 
@@ -99,7 +100,7 @@ class Assembly:
         gone = [item for edit in edits for item in edit.gone]
         new = [item for edit in edits for item in edit.new]
         lines = tuple(dict.fromkeys(place for edit in edits for place in edit.lines))
-        split = _UNSEEN if first.unseen else _BATCH * group.is_batch
+        split = (first.why or _UNSEEN) if first.unseen else _BATCH * group.is_batch
         history.take(
             gone, new, group.name, Provenance(first.author.stack, lines, group.passes, split)
         )
@@ -117,6 +118,7 @@ class Assembly:
                 reader.take_call(own.call)
             history = own.history = GraphHistory(reader, own.items, own.name)
             own.items, own.version, self._holders[history] = history.items, 0, own
+            history.is_internal = own.is_internal
             self.histories.append(history)
         return history
 
@@ -139,6 +141,7 @@ class Assembly:
 
     def _born(self, birth: Birth) -> _Object:
         own = _Object(birth.dialect, Counter(birth.items), birth.name, self._calls.get(birth.graph))
+        own.is_internal = birth.origin == "internal"
         parent = self._parent_of(birth, own)
         self._states.add(fingerprint_of(own.items))
         if parent is not None:
@@ -156,11 +159,12 @@ class Assembly:
         given = None if birth.parent is None else self._objects[birth.parent]
         if given is not None and birth.origin in ("copy", "converted", "native", "rebuilt"):
             return given
-        if birth.origin in ("text", "file"):
+        if birth.origin in ("text", "file", "internal"):
             return None
         reader = _reader(birth.dialect)
         interface = reader.interface(own.items)
         recent = [each for each in reversed(self._latest) if each.dialect == birth.dialect]
+        recent = [each for each in recent if not each.is_internal]
         alike = [
             e
             for e in (*filter(None, [given]), *recent[:20])

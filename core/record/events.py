@@ -60,6 +60,7 @@ class Edit:
     unseen: bool
     lines: tuple[Place, ...]
     author: Author
+    why: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +113,7 @@ class ProcessLog:
             case "edit":
                 gone, new = self.items_numbered(record["gone"]), self.items_numbered(record["new"])
                 rest = record["unseen"], self._places(record["lines"]), self._by(record)
-                self.events.append(Edit(record["graph"], gone, new, *rest))
+                self.events.append(Edit(record["graph"], gone, new, *rest, record["why"]))
             case "attempt":
                 about = record["graph"], record["rule"], record["nodes"], record["reason"]
                 self.events.append(Miss(*about, next(iter(self._places(record["places"])), None)))

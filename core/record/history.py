@@ -28,6 +28,8 @@ class GraphHistory:
 
     def __init__(self, reader: ItemReader, items: Iterable[Item], name: str = "") -> None:
         self.name = name
+        self.is_internal = False
+        """Whether the graph is a runtime's own copy, which the program never holds."""
         self.items = Counter(items)
         self.fingerprint = fingerprint_of(self.items)
         self.version = 0

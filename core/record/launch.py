@@ -13,8 +13,8 @@ from threading import Timer
 from passlens.core.errors import UsageError
 
 WATCHED = (
-    "passlens watches onnx, onnx-ir, onnxscript, graphsurgeon, onnxslim, onnxruntime and torch.fx, "
-    "in any Python 3.9 or later that is started without -I, -E or -S"
+    "passlens watches onnx, onnx-ir, onnxscript, graphsurgeon, onnxslim, onnxruntime, torch.fx "
+    "and OpenVINO, in any Python 3.9 or later that is started without -I, -E or -S"
 )
 
 _STARTUP = Path(__file__).with_name("startup")

@@ -106,6 +106,7 @@ def _held_by(value: object) -> Iterable[object]:
 def read_recording(folder: Path, command: Sequence[str] = (), failure: str = "") -> Recording:
     """`failure` says how the command ended, if badly."""
     recording, names = Recording(), Counter[str]()
+    weights: dict[str, tuple[int, ...]] = {}
     for path in sorted(folder.glob("*.events")):
         log = ProcessLog(path)
         assembly = Assembly(log)
@@ -120,7 +121,9 @@ def read_recording(folder: Path, command: Sequence[str] = (), failure: str = "")
                     names[stem] += 1
                     title = f"{stem} ({names[stem] + 1})"
                 recording.graphs[title] = _debugger_of(each, program, name)
-    recording.debuggers = sorted(recording.graphs.values(), key=_weight, reverse=True)
+                weights[title] = not each.is_internal, *_weight(recording.graphs[title])
+    titles = sorted(weights, key=weights.__getitem__, reverse=True)
+    recording.debuggers = [recording.graphs[title] for title in titles]
     if len(recording.debuggers) > 1:
         _introduce(recording)
     return recording

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from passlens.core.dialects.functions import Functions
     from passlens.core.dialects.native import NativeData
     from passlens.core.dialects.quantisation import Quantisation
+    from passlens.core.dialects.recorded import ItemReader
     from passlens.core.dialects.runtime import Runtime
     from passlens.core.dialects.traits import OpSet
     from passlens.core.inference.call import Call, Inferred
@@ -48,6 +49,11 @@ class OpenVino(DialectDefinition):
         from passlens.core.dialects.openvino.inference import infer
 
         return infer(call)
+
+    def item_reader(self) -> ItemReader:
+        from passlens.core.dialects.openvino.recorded import IrItems
+
+        return IrItems()
 
     @cached_property
     def native(self) -> NativeData:

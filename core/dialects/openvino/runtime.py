@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from passlens.core.dialects.kernels import Kernel
 from passlens.core.dialects.openvino.files.parsing import thaw
 from passlens.core.dialects.openvino.files.port_maps import maps_of
+from passlens.core.dialects.openvino.inference.attributes import flag
 from passlens.core.dialects.openvino.inference.opsets import why_undefined
 from passlens.core.dialects.openvino.kernels import KERNELS, KERNELS_IN_GRAPHDEF
+from passlens.core.dialects.openvino.kernels.internal import relaxed
 from passlens.core.dialects.optional_engine import OptionalEngine
 from passlens.core.dialects.runtime import BodyInput, Runtime
 from passlens.core.formats import write_model
@@ -36,7 +39,8 @@ class OpenVinoRuntime(Runtime):
         super().__init__(KERNELS, OpenVinoEngine)
 
     def kernel(self, node: Node, info: ModelInfo) -> Kernel | None:
-        return (KERNELS_IN_GRAPHDEF if info.format is Dialect.TENSORFLOW else KERNELS).get(node.op)
+        own = (KERNELS_IN_GRAPHDEF if info.format is Dialect.TENSORFLOW else KERNELS).get(node.op)
+        return partial(relaxed, own) if own and flag(node, "type_relax") else own
 
     def body_input(self, graph: Graph, node: Node, owner: Node, position: int) -> BodyInput | None:
         held = owner.attrs.get(maps_of(node.scope.name if node.scope else "")[0])

@@ -23,6 +23,7 @@ class Call:
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.args, self.kwargs = args, kwargs
         self.result: Any = None
+        self.has_returned = False
 
     def argument(self, position: int, name: str) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name)
@@ -102,7 +103,15 @@ class Hooks:
         self, owner: Any, name: str, hook: Callable[[Call], AbstractContextManager[object]]
     ) -> None:
         """Run each call of a function or method inside the context that `hook` gives."""
-        original, failed = getattr(owner, name), self._failed
+        hooked = self.wrapped(getattr(owner, name), hook)
+        is_method = not isinstance(vars(owner).get(name), (staticmethod, classmethod))
+        self.replace(owner, name, hooked if is_method else staticmethod(hooked))
+
+    def wrapped(
+        self, original: Callable[..., Any], hook: Callable[[Call], AbstractContextManager[object]]
+    ) -> Callable[..., Any]:
+        """The function, made to run inside the context that `hook` gives."""
+        failed = self._failed
 
         @functools.wraps(original)
         def hooked(*args: Any, **kwargs: Any) -> Any:
@@ -115,6 +124,7 @@ class Hooks:
                 return original(*args, **kwargs)
             try:
                 call.result = original(*call.args, **call.kwargs)
+                call.has_returned = True
                 return call.result
             finally:
                 try:
@@ -122,8 +132,7 @@ class Hooks:
                 except Exception as error:
                     failed(error)
 
-        is_method = not isinstance(vars(owner).get(name), (staticmethod, classmethod))
-        self.replace(owner, name, hooked if is_method else staticmethod(hooked))
+        return hooked
 
     def replace(self, owner: Any, name: str, value: object) -> None:
         was = vars(owner).get(name, _ABSENT)

@@ -43,7 +43,7 @@ class Log:
 
     def item(self, kind: str, encoded: bytes, data: Any = b"") -> int:
         """The item's number. `data` is a buffer with a weight's values, apart from its name."""
-        key = kind, *self._span(encoded), *self._span(data)
+        key = kind, *self.store(encoded), *self.store(data)
         if key not in self._items:
             self._items[key] = len(self._items)
             self._unwritten.append(key)
@@ -66,6 +66,10 @@ class Log:
             file.flush()
 
     @property
+    def folder(self) -> Path:
+        return self._stem.parent
+
+    @property
     def is_empty(self) -> bool:
         return self._files is None
 
@@ -78,7 +82,8 @@ class Log:
             with suppress(OSError):  # a full disk, which has been reported
                 file.close()
 
-    def _span(self, content: Any) -> tuple[int, int]:
+    def store(self, content: Any) -> tuple[int, int]:
+        """The offset and length of these bytes in the data, where they are written once."""
         digest = hashlib.sha256(content).digest()
         if digest not in self._spans:
             self._require_room(memoryview(content).nbytes)

@@ -113,8 +113,8 @@ class Recorder:
         """Start on a graph. `parent` is the one that `maker` made it from, if that is known.
 
         `origin` is "built", "text", "file", "new file" (written since the program began), "bytes",
-        "copy", "converted" (from another library's form), "rebuilt" (node by node, from `parent`)
-        or "native" (by code that has no hooks).
+        "copy", "converted" (from another library's form), "rebuilt" (node by node, from `parent`),
+        "native" (by code that has no hooks) or "internal" (a runtime's own copy).
         """
         with self._looking():
             self.flush()
@@ -186,13 +186,16 @@ class Recorder:
                 self._write_changes(watcher, author, whole=False)
             self._lines = {}
 
-    def compare(self, watcher: Watcher, maker: str = "") -> None:
-        """Look at the whole graph, since hooks miss some edits. `maker` is who made those."""
+    def compare(self, watcher: Watcher, maker: str = "", why: str = "") -> None:
+        """Look at the whole graph, since hooks miss some edits.
+
+        `maker` is who made those, and `why` tells the user why no hook could see them.
+        """
         if self.is_listening and watcher in self._watchers:
             with self._looking():
                 self.flush()
                 author = self._current_author()._replace(rule=maker)
-                self._write_changes(watcher, author, whole=True)
+                self._write_changes(watcher, author, whole=True, why=why)
 
     def catch_up(self, *, whole: bool = True) -> None:
         """Write all that is pending, since the process may be about to end or to fork."""
@@ -375,7 +378,9 @@ class Recorder:
         self._lines.update(dict.fromkeys(self.stack.places(frames[-1:])))
         return rule._replace(places=self.stack.places(frames[: codes.index(rewriter) + 1]))
 
-    def _write_changes(self, watcher: Watcher, author: Author | None, *, whole: bool) -> None:
+    def _write_changes(
+        self, watcher: Watcher, author: Author | None, *, whole: bool, why: str = ""
+    ) -> None:
         if not self.is_on or author is None or watcher not in self._watchers:
             return
         gone, new = watcher.changes(self.log, whole=whole)
@@ -384,7 +389,7 @@ class Recorder:
             self._watchers[watcher].update(new)
             self._count("edits")
             fields = {"graph": watcher.number, "gone": gone, "new": new, "unseen": whole}
-            self.log.write("edit", lines=list(self._lines), **fields, **author._asdict())
+            self.log.write("edit", lines=list(self._lines), why=why, **fields, **author._asdict())
             self._keep_within_limits()
 
     def _let_go_of_abandoned(self) -> None:

@@ -46,7 +46,7 @@ Constants: TypeAlias = Callable[[Element, str], Tensor]
 def read(path: Path, outputs: Sequence[str]) -> Graph:
     net = parse_net(path)
     weights = WeightsFile(path)
-    graph = _read_net(path, net, lambda data, name: weights.tensor(data.attrib, name), outputs)
+    graph = read_net(path, net, lambda data, name: weights.tensor(data.attrib, name), outputs)
     graph.info = replace(graph.info, native=freeze(net))
     graph.files = frozenset({weights.path.absolute()})
     graph.revision, graph.original_weight_bytes = 0, graph.weight_bytes
@@ -58,7 +58,7 @@ def read_bodies(path: Path, owner: Node, layer: Element, constants: Constants) -
     attrs, nodes, edges = dict(owner.attrs), list[Node](), list[Edge]()
     for body in bodies_in(layer):
         attrs |= take_maps(layer, body)
-        first, inner = len(nodes) + 1, _read_net(path, body, constants)
+        first, inner = len(nodes) + 1, read_net(path, body, constants)
         for node in map(inner.__getitem__, range(len(inner))):
             at = first + node.id
             scope = node.scope and Scope(first + node.scope.owner, node.scope.name)
@@ -70,7 +70,7 @@ def read_bodies(path: Path, owner: Node, layer: Element, constants: Constants) -
     return Graph(ModelInfo(Dialect.OPENVINO), [bare, *nodes], edges)
 
 
-def _read_net(path: Path, net: Element, constants: Constants, outputs: Sequence[str] = ()) -> Graph:
+def read_net(path: Path, net: Element, constants: Constants, outputs: Sequence[str] = ()) -> Graph:
     """Take the layers out of the <net>, or out of a body."""
     layers = net.findall("layers/layer")
     sources, missing = _sources(path, net, layers)

@@ -31,13 +31,16 @@ class WeightsFile:
 
     file: DataFile | None = None
 
-    def __init__(self, model: Path) -> None:
+    def __init__(self, model: Path, file: DataFile | None = None) -> None:
+        """`file` has the weights, if they are not beside the model."""
         self.model = model
         self.path = model.with_suffix(".bin")
         self.content: Content = memoryview(b"")
         keeps = f"{model.name} keeps its weights in {self.path.name}, which"
         self._shortage = f"{keeps} is cut off"
-        if not self.path.is_file():
+        if file is not None:
+            self.file, self.content = file, Span(file, 0, file.size)
+        elif not self.path.is_file():
             self._shortage = f"{keeps} is not beside it"
         elif is_lfs_pointer(self.path):
             self._shortage = f"{keeps} is a Git LFS pointer; fetch it with `git lfs pull`"
@@ -51,6 +54,8 @@ class WeightsFile:
         dtype = None if kind == "string" else DTYPES.get(kind)
         stated = parse_shape(data.get("shape", ""))
         shape = None if stated is None else stated.static
+        if kind in ("dynamic", "undefined") and shape == (0,):
+            dtype = DTYPES["f32"]  # it stands for an input that is left out
         offset, size = data.get("offset", "").strip(), data.get("size", "").strip()
         if shape is None or not (is_count(offset) and is_count(size)):
             problem = f"the constant {owner} lacks a valid shape, offset or size"

@@ -7,13 +7,16 @@ from passlens.core.dialects.kernels import Kernel, run_function
 from passlens.core.dialects.openvino.kernels import (
     convolutions,
     elementwise,
+    indexing,
+    internal,
     interpolate,
+    layers,
     rearranging,
 )
 
 KERNELS: Mapping[str, Kernel] = {
     op: partial(run_function, function)
-    for module in (convolutions, elementwise, interpolate, rearranging)
+    for module in (convolutions, elementwise, indexing, internal, interpolate, layers, rearranging)
     for op, function in module.FUNCTIONS.items()
 }
 KERNELS_IN_GRAPHDEF: Mapping[str, Kernel] = {

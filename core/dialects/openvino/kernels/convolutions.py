@@ -13,7 +13,7 @@ from passlens.core.dialects.openvino.inference.attributes import flag, word
 from passlens.core.graph import Array, Node
 
 
-def _margins(node: Node, axis: int, size: int, span: int, stride: int) -> tuple[int, int]:
+def margins(node: Node, axis: int, size: int, span: int, stride: int) -> tuple[int, int]:
     padding = word(node, "auto_pad", "explicit")
     if padding == "valid":
         return 0, 0
@@ -29,7 +29,7 @@ def _convolve_groups(node: Node, x: Array, weights: Array) -> Array:
     strides, dilations = node.attr_ints("strides"), node.attr_ints("dilations")
     spans = [(size - 1) * step + 1 for size, step in zip(window, dilations, strict=True)]
     geometry = enumerate(zip(x.shape[2:], spans, strides, strict=True))
-    image = np.pad(wide(x), [(0, 0), (0, 0), *(_margins(node, at, *g) for at, g in geometry)])
+    image = np.pad(wide(x), [(0, 0), (0, 0), *(margins(node, at, *g) for at, g in geometry)])
     views: Any = np.lib.stride_tricks.sliding_window_view
     windows = views(image, spans, range(2, x.ndim))
     windows = windows[:, :, *(slice(None, None, step) for step in (*strides, *dilations))]
@@ -62,6 +62,10 @@ FUNCTIONS: Mapping[str, Function] = {
     "Convolution": lambda node, x, weights: _convolve_groups(node, x, weights[None]),
     "GroupConvolution": _convolve_groups,
     "MatMul": _multiply,
+    "ReduceL1": partial(_reduce, lambda x, axes, **kept: np.abs(x).sum(axes, **kept)),
+    "ReduceL2": partial(_reduce, lambda x, axes, **kept: np.square(x).sum(axes, **kept) ** 0.5),
+    "ReduceLogicalAnd": partial(_reduce, np.all),
+    "ReduceLogicalOr": partial(_reduce, np.any),
     "ReduceMax": partial(_reduce, np.max),
     "ReduceMean": partial(_reduce, np.mean),
     "ReduceMin": partial(_reduce, np.min),

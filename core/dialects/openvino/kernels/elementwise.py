@@ -89,6 +89,7 @@ _BINARY: Mapping[str, Callable[[Array, Array], Any]] = {
     "LessEqual": np.less_equal,
     "LogicalAnd": np.logical_and,
     "LogicalOr": np.logical_or,
+    "LogicalXor": np.logical_xor,
     "Maximum": np.maximum,
     "Minimum": np.minimum,
     "Multiply": np.multiply,
@@ -127,7 +128,7 @@ FUNCTIONS: Mapping[str, Function] = {
     "Gelu": _gelu,
     "LogicalNot": lambda node, x: np.logical_not(x),
     "Negative": lambda node, x: np.negative(x),
-    "PReLU": _prelu,
+    **dict.fromkeys(("PReLU", "PRelu"), _prelu),
     "Select": lambda node, condition, x, y: np.where(condition, x, y),
     "Sign": lambda node, x: np.sign(x),
 }

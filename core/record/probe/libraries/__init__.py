@@ -22,6 +22,8 @@ LIBRARIES = {
     "onnx_graphsurgeon": "surgeon:hook",
     "onnxslim.third_party.onnx_graphsurgeon": "surgeon:hook",
     "onnxslim.core": "slim:hook",
+    "openvino": "openvino_hooks:hook",
+    "openvino._offline_transformations": "openvino_hooks:hook_offline",
     "torch": "fx_hooks:hook",
     "torch.fx.experimental.proxy_tensor": "fx_hooks:hook_make_fx",
     "torch.fx.passes.infra.pass_base": "fx_passes:hook_pass_base",
