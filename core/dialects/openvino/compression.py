@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
 
+import ml_dtypes
 import numpy as np
 
-from passlens.core.dialects.openvino.files.parsing import freeze
-from passlens.core.dialects.openvino.files.spelling import DTYPES
 from passlens.core.graph import Delta, Dialect, DType, Edge, Fact, Graph, Kind, Node, Output, Tensor
 
-_WIDE = DTYPES["f32"]
-_NARROW = DTYPES["f16"], DTYPES["bf16"]
+_WIDE = np.dtype(np.float32)
+_NARROW = np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)
 
 
 def widens(node: Node, data: Tensor | None) -> bool:
@@ -68,6 +67,8 @@ def _narrowed(node: Node, dtype: DType) -> Tensor | None:
 
 def _marked_layer() -> bytes:
     """By this mark OpenVINO's plugins know to keep the weights in 16 bits."""
+    from passlens.core.dialects.openvino.files.parsing import freeze  # the writer imports us
+
     layer = Element("layer", id="")
     SubElement(SubElement(layer, "rt_info"), "attribute", name="decompression", version="0")
     return freeze(layer)

@@ -76,6 +76,16 @@ def test_ir_convolutions_take_scales_and_shifts(op, kernel):
     assert checked(g.debugger(y)) == {op: 1, "Add": 1}
 
 
+def test_an_ir_batch_norm_goes_into_the_convolution():
+    g, stated = ir_sketch(), fact([1, 4, 4, 4])
+    y = g.op(
+        "Convolution", g.input("x", [1, 4, 4, 4]), numbers(4, 4, 3, 3), stated=stated, **IR_WINDOW
+    )
+    statistics = [numbers(4, seed=seed) for seed in range(4)]
+    y = g.op("BatchNormInference", y, *statistics, version="opset5", epsilon="0.1", stated=stated)
+    assert checked(g.debugger(y)) == {"Convolution": 1, "Add": 1}
+
+
 def test_compressed_weights_are_not_stored_in_full_for_a_scale():
     g, stated = ir_sketch(), fact([1, 4])
     half = numbers(4, 4).astype(np.float16)
