@@ -16,6 +16,10 @@ def remove_check_numerics(m: Match, edit: Edit) -> None:
     pass_over_if_unread(check)
     require(not check.output.is_output, f"{check.name} is an output, so the check is asked for")
     ops_of(check).check_merge(check)
+    if check.control_outputs and check.input().producer.op == "Switch":
+        # Only a node that reads the Switch can tell its followers which branch is taken.
+        edit.replace(check, "Identity", check.input(), T=check.attr("T"))
+        return
     for earlier in check.control_inputs:
         for follower in check.control_outputs:
             edit.set_control(earlier, follower, waits=True)

@@ -1,11 +1,15 @@
 """Control edges, IdentityN, CheckNumerics and constant Switches."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+import passlens
 from passlens.core.graph import CONTROL, Edge, Value
 from tests.sketch import Sketch, refusal, source
 
+LOOP = Path(__file__).parents[5] / "docs" / "passes" / "remove-unread-loop.pbtxt"
 ONES = np.ones(2, np.float32)
 
 
@@ -136,3 +140,20 @@ def test_a_switch_stays_if_its_condition_is_fed_or_the_choice_is_read():
     g = Sketch()
     merge, _ = cond(g, g.constant(True))
     assert "which input" in refusal(g.debugger(Value(merge.node, 1)), "remove-constant-switch")
+
+
+def test_a_check_that_marks_a_branch_becomes_an_identity():
+    g = Sketch()
+    inside = branches(g, g.input("x", [2]), g.input("p", [], "bool"))[1]
+    check = g.op("CheckNumerics", inside, name="check")
+    debugger = g.debugger(wait(g, g.op("Neg", ONES, name="y"), check))
+    debugger.run()
+    assert (waits(debugger, "y"), debugger.node("check").op) == ({"check"}, "Identity")
+
+
+@pytest.mark.parametrize(("output", "variables"), [("y", 1), ("x", 0)])
+def test_only_the_loop_variables_that_an_output_needs_stay(output, variables):
+    debugger = passlens.load(LOOP, outputs=[output])
+    debugger.run()
+    counts = debugger.graph.op_counts()
+    assert [counts.get(op, 0) for op in ("Enter", "Merge", "Square")] == [variables] * 3
