@@ -63,6 +63,7 @@ class Handles:
         graph, node = self._graph, self._graph[value.node]
         if stored_value(graph, node):
             self.variables.append(node)
+            self._require_no_alias(node)
         elif node.op in (*GATES, *REF_GATES, *LOOPS, "IdentityN"):
             yield self._input(node, value.port if node.op in (*LOOPS, "IdentityN") else 0)
         elif node.kind is Kind.INPUT and node.scope is not None:
@@ -72,6 +73,14 @@ class Handles:
                 yield passed or self._unknown(graph[call])
         else:
             self._unknown(node)
+
+    def _require_no_alias(self, variable: Node) -> None:
+        """TensorFlow finds a variable by its `shared_name`, so another node may give its handle."""
+        graph, name = self._graph, variable.attrs.get("shared_name")
+        for other in graph.with_op(variable.op) if name else ():
+            if not graph.inputs(other) and graph[other].attrs.get("shared_name") == name:
+                self._seen.add(other)
+                refuse(f'{_place(graph, graph[other])} is the variable "{variable.label}" too')
 
     def _onward(self, edge: Edge) -> Iterator[Value]:
         graph, node, port = self._graph, self._graph[edge.target], edge.target_port

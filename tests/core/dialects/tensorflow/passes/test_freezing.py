@@ -83,6 +83,12 @@ def test_a_write_is_kept_and_stops_freezing(folder, tmp_path):
     ("inner", "more", "name", "reason"),
     [
         (node("c", "Custom", "n"), "", PASSES[1], 'the handle of "n" meets the Custom c in f'),
+        (
+            node("c", "VarHandleOp", shared_name='s: "n"'),
+            "",
+            PASSES[1],
+            "the VarHandleOp c in f is",
+        ),
         (call("c", "f", "fr", "x", "n"), "", PASSES[0], "f leads to a function that calls itself"),
         (
             node("c", "Identity", "x"),

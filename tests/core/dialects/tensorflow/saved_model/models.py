@@ -111,7 +111,13 @@ SIGNATURES = {
 def write(folder, signatures=SIGNATURES, functions=FUNCTIONS, values=VALUES, shards=1):
     """Each signature is a function, and the variables that it takes after `x`."""
     nodes = [
-        node(name, "VarHandleOp", dtype=FLOAT, shape=f"shape {{ {dims(*value.shape)} }}")
+        node(
+            name,
+            "VarHandleOp",
+            dtype=FLOAT,
+            shape=f"shape {{ {dims(*value.shape)} }}",
+            shared_name=f's: "{name}"',
+        )
         for name, value in VALUES.items()
     ]
     nodes += [node("prefix", "Placeholder"), call("load", "restore", "srrr", "prefix", *VALUES)]
