@@ -34,7 +34,7 @@ def passes(
         return
     debugger = options.load(model)
     graph, pipeline = debugger.graph, debugger.pipeline
-    say(f"{model.name}: {graph.op_count:,} nodes, {graph.info.layout}")
+    say(f"{model.name or model}: {graph.op_count:,} nodes, {graph.info.layout}")
     for fault in debugger.faults():
         say(f"fault: {fault.message}")
     verdicts = (Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR)
