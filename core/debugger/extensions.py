@@ -28,6 +28,7 @@ class Extensions:
     """`passes` were given by the user, and `installed` came through the entry point.
 
     What files define stays in the process that `host` holds, and has stand-ins here.
+    `python` is the user's, for the files that need a library which it has.
     """
 
     sources: tuple[RuleSource, ...] = ()
@@ -36,12 +37,13 @@ class Extensions:
     shapes: Mapping[str, ShapeFunction] = field(default_factory=dict)
     kernels: Mapping[str, Kernel] = field(default_factory=dict)
     host: Host | None = None
+    python: Path | None = None
 
     @classmethod
-    def load(cls, sources: Sequence[RuleSource] = ()) -> Extensions:
+    def load(cls, sources: Sequence[RuleSource] = (), python: Path | None = None) -> Extensions:
         distinct = {Path(s).resolve() if isinstance(s, str | Path) else id(s): s for s in sources}
         files = [Path(s).absolute() for s in distinct.values() if isinstance(s, str | Path)]
-        host = Host({file: _read(file) for file in files})
+        host = Host({file: _read(file) for file in files}, python)
         if files:
             host.load()
         own = [thing for source in distinct.values() for thing in _things_in(source, host)]
@@ -53,7 +55,11 @@ class Extensions:
             {f.op: f for f in (*installed, *own) if isinstance(f, ShapeFunction)},
             {f.op: f for f in (*installed, *own) if isinstance(f, Kernel)},
             host if files else None,
+            python,
         )
+
+    def reloaded(self) -> Extensions:
+        return self.load(self.sources, self.python)
 
     def rest(self) -> None:
         """End the process that holds the files. It starts again if it is needed."""

@@ -54,7 +54,8 @@ def load(
     """
     tolerance = Tolerance.of(rtol, atol)
     interpreter = None if python is None else checked_python(python)
-    extensions = Extensions.load(rules if isinstance(rules, list | tuple) else [rules])  # type: ignore[list-item]
+    sources = rules if isinstance(rules, list | tuple) else [rules]
+    extensions = Extensions.load(sources, interpreter)  # type: ignore[arg-type]
     only = None if passes is None else _names(passes)
     files_read: list[InputFile] = []
 

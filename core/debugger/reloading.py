@@ -45,7 +45,7 @@ def reload_rules(parts: Internals, new: Extensions | None = None) -> Reload:
 
     `new` is the rules, if they have been loaded already.
     """
-    work = reloading(parts, new or Extensions.load(parts.finders.extensions.sources))
+    work = reloading(parts, new or parts.finders.extensions.reloaded())
     return next(filter(None, work))
 
 

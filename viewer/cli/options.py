@@ -89,7 +89,7 @@ class ModelOptions:
         from passlens.core.process.interpreters import checked_python
 
         python = None if self.python is None else checked_python(self.python)
-        own = Extensions.load(self._sources)
+        own = Extensions.load(self._sources, python)
         pipeline = Pipeline.build(
             own.passes, self._only, _listed(self.skip), own.installed, self.opset, python
         )

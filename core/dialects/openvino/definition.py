@@ -11,6 +11,7 @@ from passlens.core.dialects.openvino.captions import IrCaptions
 from passlens.core.dialects.openvino.formats import IrFormat
 
 if TYPE_CHECKING:
+    from passlens.core.dialects.adapters import Adapters
     from passlens.core.dialects.builder import Builder
     from passlens.core.dialects.catalogue import Catalogue
     from passlens.core.dialects.functions import Functions
@@ -84,3 +85,9 @@ class OpenVino(DialectDefinition):
         from passlens.core.dialects.openvino.catalogue import OpenVinoCatalogue
 
         return OpenVinoCatalogue()
+
+    @cached_property
+    def adapters(self) -> Adapters:
+        from passlens.core.dialects.openvino.adapters.files import OpenVinoAdapters
+
+        return OpenVinoAdapters()

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import ParseError
 
 from passlens.core.dialects.native import NativeData, Span
 from passlens.core.dialects.openvino.files.parsing import thaw
-from passlens.core.dialects.openvino.files.weights import Stored, WeightsFile
+from passlens.core.dialects.openvino.files.weights import HeldWeights, Stored
 from passlens.core.graph import Kind, ModelInfo, Node, Opaque, Tensor
 from passlens.core.trace import fields as f
 from passlens.core.trace.fields import DamageError, Fields
@@ -53,15 +53,7 @@ class OpenVinoData(NativeData):
             "offset": "0",
             "size": str(len(data)),
         }
-        return _HeldWeights(trace, data).tensor(described, f"in {trace.name}")
-
-
-class _HeldWeights(WeightsFile):
-    """Stands for a .bin, and opens none."""
-
-    def __init__(self, trace: Path, content: memoryview) -> None:
-        self.model = self.path = trace
-        self.content = content
+        return HeldWeights(trace, data).tensor(described, f"in {trace.name}")
 
 
 def _check_xml(data: bytes) -> None:

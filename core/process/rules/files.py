@@ -20,6 +20,22 @@ class RulesError(PasslensError):
     """A file of rules cannot be loaded."""
 
 
+def load_file(
+    path: Path, source: bytes, python: Path | None
+) -> tuple[list[Pass | ShapeFunction | Kernel], list[Path]]:
+    """What a file defines, and the files that were run for it in another process."""
+    try:
+        hosts = (each.adapters.host(path, source, python) for each in definitions())
+        hosted = next(filter(None, hosts), None)
+    except PasslensError as error:
+        named = str(error) if path.name in str(error) else f"{path.name}: {error}"
+        raise RulesError(named) from error
+    if hosted is None:
+        return defined_in(vars(run_file(path, source))), []
+    own = defined_in(vars(run_file(path, source))) if hosted.has_rules else []
+    return [*own, *hosted.passes], list(hosted.files)
+
+
 def run_file(path: Path, source: bytes) -> ModuleType:
     """Compile it anew: Python's bytecode cache misses an edit made within the same second."""
     module = ModuleType(f"passlens_rules_{path.stem}")

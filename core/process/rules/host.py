@@ -135,13 +135,13 @@ class Connection:
 class Host:
     """Any thread may ask it. A process that has ended is replaced, and runs the same text."""
 
-    def __init__(self, sources: Mapping[Path, bytes]) -> None:
+    def __init__(self, sources: Mapping[Path, bytes], python: Path | None = None) -> None:
         self.halts = Halts()
         """Of shape functions and kernels. Those of passes are kept for each graph."""
         self.retries = 0
         self.task: Task | None = None
         self.loaded: dict[Path, Loaded] = {}
-        self._sources = sources
+        self._sources, self._python = sources, python
         self._surroundings = os.path.abspath(os.curdir), dict(os.environ), list(sys.argv)  # noqa: PTH100
         self._shape_ops: list[str] = []
         self._connection: Connection | None = None
@@ -236,7 +236,7 @@ class Host:
         for path, source in self._sources.items():
             task.what = path.name
             call("enter", *self._surroundings)
-            loaded[path] = call("load", path, source)
+            loaded[path] = call("load", path, source, self._python)
         connection.has_files = True
         return loaded
 

@@ -22,7 +22,7 @@ from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import Array, Graph, Node
 from passlens.core.inference.call import Call, Infer, InferenceError, Inferred
 from passlens.core.process.rules import launch, wire
-from passlens.core.process.rules.files import RulesError, by_name, defined_in, run_file
+from passlens.core.process.rules.files import RulesError, by_name, load_file
 from passlens.core.process.rules.messages import (
     Applied,
     Loaded,
@@ -83,8 +83,8 @@ class Server:
         os.environ.update(environment)
         sys.argv[:] = argv
 
-    def load(self, path: Path, source: bytes) -> Loaded:
-        found = defined_in(vars(run_file(path, source)))
+    def load(self, path: Path, source: bytes, python: Path | None) -> Loaded:
+        found, hosted = load_file(path, source, python)
         fresh = [t for t in {id(t): t for t in found}.values() if t not in self._things]
         self._things += fresh
         self._passes = by_name(self._things)
@@ -97,7 +97,9 @@ class Server:
             vars(m).get("__file__") for m in list(sys.modules.values()) if type(m) is ModuleType
         )
         beside = [f for f in files if isinstance(f, str) and os.path.dirname(f) == str(path.parent)]  # noqa: PTH120
-        return Loaded([_describe(thing) for thing in fresh], not found, beside)
+        return Loaded(
+            [_describe(thing) for thing in fresh], not found, [*beside, *map(str, hosted)]
+        )
 
     def ask(
         self,

@@ -38,7 +38,7 @@ class Importer:
         result: Extensions | PasslensError
         try:
             with task.as_current():
-                result = Extensions.load(old.sources)
+                result = old.reloaded()
         except PasslensError as error:
             result = error
         if self.task is not task:

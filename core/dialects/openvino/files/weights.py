@@ -77,6 +77,14 @@ class WeightsFile:
         )
 
 
+class HeldWeights(WeightsFile):
+    """Stands for a .bin, and opens none."""
+
+    def __init__(self, source: Path, content: memoryview) -> None:
+        self.model = self.path = source
+        self.content = content
+
+
 @dataclass(frozen=True, slots=True)
 class Stored:
     """Where a constant was read from."""

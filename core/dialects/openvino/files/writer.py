@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent
 
@@ -32,6 +32,9 @@ from passlens.core.graph.bodies import by_scope
 
 _EDGE_FIELDS = ("from-layer", "from-port", "to-layer", "to-port")
 
+Naming = Callable[[Node, str], str]
+"""Gives a layer another name than the one that it would have."""
+
 
 def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
     tensors = [node.data for node in graph if node.data is not None]
@@ -40,8 +43,7 @@ def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
     for origin in filter(None, origins):
         _protect(origin, path, weights_path)
     weights = WeightsPlan(origins.pop() if facts is None and len(origins) == 1 else None)
-    net = thaw(graph.info.native) if graph.info.native else Element("net", version="11")
-    _fill(net, by_scope(graph), None, facts, weights)
+    net = to_net(graph, facts, weights)
     indent(net, "\t")
     binaries = [weights_path] if tensors or not weights_path.exists() else []
     with atomic_writes(path, *binaries) as (text, *streams):
@@ -49,6 +51,14 @@ def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
         for stream in streams:
             weights.write(stream)
     return []
+
+
+def to_net(
+    graph: Graph, facts: FactLookup | None, weights: WeightsPlan, naming: Naming | None = None
+) -> Element:
+    net = thaw(graph.info.native) if graph.info.native else Element("net", version="11")
+    _fill(net, by_scope(graph), None, facts, weights, naming)
+    return net
 
 
 def _protect(origin: WeightsFile, path: Path, weights_path: Path) -> None:
@@ -67,6 +77,7 @@ def _fill(
     scope: Scope | None,
     facts: FactLookup | None,
     weights: WeightsPlan,
+    naming: Naming | None,
 ) -> None:
     """Put a scope's layers into the <net>, or into a body."""
     if (graph := scopes.get(scope)) is None:
@@ -75,11 +86,13 @@ def _fill(
     layers, taken = {}, set[str]()
     for node in nodes:
         layer = layers[node.id] = _layer(node, weights)
+        if naming is not None:
+            layer.set("name", naming(node, layer.get("name", "")))
         if layer.attrib["id"] in taken:  # it came from another file, or another body
             layer.set("id", "")
         taken.add(layer.attrib["id"])
         for body in bodies_in(layer):
-            _fill(body, scopes, Scope(node.id, body.tag), facts, weights)
+            _fill(body, scopes, Scope(node.id, body.tag), facts, weights, naming)
             put_maps(layer, body, node)
     free = (key for key in map(str, itertools.count(len(taken))) if key not in taken)
     inputs: dict[int, list[Element]] = {}

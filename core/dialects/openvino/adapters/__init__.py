@@ -1,0 +1,1 @@
+"""OpenVINO's Python passes, as passes of ours."""
