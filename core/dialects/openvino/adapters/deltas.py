@@ -12,7 +12,18 @@ from passlens.core.dialects.openvino.files.parsing import freeze, thaw
 from passlens.core.dialects.openvino.files.reader import read_net
 from passlens.core.dialects.openvino.files.results import name_result
 from passlens.core.dialects.openvino.files.weights import HeldWeights
-from passlens.core.graph import Delta, Edge, Fact, Graph, Kind, Node, Scope, Shape, Tensor
+from passlens.core.graph import (
+    NOTHING_KNOWN,
+    Delta,
+    Edge,
+    Fact,
+    Graph,
+    Kind,
+    Node,
+    Scope,
+    Shape,
+    Tensor,
+)
 from passlens.core.graph.bodies import with_bodies
 from passlens.core.rewrite.draft import Draft
 
@@ -36,8 +47,8 @@ def delta_of(change: Change, graph: Graph, anchor: Node | None) -> tuple[Delta, 
             draft.doomed += (n for n in graph.successors(node.id) if graph[n].op == "Sink")
     for node in [n for n in draft.nodes.values() if n.op == "Result" and n.scope is None]:
         for edge in draft.in_edges(node.id):
-            source = draft[edge.source]
-            draft.nodes[node.id] = name_result(node, thaw(node.native), source, edge.source_port)
+            read = draft[edge.source]
+            draft.nodes[node.id] = name_result(node, thaw(node.native), read, edge.source_port)
     delta = _with_unique_names(draft.finish(), graph, anchor)
     return delta, {ids.get(number, number) for number in change.again}
 
@@ -79,7 +90,7 @@ def _add_layers(draft: Draft, change: Change, anchor: Node | None) -> dict[int, 
 def _restated(node: Node, number: int, change: Change) -> Node:
     """IR writes a scalar as it does an unknown rank, and these layers came without their inputs."""
     outputs = (
-        replace(output, stated=Fact(output.stated and output.stated.dtype, Shape()))
+        replace(output, stated=Fact((output.stated or NOTHING_KNOWN).dtype, Shape()))
         if (number, port) in change.scalars
         else output
         for port, output in enumerate(node.outputs)

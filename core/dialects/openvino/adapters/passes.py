@@ -126,7 +126,7 @@ class MatcherRule(_RemotePass, ForeignRule):
             anchor,
             culprit,
             tuple(Part("", wanted, Fit(fit), *rest) for wanted, fit, *rest in tried.parts),
-            refusal=None if tried.refusal is None else Refusal(*(*tried.refusal, True)),
+            refusal=None if tried.refusal is None else Refusal(*tried.refusal, inferred=True),
         )
 
     def _sweep(self, space: Workspace) -> _Sweep:

@@ -22,6 +22,10 @@ _ALIGNMENT = 8
 class Remote:
     """After a crash, the next question starts a new process and sends everything again."""
 
+    _sent: Graph | None
+    _revision: int
+    _weights: _SentOnce
+
     def __init__(self, path: Path, source: bytes, python: Path | None) -> None:
         self._file = str(path), source
         self._child = Child("OpenVINO", Path(__file__).with_name("worker.py"), math.inf, python)
@@ -63,7 +67,7 @@ class Remote:
 
     def _forget(self) -> None:
         self._is_loaded = False
-        self._sent: Graph | None = None
+        self._sent = None
         self._revision = 0
         self._weights = _SentOnce()
 

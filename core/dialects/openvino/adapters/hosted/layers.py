@@ -14,7 +14,11 @@ import openvino
 from .messages import TAG, Change
 
 _KEY = "passlens_node"
-_BODIES = {"If": [(0,), (1,)], "Loop": [()], "TensorIterator": [()]}
+_BODIES: dict[str, list[tuple[int, ...]]] = {
+    "If": [(0,), (1,)],
+    "Loop": [()],
+    "TensorIterator": [()],
+}
 _LARGE_BYTES = 1 << 16
 
 

@@ -48,4 +48,4 @@ class Tried(NamedTuple):
     change: tuple[Any, ...] | None = None
     culprit: int | None = None
     parts: tuple[tuple[Any, ...], ...] = ()
-    refusal: tuple[Any, ...] | None = None
+    refusal: tuple[str, int, str, str, tuple[tuple[str, str, str], ...]] | None = None
