@@ -1,14 +1,16 @@
 """IR as OpenVINO saves it: float16 weights behind Converts, and its own spelling of ops."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from passlens import const, graph_pass, load, op, rule, value
-from passlens.core.graph import Kind
+from passlens.core.graph import Delta, Kind, Tensor
 from passlens.viewer.scene.captions import constant_text
 from passlens.viewer.scene.diagram import Diagram
+from passlens.viewer.scene.following import Follower
 
 MODEL = Path(__file__).with_name("models") / "conv16.xml"
 WEIGHTS = np.fromfile(MODEL.with_suffix(".bin"), "f2").reshape(4, 3, 3, 3)
@@ -80,3 +82,14 @@ def test_either_spelling_names_the_op(spelling):
     debugger.run()
     assert seen[0] == "act"
     assert debugger.graph.op_counts() == {"Convert": 1, "Convolution": 1, "SoftMax": 1}
+
+
+def test_a_reader_shows_the_new_value_of_a_compressed_constant():
+    debugger = load(MODEL.with_name("scaled.xml"))
+    graph, old = debugger.graph.fork(), debugger.node("s0_compressed")
+    follower, reader = Follower(graph, Diagram(graph)), debugger.node("scale0").id
+    assert follower.sheet.placed[reader].box.lines == ("B [0.5]",)
+    delta = Delta(changed=((old, replace(old, data=Tensor.of(old.data.array * 4))),))
+    graph.apply(delta)
+    follower.follow([delta], 1, set())
+    assert follower.sheet.placed[reader].box.lines == ("B [2]",)
