@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 from onnxruntime.quantization import QuantFormat, quantize_static
 
-from benchmarks.measure import MEGABYTE, PASSLENS, measure, print_table
+from benchmarks.measure import MEGABYTE, PASSLENS, compile_package, measure, print_table
 
 _MODELS = ("minilm", "ocr_cls")
 _BATCHES = (1, 16)
@@ -20,6 +20,7 @@ _PEER = Path(__file__).with_name("qdq_debug.py")
 
 
 def run(models: Path, scratch: Path) -> None:
+    compile_package()
     rows = []
     for name in _MODELS:
         model, quantised = models / f"{name}.onnx", scratch / f"{name}.onnx"

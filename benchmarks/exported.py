@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from benchmarks import visiting
-from benchmarks.measure import measure, print_table
-from benchmarks.page import HEADINGS, Row, compile_package
+from benchmarks.measure import compile_package, measure, print_table
+from benchmarks.page import HEADINGS, Row
 
 _OPENINGS = 5
 _LOAD = "import sys, time, torch; torch.export.load(sys.argv[1]); print(time.time())"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import contextlib
 import itertools
 import subprocess
@@ -14,6 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+import passlens.core
+import passlens.viewer
 
 PASSLENS = str(Path(sys.executable).with_name("passlens"))
 REAL_MODELS = ("minilm", "piper", "ocr_rec", "ocr_cls", "silero", "magika")
@@ -64,6 +68,12 @@ def measure(*words: str | Path) -> Usage:
             f"{' '.join(map(str, words))} ended with {status}: {usage.output[-800:]}"
         )
     return usage
+
+
+def compile_package() -> None:
+    """An installed package has its bytecode, as its peers do, but a checkout may not."""
+    for folder in (*passlens.core.__path__, *passlens.viewer.__path__):
+        compileall.compile_dir(folder, quiet=1)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import compileall
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,11 +9,9 @@ from pathlib import Path
 
 from playwright.sync_api import Browser
 
-import passlens.core
-import passlens.viewer
 from benchmarks import visiting
 from benchmarks.decoder import write_decoder
-from benchmarks.measure import MEGABYTE, PASSLENS, measure, print_table
+from benchmarks.measure import MEGABYTE, PASSLENS, compile_package, measure, print_table
 from benchmarks.visiting import BARE_DASH, chromium, netron, visit
 
 HEADINGS = ("Measure", "Measured", "Against", "Ratio", "Target", "Met")
@@ -41,12 +38,6 @@ class Row:
         )
         met = "yes" if ratio <= self.target else "no"
         return [self.measure, *sides, f"{ratio:.2f}", f"{self.target:g}", met]
-
-
-def compile_package() -> None:
-    """An installed package has its bytecode, as Netron does, but a checkout may not."""
-    for folder in (*passlens.core.__path__, *passlens.viewer.__path__):
-        compileall.compile_dir(folder, quiet=1)
 
 
 def run(models: Path, scratch: Path) -> None:

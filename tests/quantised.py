@@ -10,8 +10,8 @@ import onnx
 from onnx import numpy_helper
 
 
-def converted(model, form, feed):
-    """`form` is qdq, qop, dynamic, int4 or fp16."""
+def converted(model, form, feed, **options):
+    """`form` is qdq, qop, dynamic, int4 or fp16. `options` are those of the quantiser for qdq."""
     from onnxruntime import quantization as q
 
     model = deepcopy(model)
@@ -36,7 +36,17 @@ def converted(model, form, feed):
             operators, unsigned = q.QuantFormat.QOperator, q.QuantType.QUInt8
             q.quantize_static(source, result, reader, operators, activation_type=unsigned)
         else:
-            q.quantize_static(source, result, reader, q.QuantFormat.QDQ)
+            q.quantize_static(source, result, reader, q.QuantFormat.QDQ, **options)
+        return onnx.load(result)
+
+
+def preprocessed(model):
+    from onnxruntime.quantization import quant_pre_process
+
+    with tempfile.TemporaryDirectory() as folder:
+        source, result = Path(folder, "float.onnx"), Path(folder, "result.onnx")
+        onnx.save(model, source)
+        quant_pre_process(source, result, skip_symbolic_shape=True)
         return onnx.load(result)
 
 

@@ -1,7 +1,8 @@
 """Finds the tensor of the original that each tensor of a quantised model stands for.
 
 It goes down from the inputs. A name is believed if the structure bears it out. With no such name,
-an op is paired with one of its kind that reads the same tensors.
+an op is paired with one of its kind that reads the same tensors. Where ops were split or
+replaced, it finds its way again at the next weight that it recognises.
 """
 
 from __future__ import annotations
@@ -23,6 +24,9 @@ _SUFFIX = re.compile(r"[_./:][A-Za-z][^_./:]*$")
 _MOST_FUSED = 96
 _SMALL = 64
 _SAMPLED = 4096
+_RECOGNISED = 0.7
+SCALING = Trait.MULTIPLY | Trait.DIVIDE
+_AFFINE = SCALING | Trait.ADD | Trait.SUBTRACT
 
 
 class Side:
@@ -68,6 +72,20 @@ class Side:
         is_alone = len(readers) == 1 and self.reads[readers[0].id][0] == value
         return self.quantisation.bounds(self.graph, readers[0], self.constant) if is_alone else None
 
+    def foldable_chain(self, node: Node) -> list[Node]:
+        """A node, and the only readers after it that a quantiser or an optimiser may fold in."""
+        chain, value = [node], Value(node.id)
+        while len(self.readers[value]) == 1 and value.node not in self.graph.levels.on_cycle:
+            (reader,) = self.readers[value]
+            is_alone = all(v == value or v.node in self.fixed for v in self.reads[reader.id])
+            is_foldable = _AFFINE.includes(reader) or reader.full_op in self.quantisation.absorbed
+            if is_alone and is_foldable:
+                chain.append(reader)
+            elif not self.quantisation.conversion(reader):
+                break
+            value = Value(reader.id)
+        return chain
+
     def origin(self, value: Value) -> Value:
         """The tensor from which this one comes by conversions alone."""
         while self.quantisation.conversion(self.graph[value.node]) and self.reads.get(value.node):
@@ -90,13 +108,20 @@ class Anchors:
 
     def __init__(self, before: Side, after: Side, inputs: Mapping[Value, Value]) -> None:
         self._before, self._after = before, after
+        self._implied: dict[Value, Value] = {}
+        """The inputs of ops that were recognised by their weights. They count as names."""
+        self._walk(inputs)
+        if self._implied:
+            self._walk(inputs)
+
+    def _walk(self, inputs: Mapping[Value, Value]) -> None:
         self.stands_for = dict(inputs)
         self.conversions: dict[int, Conversion] = {}
         self.heads: dict[int, Node] = {}
         self._taken = set(inputs.values())
         self._passed: set[int] = set()
         self._behind: dict[int, set[Value]] = {}
-        for node in after.ops:
+        for node in self._after.ops:
             if node.id not in self._passed and not self._converts(node):
                 self._pair(node)
 
@@ -141,15 +166,21 @@ class Anchors:
             for value in results(last)
             if (twin := self._named(value)) and self._follows(twin, operation.op, sources)
         }
-        if not found and (like := self._alike(node, operation.op, sources)):
+        like = None if found else self._alike(node, operation.op, sources) or self._further(node)
+        named = found.get(Value(last.id))
+        same = self._before.graph[named.node] if named else like
+        if same and (ends := self._past_scaling(last, same)):
+            last, like = ends
+            found = {Value(last.id): Value(like.id)}
+        elif like:
             last = self._with_bias(node, last, like)
             found = dict(zip(results(last), results(like), strict=False))
             found[Value(last.id)] = self._with_absorbed(node, Value(last.id), Value(like.id))
             if any(self._is_elsewhere(twin, value) for value, twin in found.items()):
                 found = {}
-        elif (twin := found.get(Value(last.id))) and self._before.bounds(twin):
+        elif named and self._before.bounds(named):
             # A result may keep its name when its range takes the place of a Relu.
-            found[Value(last.id)] = self._with_absorbed(node, Value(last.id), twin)
+            found[Value(last.id)] = self._with_absorbed(node, Value(last.id), named)
         self._behind[last.id] = sources
         if found:
             self._passed.add(last.id)
@@ -177,6 +208,8 @@ class Anchors:
 
     def _named(self, value: Value) -> Value | None:
         """The free tensor of the original that has this one's name, or its name less suffixes."""
+        if (implied := self._implied.get(value)) and implied not in self._taken:
+            return implied
         names = [self._after.graph.tensor_name(member) for member in self._family(value)]
         stems = (stem for name in names for stem in _stems(name) if stem not in self._after.named)
         for candidates in (names, stems):
@@ -272,6 +305,34 @@ class Anchors:
 
         return max(candidates, key=likeness)
 
+    def _further(self, node: Node) -> Node | None:
+        """The op with this one's weight, if its input comes from ops that are not paired."""
+        before, after = self._before, self._after
+        source, weight = (*after.operands(node), None, None)[:2]
+        stored = self._stored(node, 1, weight)
+        if source is None or source in self.stands_for or stored is None or stored.size < _SMALL:
+            return None
+        scored = [
+            (_likeness(stored, array), other, twin)
+            for other, twin, array in self._by_weight[after.operation(node).op, stored.size]
+            if Value(other.id) not in self._taken and twin not in self._taken
+        ]
+        likeness, other, twin = max(scored, key=lambda each: each[0], default=(0, None, source))
+        if likeness < _RECOGNISED or twin.node in before.fixed:
+            return None
+        self._implied[after.origin(source)] = twin
+        return other
+
+    @cached_property
+    def _by_weight(self) -> defaultdict[tuple[str, int], list[tuple[Node, Value, Array]]]:
+        """The original's ops, each with its input and its weight, by kind and size."""
+        before, found = self._before, defaultdict(list)
+        for node in before.ops:
+            source, weight = (*before.operands(node), None, None)[:2]
+            if source and weight and (array := before.constant(weight)) is not None:
+                found[before.operation(node).op, array.size].append((node, source, array))
+        return found
+
     def _stored(self, node: Node, at: int, value: Value | None) -> Array | None:
         after = self._after
         if value is None or value.node not in after.fixed:
@@ -279,6 +340,18 @@ class Anchors:
         port = after.operation(node).ports[at]
         unpacked = after.quantisation.unpacked(after.graph, node, port, after.constant)
         return after.constant(after.origin(value)) if unpacked is None else unpacked
+
+    def _past_scaling(self, last: Node, like: Node) -> tuple[Node, Node] | None:
+        """Where the models agree again, if only the original has folded a scaling into this op."""
+        before, after = self._before, self._after
+        ours, theirs = after.foldable_chain(last), before.foldable_chain(like)
+        if not any(map(SCALING.includes, ours[1:])) or any(map(SCALING.includes, theirs[1:])):
+            return None
+        following = {after.operation(each).op for each in self._next_ops(Value(ours[-1].id))}
+        if following != {before.operation(n).op for n in before.readers[Value(theirs[-1].id)]}:
+            return None
+        self._passed.update(each.id for each in ours)
+        return ours[-1], theirs[-1]
 
     def _with_bias(self, node: Node, last: Node, like: Node) -> Node:
         """The Add after an op, if that adds the bias which the original op has in itself."""

@@ -44,7 +44,8 @@ def cause_of(
         return f"{_share(local.lost / local.masks)} of the masked values are no longer masked"
     for each in weights:
         if each.rest_db is not None and each.rest_db < min(db + 2 * _NEAR_DB, _INTEGER_DB):
-            return f"{_outlier(each)}, which are stored at {each.rest_db:.0f} dB"
+            rest = f", which are stored at {each.rest_db:.0f} dB" if each.channel is None else ""
+            return _outlier(each) + rest
     if weight and weight.db > db + _NEAR_DB:
         weight = None
     if weight and weight.outlier >= OUTLIER and weight.db < _INTEGER_DB:
@@ -67,7 +68,10 @@ def cause_of(
 
 def _outlier(weight: WeightError) -> str:
     many = "one weight is" if weight.outliers == 1 else f"{weight.outliers:,} weights are up to"
-    return f'in "{weight.name}", {many} {_number(weight.outlier)} times the rest'
+    text = f'in "{weight.name}", {many} {_number(weight.outlier)} times the rest'
+    if weight.channel_db is None:
+        return text
+    return f"{text}, so channel {weight.channel} is stored at {weight.channel_db:.0f} dB"
 
 
 def _overflow(noise: Noise) -> str:

@@ -14,7 +14,7 @@ from functools import cached_property
 import ml_dtypes
 import numpy as np
 
-from passlens.core.accuracy.anchors import Anchors, Side, results
+from passlens.core.accuracy.anchors import SCALING, Anchors, Side, results
 from passlens.core.dialects.quantisation import Conversion, Encoding
 from passlens.core.dialects.traits import Trait
 from passlens.core.errors import UsageError
@@ -67,11 +67,15 @@ class Pair:
 
 @dataclass(frozen=True, slots=True)
 class WeightPair:
-    """A weight of the original, and the input of a node of the other model that takes it."""
+    """A weight of the original, and the input of a node of the other model that takes it.
+
+    If later ops were folded into it, they multiplied it by `factor`.
+    """
 
     before: Value
     reader: int
     port: int
+    factor: Array | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -254,6 +258,9 @@ class _Pairer:
         kind = after.operation(head).op
         alike = [op for op in ops if before.operation(before.graph[op]).op == kind]
         lead = (alike or ops[-1:] or [-1])[0]
+        # Weights differ on purpose if only the original has folded a scaling into them.
+        scalings = {each.id for each in after.foldable_chain(head)[1:] if SCALING.includes(each)}
+        is_scaled = scalings.intersection(nodes).difference(after.operation(head).tail)
         return Counterpart(
             tuple(ops),
             lead,
@@ -262,7 +269,7 @@ class _Pairer:
             tuple(dict.fromkeys(inputs)),
             tuple(reads),
             tuple(forms),
-            tuple(self._weights(ops, lead, head)) if alike else (),
+            tuple(self._weights(ops, lead, head)) if alike and not is_scaled else (),
             tuple(charged),
         )
 
@@ -292,14 +299,22 @@ class _Pairer:
 
     def _weights(self, ops: list[int], lead: int, head: Node) -> list[WeightPair]:
         before, after = self._before, self._after
-        scaling = (op for op in ops if op != lead and not Trait.ADD.includes(before.graph[op]))
-        others = (value for op in scaling for value in before.reads[op])
-        if any((data := before.graph[v.node].data) and data.size > 1 for v in others):
-            return []  # other weights were folded into these, which changes them on purpose
-        ours = [v for v in before.operands(before.graph[lead]) if v and v.node in before.fixed]
+        graph, node = before.graph, before.graph[lead]
+        scaling = [
+            graph[op]
+            for op in ops
+            if op != lead and not Trait.ADD.includes(graph[op])
+            if any((data := graph[v.node].data) and data.size > 1 for v in before.reads[op])
+        ]
+        ours = [v for v in before.operands(node) if v and v.node in before.fixed]
         theirs = zip(after.operation(head).ports, after.operands(head), strict=True)
         ports = [port for port, value in theirs if value and value.node in after.fixed]
-        return [WeightPair(v, head.id, port) for v, port in zip(ours, ports, strict=False)]
+        weights = [WeightPair(v, head.id, port) for v, port in zip(ours, ports, strict=False)]
+        if not scaling:
+            return weights
+        # Other weights were folded into these, which changes them on purpose.
+        factor = before.quantisation.folded_factor(graph, node, scaling, before.constant)
+        return [] if factor is None else [replace(each, factor=factor) for each in weights[:1]]
 
 
 def _is_passed_on(source: Pair, forms: Iterable[Pair]) -> bool:

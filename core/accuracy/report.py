@@ -18,7 +18,8 @@ from passlens.core.graph import Array
 class WeightError:
     """`outlier` is how many times the largest value exceeds the bulk of the rest, and `outliers`
     how many values stand out with it. `peak` and `stored_peak` are the largest size on each side.
-    If a few outliers outweigh all the rest, `rest_db` is the ratio without them.
+    If an outlier makes its own `channel` noisier than the rest, `channel_db` is the ratio of the
+    other weights there. If a few outweigh all the rest, `rest_db` is the ratio of what they spoil.
     """
 
     name: str
@@ -28,6 +29,8 @@ class WeightError:
     peak: float
     stored_peak: float
     rest_db: float | None = None
+    channel: int | None = None
+    channel_db: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +61,7 @@ class NodeAccuracy:
     def rank_db(self) -> float | None:
         """`local_db`, unless an outlier weight flatters it.
 
-        Such a weight makes one channel huge, which hides what its scale does to all the others.
+        Such a weight makes one channel huge, which hides what its scale does to other weights.
         """
         rests = (each.rest_db for each in self.weights if each.rest_db is not None)
         return None if self.local_db is None else min([self.local_db, *rests])

@@ -104,16 +104,18 @@ def severed(
     Each part is some nodes, and the tensors at which it is cut off. It gives the new inputs too.
     """
     slots: dict[Pair, Value] = {}
+    cut_off: dict[Value, Value] = {}
     moved: dict[Edge, Edge] = {}
     for nodes, cuts in parts:
         for node in with_bodies(graph, nodes):
             for edge in graph.in_edges(node):
                 if edge.carries_data and (pair := cuts.get(edge.value)):
                     slot = slots.setdefault(pair, Value(graph.next_id + len(slots)))
+                    cut_off[slot] = edge.value
                     moved.setdefault(edge, Edge(*slot, node, edge.target_port))
     inputs = (
-        input_node(at, graph.info.format, f"exact_{at}", Fact(), graph.output(pair.after))
-        for pair, (at, _) in slots.items()
+        input_node(at, graph.info.format, f"exact_{at}", Fact(), graph.output(value))
+        for (at, _), value in cut_off.items()
     )
     twin = graph.fork()
     change = Delta(added=tuple(inputs), removed_edges=tuple(moved), added_edges=(*moved.values(),))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _CHUNK = 1 << 16
 _SAMPLED = 1 << 14
 _BULK = 0.99
 _FEW = 4
+_LEAST_CHANNEL = 8
+_NOISIER = 2
 
 
 def weight_errors(
@@ -39,6 +42,7 @@ def weight_errors(
         exact = ours(weight.before)
         if exact is None or not is_float(exact.dtype):
             continue
+        exact = exact if weight.factor is None else exact * weight.factor
         found, encoding = quantisation.unpacked(after, after[node], port, theirs), None
         if found is None:
             found = theirs(source)
@@ -84,8 +88,7 @@ def _error(name: str, exact: Array, found: Array, encoding: Encoding | None) -> 
     if exact.ndim == found.ndim == 2 and _is_transposed(exact, found):
         found = found.T
     noise, stored_peak = Noise(), 0.0
-    is_matrix = sum(size > 1 for size in exact.shape) > 1
-    exact, found = exact.reshape(-1), found.reshape(-1)
+    shape, exact, found = exact.shape, exact.reshape(-1), found.reshape(-1)
     for start in range(0, exact.size, _CHUNK):
         part = found[start : start + _CHUNK]
         part = part if encoding is None else encoding.decode(part)
@@ -99,15 +102,36 @@ def _error(name: str, exact: Array, found: Array, encoding: Encoding | None) -> 
     parts = (exact[start : start + _CHUNK] for start in range(0, exact.size, _CHUNK))
     large_parts = (np.abs(part) > noise.peak / 2 for part in parts if outlier >= OUTLIER)
     count = sum(int(np.count_nonzero(part)) for part in large_parts)
-    rest_db = None
-    if is_matrix and outlier >= OUTLIER and count <= _FEW and not noise.broken:
-        large = np.flatnonzero(np.abs(exact) > noise.peak / 2)
-        if np.square(exact[large], dtype=np.float64).sum() > noise.signal / 2:
-            rest = Noise()
-            ordinary = np.delete(found, large)
-            rest.add(np.delete(exact, large), encoding.decode(ordinary) if encoding else ordinary)
-            rest_db = rest.db
-    return WeightError(name, noise.db, outlier, count, noise.peak, stored_peak, rest_db)
+    error = WeightError(name, noise.db, outlier, count, noise.peak, stored_peak)
+    is_matrix = sum(size > 1 for size in shape) > 1
+    if not is_matrix or outlier < OUTLIER or count > _FEW or noise.broken:
+        return error
+    found = found if encoding is None else encoding.decode(found)
+    return _with_rest(error, exact.reshape(shape), found.reshape(shape), noise.signal)
+
+
+def _with_rest(error: WeightError, exact: Array, found: Array, signal: float) -> WeightError:
+    """What a few outliers do to the other weights, of the matrix or of their own channels."""
+    large = np.abs(exact) > error.peak / 2
+
+    def rest(*part: slice | int) -> Noise:
+        noise, others = Noise(), ~large[part]
+        noise.add(exact[part][others], found[part][others])
+        return noise
+
+    def power(noise: Noise) -> float:
+        return noise.noise / noise.count if noise.count >= _LEAST_CHANNEL else 0
+
+    channels = (
+        (rest(*[slice(None)] * axis, at), at)
+        for axis, places in enumerate(np.nonzero(large))
+        for at in places.tolist()
+    )
+    (worst, channel), spoilt = max(channels, key=lambda each: power(each[0])), rest()
+    if power(worst) > _NOISIER * power(spoilt):
+        error, spoilt = replace(error, channel=channel, channel_db=worst.db), worst
+    outweigh = np.square(exact[large], dtype=np.float64).sum() > signal / 2
+    return replace(error, rest_db=spoilt.db) if outweigh else error
 
 
 def _is_transposed(exact: Array, found: Array) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
@@ -89,8 +89,8 @@ class Encoding:
         return (
             other is not None
             and (self.least, self.most, self.axis) == (other.least, other.most, other.axis)
-            and np.array_equal(self.scale, other.scale)
-            and np.array_equal(self.zero_point, other.zero_point)
+            and np.array_equal(self.scale.squeeze(), other.scale.squeeze())
+            and np.array_equal(self.zero_point.squeeze(), other.zero_point.squeeze())
         )
 
     def steps(self, real: Array) -> Array:
@@ -157,6 +157,12 @@ class Quantisation:
 
     def unpacked(self, graph: Graph, node: Node, port: int, constants: Constants) -> Array | None:
         """The real values of a weight that is stored in a layout of the op's own."""
+        return None
+
+    def folded_factor(
+        self, graph: Graph, node: Node, folded: Sequence[Node], constants: Constants
+    ) -> Array | None:
+        """What a node's first weight is multiplied by when these ops are folded into it."""
         return None
 
     def quantiser_alias(self, node: Node) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -152,6 +152,22 @@ class OnnxQuantisation(Quantisation):
         stored = _fields(stored, bits) if is_packed else stored
         real = Encoding.of(stored.dtype, scale, zero, axis, block).decode(stored)
         return real[:, : node.attrs["K"]].T if node.op == "MatMulNBits" else real
+
+    def folded_factor(
+        self, graph: Graph, node: Node, folded: Sequence[Node], constants: Constants
+    ) -> Array | None:
+        norm, *more = folded
+        is_next = norm.op == "BatchNormalization" and _input(graph, norm, 0) == Value(node.id)
+        if node.op != "Conv" or more or not is_next:
+            return None
+        sources = _input(graph, node, 1), _input(graph, norm, 1), _input(graph, norm, 4)
+        weight, scale, variance = (None if each is None else constants(each) for each in sources)
+        if weight is None or scale is None or variance is None:
+            return None
+        if not scale.shape == variance.shape == weight.shape[:1]:
+            return None
+        factor = scale / np.sqrt(variance + norm.attrs.get("epsilon", 1e-5))
+        return np.asarray(factor.reshape(-1, *[1] * (weight.ndim - 1)))
 
     def quantiser_alias(self, node: Node) -> str:
         return f"{node.name}_MatMul" if node.op == "Gemm" else ""

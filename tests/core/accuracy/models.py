@@ -50,6 +50,33 @@ def convnet():
     return model, {"x": normal(4, 4, 8, 8)}
 
 
+def residual():
+    """Its norms fold into its Convs, and onnxruntime's optimiser splits its HardSwish in two."""
+    rng = np.random.default_rng(3)
+    norms = {f"{role}{at}": rng.uniform(0.5, 1.5, 16).astype("f") for role in "gv" for at in "12"}
+    model = build(
+        """g (float[n,3,8,8] x) => (float[n,32,1,1] y) {
+            c1 = Conv<pads=[1,1,1,1]>(x, w1)
+            n1 = BatchNormalization(c1, g1, shift, mean, v1)
+            r1 = Relu(n1)
+            c2 = Conv(r1, w2, b2)
+            n2 = BatchNormalization(c2, g2, shift, mean, v2)
+            sum = Add(n2, r1)
+            swish = HardSwish(sum)
+            c3 = Conv<strides=[2,2]>(swish, w3)
+            y = GlobalAveragePool(c3)
+        }""",
+        opset=21,
+        w1=(16, 3, 3, 3),
+        w2=(16, 16, 1, 1),
+        w3=(32, 16, 3, 3),
+        **dict.fromkeys(("b2", "shift", "mean"), (16,)),
+        **norms,
+    )
+    del model.opset_import[1]
+    return model, {"x": normal(4, 3, 8, 8)}
+
+
 def attention():
     model = build(
         """g (int64[n] ids, float[n] padding) => (float[n,64] y) {

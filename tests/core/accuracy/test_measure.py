@@ -1,16 +1,20 @@
 import json
 import math
+import subprocess
 
 import numpy as np
 import onnx
 import pytest
+from onnxruntime.quantization import QuantType
 
+import passlens
 from benchmarks.qdq_debug import total_ratios
 from passlens import PasslensError
-from tests.core.accuracy.models import attention, build, convnet, normal
+from tests.core.accuracy.models import attention, build, convnet, normal, residual
 from tests.quantised import (
     changed,
     converted,
+    preprocessed,
     with_bad_scale,
     with_initializers,
     with_outlier,
@@ -53,12 +57,56 @@ def test_a_bad_scale_of_weights_is_ranked_first(measured, node, form):
     assert "as it is stored" in found.node(node).cause
 
 
-def test_blocks_of_four_bits_confine_an_outlier_unless_the_original_lacks_it(measured):
+@pytest.mark.parametrize(("form", "options"), [("int4", {}), ("qdq", {"per_channel": True})])
+def test_the_channel_that_an_outlier_spoils_is_named(measured, form, options):
     model, feed = attention()
     spiked = with_outlier(model, "v")
-    after = converted(spiked, "int4", feed)
-    assert measured(spiked, after, feed).node("v").rank_db > 18
+    after = converted(spiked, form, feed, **options)
+    worst = measured(spiked, after, feed).report.worst
+    assert (worst.name, worst.rank_db < 10) == ("v", True)
+    assert f"so channel {64 * 64 // 3 % 64} is stored at" in worst.cause
     assert measured(model, after, feed).worst == "v"
+
+
+def test_a_lesser_outlier_does_not_rank_its_node_by_one_channel(measured):
+    model, feed = attention()
+    model = with_outlier(model, "v", 10)
+    node = measured(model, converted(model, "int4", feed), feed).node("v")
+    assert node.weights[0].channel_db < 10 < node.rank_db == node.local_db
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"per_channel": True}, {"activation_type": QuantType.QUInt16}]
+)
+def test_an_outlier_is_found_in_weights_that_a_norm_was_folded_into(measured, options):
+    model, feed = residual()
+    model = with_outlier(model, "c2")
+    found = measured(model, converted(preprocessed(model), "qdq", feed, **options), feed)
+    assert (found.worst, found.node("n2").merged_into) == ("c2", "c2")
+    assert found.node("c2").cause.startswith('in "w2", one weight is')
+    assert 35 < found.node("c1").weights[0].db < 50
+
+
+def test_an_ir_with_fake_quantisers_is_measured_and_cured(runtimes_python, tmp_path):
+    model, feed = residual()
+    sound = converted(model, "qdq", feed)
+    models = {"float": model, "sound": sound, "bad": with_bad_scale(model, sound, "c3", 0.1)}
+    for name, each in models.items():
+        onnx.save(each, tmp_path / f"{name}.onnx")
+    script = f"""import openvino as ov
+for name in {list(models)}:
+    ov.save_model(ov.convert_model(name + ".onnx"), name + ".xml", compress_to_fp16=False)"""
+    subprocess.run([runtimes_python, "-c", script], cwd=tmp_path, check=True)
+    before, *afters = (tmp_path / f"{name}.xml" for name in models)
+    with passlens.accuracy(before, afters[0], feeds=feed, python=runtimes_python) as found:
+        assert "FakeQuantize" in found.debugger.graph.op_counts()
+        assert 25 < found.report.worst.rank_db < 45
+        assert found.report.unpaired == found.report.warnings == ()
+    with passlens.accuracy(before, afters[1], feeds=feed, python=runtimes_python) as found:
+        assert found.worst == "c3"
+        assert found.node("c3").cause.startswith("the range ends at")
+        cure = found.keep("c3", with_readers=True)
+        assert cure.db > cure.was_db + 10
 
 
 def test_the_scale_of_an_input_is_charged_to_its_first_reader(measured):
@@ -219,6 +267,7 @@ def test_totals_of_real_models_agree_with_qdq_loss_debug(measured, real_models, 
         ("minilm", "qop", "scale", "/encoder/layer.0/attention/self/query/MatMul"),
         ("minilm", "dynamic", "outlier", "/encoder/layer.2/intermediate/dense/MatMul"),
         ("minilm", "dynamic", "scale", "/encoder/layer.5/attention/output/dense/MatMul"),
+        ("minilm", "int4", "outlier", "/encoder/layer.5/attention/output/dense/MatMul"),
         ("minilm", "int4", "scale", "/encoder/layer.0/attention/self/query/MatMul"),
         ("minilm", "fp16", "overflow", "/encoder/layer.2/intermediate/dense/MatMul"),
     ],

@@ -4,10 +4,11 @@ import onnxruntime
 import pytest
 
 from passlens.core.accuracy.pairing import pair
+from passlens.core.dialects.quantisation import Encoding
 from passlens.core.formats import adopt_model
 from passlens.core.graph import Dialect, Edge, Graph, Kind, ModelInfo, Node, Tensor
-from tests.core.accuracy.models import attention, build, convnet, normal
-from tests.quantised import converted, nameless
+from tests.core.accuracy.models import attention, build, convnet, normal, residual
+from tests.quantised import converted, nameless, preprocessed
 
 FORMS = ["qdq", "qop", "dynamic", "int4", "fp16"]
 
@@ -65,6 +66,28 @@ def test_siblings_with_no_names_are_told_apart_by_their_weights(measured):
     )
     found = measured(model, after, feed)
     assert all(15 < found.node(name).local_db < 30 for name in "qkv")
+
+
+def test_without_names_it_finds_its_way_past_an_op_that_was_split(measured):
+    model, feed = residual()
+    found = measured(model, nameless(converted(preprocessed(model), "qdq", feed)), feed)
+    assert "HardSigmoid" in found.debugger.graph.op_counts()
+    assert found.report.unpaired == found.report.unpaired_after == ()
+    assert all(30 < found.node(name).local_db < 50 for name in ("swish", "c3"))
+
+
+def test_a_scaling_that_only_the_original_has_folded_is_no_noise(measured):
+    text = "g (float[4,8] x) => (float[4,8] y) {{ {} y = Tanh(s) }}"
+    w, k, b = normal(8, 8), normal(8, seed=2), normal(8, seed=3)
+    before = build(text.format("folded = MatMul(x, w) s = Add(folded, b)"), w=w * k, b=b)
+    after = build(text.format("p = MatMul(x, w) q = Mul(p, k) s = Add(q, b)"), w=w, k=k, b=b)
+    found = measured(before, after, {"x": normal(4, 8)})
+    assert all(node.total_db > 100 and not node.weights for node in found.nodes)
+
+
+def test_one_range_is_the_same_in_any_rank():
+    first, second = (Encoding(np.ones(shape), np.zeros(shape), 0, 255) for shape in ((1, 1), (1,)))
+    assert first.equals(second)
 
 
 def test_names_that_were_renumbered_are_not_believed(measured):
