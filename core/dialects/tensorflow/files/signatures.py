@@ -34,10 +34,11 @@ _BY_COUNT = {
         """ArgMax ArgMin Cast Const CropAndResize Enter Equal Exit Fill GatherNd GatherV2 Greater
         GreaterEqual Less LessEqual LogicalAnd LogicalNot LogicalOr LoopCond NextIteration NotEqual
         OneHot Placeholder PlaceholderWithDefault Range Rank ResizeBilinear Select SelectV2 Shape
-        Size SparseToDense Where"""
+        Size SparseToDense Where _FusedConv2D _FusedConv3D _FusedDepthwiseConv2dNative
+        _FusedMatMul"""
     ),
     2: _names(
-        """BroadcastGradientArgs ListDiff LogMatrixDeterminant MaxPoolWithArgmax Merge
+        """BroadcastGradientArgs DecodeWav ListDiff LogMatrixDeterminant MaxPoolWithArgmax Merge
         NonMaxSuppressionV4 Qr RefMerge RefSwitch SelfAdjointEigV2 SoftmaxCrossEntropyWithLogits
         SparseReorder SparseReshape SparseSoftmaxCrossEntropyWithLogits Switch TensorArrayConcatV3
         TensorArrayGradV3 TensorArrayV3 TensorListConcatV2 TensorListPopBack TopK TopKV2 Unique
@@ -50,7 +51,7 @@ _BY_COUNT = {
     ),
     4: _names("CombinedNonMaxSuppression CTCGreedyDecoder GRUBlockCell SparseFillEmptyRows"),
     5: _names("FusedBatchNorm FusedBatchNormV2"),
-    6: _names("FusedBatchNormV3"),
+    6: _names("FusedBatchNormV3 _FusedBatchNormEx"),
     7: _names("BlockLSTM BlockLSTMV2 LSTMBlockCell"),
 }
 _FIXED = {op: count for count, ops in _BY_COUNT.items() for op in ops}

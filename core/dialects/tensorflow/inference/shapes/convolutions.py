@@ -83,13 +83,14 @@ def _image_patches(call: Call) -> Fact:
 RULES: Mapping[str, ShapeRule] = {
     **dict.fromkeys(("MaxPool", "AvgPool"), partial(_pool, rank=4)),
     **dict.fromkeys(("MaxPool3D", "AvgPool3D"), partial(_pool, rank=5)),
-    "Conv2D": partial(_convolution, rank=4),
+    **dict.fromkeys(("Conv2D", "_FusedConv2D"), partial(_convolution, rank=4)),
+    **dict.fromkeys(("Conv3D", "_FusedConv3D"), partial(_convolution, rank=5)),
     "Conv2DBackpropInput": partial(_transposed_convolution, rank=4),
-    "Conv3D": partial(_convolution, rank=5),
     "Conv3DBackpropInputV2": partial(_transposed_convolution, rank=5),
     "DepthwiseConv2dNative": partial(_convolution, rank=4, depthwise=True),
     "DepthwiseConv2dNativeBackpropInput": partial(_transposed_convolution, rank=4),
     "ExtractImagePatches": _image_patches,
     "MaxPoolV2": _max_pool_v2,
     "MaxPoolWithArgmax": _max_pool_with_argmax,
+    "_FusedDepthwiseConv2dNative": partial(_convolution, rank=4, depthwise=True),
 }

@@ -128,4 +128,5 @@ RULES: Mapping[str, ShapeRule] = {
     "Select": _select,
     "SelectV2": _select_v2,
     "StringToNumber": partial(_retyped, default=FLOAT32, attr="out_type"),
+    "_FusedBatchNormEx": _batch_norm,
 }

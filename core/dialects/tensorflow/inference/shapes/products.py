@@ -71,4 +71,5 @@ RULES: Mapping[str, ShapeRule] = {
     **dict.fromkeys(("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"), _batch_mat_mul),
     "Einsum": _einsum,
     "MatMul": _mat_mul,
+    "_FusedMatMul": _mat_mul,
 }

@@ -51,7 +51,7 @@ class Dice:
 def examples(seed, batch):
     dice = Dice(seed)
     groups = (_elementwise, _rearranging, _indexing, _reductions, _windows, _images, _sparse)
-    return [example for group in groups for example in group(dice, batch)]
+    return [example for group in (*groups, _fused, _quantised) for example in group(dice, batch)]
 
 
 UNARY = """Abs Neg Sign Square Sqrt Rsqrt Reciprocal Inv Exp Expm1 Log Log1p Erf Erfc Floor Ceil
@@ -253,3 +253,33 @@ def _sparse(d, n):
         yield use(f"SparseSegment{reduction}WithNumSegments", x, rows, ids, 5)
     yield from (use(op, x[rows], ids) for op in ("SegmentSum", "SegmentMax"))
     yield use("UnsortedSegmentSum", x, d.ints(-1, 2, n), 3)
+
+
+def _fused(d, n):
+    x, bias = d.floats(n, 4, 5, 2), d.floats(4)
+    window = {"strides": (1, 2, 2, 1), "padding": "SAME"}
+    statistics = d.floats(4), d.floats(4), d.floats(4), abs(d.floats(4)) + 0.5
+    for last in ((), ("Relu",), ("Relu6",), ("Elu",), ("LeakyRelu",)):
+        filters, steps = d.floats(3, 3, 2, 4), {"fused_ops": ("BiasAdd", *last)}
+        yield use("_FusedConv2D", x, filters, bias, **window, **steps, leakyrelu_alpha=0.3)
+        yield use("_FusedMatMul", d.floats(n, 3), d.floats(4, 3), bias, transpose_b=True, **steps)
+        steps = {"fused_ops": ("FusedBatchNorm", *last), "epsilon": 0.01}
+        yield use("_FusedConv2D", x, filters, *statistics, **window, **steps)
+    for last in ("Tanh", "Sigmoid", "GeluExact", "GeluApproximate"):
+        yield use("_FusedMatMul", d.floats(n, 3), d.floats(3, 4), bias, fused_ops=("BiasAdd", last))
+    steps = {"fused_ops": ("BiasAdd", "Relu6")}
+    yield use("_FusedDepthwiseConv2dNative", x, d.floats(3, 3, 2, 2), bias, **window, **steps)
+    volume, window = d.floats(n, 2, 3, 3, 2), {"strides": (1,) * 5, "padding": "VALID"}
+    yield use("_FusedConv3D", volume, d.floats(1, 2, 2, 2, 4), bias, **window, **steps)
+    image = d.floats(n, 2, 2, 4)
+    yield use("_FusedBatchNormEx", image, *statistics, activation_mode="Relu", is_training=False)
+
+
+def _quantised(d, n):
+    x, low, high = d.floats(n, 40, 3), -abs(d.floats(3)), abs(d.floats(3))
+    for attrs in ({}, {"num_bits": 4, "narrow_range": True}):
+        yield use("FakeQuantWithMinMaxArgs", x, min=0.25, max=1.5, **attrs)
+        yield use("FakeQuantWithMinMaxVars", x, low[0], high[0], **attrs)
+        yield use("FakeQuantWithMinMaxVars", x, -1.0, 1.0, **attrs)
+        yield use("FakeQuantWithMinMaxVarsPerChannel", x, low, high, **attrs)
+    yield use("FakeQuantWithMinMaxVars", x, 0.0, 0.0)

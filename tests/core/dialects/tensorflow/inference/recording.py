@@ -53,6 +53,8 @@ def _run_in_tensorflow(example):
         # None asks for an attribute's default.
         given = {a.name: None for a in definition.attr if a.HasField("default_value")}
         given = {name: None for name in given if name not in implied} | example.attrs
+        if example.op.startswith("_Fused"):
+            return _run_fused(example, tensors, arguments, given)
         for at, argument in enumerate(arguments):
             is_list = argument.number_attr or argument.type_list_attr
             span = tensors[at : len(tensors) - (len(arguments) - at - 1)]
@@ -61,10 +63,30 @@ def _run_in_tensorflow(example):
                 tensors = [*tensors[:at], span, *tensors[at + len(span) :]]
         op_def_library.apply_op(example.op, name="example", **given)
         outputs = tf.compat.v1.get_default_graph().get_operation_by_name("example").outputs
-        config = tf.compat.v1.ConfigProto()
-        config.graph_options.rewrite_options.disable_meta_optimizer = True
-        with tf.compat.v1.Session(config=config) as session:
-            return [np.asarray(output) for output in session.run(outputs)]
+        return _fetched(outputs)
+
+
+def _run_fused(example, tensors, arguments, attrs):
+    """Its last inputs are lists, of which only the first may hold anything."""
+    import tensorflow as tf
+    from tensorflow.python.framework import op_def_library
+
+    single = [a.name for a in arguments if not (a.number_attr or a.type_list_attr)]
+    given = {a.name: [] for a in arguments} | dict(zip(single, tensors, strict=False))
+    given[arguments[len(single)].name] = rest = tensors[len(single) :]
+    if example.op == "_FusedConv2D":
+        given["num_args"] = len(rest)
+    op_def_library.apply_op(example.op, name="example", **given, **attrs)
+    return _fetched(tf.compat.v1.get_default_graph().get_operation_by_name("example").outputs[:3])
+
+
+def _fetched(outputs):
+    import tensorflow as tf
+
+    config = tf.compat.v1.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    with tf.compat.v1.Session(config=config) as session:
+        return [np.asarray(output) for output in session.run(outputs)]
 
 
 if __name__ == "__main__":
