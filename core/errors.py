@@ -1,7 +1,11 @@
 """The errors that users are meant to read."""
 
 import difflib
+import dis
+import traceback
 from collections.abc import Iterable
+
+_RAISE = dis.opmap["RAISE_VARARGS"]
 
 
 class PasslensError(Exception):
@@ -29,6 +33,24 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> UsageError:
     closest = difflib.get_close_matches(name, list(known), n=1)
     hint = f'; did you mean "{closest[0]}"?' if closest else ""
     return UsageError(f'no {what} named "{name}"{hint}')
+
+
+def reason_of(error: BaseException, otherwise: str) -> str:
+    """The sentence that an error was raised with, or `otherwise` if it was an accident.
+
+    A KeyError from a missing attribute, or a complaint from deep in numpy, means nothing to a user.
+    The sentence of a `raise` in passlens, or in the plug-in that it called, does.
+    """
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    packages = [str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames]
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    is_raised = last is None or last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE
+    is_ours = not packages or packages[-1] in (packages[0], *packages[1:2])
+    if isinstance(error, PasslensError) or (is_raised and is_ours and packages[-1:] != ["numpy"]):
+        return one_line(error)
+    return otherwise
 
 
 def one_line(message: object, limit: int = 300) -> str:

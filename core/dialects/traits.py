@@ -19,8 +19,9 @@ from enum import Flag, auto
 from typing import TYPE_CHECKING
 
 from passlens.core.dialects.registry import definition_of, definitions
-from passlens.core.errors import PasslensError, one_line
+from passlens.core.errors import PasslensError
 from passlens.core.graph import Array, Dim, Fact, Kind, Node
+from passlens.core.inference.call import misfit
 
 if TYPE_CHECKING:
     from passlens.core.passes.founding.conversion import Conversion
@@ -231,8 +232,9 @@ class OpSet:
         if kernel is not None:
             try:
                 found = [*kernel(node.record, [each for each in given if each is not None])]
-            except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-                raise CannotComputeError(f"it cannot be computed: {one_line(error)}") from error
+            except Exception as error:  # numpy has many ways to refuse a wrong shape or type
+                why = misfit(error, node.record, (value.fact for value in node.inputs if value))
+                raise CannotComputeError(f"it cannot be computed: {why}") from error
         if len(found) != len(node.outputs) or any(each is None for each in found):
             raise CannotComputeError(f"there is no built-in kernel for this {node.op}")
         for output, result in zip(node.outputs, found, strict=True):

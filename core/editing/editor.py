@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from passlens.core.editing import contents, cutting, interface, renaming, wiring
-from passlens.core.editing.literals import OpCall, parse_call, parse_sizes, quoted
+from passlens.core.editing.literals import OpCall, parse_call, parse_sizes, parse_type, quoted
 from passlens.core.editing.review import Review, problem, review
 from passlens.core.editing.targets import NodeRef, TensorRef, ends_reading, find_tensor
 from passlens.core.errors import EditError
@@ -101,10 +101,35 @@ class Editor(Generic[Step]):
     def set_input_shape(self, name: NodeRef, shape: str | Sequence[int | str]) -> Step:
         """Each size is a number, a symbol's name, or -1 for a free one."""
         space = self._space
-        found = find_input(space.graph, name if isinstance(name, str) else self._node(name).label)
+        found = self._input(name)
         sizes = parse_sizes(shape) if isinstance(shape, str) else shape
         return self._step(
             "set-input-shape", [found], lambda: interface.set_input_shape(space, found, sizes)
+        )
+
+    def add_input(
+        self, name: str, type: str | None = None, instead_of: TensorRef | None = None
+    ) -> Step:
+        """Add an input of a type such as "float32[batch,4]".
+
+        It may take over the readers of a tensor, whose type it then has unless one is given.
+        """
+        space, stated = self._space, parse_type(type) if type else None
+        if instead_of is None:
+            delta = interface.add_input(space, name, stated, None)
+            return self._record("add-input", [*space.graph.of_kind(Kind.OUTPUT)][:1], delta)
+        old = find_tensor(space.graph, instead_of)
+        return self._step(
+            "add-input",
+            [space.graph[old.node]],
+            lambda: interface.add_input(space, name, stated, old),
+        )
+
+    def fix_input(self, name: NodeRef, values: Any) -> Step:
+        """Make an input a constant. One number fills an input whose shape is known."""
+        found = self._input(name)
+        return self._step(
+            "fix-input", [found], lambda: interface.fix_input(self._space, found, values)
         )
 
     def mark_output(self, tensor: TensorRef, name: str = "") -> Step:
@@ -121,17 +146,23 @@ class Editor(Generic[Step]):
             raise EditError(f"{graph.tensor_name(find_tensor(graph, tensor))} is not an output")
         return self._step("unmark-output", ends, lambda: interface.unmark_output(self._space, ends))
 
-    def cut(self, *nodes: NodeRef) -> Step:
-        """Keep only these nodes, as a model with inputs and outputs of its own."""
-        found = self._nodes(nodes)
-        return self._record("cut", found, cutting.cut(self._space, found))
+    def cut(self, *nodes: NodeRef, types: Mapping[TensorRef, str] | None = None) -> Step:
+        """Keep only these nodes, as a model with inputs and outputs of its own.
 
-    def keep_up_to(self, tensor: TensorRef, *more: TensorRef) -> Step:
+        `types` are for the tensors at the cut, where those are not known: {"x": "float32[1,4]"}.
+        """
+        found = self._nodes(nodes)
+        return self._record("cut", found, cutting.cut(self._space, found, self._types(types)))
+
+    def keep_up_to(
+        self, tensor: TensorRef, *more: TensorRef, types: Mapping[TensorRef, str] | None = None
+    ) -> Step:
         """Make these tensors the only outputs, and drop all that they do not need."""
         graph = self._space.graph
         values = [find_tensor(graph, each) for each in (tensor, *more)]
         nodes = [graph[value.node] for value in values]
-        return self._record("keep-up-to", nodes, cutting.keep_up_to(self._space, values))
+        delta = cutting.keep_up_to(self._space, values, self._types(types))
+        return self._record("keep-up-to", nodes, delta)
 
     def problems(self) -> dict[int, str]:
         """For each operation that cannot run, by id, a sentence that says why."""
@@ -144,6 +175,14 @@ class Editor(Generic[Step]):
         if found.id not in self._space.graph:
             raise EditError(f"{found.label} is no longer in the graph")
         return found
+
+    def _input(self, name: NodeRef) -> Node:
+        graph = self._space.graph
+        return find_input(graph, name if isinstance(name, str) else self._node(name).label)
+
+    def _types(self, types: Mapping[TensorRef, str] | None) -> cutting.Types:
+        graph = self._space.graph
+        return {find_tensor(graph, each): parse_type(text) for each, text in (types or {}).items()}
 
     def _nodes(self, nodes: Sequence[NodeRef]) -> list[Node]:
         if not nodes:

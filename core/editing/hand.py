@@ -32,10 +32,11 @@ class HandEdit(Edit):
         outputs[value.port] = replace(outputs[value.port], **fields)
         self.change(value.node, outputs=tuple(outputs))
 
-    def put(self, node: Node, source: Value) -> None:
+    def put(self, node: Node, source: Value | None = None) -> None:
         """Add a ready-made node, whose id is the graph's next."""
         self._draft.nodes[node.id] = node
-        self._draft.join(Edge(*source, node.id, 0))
+        if source is not None:
+            self._draft.join(Edge(*source, node.id, 0))
 
     def move(self, edge: Edge, source: Value) -> None:
         self._draft.cut(edge)

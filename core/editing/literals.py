@@ -8,12 +8,22 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from passlens.core.errors import EditError, UsageError, one_line
-from passlens.core.graph import Array, DType
+from passlens.core.graph import UNKNOWN, Array, DType, Fact
+from passlens.core.graph.dims import symbol
 
 _WORDS = {"true": True, "false": False, "inf": math.inf, "nan": math.nan}
+_NUMBERS = """bool complex64 complex128 double float16 float32 float64 int8 int16 int32 int64 uint8
+    uint16 uint32 uint64"""
+_TYPES = {
+    **{name: np.dtype(name) for name in _NUMBERS.split()},
+    "bfloat16": np.dtype(ml_dtypes.bfloat16),
+    "float": np.dtype(np.float32),
+    "string": np.dtype(object),
+}
 _UNPARSABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 
 
@@ -53,6 +63,22 @@ def parse_sizes(text: str) -> list[int | str]:
     if not text.strip() or (sizes := _sizes(text)) is None:
         raise EditError(f'a shape is written like 1x3x224x224, [batch,?,3] or [], not "{text}"')
     return sizes
+
+
+def parse_type(text: str) -> Fact:
+    """A type such as float32[batch,3] or bool[]. With no brackets, its rank is left open."""
+    name, bracket, sizes = text.strip().partition("[")
+    if (dtype := _TYPES.get(name.strip())) is None:
+        shown = one_line(text, 60)
+        raise EditError(
+            f'a type is written like float32[batch,3], int64[?] or bool[], not "{shown}"'
+        )
+    if not bracket:
+        return Fact(dtype)
+    shape = parse_sizes(bracket + sizes)
+    return Fact.of(
+        dtype, (symbol(n) if isinstance(n, str) else UNKNOWN if n < 0 else n for n in shape)
+    )
 
 
 def parse_shape(text: str) -> list[int]:

@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from passlens.core.errors import one_line, reason_of
 from passlens.core.graph import NOTHING_KNOWN, Fact, Graph, ModelInfo, Node
 
 
 class InferenceError(Exception):
     """The node cannot run on these inputs. The message need not name the node."""
+
+
+def misfit(error: BaseException, node: Node, inputs: Iterable[Fact | None]) -> str:
+    """Why a node's inference or its kernel raised this, as a sentence about the node."""
+    key = error.args[0] if isinstance(error, KeyError) and error.args else None
+    if isinstance(key, str) and key.isidentifier() and _names_attribute(node, key):
+        return f'it lacks the attribute "{key}"'
+    given = one_line(", ".join(str(fact) for fact in inputs if fact) or "none", 120)
+    return reason_of(error, f"its attributes and its inputs ({given}) do not suit {node.op}")
+
+
+def _names_attribute(node: Node, key: str) -> bool:
+    """The key might instead be an attribute's value, which some table lacks."""
+    texts = (value.lower() for value in node.attrs.values() if isinstance(value, str))
+    return key not in node.attrs and not any(key.lower() in text for text in texts)
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from passlens.core.dialects import definition_of
-from passlens.core.errors import one_line
 from passlens.core.graph import (
     BODY,
     NOTHING_KNOWN,
@@ -32,7 +31,7 @@ from passlens.core.graph import (
 from passlens.core.graph.bodies import opsets_at
 from passlens.core.graph.dims import anonymous
 from passlens.core.inference.body_inputs import body_input
-from passlens.core.inference.call import Call, Infer, InferenceError, Inferred
+from passlens.core.inference.call import Call, Infer, InferenceError, Inferred, misfit
 from passlens.core.inference.functions import Calls, either
 from passlens.core.inference.loops import Loop, loop_through
 
@@ -316,7 +315,8 @@ class Facts:
             # A branch may be wrong for these shapes and never be taken with them.
             return Inferred(notes=(("note", f"{WOULD_FAIL}: {error}"),))
         except Exception as error:  # a malformed node must not stop users looking at the model
-            return Inferred(notes=(("note", f"could not be inferred: {one_line(error)}"),))
+            why = misfit(error, node, call.inputs)
+            return Inferred(notes=(("note", f"could not be inferred: {why}"),))
 
     def _needed_by(self, node: int) -> Iterable[int]:
         """An owner reads past its bodies' outputs, which may be known before their sources are."""

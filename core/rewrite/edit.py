@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,18 +13,26 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.conventions import TensorNames
+from passlens.core.editing.literals import array_of
 from passlens.core.errors import EditError
 from passlens.core.graph import (
     CONTROL,
+    NOTHING_KNOWN,
+    UNKNOWN,
     Delta,
     Dialect,
+    Dim,
     Edge,
+    Fact,
     Graph,
     Kind,
     Node,
     Output,
     Tensor,
 )
+from passlens.core.graph.dims import symbol
+from passlens.core.graph.ends import input_node
+from passlens.core.limits import MAX_FILE_BYTES, require_within
 from passlens.core.rewrite.draft import Draft
 from passlens.core.rewrite.splice import splice
 from passlens.core.rewrite.views import NodeView, ValueView
@@ -99,6 +108,16 @@ class Edit:
         self._draft.nodes[node.id] = node
         return NodeView(self._space, node).output
 
+    def input(self, name: str, dtype: DTypeLike, shape: Iterable[Dim | str] | None) -> ValueView:
+        """Add an input to the model, after the others. A size may be a name, or -1 for any."""
+        at, dialect = self._next_id, self._space.graph.info.format
+        stated = Fact.of(np.dtype(dtype), None if shape is None else map(_size, shape))
+        attrs = definition_of(dialect).builder.input_attrs(stated)
+        node = replace(input_node(at, dialect, self._unique(name), stated), attrs=attrs, order=at)
+        self._next_id += 1
+        self._draft.nodes[at] = node
+        return NodeView(self._space, node).output
+
     def replace_uses(self, old: Source, new: Source) -> None:
         """Make everything that read `old` before this edit read `new`."""
         old, new = _tensor(old), _tensor(new)
@@ -169,8 +188,14 @@ class Edit:
         """Remove a node. The edit is rejected if anything still reads it at the end."""
         self._draft.doomed.append(_node(node).id)
 
-    def freeze(self, node: NodeView) -> None:
-        """Make an input that has a default value a constant with that value."""
+    def freeze(self, node: NodeView, values: ArrayLike | None = None) -> None:
+        """Make an input of the model a constant, with these values or else its default.
+
+        One number fills an input whose shape is known.
+        """
+        if values is not None:
+            self._fix(node, values)
+            return
         if _node(node).kind is not Kind.INPUT or node.record.data is None:
             raise EditError(f"{node.name} is no input with a default value")
         self._change(
@@ -199,6 +224,25 @@ class Edit:
             if draft[at].kind is Kind.OP:
                 definition_of(draft[at].dialect).builder.complete(draft, at)
         return definition_of(draft.info.format).builder.finished(draft.finish(), draft.graph)
+
+    def _fix(self, node: NodeView, values: ArrayLike) -> None:
+        record = _node(node).record
+        if record.kind is not Kind.INPUT or record.scope is not None:
+            raise EditError(f"{node.name} is no input of the model")
+        stated = record.outputs[0].stated or NOTHING_KNOWN
+        if stated.container:
+            raise EditError(f"the input {node.name} is not a tensor")
+        array = array_of(values, stated.dtype)
+        if array.ndim == 0 and stated.shape and (sizes := stated.shape.static):
+            require_within(node.name, math.prod(sizes) * array.itemsize, MAX_FILE_BYTES, "bytes")
+            array = np.full(sizes, array)
+        if stated.contradicts(given := Fact.of(array.dtype, array.shape)):
+            raise EditError(f"{node.name} is {stated}, so it cannot be {given}")
+        constant = self.constant(array).producer
+        self.substitute(node, constant)
+        kept = replace(self._draft[constant.id].outputs[0], stated=given)
+        self._change(constant, outputs=(kept,))
+        self.remove(node)
 
     def _change(self, node: NodeView, **fields: Any) -> None:
         self._draft.nodes[node.id] = replace(self._draft[node.id], **fields)
@@ -231,6 +275,12 @@ class Edit:
             name = f"{wish}_{tries if tries < 10 else self._next_id + tries}"
         self._names.add(name)
         return name
+
+
+def _size(size: Dim | str) -> Dim:
+    if isinstance(size, str):
+        return symbol(size)
+    return UNKNOWN if isinstance(size, int) and size < 0 else size
 
 
 def _node(node: object) -> NodeView:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +16,7 @@ from passlens.viewer.cli.terminal import print_source, say
 
 if TYPE_CHECKING:
     from passlens.core.debugger import Debugger, Step
+    from passlens.core.editing.targets import TensorRef
 
 _VERBS = {
     "delete": "NODE...",
@@ -26,12 +28,15 @@ _VERBS = {
     "rename": "OLD NEW",
     "rename-tensor": "OLD NEW",
     "set-input-shape": "INPUT SHAPE",
+    "add-input": "NAME TYPE [TENSOR]",
+    "fix-input": "INPUT VALUES",
     "mark-output": "TENSOR [NAME]",
     "unmark-output": "TENSOR",
     "cut": "NODE...",
     "keep-up-to": "TENSOR...",
 }
 _NOTHING = "-"
+_TYPED = re.compile(r"=\w+\[[^=]*$")  # a name may itself hold an equals sign
 
 
 @takes_model_options
@@ -46,7 +51,8 @@ def edit(
             "-e",
             metavar="'VERB ARGS'",
             help="An edit; repeat it for more, in order. "
-            + "; ".join(f"{verb} {usage}" for verb, usage in _VERBS.items()),
+            + "; ".join(f"{verb} {usage}" for verb, usage in _VERBS.items())
+            + ". In cut and keep-up-to, TENSOR=float32[1,4] gives a tensor's type.",
         ),
     ],
     overwrite: Annotated[bool, Option("--overwrite", help="Allow OUT to be the input.")] = False,
@@ -113,6 +119,16 @@ def _perform(debugger: Debugger, text: str) -> Step:
             arguments[at] = int(word)
     if verb in ("reconnect", "set-attribute") and words[-1] == _NOTHING:
         arguments[-1] = None
+    if verb == "add-input" and words[1] == _NOTHING:
+        arguments[1] = None
+    if verb in ("cut", "keep-up-to"):
+        typed = [word.rpartition("=") for word in words if _TYPED.search(word)]
+        plain = [word for word in words if not _TYPED.search(word)]
+        types: dict[TensorRef, str] = {tensor: text for tensor, _, text in typed}
+        if verb == "cut":
+            return debugger.edit.cut(*plain, types=types)
+        tensors: list[TensorRef] = [*plain, *types]
+        return debugger.edit.keep_up_to(*tensors, types=types)
     if verb == "insert":
         where = dict(zip(("reader", "port"), arguments[2:], strict=False))
         return debugger.edit.insert(*arguments[:2], **where)

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Self
 
 from passlens.core.dialects import definition_of
-from passlens.core.errors import PasslensError, one_line
+from passlens.core.errors import PasslensError, reason_of
 from passlens.core.graph import Dialect, Graph, Kind
 from passlens.core.process.child import CrashError
 from passlens.core.verify.engines.interpreter import Interpreter
@@ -17,6 +17,9 @@ from passlens.core.verify.engines.results import Cause, Data, Failure
 
 if TYPE_CHECKING:
     from passlens.core.dialects.runtime import Engine
+
+
+_UNFIT = "the nodes cannot be handed to a runtime, as when an attribute is damaged"
 
 
 class Engines:
@@ -55,7 +58,7 @@ class Engines:
         except MemoryError:
             failure = Failure(Cause.CRASHED, "there is not enough memory")
         except Exception as error:  # the graph never reached an engine, so it is not shown wrong
-            failure = Failure(Cause.UNSUPPORTED, one_line(error))
+            failure = Failure(Cause.UNSUPPORTED, reason_of(error, _UNFIT))
         return [failure] * len(feeds)
 
     def load(self, graph: Graph) -> Failure | None:

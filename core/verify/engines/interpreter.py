@@ -12,9 +12,10 @@ import numpy as np
 
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.kernels import EndlessError
-from passlens.core.errors import ModelError, one_line
-from passlens.core.graph import Array, Dialect, Graph, Kind, Node, Scope, Value, topological
+from passlens.core.errors import ModelError, reason_of
+from passlens.core.graph import Array, Dialect, Fact, Graph, Kind, Node, Scope, Value, topological
 from passlens.core.graph.bodies import body_ends, scope_of
+from passlens.core.inference.call import misfit
 from passlens.core.limits import MAX_BODY_DEPTH
 from passlens.core.process.child import CrashError
 from passlens.core.verify.engines.machine import Machine
@@ -145,11 +146,12 @@ class _Run:
         except EndlessError as error:
             _fail(Cause.UNSUPPORTED, str(error))
         except NotImplementedError as error:
-            lack = one_line(error)
+            lack = reason_of(error, lack)
         except MemoryError:
             _fail(Cause.CRASHED, f"there is not enough memory for {node.op}")
         except Exception as error:  # numpy has many ways to refuse a wrong shape or type
-            _fail(Cause.INVALID, f"{node.op} failed: {one_line(error)}")
+            facts = (Fact.of(x.dtype, x.shape) for x in inputs if isinstance(x, np.ndarray))
+            _fail(Cause.INVALID, f"{node.op} failed: {misfit(error, node, facts)}")
         if any(isinstance(data, list) for data in given):
             raise inner or _FailedError(Failure(Cause.UNSUPPORTED, lack))
         try:

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from passlens.core.debugger import Step
+from passlens.core.editing.targets import TensorRef
 from passlens.core.errors import UsageError
 from passlens.core.formats import all_formats
 from passlens.core.graph import Value
@@ -69,6 +70,15 @@ def submit(session: Session, text: str) -> None:
         case ["shape", int(node), str(shape)]:
             present = session.facts.of_node(session.debugger.node(node).id).output(0)
             step = edit.set_input_shape(node, typed_sizes(shape, present.shape))
+        case ["fix", int(node), str(values)]:
+            step = edit.fix_input(node, values)
+        case ["new-input", str(name), str(stated)]:
+            step = edit.add_input(name.strip(), stated)
+        case ["as-input", int(node), int(port), str(name), str(stated)]:
+            step = edit.add_input(name.strip(), stated, Value(node, port))
+        case ["cut", list(ends), *texts]:
+            step = edit.cut(*_selected(session), types=_types(ends, texts))
+            return _show(session, step, afresh=True)
         case ["attribute", int(node), str(name), str(value)]:
             step = edit.set_attribute(node, name.strip(), value.strip() or None)
         case ["constant", int(node), int() | None as reader, str(values)]:
@@ -82,8 +92,9 @@ def submit(session: Session, text: str) -> None:
             step = edit.mark_output(Value(node, port))
         case ["unmark", int(node), int(port)]:
             step = edit.unmark_output(Value(node, port))
-        case ["keep", int(node), int(port)]:
-            return _show(session, edit.keep_up_to(Value(node, port)), afresh=True)
+        case ["keep", int(node), int(port), *texts]:
+            step = edit.keep_up_to(Value(node, port), types=_types([[node, port]], texts))
+            return _show(session, step, afresh=True)
         case _:
             raise UsageError("that is not an edit")
     return _show(session, step)
@@ -135,6 +146,10 @@ def open_text(session: Session, text: str) -> None:
     batch = secrets.token_hex(8)
     session.file_store.receive(batch, name, io.BytesIO(typed.encode()))
     open_upload(session, batch)
+
+
+def _types(ends: list[list[int]], texts: list[object]) -> dict[TensorRef, str]:
+    return {Value(*end): str(text) for end, text in zip(ends, texts, strict=False) if text}
 
 
 def _selected(session: Session) -> list[int]:

@@ -8,7 +8,9 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.debugger import internals
 from passlens.core.dialects import definition_of
+from passlens.core.editing.cutting import untyped_ends
 from passlens.core.editing.literals import spell
 from passlens.core.editing.renaming import tensors_go_by_node
 from passlens.core.editing.targets import ends_reading
@@ -20,6 +22,7 @@ from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import aside, button, link, sends, toggle, window
 
+_TYPE = "float32[1,4]"
 _MOST_ROWS = 24
 _MOST_ELEMENTS = 256
 
@@ -31,16 +34,19 @@ def forms(session: Session, node: Node) -> list[Component]:
         parts = [
             aside(ops + ", …" * (len(nodes) > _MOST_ROWS)),
             _buttons(button("cut"), button("delete")),
+            *_typed_cut(session, nodes),
             *_pattern(session),
         ]
     elif node.kind is Kind.OP:
         parts = [
             _row("Name", _name(node)),
             _buttons(button("bypass"), button("delete"), button("cut")),
+            *_typed_cut(session, nodes),
             *_attributes(node),
             *_inputs(graph, node),
-            *_outputs(graph, node),
+            *_outputs(session, node),
             *_insertion(graph, node),
+            *_new_input(session, node),
             *_pattern(session),
         ]
     else:
@@ -48,8 +54,8 @@ def forms(session: Session, node: Node) -> list[Component]:
             _row("Name", _name(node)),
             *_contents(graph, node),
             *_inputs(graph, node),
-            *_outputs(graph, node),
             *_insertion(graph, node),
+            *_new_input(session, node),
             _buttons(button("delete")),
         ]
     return [html.Div(parts, id="editing")]
@@ -73,6 +79,8 @@ def _contents(graph: Graph, node: Node) -> list[Component]:
         stated = node.outputs[0].stated
         shape = "" if stated is None or stated.shape is None else str(stated.shape)
         rows.append(_row("Shape", form(["shape", node.id], entry("Shape", shape, "batch,3,8,8"))))
+        box = entry("Fixed value", hint="true, 0.5 or [1, 2]")
+        rows.append(_row("Fix to", form(["fix", node.id], box)))
     if (values := _values(node)) is not None:
         rows.append(_row("Value", form(["constant", node.id, None], entry("Value", values))))
         if (readers := len(graph.successors(node.id))) > 1:
@@ -114,9 +122,10 @@ def _ports(node: Node) -> range:
     return range(0 if node.kind is Kind.OUTPUT else min(len(node.outputs), _MOST_ROWS))
 
 
-def _outputs(graph: Graph, node: Node) -> list[Component]:
+def _outputs(session: Session, node: Node) -> list[Component]:
+    graph, untyped = session.graph, untyped_ends(internals(session.debugger).finders.space, [node])
     rows: list[Component] = []
-    for port in _ports(node) if node.kind is Kind.OP else ():
+    for port in _ports(node):
         if not tensors_go_by_node(graph):
             box = entry(f"Name of output {port}", node.outputs[port].name, "none")
             rows.append(_row(f"{port} name", form(["rename-tensor", node.id, port], box)))
@@ -127,7 +136,42 @@ def _outputs(graph: Graph, node: Node) -> list[Component]:
             label, verb = ("Unmark output", "unmark") if marked else ("Mark as output", "mark")
             keep = edit_button("Keep up to here", "keep", node.id, port)
             rows.append(_buttons(edit_button(label, verb, node.id, port), keep))
+            if Value(node.id, port) in untyped:
+                box = entry(f"Type of output {port}", hint=_TYPE)
+                rows.append(_row("keep as", form(["keep", node.id, port], box)))
     return [html.H3("Outputs"), *rows] if rows else []
+
+
+def _typed_cut(session: Session, nodes: list[int]) -> list[Component]:
+    """Shown only where a cut would meet tensors of unknown type."""
+    graph = session.graph
+    chosen = [node for node in graph.in_order(nodes) if node.scope is None]
+    if not (ends := untyped_ends(internals(session.debugger).finders.space, chosen)[:_MOST_ROWS]):
+        return []
+    names = [graph.tensor_name(value) for value in ends]
+    boxes = (entry(f"Type of {name}", hint=f"{name}: {_TYPE}") for name in names)
+    cut = form(["cut", ends], *boxes, submit("Cut out with these types"))
+    return [
+        aside("A cut here meets tensors of unknown type."),
+        html.Div(cut, className="insertion"),
+    ]
+
+
+def _new_input(session: Session, node: Node) -> list[Component]:
+    """Beside an input, another one. Elsewhere, one that stands for the node's first tensor."""
+    graph, value = session.graph, Value(node.id)
+    if node.scope is not None or not _ports(node):
+        return []
+    if node.kind is Kind.INPUT:
+        boxes = entry("New input", hint="name"), entry("Its type", hint=_TYPE)
+        return [html.H3("Add an input"), form(["new-input"], *boxes, submit("Add"))]
+    if ends_reading(graph, value):
+        return []
+    name = node.name if tensors_go_by_node(graph) else graph.tensor_name(value)
+    known = session.facts(value)
+    hint = _TYPE if known.dtype is None else str(known)
+    boxes = entry("New input", name, "name"), entry("Its type", hint=hint)
+    return [html.H3("Replace by an input"), form(["as-input", *value], *boxes, submit("Replace"))]
 
 
 def _insertion(graph: Graph, node: Node) -> list[Component]:

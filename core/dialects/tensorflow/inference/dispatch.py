@@ -8,9 +8,8 @@ from passlens.core.dialects.tensorflow.inference.elements import follow_elements
 from passlens.core.dialects.tensorflow.inference.shapes import SHAPE_RULES
 from passlens.core.dialects.tensorflow.inference.shapes.operands import MAX_COMPUTED, operand
 from passlens.core.dialects.tensorflow.kernels import KERNELS
-from passlens.core.errors import one_line
 from passlens.core.graph import Fact
-from passlens.core.inference.call import Call, Inferred
+from passlens.core.inference.call import Call, Inferred, misfit
 from passlens.core.inference.squeeze import infer_squeeze
 
 # The sizes of their results depend on the values, but stay close to those of the inputs.
@@ -29,7 +28,8 @@ def infer(call: Call) -> Inferred:
         return Inferred(_computed(call, outputs) or follow_elements(call, outputs))
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         # Whether TensorFlow fails on a bad value depends on the device, so this is no error.
-        return Inferred(outputs, notes=(("note", f"the value is unknown: {one_line(error)}"),))
+        why = misfit(error, call.node, call.inputs)
+        return Inferred(outputs, notes=(("note", f"the value is unknown: {why}"),))
 
 
 def _squeeze(call: Call) -> Inferred:
