@@ -29,6 +29,15 @@ def test_edits_are_made_in_order(passlens):
     assert graph.output[0].type.tensor_type.shape.dim[0].dim_value == 3
 
 
+def test_inputs_are_added_fixed_and_typed(passlens):
+    def inputs(*edits):
+        assert passlens("edit", "-o", "out.onnx", *(w for e in edits for w in ("-e", e)))[0] == 0
+        return [onnx.helper.printable_value_info(i) for i in onnx.load("out.onnx").graph.input]
+
+    assert inputs("set-input-shape x 2", "add-input z - a", "fix-input x 1") == ["%z[FLOAT, 2]"]
+    assert inputs("set-input-shape x ?", "cut b a=float32[rows]") == ["%a[FLOAT, rows]"]
+
+
 @pytest.mark.parametrize(
     ("edit", "reason"),
     [

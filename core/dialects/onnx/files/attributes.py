@@ -11,7 +11,7 @@ from onnx import AttributeProto
 
 from passlens.core.dialects.onnx.files.types import elem_type_of
 from passlens.core.dialects.onnx.files.weights import WeightSink
-from passlens.core.errors import ModelError, one_line
+from passlens.core.errors import ModelError, one_line, reason_of
 from passlens.core.graph import Node, Opaque, Tensor
 
 BODY_TYPES = (AttributeProto.GRAPH, AttributeProto.GRAPHS)
@@ -68,7 +68,8 @@ def encode(node: Node, name: str, kind: int, sink: WeightSink) -> AttributeProto
         plain = items if isinstance(value, tuple) else items[0]
         return onnx.helper.make_attribute(name, plain, attr_type=kind or None)
     except (TypeError, ValueError) as error:
-        raise ModelError(f"{name} of {node.label} cannot be {value!r}: {error}") from error
+        why = reason_of(error, "ONNX has no attribute of that kind")
+        raise ModelError(f"{name} of {node.label} cannot be {value!r}: {why}") from error
 
 
 def _item(item: Any, kind: int) -> Any:

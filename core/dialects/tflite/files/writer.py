@@ -21,7 +21,7 @@ from passlens.core.dialects.tflite.tensors import (
     restated,
     stated_by,
 )
-from passlens.core.errors import ModelError, one_line
+from passlens.core.errors import ModelError, reason_of
 from passlens.core.graph import NOTHING_KNOWN, Dialect, Fact, Graph, Kind, Node, Value
 from passlens.core.graph.storage import Content, Span, chunks
 
@@ -39,7 +39,8 @@ def write(graph: Graph, stream: BinaryIO, facts: FactLookup | None) -> list[str]
     try:
         return _ModelWriter(graph, facts).write(stream)
     except schema.MALFORMED as error:
-        raise ModelError(f"a value does not fit TFLite's schema: {one_line(error)}") from error
+        why = reason_of(error, "an option is of the wrong kind, or out of range")
+        raise ModelError(f"a value does not fit TFLite's schema: {why}") from error
 
 
 class _ModelWriter:

@@ -16,7 +16,7 @@ from passlens.core.dialects.torch.files.describing import Describer
 from passlens.core.dialects.torch.files.reader import MALFORMED, SAMPLE_INPUTS, SCHEMA
 from passlens.core.dialects.torch.files.records import WEIGHTS, NodeRecord, ProgramRecord
 from passlens.core.dialects.torch.files.signature import WeightsPlan, module_calls, spec
-from passlens.core.errors import FileChangedError, ModelError, one_line
+from passlens.core.errors import FileChangedError, ModelError, one_line, reason_of
 from passlens.core.graph import Graph, Kind, Node, Value
 from passlens.core.inference.facts import Facts
 from passlens.core.trace.fields import DamageError
@@ -36,7 +36,8 @@ def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
     except ModelError as error:
         raise ModelError(f"cannot save {path}: {error}") from error
     except (DamageError, *MALFORMED) as error:  # in what was passed through unread
-        raise ModelError(f"cannot save {path}: the model is damaged: {one_line(error)}") from error
+        why = reason_of(error, "an argument is missing or of the wrong kind")
+        raise ModelError(f"cannot save {path}: the model is damaged: {why}") from error
     small = ((name, Member(memoryview(data))) for name, data in files.items())
     write_archive(path, chain(writer.weights.members(), small))
     return writer.notes

@@ -6,6 +6,7 @@ import onnxruntime
 from playwright.sync_api import Page, expect
 
 from passlens import load
+from passlens.core.graph.ends import model_inputs
 from tests.viewer.driving import press, rest
 
 TEXT = """g (float[n,2] x) => (float[n,2] y) <float k = {2}> {
@@ -133,3 +134,27 @@ def test_the_first_layer_of_minilm_is_cut_out(visit, real_model, tmp_path):
     original.graph.output.add(name=last.output[0])
     whole = onnxruntime.InferenceSession(original.SerializeToString())
     np.testing.assert_allclose(cut.run(None, feeds), whole.run(last.output, feeds), atol=1e-5)
+
+
+def test_inputs_are_added_and_fixed_and_a_cut_is_given_types(visit):
+    debugger = load("""<opset_import: ["" : 18, "acme" : 1]>
+    g (float[1,2] x, float gain) => (float[1,2] y) <float[2] mask = {1, 0}> {
+      [scale] a = Mul(x, gain)  [hide] b = Mul(a, mask)  [odd] t = acme.Odd(b)  [act] y = Relu(t)
+    }""")
+
+    def inputs():
+        return {each.label: str(each.outputs[0].stated) for each in model_inputs(debugger.graph)}
+
+    page = visit(debugger)
+    edit(page, "gain")
+    page.get_by_label("New input").fill("extra")
+    enter(page, "Its type", "int64[n]")
+    edit(page, "gain")
+    enter(page, "Fixed value", "0.5")
+    edit(page, "mask")
+    page.get_by_role("button", name="Replace", exact=True).click()
+    rest(page)
+    assert inputs() == {"x": "float32[1,2]", "extra": "int64[n]", "mask": "float32[2]"}
+    edit(page, "act")
+    enter(page, "Type of t", "float32[1,2]")
+    assert inputs() == {"t": "float32[1,2]"}
