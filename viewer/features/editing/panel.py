@@ -53,10 +53,10 @@ def forms(session: Session, node: Node) -> list[Component]:
         parts = [
             _row("Name", _name(node)),
             *_contents(graph, node),
+            _buttons(button("delete")),
             *_inputs(graph, node),
             *_insertion(graph, node),
             *_new_input(session, node),
-            _buttons(button("delete")),
         ]
     return [html.Div(parts, id="editing")]
 

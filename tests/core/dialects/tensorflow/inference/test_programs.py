@@ -119,3 +119,11 @@ def test_a_tensor_on_a_branch_that_is_not_taken_has_no_value(tmp_path):
     ((skipped, taken, _),) = computed(graph, [Value(negation)])
     assert skipped.message == "its branch is not taken"
     np.testing.assert_array_equal(taken, -FEEDS[1]["x"])
+
+
+@pytest.mark.parametrize("name", ["recurrent-1", "recurrent-2"])
+def test_a_wrong_step_in_a_loop_shows_there_and_in_the_whole_model(name, tmp_path):
+    debugger = passlens.load(written(name, tmp_path))
+    (tanh,) = debugger.graph.with_op("Tanh")
+    debugger.edit.bypass(tanh)
+    assert (debugger.check(1).verdict, debugger.check_whole().verdict) == ("differs", "differs")
