@@ -5,11 +5,11 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from passlens.core.graph import Array, Node
+from passlens.core.graph import Array, Node, Scope
 
 Kernel: TypeAlias = Callable[[Node, Sequence[Array]], Sequence[Array]]
-RunFunction: TypeAlias = Callable[[str, Sequence[Array]], Sequence[Array]]
-"""Runs one of the model's functions, by its name."""
+RunFunction: TypeAlias = Callable[[str | Scope, Sequence[Array]], Sequence[Array]]
+"""Runs one of the model's functions, by its name, or a body that reads only its inputs."""
 Caller: TypeAlias = Callable[[Node, Sequence[Array], RunFunction], Sequence[Array]]
 """The kernel of an op that runs functions, such as a call or a branch."""
 Function: TypeAlias = Callable[..., Any]

@@ -19,13 +19,15 @@ class Fragment:
 
     What they read from elsewhere is a missing node there. `nodes` gives each node that is in no
     body a key, by which a later fragment lists it as `stale`. `names` has the tensors of those
-    whose outputs could not keep theirs, because another node has them too.
+    whose outputs could not keep theirs, because another node has them too. `retyped` are nodes
+    that now take or give other types, in a dialect whose nodes state them exactly.
     """
 
     graph: Graph
     nodes: Mapping[Hashable, int]
     stale: Collection[Hashable]
     names: Mapping[int, Sequence[str]]
+    retyped: Collection[int] = ()
 
 
 class Links(NamedTuple):

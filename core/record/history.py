@@ -98,6 +98,7 @@ class GraphHistory:
             return
         if not (
             source.split
+            and not fragment.retyped  # half of such a change is no valid graph
             and _size(self.graph, delta) > _FEW_NODES
             and self._split(delta, name, source, makers or {})
         ):

@@ -51,10 +51,11 @@ class Replica:
         units = {key: _unit_of(fragment, node, ids) for key, node in fragment.nodes.items()}
         names = self._exchange(stale, units)
         now = self._placed(fragment, ids, old)
+        retyped = {ids[node] for node in fragment.retyped if node in ids}
         changed = [
             (graph[at], node)
             for at, node in now.items()
-            if at in graph and not _is_same(graph[at], node, restating)
+            if at in graph and (at in retyped or not _is_same(graph[at], node, restating))
         ]
         removed = [graph[node] for node in old if node not in now]
         added = [node for at, node in now.items() if at not in graph]

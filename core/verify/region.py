@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from passlens.core.dialects import definition_of
@@ -45,6 +45,7 @@ def region_of(
     # A node that gains or loses an input has changed, so it is its outputs that must agree.
     lopsided = (target for target, _ in was.keys() ^ now.keys())
     members |= {node for node in lopsided if node in graph and graph[node].kind is Kind.OP}
+    members |= _moved(graph, delta, was, now)
     rewired = (target for target, _ in now if target in graph)
     members.update(definition_of(graph.info.format).runtime.layout_readers(graph, rewired))
     calls = _redefined_calls(graph, delta)
@@ -67,6 +68,18 @@ def region_of(
     return Region(
         before, after, names, tuple(new for _, new in pairs), tuple(old for old, _ in pairs)
     )
+
+
+def _moved(
+    graph: Graph,
+    delta: Delta,
+    was: Mapping[tuple[int, int], Value],
+    now: Mapping[tuple[int, int], Value],
+) -> set[int]:
+    """The nodes that others have passed through: they read a new node and stand in for an old."""
+    added = {node.id for node in delta.added if node.kind is Kind.OP}
+    fed = {target for (target, _), value in now.items() if value.node in added and target in graph}
+    return fed.intersection(value.node for port, value in now.items() if port in was)
 
 
 def is_local(graph: Graph, delta: Delta) -> bool:

@@ -37,8 +37,7 @@ class IrItems(ItemReader):
 
     def read(self, gone: Iterable[Item], new: Iterable[Item]) -> Fragment:
         stale, coming = list(gone), {item: _decoded(item) for item in new}
-        for item in stale:
-            del self._layers[_decoded(item).key]
+        old = [self._layers.pop(_decoded(item).key) for item in stale]
         for item, layer in coming.items():
             self._layers[layer.key] = layer
             self._weights = self._weights or WeightsFile(_PATH, item.file)
@@ -52,11 +51,13 @@ class IrItems(ItemReader):
             at: [_tensor_name(layer.key, port) for port in range(len(graph[at].outputs))]
             for at, layer in enumerate(layers)
         }
-        return Fragment(graph, {item: at for at, item in enumerate(coming)}, stale, names)
+        was, now = _types(old), _types(own.values())
+        other = {name for (name, op), types in now.items() if was.get((name, op), types) != types}
+        retyped = [node.id for node in graph if node.name in other]
+        return Fragment(graph, {item: at for at, item in enumerate(coming)}, stale, names, retyped)
 
     def interface(self, items: Iterable[Item]) -> Hashable:
-        layers = (each for each in map(_decoded, items) if 'type="Parameter"' in each.xml)
-        return frozenset(layer.key for layer in layers if not layer.sources)
+        return frozenset(_decoded(item).key for item in items if item.kind == "input")
 
     def with_order(self, graph: Graph, delta: Delta) -> Delta:
         """Each Assign has a Sink, as it has when it is read from a file."""
@@ -113,6 +114,15 @@ def _decoded(item: Item) -> _Layer:
 
 def _tensor_name(key: str, port: int) -> str:
     return f"{key}:{port}"
+
+
+def _types(layers: Iterable[_Layer]) -> dict[tuple[str, str], list[str]]:
+    """Of the ports of each layer, also in bodies, by its name and its op and count of ports."""
+    found = {}
+    for layer in (inner for each in layers for inner in thaw(each.xml.encode()).iter("layer")):
+        types = [port.get("precision", "") for port in layer.findall("*/port")]
+        found[layer.get("name", ""), f"{layer.get('type')}/{len(types)}"] = types
+    return found
 
 
 def _net(layers: list[_Layer], wired: int) -> Element:

@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from passlens.core.dialects.kernels import Kernel
+from passlens.core.dialects.kernels import Caller, Kernel
 from passlens.core.dialects.openvino.files.parsing import thaw
 from passlens.core.dialects.openvino.files.port_maps import maps_of
 from passlens.core.dialects.openvino.inference.attributes import flag
 from passlens.core.dialects.openvino.inference.opsets import why_undefined
 from passlens.core.dialects.openvino.kernels import KERNELS, KERNELS_IN_GRAPHDEF
+from passlens.core.dialects.openvino.kernels.bodies import caller_of
 from passlens.core.dialects.openvino.kernels.internal import relaxed
 from passlens.core.dialects.optional_engine import OptionalEngine
 from passlens.core.dialects.runtime import BodyInput, Runtime
@@ -41,6 +42,9 @@ class OpenVinoRuntime(Runtime):
     def kernel(self, node: Node, info: ModelInfo) -> Kernel | None:
         own = (KERNELS_IN_GRAPHDEF if info.format is Dialect.TENSORFLOW else KERNELS).get(node.op)
         return partial(relaxed, own) if own and flag(node, "type_relax") else own
+
+    def caller(self, node: Node, graph: Graph) -> Caller | None:
+        return caller_of(node, graph)
 
     def body_input(self, graph: Graph, node: Node, owner: Node, position: int) -> BodyInput | None:
         held = owner.attrs.get(maps_of(node.scope.name if node.scope else "")[0])

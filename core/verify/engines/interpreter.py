@@ -106,13 +106,14 @@ class _Run:
         if time.monotonic() > self._deadline:
             _fail(Cause.CRASHED, f"the run did not finish in {self._interpreter._timeout:g} s")
 
-    def _call(self, name: str, arguments: Sequence[Array]) -> list[Array]:
+    def _call(self, name: str | Scope, arguments: Sequence[Array]) -> list[Array]:
         graph = self._graph
-        if name not in graph.functions:
+        if isinstance(name, str) and name not in graph.functions:
             _fail(Cause.INVALID, f"there is no function {name}")
         if self._depth >= MAX_BODY_DEPTH:
             _fail(Cause.UNSUPPORTED, f"calls are nested more than {MAX_BODY_DEPTH} deep")
-        scope = scope_of(graph[graph.functions[name]])
+        scope = scope_of(graph[graph.functions[name]]) if isinstance(name, str) else name
+        name = name if isinstance(name, str) else f"the {scope.name} of {graph[scope.owner].label}"
         inputs = [node.id for node in body_ends(graph, scope, Kind.INPUT)]
         if len(inputs) != len(arguments):
             _fail(Cause.INVALID, f"{name} takes {len(inputs)} inputs, not {len(arguments)}")

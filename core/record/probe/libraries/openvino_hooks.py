@@ -24,8 +24,8 @@ _EDITS = {
     "op.Parameter": "set_element_type set_partial_shape",
 }
 _SETTERS = {"Node": "friendly_name", "op.Parameter": "element_type partial_shape"}
-_MODEL_EDITS = """add_outputs add_parameters add_results add_sinks remove_parameter remove_result
-    remove_sink replace_parameter"""
+_MODEL_EDITS = "remove_parameter remove_result remove_sink replace_parameter"
+_ADDITIONS = "add_outputs add_parameters add_results add_sinks"
 
 
 def hook(recorder: Recorder, module: ModuleType) -> None:
@@ -48,6 +48,8 @@ def hook(recorder: Recorder, module: ModuleType) -> None:
         hooks.replace(module.utils, name, getattr(bindings.util, name))
     for name in _MODEL_EDITS.split():
         hooks.before(bindings.Model, name, edits.before_model_edit)
+    for name in _ADDITIONS.split():
+        hooks.before(bindings.Model, name, edits.before_addition)
     for name in ("save_model", "serialize"):
         hooks.around(module, name, edits.saving)
     hooks.around(bindings.Model, "reshape", partial(edits.natively, "reshape"))
@@ -120,6 +122,13 @@ class _Edits:
         if (watcher := self._models.started(model)) is not None:
             self._recorder.before_edit(watcher)
             watcher.mark(None)
+
+    def before_addition(self, model: Any) -> None:
+        """Before any rewrite, it only goes on building the model."""
+        if (watcher := self._models(model)) is not None and watcher.is_started:
+            self.before_model_edit(model)
+        elif watcher is not None:
+            watcher.forget_nodes()
 
     @contextmanager
     def saving(self, call: Call) -> Iterator[None]:

@@ -19,6 +19,7 @@ from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 from ..log import Log
 
 _IN_FILES = {"Constant": "Const", "PRelu": "PReLU", "Relu": "ReLU", "Softmax": "SoftMax"}
+_KINDS = {"Const": "weight", "Parameter": "input", "Result": "output"}
 _PRECISIONS = {"boolean": "BOOL", "f16": "FP16", "f32": "FP32", "f64": "FP64"}
 _BODIES = {"If": ("then_", "else_"), "Loop": ("",), "TensorIterator": ("",)}
 _SLICING = ("axis", "start", "end", "stride", "part_size")
@@ -53,7 +54,7 @@ def by_name(layers: Mapping[Any, Layer]) -> dict[str, Layer]:
 
 
 def item_of(log: Log, key: str, layer: Layer) -> int:
-    return log.item("node", json.dumps([key, layer.xml, layer.sources]).encode())
+    return log.item(_KINDS.get(layer.op, "node"), json.dumps([key, layer.xml, layer.sources]).encode())
 
 
 def layers_in_file(log: Log, xml: bytes, weights: bytes) -> dict[str, Layer]:
@@ -81,6 +82,53 @@ def layers_in_file(log: Log, xml: bytes, weights: bytes) -> dict[str, Layer]:
         for at, layer in own.items()
     }
     return by_name(layers)
+
+
+def as_live(
+    dumps: list[Mapping[str, Layer]], before: Mapping[str, Layer], after: Mapping[str, Layer]
+) -> list[dict[str, Layer]]:
+    """The dumps of a repeated call, spelt as the live model was before and after the real one.
+
+    A file spells a layer a little differently, and new nodes were given other numbers.
+    """
+    first, keys = _aligned(dumps[0], before), _aligned(dumps[-1], after)
+    taken = set(keys.values())
+    keys = {**{own: live for own, live in first.items() if live not in taken}, **keys}
+    taken = set(keys.values())
+
+    def key_of(own: Any) -> str:
+        return keys.get(own) or own + "\0" * (own in taken)
+
+    def rekeyed(layer: Layer) -> Layer:
+        return layer._replace(sources=tuple((key_of(at), port) for at, port in layer.sources))
+
+    twins: dict[tuple[str, Layer], Layer] = {}
+    for dump, live in ((dumps[-1], after), (dumps[0], before)):
+        for own, layer in dump.items():
+            twin = live.get(key_of(own))
+            if twin and (twin.op, twin.sources) == (layer.op, rekeyed(layer).sources):
+                twins[own, layer] = twin
+    return [
+        {key_of(own): twins.get((own, layer)) or rekeyed(layer) for own, layer in dump.items()}
+        for dump in dumps
+    ]
+
+
+def _aligned(dump: Mapping[str, Layer], live: Mapping[str, Layer]) -> dict[str, str]:
+    """The live key of each layer, found by walking back from the ends of both."""
+    ends = [
+        [key for key, layer in each.items() if layer.op in ("Result", "Assign")]
+        for each in (dump, live)
+    ]
+    waiting: list[tuple[Any, Any]] = [(key, key) for key in ends[0] if key in live]
+    waiting += zip((k for k in ends[0] if k not in live), (k for k in ends[1] if k not in dump))
+    keys, taken = {}, set()
+    for own, other in waiting:
+        if own not in keys and other not in taken and dump[own].op == live[other].op:
+            keys[own] = other
+            taken.add(other)
+            waiting += ((a, b) for (a, _), (b, _) in zip(dump[own].sources, live[other].sources))
+    return keys
 
 
 def nodes_of(model: Any) -> dict[int, Any]:

@@ -25,7 +25,7 @@ from typing import Any, NamedTuple
 from ..hooks import Call
 from ..recorder import Recorder
 from . import openvino_compile
-from .openvino_items import Layer, layers_in_file
+from .openvino_items import Layer, as_live, layers_in_file
 from .openvino_watcher import LayersWatcher, Models
 
 NATIVE = "native code made these changes"
@@ -81,10 +81,9 @@ class Pipelines:
             if states and call.has_returned:
                 with recorder.quietly():
                     after = watcher.read(recorder.log, whole=True)
-                live = {**_twins(states[-1].layers, after), **_twins(states[0].layers, before)}
-                for state in states[1:]:
-                    own = state.layers.items()
-                    watcher.shown = {key: live.get((key, layer), layer) for key, layer in own}
+                shown = as_live([state.layers for state in states], before, after)
+                for state, layers in zip(states[1:], shown[1:]):
+                    watcher.shown = layers
                     self._take_step(watcher, state.maker)
                 watcher.shown = None
             recorder.compare(watcher, name, NATIVE)
@@ -239,12 +238,6 @@ def _status(child: int) -> int | None:
 
 def _pass_name(spelt: str) -> str:
     return spelt.rpartition("::")[2] or spelt
-
-
-def _twins(dumped: Mapping[str, Layer], live: Mapping[str, Layer]) -> dict[object, Layer]:
-    """A file and a live node spell the same layer a little differently."""
-    pairs = ((key, layer, live[key]) for key, layer in dumped.items() if key in live)
-    return {(key, a): b for key, a, b in pairs if (a.op, a.sources) == (b.op, b.sources)}
 
 
 def _size(model: Any) -> int:

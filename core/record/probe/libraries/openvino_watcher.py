@@ -67,6 +67,9 @@ class ModelWatcher(LayersWatcher):
             self._owners = _owners(nodes_of(self.model))
         return self._owners
 
+    def forget_nodes(self) -> None:
+        self._owners = None
+
     def add_handle(self, model: Any) -> None:
         """Several Python objects may stand for one model."""
         others = (ref for ref in self._handles if ref() is not None and ref() is not model)
