@@ -117,8 +117,9 @@ def native():
     model = model_of("native", make)
     apply_moc_transformations(model, True)
     core = ov.Core()
-    for _ in range(2):
-        compiled = core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": ov.Type.f32})
+    core.set_property("CPU", {"INFERENCE_PRECISION_HINT": ov.Type.f32})
+    for config in ({}, {}, {"SNIPPETS_MODE": "DISABLE"}):
+        compiled = core.compile_model(model, "CPU", config)
     np.savez("native.npz", x=X, y=compiled(X)[0])
     ov.serialize(model_of("later", ops.sin), "later.xml")
     save(model)

@@ -1,4 +1,4 @@
-"""Loop, TensorIterator and If, which run their bodies as their port maps say."""
+"""Loops, If and the CPU plugin's Subgraph, which run their bodies as their port maps say."""
 
 from __future__ import annotations
 
@@ -38,7 +38,11 @@ def _results(node: Node, body: str) -> list[dict[str, str]]:
 
 
 def _if(node: Node, inputs: Sequence[Array], run: RunFunction) -> Sequence[Array]:
-    body, given = "then_body" if inputs[0].item() else "else_body", _given(node, inputs)
+    return _once("then_body" if inputs[0].item() else "else_body", node, inputs, run)
+
+
+def _once(body: str, node: Node, inputs: Sequence[Array], run: RunFunction) -> Sequence[Array]:
+    given = _given(node, inputs)
     feed = {
         _position(entry["internal_layer_id"]): given[entry["external_port_id"]]
         for entry in _entries(node, maps_of(body)[0], "input")
@@ -105,4 +109,6 @@ def _counter(parameter: Node, turn: int) -> Array:
 def caller_of(node: Node, graph: Graph) -> Caller | None:
     if node.op in ("Loop", "TensorIterator"):
         return partial(_loop, body_ends(graph, Scope(node.id, "body"), Kind.INPUT))
+    if node.op == "Subgraph":
+        return partial(_once, "body")
     return _if if node.op == "If" else None

@@ -54,7 +54,9 @@ def by_name(layers: Mapping[Any, Layer]) -> dict[str, Layer]:
 
 
 def item_of(log: Log, key: str, layer: Layer) -> int:
-    return log.item(_KINDS.get(layer.op, "node"), json.dumps([key, layer.xml, layer.sources]).encode())
+    return log.item(
+        _KINDS.get(layer.op, "node"), json.dumps([key, layer.xml, layer.sources]).encode()
+    )
 
 
 def layers_in_file(log: Log, xml: bytes, weights: bytes) -> dict[str, Layer]:
