@@ -28,14 +28,15 @@ _ARITHMETIC = each_of(
     auto_broadcast="numpy",
 )
 _LISTED = {
-    **each_of("Abs Ceiling Cos Erf Exp Floor Log Negative Relu Sigmoid Sign Sin", 1, "opset1"),
+    **each_of("Abs Ceiling Cos Erf Exp Floor Log Negative Sigmoid Sign Sin", 1, "opset1"),
+    **each_of("ReLU Relu", 1, "opset1"),
     **each_of("Sqrt Tanh", 1, "opset1"),
     **each_of("HSwish Mish SoftPlus Swish", 1, "opset4"),
     **_ARITHMETIC,
     **each_of("Squeeze Transpose Unsqueeze", 2, "opset1"),
     **each_of("ReduceMax ReduceMean ReduceMin ReduceSum", 2, "opset1", keep_dims=False),
     **each_of("Reshape", 2, "opset1", special_zero=True),
-    **each_of("Softmax", 1, "opset8", axis=-1),
+    **each_of("SoftMax Softmax", 1, "opset8", axis=-1),
     **each_of("Elu", 1, "opset1", alpha=1.0),
     "Clamp": Signature(range(1, 2), {"min": 0.0, "max": 0.0}, ("min", "max"), version="opset1"),
     "Convert": Signature(
