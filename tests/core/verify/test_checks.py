@@ -60,7 +60,9 @@ def test_special_values(before, after, verdict):
 
 def test_the_tour_is_checked_by_our_own_kernels():
     checks, whole = verdicts(load(TOUR))
-    assert [check.verdict for check in (*checks, whole)] == ["exact"] * 28
+    fused = ["rounding"] * 3  # the batch norms
+    assert sorted(check.verdict for check in checks) == ["exact"] * 27 + fused
+    assert whole.verdict == "rounding"
 
 
 def test_a_match_is_checked_before_it_is_applied():

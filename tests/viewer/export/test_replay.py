@@ -84,18 +84,18 @@ def test_a_graph_that_is_laid_out_afresh_on_the_way_still_winds_both_ways(replay
 
 
 def test_autoplay_runs_to_the_end_and_stops(replay):
-    page = replay(TOUR, "#step=26")
+    page = replay(TOUR, "#step=29")
     click(page, "Play")
-    expect(page.locator("#position")).to_have_text("Step 27 of 27", timeout=30_000)
+    expect(page.locator("#position")).to_have_text("Step 30 of 30", timeout=30_000)
     expect(page.get_by_role("button", name="Play")).to_be_visible()
 
 
 def test_a_link_opens_on_its_step_and_node(replay):
     page = replay(TOUR, "#step=2&node=tag_features/SparseReshape")
-    expect(page.locator("#position")).to_have_text("Step 2 of 27")
+    expect(page.locator("#position")).to_have_text("Step 2 of 30")
     assert page.evaluate(NAMES, ".selected") == ["tag_features/SparseReshape"]
     page.evaluate("location.hash = '#step=99'")
-    expect(page.get_by_role("alert")).to_have_text("There is no step 99; there are 27.")
+    expect(page.get_by_role("alert")).to_have_text("There is no step 99; there are 30.")
 
 
 def test_a_traces_notes_and_verdicts_are_shown_and_all_names_stay_text(replay, tmp_path):
@@ -172,7 +172,7 @@ def test_the_command_draws_a_step_or_a_point(command, tmp_path):
     ("words", "message"),
     [
         ("a.pdf", "must end in .html, .svg or .png"),
-        ("a.svg --step 28", "there is no step 28; there are 27"),
+        ("a.svg --step 31", "there is no step 31; there are 30"),
         ("a.html --step 2", "a.html#step=2"),
         ("a.svg --step 1 --at 1", "not both"),
         ("a.svg --theme pink", "light or dark"),

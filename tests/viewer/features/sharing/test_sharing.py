@@ -26,7 +26,7 @@ def test_a_link_runs_past_breakpoints_and_goes_back_without_dropping_steps():
 
 @pytest.mark.parametrize(
     ("fragment", "message"),
-    [("#step=99", "there are 27"), ("#step=-1", "not a step's number"), ("#node=imag", '"image"')],
+    [("#step=99", "there are 30"), ("#step=-1", "not a step's number"), ("#node=imag", '"image"')],
 )
 def test_a_bad_link_says_what_is_wrong(fragment, message):
     session = session_on()
