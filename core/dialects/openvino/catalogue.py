@@ -9,12 +9,15 @@ from typing import Any
 
 from passlens.core.dialects.catalogue import Catalogue, each_of
 from passlens.core.dialects.openvino.files.spelling import DTYPES, spell_attribute
+from passlens.core.dialects.registry import definition_of
 from passlens.core.editing.literals import parse_value
 from passlens.core.editing.signature import Signature
 from passlens.core.errors import EditError
 from passlens.core.graph import (
     UNKNOWN,
+    Dialect,
     Fact,
+    Graph,
     Node,
     Shape,
 )
@@ -48,6 +51,11 @@ _LISTED = {
 class OpenVinoCatalogue(Catalogue):
     def __init__(self) -> None:
         super().__init__(_LISTED, [*_ARITHMETIC, "FloorMod", "MatMul"])
+
+    def signature(self, graph: Graph, op: str, like: Node | None = None) -> Signature:
+        conventions = definition_of(Dialect.OPENVINO).conventions
+        listed = (each for each in (op, *conventions.synonyms(op)) if each in self.listed)
+        return super().signature(graph, next(listed, conventions.spelled(op)), like)
 
     def sample(self, value: Any) -> Any:
         """IR gives every attribute as text, which shows its type."""
