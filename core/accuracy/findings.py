@@ -19,11 +19,12 @@ from passlens.core.dialects import definition_of
 from passlens.core.dialects.quantisation import Conversion
 from passlens.core.dialects.structure import scopes_of
 from passlens.core.errors import UsageError
-from passlens.core.graph import Array, Shape, Value
+from passlens.core.graph import Array, Graph, Shape, Value
 from passlens.core.verify.compare import is_float
 from passlens.core.verify.engines import Failure
 
 _PROBLEMS_SHOWN = 5
+_SWAPPED = "only the first model has quantisers; give the original first, or the figures mislead"
 
 
 def compared(
@@ -112,6 +113,8 @@ class Findings:
             raise UsageError(f"nothing could be compared: {why}")
         if hidden := problems[_PROBLEMS_SHOWN:]:
             problems[_PROBLEMS_SHOWN:] = [f"{len(hidden):,} more things could not be compared"]
+        if before.info.format is after.info.format and _quantises(before) > _quantises(after):
+            problems.insert(0, _SWAPPED)
         depths: dict[int, int] = {}
         nodes: list[NodeAccuracy] = []
         for each in self._pairing.counterparts:
@@ -170,6 +173,11 @@ class Findings:
             weights=tuple(weights),
             cause=cause,
         )
+
+
+def _quantises(graph: Graph) -> bool:
+    conversion = definition_of(graph.info.format).quantisation.conversion
+    return any(conversion(node) not in (None, Conversion.CAST) for node in graph)
 
 
 def _noisiest(pairs: Sequence[Pair], noise: Mapping[Value, Noise]) -> tuple[Pair | None, Noise]:

@@ -90,11 +90,14 @@ def converted(
     return model
 
 
-def measured(folder, size=8, **changes):
-    rng = np.random.default_rng(1)
-    feeds = [{"image": rng.normal(size=(n, size, size, 4)).astype("f4")} for n in (1, 3)]
-    with accuracy(graph_def(folder, size), converted(size, **changes), feeds=feeds) as found:
-        return found.report
+@pytest.fixture
+def report_of(measured, tmp_path):
+    def measure(size=8, **changes):
+        rng = np.random.default_rng(1)
+        feeds = [{"image": rng.normal(size=(n, size, size, 4)).astype("f4")} for n in (1, 3)]
+        return measured(graph_def(tmp_path, size), converted(size, **changes), feeds).report
+
+    return measure
 
 
 def changed(report):
@@ -102,8 +105,8 @@ def changed(report):
 
 
 @pytest.mark.parametrize("size", [8, 4])
-def test_a_true_conversion_pairs_every_tensor_through_the_layout(tmp_path, size):
-    report = measured(tmp_path, size)
+def test_a_true_conversion_pairs_every_tensor_through_the_layout(report_of, size):
+    report = report_of(size)
     assert len(report.nodes) == 8
     assert all(min(each.local_db, each.total_db) > 100 for each in report.nodes)
     assert report.output_db > 100
@@ -123,32 +126,32 @@ def test_a_true_conversion_pairs_every_tensor_through_the_layout(tmp_path, size)
         ({"pads": "1,1,0,0", "epsilon": 1e-5}, ["conv1", "norm"]),
     ],
 )
-def test_only_the_changed_ops_add_noise(tmp_path, changes, culprits):
-    report = measured(tmp_path, **changes)
+def test_only_the_changed_ops_add_noise(report_of, changes, culprits):
+    report = report_of(**changes)
     assert changed(report) == culprits
     assert report.output_db < 80
 
 
-def test_an_op_that_was_folded_is_named_with_its_host(tmp_path):
-    report = measured(tmp_path, folded=True)
+def test_an_op_that_was_folded_is_named_with_its_host(report_of):
+    report = report_of(folded=True)
     assert {each.name: each.merged_into for each in report.nodes if each.merged_into} == {
         "norm": "conv1"
     }
     assert changed(report) == []
 
 
-def test_the_cause_names_both_sides_of_the_stretch(tmp_path):
-    cause = measured(tmp_path, folded=True, epsilon=1e-5).worst.cause
+def test_the_cause_names_both_sides_of_the_stretch(report_of):
+    cause = report_of(folded=True, epsilon=1e-5).worst.cause
     assert cause == "with norm, it became c (Conv) and d (Add), with other results"
 
 
-def test_names_that_were_handed_on_do_not_mislead(tmp_path):
+def test_names_that_were_handed_on_do_not_mislead(report_of):
     names = ["relu0", "conv0", "conv2", "relu1", "sum", "conv1", "norm"]
-    assert changed(measured(tmp_path, names=names, epsilon=1e-5)) == ["norm"]
+    assert changed(report_of(names=names, epsilon=1e-5)) == ["norm"]
 
 
-def test_what_follows_a_change_of_shape_is_listed_as_unpaired(tmp_path):
-    report = measured(tmp_path, pads="0,0,0,0")
+def test_what_follows_a_change_of_shape_is_listed_as_unpaired(report_of):
+    report = report_of(pads="0,0,0,0")
     assert report.unpaired == ("conv1", "norm", "relu1", "conv2", "sum", "out")
     assert report.output_db is None
 

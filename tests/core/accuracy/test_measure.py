@@ -194,6 +194,12 @@ def test_a_model_against_itself_has_no_worst_node(measured):
     assert found.report.output_db == math.inf
 
 
+def test_models_in_the_wrong_order_get_a_warning(measured):
+    model, feed = convnet()
+    (warning,) = measured(converted(model, "qdq", feed), model, feed).report.warnings
+    assert "give the original first" in warning
+
+
 def test_a_folder_of_batches_measures_as_one_large_batch(measured, tmp_path):
     model, feed = convnet()
     after = converted(model, "qop", feed)
