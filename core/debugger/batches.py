@@ -80,7 +80,13 @@ class Batches:
         return needed
 
     def _reach(self, at: int) -> set[int]:
-        """A changed weight or attribute is made up for by whatever reads it, or reads that."""
+        """A changed weight or attribute is made up for by whatever reads it, or reads that.
+
+        So is a rewired node, in a step that the diff cut out and may have cut short.
+        """
         graph, near = self._graph, set(self._touched[at])
-        changed = (node.id for node, _ in self._steps[at].delta.changed if node.id in graph)
-        return near.union(*map(graph.successors, changed))
+        step = self._steps[at]
+        changed = {node.id for node, _ in step.delta.changed}
+        if step.source is not None and step.source.split:
+            changed.update(edge.target for edge in step.delta.added_edges)
+        return near.union(*(graph.successors(node) for node in changed if node in graph))

@@ -58,6 +58,9 @@ def layers(x):
     for mode in ("inside_sqrt", "outside_sqrt"):
         yield ops.mvn(x, ints([-1, 2]), True, 0.1, mode)
     yield ops.batch_norm_inference(x, floats(4), floats(4), floats(4), floats(4, low=0), 0.1)
+    yield ops.hard_sigmoid(x, np.float32(0.4), np.float32(0.6))
+    yield ops.selu(x, np.float32([1.5]), np.float32([0.7]))
+    yield ops.softsign(x)
     yield ops.log_softmax(x, -2)
     yield ops.einsum([x, floats(6, 4)], "aBcd,dB->ca")
     yield ops.reduce_l1(x, ints([1]))
