@@ -125,5 +125,23 @@ def native():
     save(model)
 
 
-for style in (nested, by_hand, in_body, native):
+def compressed():
+    x = ops.parameter([-1, 2, 64], np.float32, name="x")
+    mean = ops.reduce_mean(ops.power(x, np.float32(2)), np.int64([-1]), True)
+    root = ops.sqrt(ops.add(mean, np.float32(0.1)))
+    normal = x * ops.power(root, np.float32(-1)) * weights(64)
+    stored, zero = (
+        ops.convert(ops.constant(RANDOM.integers(0, 255, shape, np.uint8)), np.float32)
+        for shape in ((32, 2, 32), (32, 2, 1))
+    )
+    matrix = ops.reshape((stored - zero) * weights(32, 2, 1), np.int64([32, 64]), False)
+    product = ops.matmul(normal, matrix, False, True)
+    chosen = ops.select(ops.less(product, np.float32(0)), ops.sin(product), product)
+    exact = {"EXECUTION_MODE_HINT": "ACCURACY", "SNIPPETS_MODE": "DISABLE"}
+    compiled = ov.compile_model(ov.Model([chosen], [x], "compressed"), "CPU", exact)
+    given = RANDOM.normal(size=(1, 2, 64)).astype(np.float32)
+    np.savez("compressed.npz", x=given, y=compiled(given)[0])
+
+
+for style in (nested, by_hand, in_body, native, compressed):
     style()

@@ -43,6 +43,18 @@ def test_a_break_that_its_pass_mends_is_not_blamed():
     assert not debugger.bisect().differs
 
 
+@pytest.mark.parametrize(("op", "verdict"), [("Tanh", "exact"), ("Sin", "differs")])
+def test_a_node_that_stays_while_another_moves_through_it(op, verdict):
+    def hoist(graph):
+        for node in [node for node in graph.node if node.op_type == "Tanh"]:
+            graph.node.remove(node)
+            graph.node.insert(0, onnx.helper.make_node(op, ["x"], ["early"], "early"))
+            graph.node[1].input[0], graph.node[2].input[0] = "early", "t"
+
+    text = "{ [turn] t = Transpose(x)  [act] a = Tanh(t)  [back] y = Transpose(a) }"
+    assert verdicts(recorded(text, hoist)) == [verdict]
+
+
 def test_a_wrong_batch_is_found_at_its_own_place():
     debugger = recorded(COPIES, in_two_loops({"act0": "x", "act1": "b", "act2": "f"}))
     assert debugger.bisect().first_bad.names == ("copy1",)

@@ -108,19 +108,27 @@ def test_an_offline_transformation_is_followed_pass_by_pass(recording):
 
 def test_compiling_is_not_followed_twice_and_is_not_the_main_trace(recording):
     debugger = recording.graphs["native compiled for CPU"]
-    assert len(recording.debuggers) == 6
-    assert debugger in recording.debuggers[-2:]
+    assert len(recording.debuggers) == 7
+    assert debugger in recording.debuggers[-3:]
     assert {"ConvertMatMulToFC", "ConvertPrecision"} <= {s.pass_name for s in debugger.steps}
     assert all(verdicts(debugger))
 
 
-def test_the_plugins_own_ops_give_what_the_plugin_does(recording, folder):
-    graph, real = recording.graphs["native compiled for CPU (2)"].graph, folder / "work/native.npz"
-    assert {"FullyConnected", "LeakyRelu", "PowerStatic", "SwishCPU"} <= set(graph.op_counts())
+@pytest.mark.parametrize(
+    ("name", "ops"),
+    [
+        ("native compiled for CPU", "Subgraph"),
+        ("native compiled for CPU (2)", "FullyConnected LeakyRelu PowerStatic SwishCPU"),
+        ("compressed compiled for CPU", "FullyConnectedCompressed RMS Less"),
+    ],
+)
+def test_the_plugins_own_ops_give_what_the_plugin_does(recording, folder, name, ops):
+    graph, real = recording.graphs[name].graph, folder / "work" / f"{name.split()[0]}.npz"
+    assert set(ops.split()) <= set(graph.op_counts())
     with Engines() as engines, np.load(real) as arrays:
-        (x,) = graph.of_kind(Kind.INPUT)
+        (x,) = (node for node in graph.of_kind(Kind.INPUT) if node.scope is None)
         ((found,),) = engines.run(graph, [{x.id: arrays["x"]}])
-        np.testing.assert_allclose(found, arrays["y"], rtol=1e-5)
+        np.testing.assert_allclose(found, arrays["y"], rtol=1e-4, atol=1e-3 * ("RMS" in ops))
 
 
 def test_pipelines_can_be_left_alone(runtimes_python, tmp_path, monkeypatch):

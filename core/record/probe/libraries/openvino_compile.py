@@ -41,7 +41,8 @@ def start(model: Any, options: str) -> None:
     """A plugin needs its threads, which a fork loses, so it gets a new Python."""
     openvino = importlib.import_module("openvino")
     if not isinstance(model, Path):
-        openvino.serialize(model, "model.xml")
+        is_bare = not isinstance(model, openvino.Model)  # as `openvino.compile_model` hands it on
+        openvino.serialize(openvino.Model(model) if is_bare else model, "model.xml")
         model = "model.xml"
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     environment.pop("PASSLENS_RECORDING", None)
