@@ -1,6 +1,6 @@
 """Runs one op on TensorFlow. It is the worker of a child process; see `core/process/serving.py`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,15 +60,39 @@ def _refuse_state(graph: Any) -> None:
         raise TypeError(f"the handle that {node.type} gives is not supported")
     reached = [node.node_def]
     for inner in reached:
-        values = inner.attr.values()
-        for name in (inner.op, *(f.name for v in values for f in (v.func, *v.list.func))):
+        for name in (inner.op, *_functions_named(inner.attr)):
             reached += bodies.pop(name, ())
         definition = op_def_registry.get(inner.op)
-        if definition is None or _is_seeded(definition) or inner.op in _HARMLESS:
-            continue
-        if definition.is_stateful or inner.op in _FILES or inner.op.startswith("Debug"):
+        if definition is not None and _has_side_effects(definition):
             raise TypeError(f"{inner.op} has side effects, which are not supported")
 
 
+def _functions_named(attrs: Any) -> Iterator[str]:
+    """A function's own attributes may name further functions."""
+    for value in attrs.values():
+        for function in (value.func, *value.list.func):
+            yield function.name
+            yield from _functions_named(function.attr)
+
+
+def _has_side_effects(definition: Any) -> bool:
+    op = definition.name
+    if op in _REACH_OUTSIDE or "Dataset" in op or op.startswith("Debug"):
+        return True
+    return definition.is_stateful and not (_is_seeded(definition) or op in _HARMLESS)
+
+
 _HARMLESS = {"Assert", "Case", "CheckNumerics", "If", "StatefulPartitionedCall", "While"}
-_FILES = {"ImmutableConst", "MatchingFiles", "ReadFile", "WriteFile"}
+# They open a file or call code that the model names, and TensorFlow's own flag does not tell.
+_REACH_OUTSIDE = {
+    "DecodeProtoV2",
+    "EncodeProto",
+    "FixedUnigramCandidateSampler",
+    "GenerateVocabRemapping",
+    "ImmutableConst",
+    "MatchingFiles",
+    "PyFuncStateless",
+    "ReadFile",
+    "SymbolicGradient",
+    "WriteFile",
+}

@@ -61,7 +61,17 @@ def test_openvino_runs_what_we_lack(engines):
     assert result.tolist() == [[1, 2, 1, 2], [3, 4, 3, 4]]
 
 
-def test_runtimes_that_only_the_users_python_has(runtimes_python):
+def test_runtimes_that_only_the_users_python_has(runtimes_python, tmp_path):
+    (file := tmp_path / "words").write_text("a\nb\n")
+    name = np.array(bytes(file), object)
     with Engines(python=Path(runtimes_python)) as theirs:
         np.testing.assert_allclose(run(theirs, TF, "MatrixDeterminant", X)[0], -2, rtol=1e-5)
         assert run(theirs, IR, "Tile", X, np.array([1, 2]))[0].shape == (2, 4)
+        vocabulary = {"new_vocab_offset": 0, "num_new_vocab": 2}
+        sampler = {"num_true": 1, "num_sampled": 1, "unique": False, "range_max": 2}
+        for op, inputs, attrs in [
+            ("ReadFile", [name], {}),
+            ("GenerateVocabRemapping", [name, name], vocabulary),
+            ("FixedUnigramCandidateSampler", [np.int64([[0]])], {"vocab_file": str(file), **sampler}),
+        ]:
+            assert "has side effects" in run(theirs, TF, op, *inputs, **attrs).message
