@@ -262,12 +262,17 @@ def _describe(before: Array, after: Array, error: Array, wrong: Array, how: str)
     )
 
 
-def nudge(data: Data, seed: int, share: float = 0.0) -> Data:
-    """Move each float up or down, by a share of what rounding explains or else by one step."""
+def nudge(data: Data, seed: int, share: float = 0.0, steps_of: Iterable[DType] = ()) -> Data:
+    """Move each float up or down, by a share of what rounding explains or else by one step.
+
+    That is a step of its own type, or of a coarser one among `steps_of`.
+    """
     if not isinstance(data, np.ndarray) or not is_float(data.dtype) or data.dtype.itemsize == 1:
         return data
     signs = np.random.default_rng(seed).integers(0, 2, data.shape, np.int8) * 2 - 1
-    step = share * allowance([data.dtype]) or float(_limits(data.dtype).eps)
+    step = share * allowance([data.dtype]) or max(
+        float(_limits(dtype).eps) for dtype in (data.dtype, *steps_of)
+    )
     wide = np.result_type(np.float32, data.dtype if data.dtype.kind in "fc" else np.float32)
     with np.errstate(over="ignore"):
         moved = np.asarray(data.astype(wide) * (1 + signs.astype(wide) * step)).astype(data.dtype)

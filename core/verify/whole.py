@@ -10,7 +10,8 @@ import numpy as np
 
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.runtime import AS_LEFT
-from passlens.core.graph import Array, Graph, Kind, Node, Tensor, Value
+from passlens.core.dialects.traits import Trait
+from passlens.core.graph import Array, DType, Graph, Kind, Node, Tensor, Value
 from passlens.core.graph.ends import model_inputs, model_outputs
 from passlens.core.graph.faults import find_faults
 from passlens.core.inference.facts import Facts
@@ -136,7 +137,8 @@ class Baseline:
         return self._run(self._nudged_graph(), inputs)
 
     def _nudged_graph(self) -> Graph:
-        return Graph(self._graph.info, map(_with_nudged_weights, self._graph), self._graph.edges())
+        graph, dtypes = self._graph, _layer_types(self._graph)
+        return Graph(graph.info, (_with_nudged_weights(n, dtypes) for n in graph), graph.edges())
 
     def _compute(
         self, graph: Graph, wanted: Sequence[Value], known: Mapping[Value, Results]
@@ -176,15 +178,23 @@ def _by_node(graph: Graph, inputs: Mapping[str, Results]) -> dict[Value, Results
     return {Value(n.id): inputs[n.label] for n in model_inputs(graph) if n.label in inputs}
 
 
-def _with_nudged_weights(node: Node) -> Node:
+def _layer_types(graph: Graph) -> set[DType]:
+    """In mixed precision, weights are cast to these, which would swallow a step of their own."""
+    facts, layers = Facts(graph), Trait.CONVOLUTION | Trait.MATMUL
+    dtypes = (facts(Value(node.id)).dtype for node in graph if layers.includes(node))
+    return {each for each in dtypes if each is not None and is_float(each) and each.itemsize > 1}
+
+
+def _with_nudged_weights(node: Node, dtypes: set[DType]) -> Node:
     """A text model has no float inputs, so the weights are moved too."""
     data = node.data
     if node.kind is not Kind.CONSTANT or data is None or data.dtype is None or data.problem:
         return node
     if not is_float(data.dtype) or data.size <= 8:  # short lists are scales, not weights
         return node
-    return replace(node, data=Tensor(data.dtype, data.shape, partial(_moved, data, node.id)))
+    moved = partial(_moved, data, node.id, dtypes)
+    return replace(node, data=Tensor(data.dtype, data.shape, moved))
 
 
-def _moved(data: Tensor, seed: int) -> Array:
-    return np.asarray(nudge(data.array, seed))
+def _moved(data: Tensor, seed: int, dtypes: set[DType]) -> Array:
+    return np.asarray(nudge(data.array, seed, steps_of=dtypes))

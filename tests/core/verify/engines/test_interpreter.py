@@ -72,6 +72,10 @@ def test_runtimes_that_only_the_users_python_has(runtimes_python, tmp_path):
         for op, inputs, attrs in [
             ("ReadFile", [name], {}),
             ("GenerateVocabRemapping", [name, name], vocabulary),
-            ("FixedUnigramCandidateSampler", [np.int64([[0]])], {"vocab_file": str(file), **sampler}),
+            (
+                "FixedUnigramCandidateSampler",
+                [np.int64([[0]])],
+                {"vocab_file": str(file), **sampler},
+            ),
         ]:
             assert "has side effects" in run(theirs, TF, op, *inputs, **attrs).message
