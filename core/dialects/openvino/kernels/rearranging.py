@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from passlens.core.dialects.batching import batch_to_space, space_to_batch
 from passlens.core.dialects.kernels import Function, ignoring_node
 from passlens.core.dialects.openvino.inference.attributes import flag, word
 from passlens.core.graph import Array, Node
@@ -48,11 +49,21 @@ def _unsqueeze(node: Node, x: Array, axes: Array) -> Array:
     return np.expand_dims(x, axes.reshape(-1).tolist())
 
 
+def _space_to_batch(node: Node, x: Array, blocks: Array, before: Array, after: Array) -> Array:
+    return space_to_batch(x, blocks[1:], np.stack([before, after], 1)[1:])
+
+
+def _batch_to_space(node: Node, x: Array, blocks: Array, before: Array, after: Array) -> Array:
+    return batch_to_space(x, blocks[1:], np.stack([before, after], 1)[1:])
+
+
 FUNCTIONS: Mapping[str, Function] = {
+    "BatchToSpace": _batch_to_space,
     "Concat": _concat,
     "Identity": ignoring_node(np.asarray),
     "Reshape": _reshape,
     "ShapeOf": _shape_of,
+    "SpaceToBatch": _space_to_batch,
     "Squeeze": _squeeze,
     "Transpose": _transpose,
     "Unsqueeze": _unsqueeze,

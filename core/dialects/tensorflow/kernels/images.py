@@ -6,13 +6,13 @@ step decides which pixel is nearest.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from passlens.core.dialects.kernels import Function
+from passlens.core.dialects.batching import batch_to_space, space_to_batch
+from passlens.core.dialects.kernels import Function, ignoring_node
 from passlens.core.dialects.tensorflow.kernels.indexing import check_indices
 from passlens.core.dialects.tensorflow.kernels.layout import channels_last, own_layout
 from passlens.core.graph import Array, Node
@@ -104,36 +104,12 @@ def _depth_to_space(node: Node, x: Array) -> Array:
     return own_layout(node, tiles.swapaxes(2, 3).reshape(shape))
 
 
-def _space_to_batch(node: Node, x: Array, blocks: Array, pads: Array) -> Array:
-    padded = np.pad(x, [(0, 0), *pads.tolist(), *[(0, 0)] * (x.ndim - len(blocks) - 1)])
-    return np.concatenate([padded[phase] for phase in _phases(blocks)])
-
-
-def _batch_to_space(node: Node, x: Array, blocks: Array, crops: Array) -> Array:
-    count = math.prod(blocks.tolist())
-    sizes = (blocks * x.shape[1 : len(blocks) + 1]).tolist()
-    whole = np.empty((len(x) // count, *sizes, *x.shape[len(blocks) + 1 :]), x.dtype)
-    for phase, part in zip(_phases(blocks), np.split(x, count), strict=True):
-        whole[phase] = part
-    kept = zip(sizes, crops.tolist(), strict=True)
-    return whole[:, *(slice(before, size - after) for size, (before, after) in kept)]
-
-
-def _phases(blocks: Array) -> list[tuple[slice, ...]]:
-    """For each place within a block, the index that takes it from every block."""
-    steps = blocks.tolist()
-    return [
-        (slice(None), *(slice(at, None, step) for at, step in zip(place, steps, strict=True)))
-        for place in np.ndindex(*steps)
-    ]
-
-
 FUNCTIONS: Mapping[str, Function] = {
-    "BatchToSpaceND": _batch_to_space,
+    "BatchToSpaceND": ignoring_node(batch_to_space),
     "CropAndResize": _crop_and_resize,
     "DepthToSpace": _depth_to_space,
     "ResizeBilinear": _resize_bilinear,
     "ResizeNearestNeighbor": _resize_nearest,
-    "SpaceToBatchND": _space_to_batch,
+    "SpaceToBatchND": ignoring_node(space_to_batch),
     "SpaceToDepth": _space_to_depth,
 }

@@ -61,6 +61,16 @@ def layers(x):
     yield ops.hard_sigmoid(x, np.float32(0.4), np.float32(0.6))
     yield ops.selu(x, np.float32([1.5]), np.float32([0.7]))
     yield ops.softsign(x)
+    spread, kernel = ops.convolution_backprop_data, floats(4, 3, 2, 3)
+    yield spread(x, kernel, [2, 1], None, [1, 0], [0, 2], [1, 2], output_padding=[1, 0])
+    for padding in ("same_upper", "same_lower"):
+        yield spread(x, kernel, [2, 2], ints([9, 12]), auto_pad=padding)
+    yield spread(x, kernel, [2, 2], ints([10, 13]), auto_pad="valid")
+    yield ops.group_convolution_backprop_data(x, floats(2, 2, 3, 2, 3), [2, 1])
+    blocks, none = ints([1, 1, 2, 3]), ints([0] * 4)
+    batches = ops.space_to_batch(x, blocks, ints([0, 0, 1, 2]), ints([0, 0, 0, 1]))
+    yield batches
+    yield ops.batch_to_space(batches, blocks, none, ints([0, 0, 1, 2]))
     yield ops.log_softmax(x, -2)
     yield ops.einsum([x, floats(6, 4)], "aBcd,dB->ca")
     yield ops.reduce_l1(x, ints([1]))
