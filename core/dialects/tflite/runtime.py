@@ -88,6 +88,7 @@ class LiteRtEngine(Engine):
         from passlens.core.dialects.tflite.files.writer import write
 
         bare = thaw(graph.info.native).but(buffers=None, metadata=None, metadataBuffer=None)
+        bare = bare.but(externalBuffers=None, externalBufferGroups=None)  # they name files
         light = graph.fork()
         light.info = replace(graph.info, native=freeze(bare.but(signatureDefs=None, zip=None)))
         with TemporaryDirectory(prefix="passlens-") as folder:
