@@ -7,6 +7,7 @@ from passlens.core.dialects.tensorflow.passes.cleaning.control_edges import (
     remove_control_edges,
 )
 from passlens.core.dialects.tensorflow.passes.cleaning.identity_n import remove_identity_n
+from passlens.core.dialects.tensorflow.passes.cleaning.stop_gradient import remove_stop_gradient
 from passlens.core.dialects.tensorflow.passes.cleaning.unread_loop import remove_unread_loop
 from passlens.core.dialects.tensorflow.passes.conversion.crop_reshape import crop_reshape
 from passlens.core.dialects.tensorflow.passes.conversion.lower_pack import lower_pack
@@ -39,6 +40,7 @@ ORDER: tuple[Pass, ...] = (
     remove_control_edges,
     bypass_control_relay,
     remove_identity_n,
+    remove_stop_gradient,
     remove_identity,
     remove_unread_loop,
 )

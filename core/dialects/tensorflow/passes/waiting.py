@@ -53,6 +53,21 @@ def is_stateless(node: NodeView) -> bool:
     return orders or node.op.startswith("TensorList") or ops_of(node).is_pure(node)
 
 
+def _only_computes(call: NodeView) -> bool:
+    """Keras wraps each grouped convolution in a call that stays, and is stateful in name only."""
+    if call.op not in ("PartitionedCall", "StatefulPartitionedCall"):
+        return False
+    from passlens.core.dialects.tensorflow.functions import functions_in
+
+    space = call._space
+    functions = [space.graph.functions.get(name) for name in functions_in(call.record, "f")]
+    if not functions or functions[0] is None:
+        return False
+    members = space.graph.owned_by(functions[0])
+    space.tracker.reads.update([functions[0]], members)
+    return all(is_stateless(NodeView(space, space.graph[each])) for each in members)
+
+
 class Wait:
     """A wait for one tensor or signal."""
 
@@ -83,7 +98,7 @@ class Wait:
     @cached_property
     def _effect(self) -> str:
         for count, node in enumerate(_ancestors([self._value], through_gates=True)):
-            if not is_stateless(node):
+            if not (is_stateless(node) or _only_computes(node)):
                 return f"puts it after the {node.op} {node.name}, which may have side effects"
             if count > _MAX_NODES:
                 return f"follows over {_MAX_NODES:,} nodes, which may have side effects"

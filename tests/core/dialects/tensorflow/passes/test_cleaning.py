@@ -7,6 +7,8 @@ import pytest
 
 import passlens
 from passlens.core.graph import CONTROL, Edge, Value
+from tests.core.dialects.tensorflow.files.graphs import node, placeholder
+from tests.core.dialects.tensorflow.saved_model.models import call, function
 from tests.sketch import Sketch, refusal, source
 
 LOOP = Path(__file__).parents[5] / "docs" / "passes" / "remove-unread-loop.pbtxt"
@@ -35,6 +37,33 @@ def test_the_noop_that_waits_on_every_weight_goes_with_their_identities():
     debugger = g.debugger(wait(g, g.op("Relu", y), wait(g, g.op("NoOp", outputs=0), *reads)))
     debugger.run()
     assert debugger.graph.op_counts() == {"Mul": 1, "Maximum": 1, "Relu": 1}
+
+
+@pytest.mark.parametrize(("inner", "left"), [("Neg", set()), ("Print", {"call"})])
+def test_a_call_is_waited_for_only_if_its_function_has_side_effects(tmp_path, inner, left):
+    library = function("f", "x:f", "x", node("inner", inner, "x"))
+    nodes = placeholder("x", 2), call("call", "f", "f", "x"), node("y", "Relu", "x", "^call")
+    (path := tmp_path / "model.pbtxt").write_text(f"{''.join(nodes)} library {{ {library} }}")
+    debugger = passlens.load(path, passes=["remove-control-edges"])
+    debugger.run()
+    assert waits(debugger, "y") == left
+
+
+def test_a_stop_gradient_goes_unless_it_is_fetched():
+    g = Sketch()
+    y = g.op("StopGradient", g.op("Relu", g.op("StopGradient", g.input("x", [2]))), name="y")
+    debugger = g.debugger(y)
+    debugger.run()
+    assert debugger.graph.op_counts() == {"Relu": 1, "StopGradient": 1}
+    assert "is an output" in refusal(debugger, "remove-stop-gradient")
+
+
+def test_a_stop_gradient_stays_in_a_function(tmp_path):
+    body = node("stop", "StopGradient", "x"), node("neg", "Neg", "stop:output:0")
+    library = function("f", "x:f", "neg:y:0", *body)
+    nodes = placeholder("x", 2) + call("y", "f", "f", "x")
+    (path := tmp_path / "model.pbtxt").write_text(f"{nodes} library {{ {library} }}")
+    assert "in a function" in refusal(passlens.load(path), "remove-stop-gradient")
 
 
 def test_only_the_edges_that_order_a_side_effect_stay():
