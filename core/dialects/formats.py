@@ -39,6 +39,10 @@ class Format(ABC):
         """The folder, if the model is one and `path` is a file in it."""
         return path
 
+    def gather(self, folder: Path) -> Path | None:
+        """Put together a model that is a folder from the uploaded files in `folder`, if any is."""
+        return None
+
     def signatures(self, path: Path) -> list[str]:
         """The entry points of a model that is read one at a time, the default first."""
         return []

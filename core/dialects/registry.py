@@ -22,6 +22,8 @@ BUILT_IN = {
     "torch": "passlens.core.dialects.torch.definition:Torch",
     "tflite": "passlens.core.dialects.tflite.definition:Tflite",
 }
+GRAPH_FORMATS = ("onnx", "tensorflow", "openvino")
+"""The dialects that say how to spell the nodes that conversion, merging and fusion make."""
 
 
 class DialectError(UsageError):

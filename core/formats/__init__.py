@@ -21,6 +21,7 @@ __all__ = [
     "dialect_named_by",
     "files_written",
     "format_of",
+    "gathered_model",
     "parse_model",
     "read_model",
     "signatures_of",
@@ -36,6 +37,10 @@ def all_formats() -> Iterator[Format]:
 
 def format_of(path: Path) -> Format | None:
     return next((each for each in all_formats() if each.recognises(path)), None)
+
+
+def gathered_model(uploads: Path) -> Path | None:
+    return next(filter(None, (each.gather(uploads) for each in all_formats())), None)
 
 
 def whole_model(path: Path) -> Path:

@@ -84,7 +84,7 @@ def test_a_huge_constant_of_few_values_is_never_expanded(values, tmp_path):
         f'node {{ name: "c" op: "Const" {tensor} }} node {{ name: "d" op: "Const" {tensor} }}'
         f'node {{ name: "p" op: "Pack" input: "c" input: "d" {floats} }}'
     )
-    debugger = passlens.load(path)
+    debugger = passlens.load(path, passes=["default", "lower-pack"])
     tracemalloc.start()
     try:
         assert [step.status for step in debugger.run()] == ["applied"]

@@ -12,7 +12,7 @@ from passlens.core.graph import (
     Graph,
 )
 
-_GRAPH_FILES = ("saved_model.pb", "saved_model.pbtxt")
+GRAPH_FILES = ("saved_model.pb", "saved_model.pbtxt")
 
 
 class GraphDefFormat(Format):
@@ -41,7 +41,7 @@ class SavedModelFormat(GraphDefFormat):
     def recognises(self, path: Path) -> bool:
         if path.is_dir():
             return _graph_file(path).is_file()
-        if path.name not in _GRAPH_FILES or not path.is_file():
+        if path.name not in GRAPH_FILES or not path.is_file():
             return False
         with path.open("rb") as stream:  # a frozen graph may have been given this name
             return not re.match(rb"\x0a|\s*(node|library|versions)\b", stream.read(64))
@@ -49,6 +49,11 @@ class SavedModelFormat(GraphDefFormat):
     def whole(self, path: Path) -> Path:
         folder = path if path.is_dir() else path.parent
         return folder.resolve() if folder.name in ("", "..") else folder
+
+    def gather(self, folder: Path) -> Path | None:
+        from passlens.core.dialects.tensorflow.saved_model.gathering import saved_model_in
+
+        return saved_model_in(folder)
 
     def signatures(self, path: Path) -> list[str]:
         from passlens.core.dialects.tensorflow.saved_model.reader import signature_names
@@ -65,5 +70,5 @@ class SavedModelFormat(GraphDefFormat):
 
 
 def _graph_file(path: Path) -> Path:
-    files = [path / name for name in _GRAPH_FILES] if path.is_dir() else [path]
+    files = [path / name for name in GRAPH_FILES] if path.is_dir() else [path]
     return next(filter(Path.is_file, files), files[0])

@@ -1,8 +1,8 @@
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.dialects.traits import Trait, ops_of, vetoers
 from passlens.core.graph import Kind
 from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.passes.cleaning.bypassing import pass_over_if_unread
-from passlens.core.passes.formats import GRAPH_FORMATS
 from passlens.core.rewrite import Edit, Match, NodeView, no_match, op, refuse, rule
 
 

@@ -1,8 +1,8 @@
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.dialects.traits import ops_of
 from passlens.core.graph import Kind
 from passlens.core.graph.dims import is_positive
 from passlens.core.passes.cleaning.bypassing import proved_shape
-from passlens.core.passes.formats import GRAPH_FORMATS
 from passlens.core.rewrite import Edit, Match, ValueView, known, op, require, rule, value
 
 

@@ -1,3 +1,4 @@
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.dialects.traits import model_ops
 from passlens.core.graph import Layout
 from passlens.core.passes.founding.conversion import TO_FIRST, TO_LAST, conversion_of, public_attrs
@@ -43,7 +44,7 @@ def _channels_first(graph: GraphView) -> None:
 @rule(
     either(_INTERPOLATE, _RESIZE),
     phase="front",
-    formats=["tensorflow", "onnx", "openvino"],
+    formats=GRAPH_FORMATS,
     after=["normalize-interpolate"],
     condition=_channels_first,
     example="""g (float[1,3,4,4] x) => (float[1,3,8,8] y) <float[4] scales = {1, 2, 2, 1}> {

@@ -1,3 +1,4 @@
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.inference.squeeze import Squeezed, Undecided
 from passlens.core.passes.founding.conversion import conversion_of
 from passlens.core.rewrite import Edit, Match, NodeView, fail, op, refuse, require, rule, show
@@ -6,7 +7,7 @@ from passlens.core.rewrite import Edit, Match, NodeView, fail, op, refuse, requi
 @rule(
     op("Squeeze", role="squeeze"),
     phase="middle",
-    formats=["tensorflow", "onnx", "openvino"],
+    formats=GRAPH_FORMATS,
     example="""g (float[N,8,1,1] x) => (float[N,8] y) <int64[2] axes = {2, 3}> {
         y = Squeeze(x, axes)
     }""",

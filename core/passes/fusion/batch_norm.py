@@ -1,8 +1,8 @@
 import numpy as np
 
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.dialects.traits import Trait
 from passlens.core.passes.downstream import require_rounding_is_harmless
-from passlens.core.passes.formats import GRAPH_FORMATS
 from passlens.core.passes.fusion.arithmetic import Affine
 from passlens.core.passes.fusion.checks import require_private
 from passlens.core.passes.fusion.layer import (

@@ -1,6 +1,6 @@
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.dialects.traits import Trait
 from passlens.core.passes.downstream import require_rounding_is_harmless
-from passlens.core.passes.formats import GRAPH_FORMATS
 from passlens.core.passes.fusion.arithmetic import shifted
 from passlens.core.passes.fusion.checks import require_private
 from passlens.core.passes.fusion.layer import (

@@ -1,8 +1,8 @@
 import numpy as np
 
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.dialects.traits import Trait, definition, has, ops_of
 from passlens.core.passes.downstream import require_rounding_is_harmless
-from passlens.core.passes.formats import GRAPH_FORMATS
 from passlens.core.passes.founding.conversion import public_attrs
 from passlens.core.passes.fusion.arithmetic import scaled, shifted
 from passlens.core.passes.fusion.checks import float_type, require_private

@@ -1,9 +1,9 @@
 from __future__ import annotations
 
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.dialects.traits import Trait, has, ops_of
 from passlens.core.passes.cleaning.noop_transpose import permutation
 from passlens.core.passes.folding.fold_constants import MAX_GROWTH
-from passlens.core.passes.formats import GRAPH_FORMATS
 from passlens.core.passes.founding.conversion import public_attrs
 from passlens.core.passes.fusion.checks import require_private
 from passlens.core.passes.fusion.layer import require_plain_broadcast

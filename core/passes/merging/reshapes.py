@@ -1,7 +1,7 @@
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.dialects.traits import Trait, has, ops_of
 from passlens.core.passes.cleaning.bypassing import bypass, proved_shape
 from passlens.core.passes.cleaning.noop_transpose import permutation
-from passlens.core.passes.formats import GRAPH_FORMATS
 from passlens.core.rewrite import Edit, Match, NodeView, known, no_match, op, require, rule
 
 _OPS = Trait.RESHAPE | Trait.TRANSPOSE

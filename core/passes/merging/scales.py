@@ -1,9 +1,9 @@
 import numpy as np
 
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.dialects.traits import Trait, has
 from passlens.core.graph import Array
 from passlens.core.passes.downstream import require_rounding_is_harmless
-from passlens.core.passes.formats import GRAPH_FORMATS
 from passlens.core.passes.merging.arithmetic import (
     constants,
     replace_both,

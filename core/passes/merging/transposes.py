@@ -1,9 +1,9 @@
 from typing import Any
 
+from passlens.core.dialects.registry import GRAPH_FORMATS
 from passlens.core.dialects.traits import Trait, definition, ops_of
 from passlens.core.passes.cleaning.bypassing import bypass
 from passlens.core.passes.cleaning.noop_transpose import permutation
-from passlens.core.passes.formats import GRAPH_FORMATS
 from passlens.core.rewrite import Edit, Match, known, op, require, rule
 
 

@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import IO
 
 from passlens.core.errors import ModelError, UsageError
-from passlens.core.formats import dialect_named_by
+from passlens.core.formats import dialect_named_by, gathered_model
 from passlens.core.formats.files import atomic_write
 from passlens.core.trace.archive import is_trace
 from passlens.core.trace.siblings import is_numbered
-from passlens.viewer.features.files.folders import saved_model_in
 
 _DOWNLOADS_KEPT = 2
 _DEEPEST = 8
@@ -52,7 +51,7 @@ class FileStore:
     def model_in(self, batch: str) -> Path:
         """The file to open. The others are taken to be its weights, or a trace's model."""
         files = sorted(self.batch(batch).glob("*"))
-        if not any(map(is_trace, files)) and (folder := saved_model_in(self.batch(batch))):
+        if not any(map(is_trace, files)) and (folder := gathered_model(self.batch(batch))):
             return folder
         models = [*filter(is_trace, files)] or [p for p in files if dialect_named_by(p)]
         first = min(models, key=lambda path: len(path.name), default=None)

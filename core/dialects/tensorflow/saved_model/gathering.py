@@ -6,12 +6,11 @@ import zipfile
 import zlib
 from pathlib import Path
 
+from passlens.core.dialects.tensorflow.formats import GRAPH_FILES, SavedModelFormat
 from passlens.core.errors import ModelError, one_line
-from passlens.core.formats import whole_model
 from passlens.core.limits import require_within
 
 MAX_MEMBERS = 10_000
-_GRAPHS = ("saved_model.pb", "saved_model.pbtxt")
 _UNPACKED_BYTES, _UNPACKED_TIMES = 64 << 20, 4
 
 
@@ -20,12 +19,14 @@ def saved_model_in(batch: Path) -> Path | None:
     for file in sorted(batch.glob("*.zip")):
         _unpack(file)
     loose = [path for path in batch.glob("*") if path.is_file()]
-    if any(path.name in _GRAPHS and whole_model(path) != path for path in loose):
+    if any(map(SavedModelFormat().recognises, loose)):
         (variables := batch / "saved_model" / "variables").mkdir(parents=True, exist_ok=True)
         for path in loose:
-            if path.stem == "variables" or path.name in _GRAPHS:
-                path.replace((variables.parent if path.name in _GRAPHS else variables) / path.name)
-    folders = sorted({file.parent for name in _GRAPHS for file in batch.rglob(name)} - {batch})
+            if path.stem == "variables" or path.name in GRAPH_FILES:
+                path.replace(
+                    (variables.parent if path.name in GRAPH_FILES else variables) / path.name
+                )
+    folders = sorted({file.parent for name in GRAPH_FILES for file in batch.rglob(name)} - {batch})
     if len(folders) > 1:
         names = " and ".join(str(folder.relative_to(batch)) for folder in folders[:3])
         raise ModelError(f"{names} are separate models; open one at a time")
@@ -39,7 +40,7 @@ def _unpack(file: Path) -> None:
     try:
         with zipfile.ZipFile(file) as archive:
             members = archive.infolist()
-            if not any(member.filename.rpartition("/")[2] in _GRAPHS for member in members):
+            if not any(member.filename.rpartition("/")[2] in GRAPH_FILES for member in members):
                 return
             most = _UNPACKED_BYTES + _UNPACKED_TIMES * file.stat().st_size
             size = sum(member.file_size for member in members)
