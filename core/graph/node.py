@@ -29,6 +29,10 @@ class Dialect(StrEnum):
         added._name_, added._value_ = value.upper(), value
         return _ADDED.setdefault(value, added)
 
+    def __reduce_ex__(self, protocol: object) -> tuple[type[Dialect], tuple[str]]:
+        """By value. Python 3.11.2 pickles a member by its name, which an added one lacks."""
+        return Dialect, (self.value,)
+
 
 _ADDED: dict[str, Dialect] = {}
 
