@@ -18,6 +18,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("PASSLENS_SLOW"):
+        pytest.skip("PASSLENS_SLOW is not set")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_real_state(tmp_path_factory):
     """For the fixtures that outlive a test."""

@@ -41,6 +41,7 @@ def test_each_panel_has_the_id_that_it_is_listed_with():
     assert [panel.render(session).id for panel in PANELS] == [panel.id for panel in PANELS]
 
 
+@pytest.mark.slow
 def test_a_panel_that_fails_says_so_and_the_rest_goes_on(visit, monkeypatch):
     page = visit(TOUR)
     broken = [replace(each, render=fail) if each.id == "match" else each for each in PANELS]

@@ -74,6 +74,7 @@ def step_in_frame(page):
     expect(frame.locator("#past")).to_contain_text("Applied", timeout=60_000)
 
 
+@pytest.mark.slow
 def test_show_appears_under_the_cell_and_the_kernel_goes_on(cell, browser, proxy):
     [shown] = cell(
         f"import passlens\nmodel = passlens.load({str(TOUR)!r})\n"

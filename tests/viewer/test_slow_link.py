@@ -66,6 +66,7 @@ def assert_sound(server, tabs, model):
         expect(page.locator("#status")).to_have_text(f"{len(ops)} nodes", timeout=30_000)
 
 
+@pytest.mark.slow
 def test_every_click_is_taken_once_and_in_order(server, tabs, model):
     for page in tabs:
         page.evaluate(CLICKS, ["do-step"] * 15)
@@ -75,6 +76,7 @@ def test_every_click_is_taken_once_and_in_order(server, tabs, model):
     assert internals(server.session.debugger).history.position == 30
 
 
+@pytest.mark.slow
 def test_steps_undos_and_previews_from_both_tabs_leave_one_story(server, tabs, model):
     dice = random.Random(0)
     keys = ["do-step"] * 3 + ["do-undo", "do-redo", "do-preview"]

@@ -18,6 +18,7 @@ from tests.onnx_models import debugger_from_text
 FLATTEN = "scene_head/flatten/Reshape"
 
 
+@pytest.mark.slow
 @given(debuggers, moves, st.data())
 @settings(max_examples=60)
 def test_why_says_matches_exactly_where_the_matcher_does(debugger, chosen, data):

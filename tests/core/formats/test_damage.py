@@ -11,6 +11,7 @@ pytest.importorskip("resource")
 from tests.core.formats.damage import ROOT
 
 
+@pytest.mark.slow
 def test_damaged_files_give_no_traceback_and_no_hang(tmp_path):
     command = [sys.executable, "-m", "tests.core.formats.damage", str(tmp_path), "200", "0"]
     # Each thread reserves address space, so the cap would otherwise depend on the machine.

@@ -54,6 +54,7 @@ def assert_shows(page, debugger):
     assert sorted(page.evaluate(NAMES, "[op]")) == sorted(operations)
 
 
+@pytest.mark.slow
 def test_the_tour_replays_forwards_and_backwards(replay):
     page, debugger = replay(TOUR), passlens.load(TOUR)
     assert_shows(page, debugger)

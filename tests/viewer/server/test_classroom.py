@@ -58,6 +58,7 @@ def sessions_of(server):
     return [exchange.session for exchange in server.audience._exchanges()]
 
 
+@pytest.mark.slow
 def test_thirty_visitors_step_through_the_tour_at_once(caplog):
     length, together = len(load(TOUR).run()), threading.Barrier(30, timeout=120)
 
@@ -82,6 +83,7 @@ def test_thirty_visitors_step_through_the_tour_at_once(caplog):
     assert first is second
 
 
+@pytest.mark.slow
 def test_two_tabs_of_one_browser_share_a_history_and_another_browser_does_not(browser, visit):
     with class_on(TOUR) as server, browser.new_context() as elsewhere:
         first = visit(server)

@@ -97,6 +97,7 @@ def test_a_learner_finds_the_layer_and_cures_it(visit):
     assert ratios(settle(page))[1] >= 36
 
 
+@pytest.mark.slow
 def test_a_folded_scope_shows_its_worst_and_is_kept_whole(visit, serve):
     odd = '<img src=x onerror="fail()">'
     found = renamed(lambda name: f"block.{re.search(r'[0-9]', name)[0]}/{odd}{name}")
@@ -148,6 +149,7 @@ def test_a_search_leaves_the_page_live_and_can_be_stopped(visit, monkeypatch):
     assert not found.debugger.steps
 
 
+@pytest.mark.slow
 def test_a_diff_leads_to_accuracy_and_back(visit, files):
     expect(visit(TOUR).locator("#accuracy")).to_be_empty()
     page = visit(passlens.load(files[0], against=files[1]))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import internals, load
@@ -57,6 +58,7 @@ def test_it_halts_at_a_breakpoint_and_at_an_error():
     assert halt_of(session) is not Halt.NONE
 
 
+@pytest.mark.slow
 def test_play_runs_to_the_end_and_then_starts_again(visit, tmp_path):
     debugger = load(identities(tmp_path / "chain.onnxtxt", 2))
     page = visit(debugger)

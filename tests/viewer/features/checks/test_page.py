@@ -159,6 +159,7 @@ def test_the_page_says_when_rules_are_no_longer_watched(visit, tmp_path, monkeyp
     expect(page.locator("#rules")).to_contain_text("not watchedOSError: too many watches")
 
 
+@pytest.mark.slow
 def test_a_tolerance_judges_the_steps_afresh(visit, tmp_path):
     debugger = wrong(tmp_path)
     debugger.run()

@@ -1,6 +1,8 @@
 from collections import defaultdict
 from itertools import pairwise
 
+import pytest
+
 from passlens.core.debugger import load
 from passlens.core.rewrite import op, rule
 from passlens.core.rewrite.explain import Fit, Part
@@ -36,6 +38,7 @@ def test_misses_are_worked_out_only_when_shown(monkeypatch):
     assert asked == ["flatten"]
 
 
+@pytest.mark.slow
 def test_every_tab_draws_for_every_pass_as_the_selected_node_comes_and_goes():
     session = session_on()
     act(session, "run-all")

@@ -65,6 +65,7 @@ def steps_after_mending(page, save, reloads):
     sees(page, "#past", "Applied mine")
 
 
+@pytest.mark.slow
 def test_a_looping_rule_is_named_and_the_page_stays_live(visit, save):
     page = visit(load(MODEL, rules=save()))
     save(rule=LOOP)
@@ -83,6 +84,7 @@ def test_a_looping_rule_is_named_and_the_page_stays_live(visit, save):
     steps_after_mending(page, save, 2)
 
 
+@pytest.mark.slow
 def test_a_looping_kernel_is_stopped_and_mended(visit, save):
     page = visit(load(MODEL, rules=save()))
     save(kernel=LOOP)
@@ -92,6 +94,7 @@ def test_a_looping_kernel_is_stopped_and_mended(visit, save):
     steps_after_mending(page, save, 2)
 
 
+@pytest.mark.slow
 def test_a_looping_shape_function_or_import_is_stopped_and_mended(visit, save):
     page = visit(load(MODEL, rules=save()))
     save(top=LOOP)
@@ -105,6 +108,7 @@ def test_a_looping_shape_function_or_import_is_stopped_and_mended(visit, save):
     steps_after_mending(page, save, 2)
 
 
+@pytest.mark.slow
 def test_a_segfault_is_an_error_step(visit, save):
     page = visit(load(MODEL, rules=save(rule="ctypes.string_at(0)")))
     press(page, "Step")
@@ -112,6 +116,7 @@ def test_a_segfault_is_an_error_step(visit, save):
     steps_after_mending(page, save, 1)
 
 
+@pytest.mark.slow
 def test_a_slow_tool_is_stopped_with_all_that_it_started(visit, tmp_path):
     script, pid = tmp_path / "tool.py", tmp_path / "pid"
     script.write_text(

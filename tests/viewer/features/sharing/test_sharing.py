@@ -34,6 +34,7 @@ def test_a_bad_link_says_what_is_wrong(fragment, message):
     assert message in session.notice.text
 
 
+@pytest.mark.slow
 def test_the_url_leads_to_a_place_and_follows_the_user(visit, serve):
     server = serve(TOUR)
     page = visit(server)
@@ -49,6 +50,7 @@ def test_the_url_leads_to_a_place_and_follows_the_user(visit, serve):
     expect(page).to_have_url(server.url)
 
 
+@pytest.mark.slow
 def test_the_page_exports_pictures_and_a_replay(visit, tmp_path):
     page = visit(TOUR)
     page.keyboard.press("s")

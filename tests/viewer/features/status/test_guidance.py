@@ -59,6 +59,7 @@ def test_an_optional_op_that_is_there_is_called_optional(tmp_path):
     assert [part.wanted for part in parts if part.optional] == ["Tanh"]
 
 
+@pytest.mark.slow
 def test_dividers_move_and_stay_moved(visit):
     page = visit(TOUR)
     for name, axis in [("left", "x"), ("right", "x"), ("upper", "y")]:

@@ -25,6 +25,7 @@ def expect_at(page, debugger, position):
     expect(page.locator("#status")).to_have_text(f"{debugger.graph.op_count} nodes")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["tour", "minilm.onnx"])
 def test_click_drag_and_keys_travel_through_the_history(visit, real_model, model):
     debugger = load(TOUR if model == "tour" else real_model(model))

@@ -128,6 +128,7 @@ def expect_note(page, text):
     expect(page.locator("#note")).to_contain_text(text)
 
 
+@pytest.mark.slow
 def test_a_learner_goes_through_every_lesson(visit):
     page = visit(TOUR)
     for name, lesson in LESSONS.items():

@@ -37,6 +37,7 @@ def tour(tmp_path):
     return shutil.copy(TOUR, tmp_path / "tour.pbtxt")
 
 
+@pytest.mark.slow
 def test_a_note_shows_at_its_step_and_outlives_a_reload_in_mid_sentence(visit):
     page, text = visit(TOUR), "<img src=x> is not an image"
     keys(page, "s")
@@ -50,6 +51,7 @@ def test_a_note_shows_at_its_step_and_outlives_a_reload_in_mid_sentence(visit):
     expect(page.get_by_role("note")).to_have_text(text)
 
 
+@pytest.mark.slow
 def test_a_downloaded_trace_opens_from_the_picker_without_its_rules(visit, tmp_path):
     page = visit(with_rule(tmp_path, 1.0)[0])
     write_note(page, "Begin here")
@@ -79,6 +81,7 @@ def command_serving(model, *, kill=True):
     assert process.returncode == (-signal.SIGKILL if kill else 0)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGTERM to catch")
 def test_a_live_servers_work_is_offered_only_once_it_is_terminated(browser, tour, state_folder):
     with command_serving(tour, kill=False) as url, browser.new_page() as page:
@@ -94,6 +97,7 @@ def test_a_live_servers_work_is_offered_only_once_it_is_terminated(browser, tour
     assert session_on(tour).autosave.offer.by_hand == 1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGKILL")
 def test_work_is_offered_back_after_the_server_is_killed(browser, visit, tour, state_folder):
     with command_serving(tour) as url, browser.new_page() as page:

@@ -14,6 +14,7 @@ from passlens.core.dialects.onnx.engine.runtime import start_runtime
 from passlens.core.dialects.onnx.files import from_proto, to_proto
 
 SHARDS = 4
+SLOW_SHARDS = [pytest.param(shard, marks=pytest.mark.slow) for shard in range(1, SHARDS)]
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +95,7 @@ def optimise_and_check(case, as_constants, counts):
     counts.update(models=1, valid=valid, compared=runs, rewritten=runs and bool(steps))
 
 
-@pytest.mark.parametrize("shard", range(SHARDS))
+@pytest.mark.parametrize("shard", [0, *SLOW_SHARDS])
 @pytest.mark.parametrize("as_constants", [False, True], ids=["inputs", "constants"])
 def test_expected_outputs_survive_every_pass(cases, as_constants, shard):
     counts, faults = Counter(), {}

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 import onnx
+import pytest
 from onnx import helper
 
 from passlens.core.debugger import Debugger, internals
@@ -110,6 +111,7 @@ def optimise_and_check(seed):
     return {step.pass_name for step in steps}
 
 
+@pytest.mark.slow
 def test_random_graphs_keep_their_results():
     fired = []
     for seed in range(GRAPHS):
