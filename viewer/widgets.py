@@ -23,6 +23,7 @@ class Slot(Enum):
     LEFT = auto()
     ABOVE_GRAPH = auto()
     OVER_GRAPH = auto()
+    BELOW_GRAPH = auto()
     RIGHT = auto()
     BOTTOM = auto()
     OVER_PAGE = auto()

@@ -106,7 +106,9 @@ def _frame(exchange: Exchange) -> html.Div:
         [
             html.Header(slot(Slot.TOP), className="top"),
             html.Nav([*slot(Slot.LEFT), _divider("left")], className="left"),
-            html.Main([*slot(Slot.ABOVE_GRAPH), stage], className="middle"),
+            html.Main(
+                [*slot(Slot.ABOVE_GRAPH), stage, *slot(Slot.BELOW_GRAPH)], className="middle"
+            ),
             html.Aside(
                 [*slot(Slot.RIGHT), _divider("upper"), _divider("right")], className="right"
             ),
