@@ -1,4 +1,4 @@
-"""Takes docs/accuracy.png, given MiniLM, its QDQ form and feeds. Else it shows the lesson."""
+"""Takes pictures/accuracy.png, given MiniLM, its QDQ form and feeds. Else it shows the lesson."""
 
 import shutil
 import sys
@@ -20,7 +20,7 @@ def main(before: str = "", after: str = "", feeds: str | None = None) -> None:
         page.goto(server.url)
         page.locator("#noise .histogram").wait_for(timeout=300_000)
         page.wait_for_timeout(1000)  # for the canvas to draw
-        page.screenshot(path=Path(__file__).with_name("accuracy.png"))
+        page.screenshot(path=Path(__file__).parent / "pictures/accuracy.png")
 
 
 if __name__ == "__main__":

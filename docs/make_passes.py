@@ -1,4 +1,4 @@
-"""Writes docs/passes.md and its pictures from the built-in passes: python docs/make_passes.py"""
+"""Writes docs/reference/passes.md and its pictures from the built-in passes."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from passlens.viewer.export import graph_svg, rewrite_svg
 from passlens.viewer.scene import Focus, Scene
 
 DOCS = Path(__file__).parent
+PAGE = DOCS / "reference" / "passes.md"
+PICTURES = DOCS / "pictures" / "passes"
 TOUR = DOCS.parent / "assets" / "examples" / "tour.pbtxt"
 HEADER = '<ir_version: 8, opset_import: ["" : 18]>\n'
 FORMATS = {Dialect.ONNX: "ONNX", Dialect.TENSORFLOW: "TensorFlow", Dialect.OPENVINO: "OpenVINO IR"}
@@ -27,7 +29,7 @@ INTRODUCTION = """\
 # Passes
 
 The built-in passes, in the order in which they run. `passlens passes model.onnx` counts their
-matches in your model, and [Rules](rules.md) says how to write your own.
+matches in your model, and you can [write your own](../guides/write-a-rule.md).
 
 Each picture is the pass's real rewrite of a small model. What goes is dashed and marked −, what
 comes is marked +, and a node that changes in place is marked ~.
@@ -44,7 +46,7 @@ node out of one refuses, and says which pattern it leaves whole.
 
 def open_example(each: Pass) -> Debugger:
     """The pass's own example, or else the model beside its picture, or else the tour."""
-    beside = sorted((DOCS / "passes").glob(f"{each.name}.*txt"))
+    beside = sorted(PICTURES.glob(f"{each.name}.*txt"))
     if not each.example:
         return load(beside[0] if beside else TOUR, passes=[each.name])
     text = each.example if each.example.lstrip().startswith("<") else HEADER + each.example
@@ -106,7 +108,7 @@ def page(passes: tuple[Pass, ...]) -> str:
                 f"### {each.name}\n",
                 " ".join(properties(each)) + "\n",
                 as_markdown(each.doc) + "\n",
-                f"![{each.name} on a small model](passes/{each.name}.svg)\n",
+                f"![{each.name} on a small model](../pictures/passes/{each.name}.svg)\n",
             ]
         contents.append(f"| {heading} | {', '.join(links)} |")
     return "\n".join([INTRODUCTION, *contents, "", *sections])
@@ -114,13 +116,13 @@ def page(passes: tuple[Pass, ...]) -> str:
 
 def generate() -> dict[Path, str]:
     passes = Pipeline.build().passes
-    pictures = {DOCS / "passes" / f"{each.name}.svg": picture(each) for each in passes}
-    return {DOCS / "passes.md": page(passes), **pictures}
+    pictures = {PICTURES / f"{each.name}.svg": picture(each) for each in passes}
+    return {PAGE: page(passes), **pictures}
 
 
 def main() -> None:
     files = generate()
-    for path in set((DOCS / "passes").glob("*.svg")) - files.keys():
+    for path in set(PICTURES.glob("*.svg")) - files.keys():
         path.unlink()
     for path, content in files.items():
         draft = path.with_name(f"{path.name}.part")

@@ -1,4 +1,4 @@
-"""Records docs/fold_norms.py, and takes docs/recording.png at the step that is to blame."""
+"""Records docs/fold_norms.py, and takes pictures/recording.png at the step that is to blame."""
 
 import shutil
 import subprocess
@@ -24,7 +24,7 @@ def photograph(trace: Path) -> None:
         press(page, "#do-zoom-in")
         press(page, "#do-zoom-in")
         press(page, "#do-centre")
-        page.screenshot(path=DOCS / "recording.png")
+        page.screenshot(path=DOCS / "pictures/recording.png")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Takes docs/screenshot.png, and films docs/tour.png, an animated PNG, for the README."""
+"""Takes pictures/screenshot.png, and films pictures/tour.png, an animated PNG, for the README."""
 
 import io
 import shutil
@@ -63,7 +63,7 @@ def perform(page: Page, server: Server) -> None:
         press(page, "#do-step")
     film.shoot("See where each pass matches", 2)
     film.shoot("Preview what goes and what comes", 2.4, press(page, "#do-preview"))
-    page.screenshot(path=DOCS / "screenshot.png")
+    page.screenshot(path=DOCS / "pictures/screenshot.png")
     film.shoot("Apply one rewrite at a time", 1.8, press(page, "#do-step"))
 
     press(page, "#pass-list [data-action=choose-pass][data-text=interpolate-transpose]")
@@ -78,7 +78,7 @@ def perform(page: Page, server: Server) -> None:
     for _ in range(5):
         slider.press("ArrowLeft")
         film.shoot("Go back to any step", 0.6, slider)
-    film.save(DOCS / "tour.png")
+    film.save(DOCS / "pictures/tour.png")
 
 
 def main() -> None:

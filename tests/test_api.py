@@ -57,7 +57,7 @@ def test_a_failed_assertion_says_why(check, message):
 
 
 def test_a_debugger_shows_only_its_documented_members():
-    manual = (Path(__file__).parents[1] / "docs/python.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[1] / "docs/reference/python.md").read_text(encoding="utf-8")
     table = manual.partition("## `Debugger`")[2].partition("\n## ")[0]
     members = [name for name in dir(passlens.load(TOUR)) if not name.startswith("_")]
     assert [name for name in members if not re.search(rf"`{name}\b", table)] == []

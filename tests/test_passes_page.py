@@ -6,7 +6,7 @@ from passlens.core.passes import ALWAYS_ON
 from passlens.core.rewrite.outcome import Verdict
 
 PASSES = Pipeline.build().passes
-PICTURES = make_passes.DOCS / "passes"
+PICTURES = make_passes.PICTURES
 STALE = "it is stale; run python docs/make_passes.py"
 each_pass = pytest.mark.parametrize("each", PASSES, ids=lambda each: each.name)
 
@@ -25,6 +25,6 @@ def test_a_picture_is_current(each):
 
 
 def test_the_page_is_current():
-    saved = (make_passes.DOCS / "passes.md").read_text(encoding="utf-8")
+    saved = make_passes.PAGE.read_text(encoding="utf-8")
     assert saved == make_passes.page(PASSES), STALE
     assert {path.stem for path in PICTURES.glob("*.svg")} == {each.name for each in PASSES}, STALE

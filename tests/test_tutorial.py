@@ -4,7 +4,7 @@ import shlex
 import sys
 from pathlib import Path
 
-DOCS = Path(__file__).parent.parent / "docs"
+GUIDE = Path(__file__).parent.parent / "docs/guides/write-a-rule.md"
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
@@ -12,7 +12,7 @@ def test_the_tutorial_does_what_it_says(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     ran = []
-    for language, name, text in BLOCK.findall((DOCS / "tutorial.md").read_text(encoding="utf-8")):
+    for language, name, text in BLOCK.findall(GUIDE.read_text(encoding="utf-8")):
         if name:
             Path(name).write_text(text, encoding="utf-8")
         if name.startswith("test_"):

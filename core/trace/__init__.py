@@ -1,1 +1,1 @@
-"""A whole history in one file. docs/traces.md specifies the format."""
+"""A whole history in one file. docs/reference/traces.md specifies the format."""

@@ -137,7 +137,7 @@ def test_weights_at_a_garbled_location_are_a_fault(location, tmp_path):
 
 
 def test_the_manual_states_each_limit():
-    manual = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text()
     counts = ("NODES", "TENSORS", "BODY_DEPTH", "NESTING", "RANK")
     assert all(f"| {getattr(limits, f'MAX_{name}'):,}" in manual for name in counts)
     for size in (limits.MAX_TEXT_BYTES, limits.MAX_EXPANDED_BYTES):

@@ -1,4 +1,4 @@
-"""The examples in docs/other-tools.md."""
+"""The examples in docs/guides/other-optimisers.md."""
 
 import re
 import shlex
@@ -10,7 +10,7 @@ from passlens import load
 from passlens.core.debugger import internals
 
 ROOT = Path(__file__).parents[3]
-MANUAL = (ROOT / "docs/other-tools.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/guides/other-optimisers.md").read_text(encoding="utf-8")
 
 
 def blocks(language: str) -> list[str]:

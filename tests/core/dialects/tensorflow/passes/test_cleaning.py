@@ -11,7 +11,7 @@ from tests.core.dialects.tensorflow.files.graphs import node, placeholder
 from tests.core.dialects.tensorflow.saved_model.models import call, function
 from tests.sketch import Sketch, refusal, source
 
-LOOP = Path(__file__).parents[5] / "docs" / "passes" / "remove-unread-loop.pbtxt"
+LOOP = Path(__file__).parents[5] / "docs/pictures/passes/remove-unread-loop.pbtxt"
 ONES = np.ones(2, np.float32)
 
 
