@@ -17,10 +17,9 @@ from passlens.core.editing.cutting import reachable
 from passlens.core.errors import UsageError
 from passlens.core.graph import Array, Graph, Kind, Node, Value, topological
 from passlens.core.rewrite import NodeView, const, op, value
-from passlens.core.rewrite.matcher import bindings
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.pattern import OpPattern, Pattern
-from passlens.core.rewrite.siblings import extensions
+from passlens.core.rewrite.siblings import first_fit, twin_before
 from passlens.core.rewrite.workspace import Workspace
 
 MOST_NODES = 120
@@ -80,23 +79,26 @@ def motif_of(graph: Graph, selection: Sequence[Node], exact: bool) -> Motif:
 
 
 def occurrences(space: Workspace, motif: Motif) -> list[Outcome]:
-    """Every other set of nodes that the pattern fits, in file order."""
-    graph = space.graph
-    seen = {frozenset(node.id for node in motif.origins.values())}
-    found = []
-    for anchor in graph.in_order(graph.with_op(motif.root.ops[0])):
-        starts = bindings(motif.root, NodeView(space, anchor))
-        for binding in (whole for b in starts for whole in extensions(motif.other_ends, b)):
-            roles = {role: binding.bound[role][1].producer.id for role in motif.origins}
-            nodes = tuple(dict.fromkeys([anchor.id, *roles.values()]))
-            if len(nodes) == len(roles) and frozenset(nodes) not in seen:
-                seen.add(frozenset(nodes))
-                names = tuple(graph[node].label for node in nodes)
-                found.append(Outcome("selection", Verdict.MATCHES, anchor.id, nodes, names, roles))
-                break
-            if anchor.id == motif.origins[motif.root.role].id:
-                break
-    return found
+    """The matches of the motif's rule in file order, less the one that stands for the selection."""
+    graph, ends = space.graph, motif.other_ends
+    candidates = (node for name in motif.root.spellings for node in graph.with_op(name))
+    own = motif.origins[motif.root.role].id
+    places: dict[int, Outcome] = {}
+    twins: dict[int, int] = {}
+    for anchor in graph.in_order(candidates):
+        if (whole := first_fit(motif.root, ends, NodeView(space, anchor))) is None:
+            continue
+        if twin := twin_before(ends, whole):
+            twins[anchor.id] = twins.get(twin.id, twin.id)
+            continue
+        roles = {role: whole.bound[role][1].producer.id for role in motif.origins}
+        nodes = tuple(dict.fromkeys([anchor.id, *roles.values()]))
+        names = tuple(graph[node].label for node in nodes)
+        places[anchor.id] = Outcome("selection", Verdict.MATCHES, anchor.id, nodes, names, roles)
+    selected = {node.id for node in motif.origins.values()}
+    same = (anchor for anchor, place in places.items() if set(place.nodes) == selected)
+    places.pop(next(same, twins.get(own, own)), None)
+    return list(places.values())
 
 
 def _check(graph: Graph, chosen: set[int], inputs: set[int]) -> None:

@@ -34,7 +34,7 @@ def rule_text(motif: Motif) -> str:
         f"@rule({root})",
         f"def {rule_name(motif)}(m: Match, edit: Edit) -> None:",
         f'    """Finds {found}, and marks the place by renaming it."""',
-        *([f"    m.also({ends})  # the pattern's other ends"] if ends else []),
+        *([f"    m.also({ends}, once=True)  # the pattern's other ends"] if ends else []),
         "    # Put your rewrite in place of these lines. Each role is a field of m.",
         f'    if m.{root}.name.startswith("found/"):',
         '        no_match("it is marked already")',

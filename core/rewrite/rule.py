@@ -33,7 +33,7 @@ from passlens.core.rewrite.pattern import (
     roles,
     roots,
 )
-from passlens.core.rewrite.siblings import extensions
+from passlens.core.rewrite.siblings import extensions, twin_before
 from passlens.core.rewrite.views import GraphView, NodeView, ValueView
 from passlens.core.rewrite.workspace import Workspace
 
@@ -51,10 +51,15 @@ class Match:
         self._roles: dict[str, Any] = dict.fromkeys(role_names)
         self._take(binding)
 
-    def also(self, *ends: OpPattern) -> None:
-        """Fit more patterns, each sharing a role with the rest, or else there is no match."""
+    def also(self, *ends: OpPattern, once: bool = False) -> None:
+        """Fit more patterns, each sharing a role with the rest, or else there is no match.
+
+        With `once`, nodes that fit in several ways, because ends are alike, are one match.
+        """
         wider = next(extensions(ends, self._binding), None)
         self._take(wider or no_match(f"{self.root.name} lacks the pattern's other ends"))
+        if once and (twin := twin_before(ends, self._binding)):
+            no_match(f"the match at {twin.name} holds the same nodes")
 
     def _take(self, binding: Binding) -> None:
         self._binding = binding

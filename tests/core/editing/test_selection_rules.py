@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from passlens import PasslensError, load
@@ -41,6 +43,46 @@ def matched_by_rule(model, nodes, folder, exact=False):
 def test_the_rule_matches_the_selection_and_its_occurrences(nodes, exact, others, tmp_path):
     assert [set(o.names) for o in load(TEXT).occurrences(nodes, exact=exact)] == others
     assert matched_by_rule(TEXT, nodes, tmp_path, exact) == 1 + len(others)
+
+
+def random_graph(chance):
+    """Few ops and tensors that are read often, so that patterns recur and fold onto themselves."""
+    tensors, lines = ["x"], []
+    for at in range(14):
+        op, count = chance.choice([("Relu", 1), ("Relu", 1), ("Neg", 1), ("Add", 2), ("Sub", 2)])
+        reads = chance.choices([*tensors[-4:], *["k", "j"] * (count - 1)], k=count)
+        lines.append(f"t{at} = {op}({', '.join(reads)})")
+        tensors.append(f"t{at}")
+    constants = "<float k = {0.1}, float j = {3}>"
+    return load(f"g (float[2] x) => (float[2] t13) {constants} {{ {' '.join(lines)} }}")
+
+
+def random_selection(chance, graph):
+    operations = {node.id for node in graph if node.kind.value == "op"}
+    nodes = {chance.choice(sorted(operations))}
+    for _ in range(chance.randrange(5)):
+        edges = [edge for at in nodes for edge in (*graph.in_edges(at), *graph.out_edges(at))]
+        nodes.add(chance.choice(sorted(nodes | {n for e in edges for n in (e.source, e.target)})))
+        nodes &= operations
+    return sorted(nodes)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_others_are_the_matches_of_the_rule_but_one(seed):
+    chance = random.Random(seed)
+    debugger = random_graph(chance)
+    space = internals(debugger).finders.space
+    for _ in range(25):
+        nodes, exact = random_selection(chance, debugger.graph), chance.random() < 0.5
+        exec(debugger.rule_from(nodes, exact=exact), defined := {"__name__": "mine"})
+        (rule,) = (thing for name, thing in defined.items() if name.startswith("my_"))
+        matches = rule.finder(space).outcomes("matches")
+        others = debugger.occurrences(nodes, exact=exact)
+        assert len(matches) == len(others) + 1
+        assert all(set(other.nodes) <= set(matches[other.anchor].nodes) for other in others)
+        assert len({frozenset(nodes), *(frozenset(other.nodes) for other in others)}) == len(
+            matches
+        )
 
 
 def test_names_stay_text(tmp_path):
