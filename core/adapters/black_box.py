@@ -10,7 +10,7 @@ from passlens.core.errors import ModelError
 from passlens.core.formats import FactLookup
 from passlens.core.graph import Graph, find_faults
 from passlens.core.graph.ends import model_ends
-from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
+from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder, Pass
 from passlens.core.rewrite.workspace import Workspace
 
@@ -43,7 +43,7 @@ class BlackBox(Pass):
             if result is not graph and (defect := _defect(result)) and not _defect(graph):
                 raise ModelError(f"its result is not a valid model: {defect}")
         except (Exception, SystemExit) as error:
-            return self.failure(graph, verdict_of(error, self.source_file)[1])
+            return self.failure(graph, self.verdict_of(error)[1])
         return result
 
     def failure(self, graph: Graph, reason: str) -> Outcome:

@@ -10,7 +10,6 @@ from typing import Self
 from passlens.core.debugger.batches import Batches, faults_made_by, run_around, wiring_faults
 from passlens.core.debugger.finders import Finders
 from passlens.core.debugger.history import KEEP_IN_FLOAT, Step
-from passlens.core.diff.replay import Replay
 from passlens.core.errors import PasslensError
 from passlens.core.graph import Delta, Kind, Node, Value
 from passlens.core.graph.ends import model_outputs
@@ -21,9 +20,9 @@ from passlens.core.verify.check import Check, broken, unchecked
 from passlens.core.verify.compare import Agreement
 from passlens.core.verify.engines import Engines
 from passlens.core.verify.evaluation import Evaluator, Results
+from passlens.core.verify.leeway import Leeway, narrowing
 from passlens.core.verify.loadable import check_layers
-from passlens.core.verify.local import OWN_TOLERANCE, LocalChecker, Trial
-from passlens.core.verify.narrowing import narrowed_rounding
+from passlens.core.verify.local import LocalChecker, Trial
 from passlens.core.verify.recording import Recording
 from passlens.core.verify.region import around_changed_weights, is_local
 from passlens.core.verify.reproducer import write_reproducer
@@ -54,8 +53,7 @@ class Verifier:
         self._facts = Facts(self._graph, finders.extensions.shapes)
         self._evaluator = Evaluator(engines or Engines(), finders.extensions.kernels)
         self._evaluator.engines.warm_up(self._graph.info.format)
-        self._tolerances = {each.name: each.tolerance for each in finders.pipeline.passes}
-        self._diffs = {each.name for each in finders.pipeline.passes if isinstance(each, Replay)}
+        self._passes = {each.name: each for each in finders.pipeline.passes}
         self._in_force = steps
         self._checks: dict[int, tuple[Delta, Check]] = {}
         self._checked_widely: set[int] = set()
@@ -118,7 +116,7 @@ class Verifier:
             self._seek(steps, position)
             if (faults := wiring_faults(self._graph)) and self._baseline[1].is_sound:
                 return broken(faults[0].message, "")
-            stated = (self._stated(step) for step in steps[start:position])
+            stated = (self._leeway(step).error for step in steps[start:position])
             return self._baseline[1].compare(self._graph, max(stated, default=0.0))
         except PasslensError as error:
             return unchecked(str(error))
@@ -201,12 +199,9 @@ class Verifier:
 
     def _check(self, delta: Delta, change: Step | Outcome) -> Check:
         try:
-            check = self._compare(delta, change)
+            return self._compare(delta, change)
         except PasslensError as error:
             return unchecked(str(error))
-        if change.pass_name not in self._diffs:
-            return check
-        return replace(check, reason=check.reason.replace(OWN_TOLERANCE, "the new type's rounding"))
 
     def _compare(self, delta: Delta, change: Step | Outcome) -> Check:
         if change.pass_name == KEEP_IN_FLOAT:
@@ -214,7 +209,7 @@ class Verifier:
         if _changes_inputs(delta):
             return unchecked("it changes the model's inputs")
         gone = sorted(_outputs_among(delta.removed) - _outputs_among(delta.added))
-        if gone and change.pass_name in self._tolerances:  # an edit by hand means to cut
+        if gone and change.pass_name in self._passes:  # an edit by hand means to cut
             return broken(f'the output "{gone[0]}" is gone', gone[0])
         new = (*delta.added, *(node for _, node in delta.changed))
         if rejected := check_layers(self._graph.info, self._graph, new, self._evaluator.kernels):
@@ -227,7 +222,7 @@ class Verifier:
         # Any node may mean something else in another opset or after a write: no region would do.
         baseline, after = self._new_baseline(), self._graph.fork()
         after.apply(delta)
-        check = baseline.compare(after, self._stated(change))
+        check = baseline.compare(after, self._leeway(change).error)
         weights = changed_weights(self._graph, delta)
         if check.verdict is Agreement.DIFFERS:
             return blamed(check, weights)
@@ -238,27 +233,27 @@ class Verifier:
         return unless_unreached(check, weights, is_felt) if check.passed else check
 
     def _trial(self, delta: Delta, change: Step | Outcome) -> Trial:
-        tolerance = self._stated(change)
-        narrows = tolerance > 0 and change.pass_name in self._diffs
+        leeway = self._leeway(change)
         checker = LocalChecker(
-            self._graph, self._facts, self._evaluator, self._recorded(), self._settings, narrows
+            self._graph, self._facts, self._evaluator, self._recorded(), self._settings, leeway
         )
-        trial = checker.check(delta, change.nodes, tolerance)
+        trial = checker.check(delta, change.nodes)
         is_recorded = isinstance(change, Step) and change.source is not None
         if not is_recorded or trial.check.verdict is not Agreement.DIFFERS:
             return trial
         # A recorded step does not say what it matched, and one weight may make up for another.
         nodes = around_changed_weights(self._graph, delta, change.nodes)
-        if nodes and (wider := checker.check(delta, nodes, tolerance)).check.passed:
+        if nodes and (wider := checker.check(delta, nodes)).check.passed:
             self._checked_widely.add(id(delta))
             return wider
         return trial
 
-    def _stated(self, change: Step | Outcome) -> float:
-        """The error that a step may make on purpose. A rule has to say so, but a diff cannot."""
-        if change.delta and change.pass_name in self._diffs:
-            return narrowed_rounding(change.delta)
-        return self._tolerances.get(change.pass_name, 0.0)
+    def _leeway(self, change: Step | Outcome) -> Leeway:
+        if (maker := self._passes.get(change.pass_name)) is None:
+            return Leeway()
+        if maker.may_narrow and change.delta:
+            return narrowing(change.delta)
+        return Leeway(maker.tolerance)
 
     def _new_baseline(self) -> Baseline:
         fresh = self._recording is None

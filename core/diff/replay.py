@@ -48,6 +48,7 @@ class _Progress:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Replay(Pass):
     finite = True
+    may_narrow = True
     target: Graph
     stage: int
     progress: _Progress

@@ -11,7 +11,7 @@ from pathlib import PurePath
 
 from passlens.core.graph import Kind, Node
 from passlens.core.rewrite.matcher import Binding, Misfit, closest
-from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
+from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder, Pass
 from passlens.core.rewrite.pattern import (
     Choice,
@@ -195,7 +195,7 @@ def _closest(rule: Rule, space: Workspace, anchor: int) -> Binding:
     try:
         return closest(rule.pattern, view)
     except Exception as error:  # a test that counts on the rest of the pattern having matched
-        reason = verdict_of(error, rule.source_file)[1]
+        reason = rule.verdict_of(error)[1]
         return Binding().with_misfit(next(roots(rule.pattern)), view, reason)
 
 

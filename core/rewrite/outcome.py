@@ -89,19 +89,16 @@ def fail(reason: str) -> NoReturn:
 _UNREADABLE = "a node here has attributes or inputs that its op does not allow for"
 
 
-def _is_built_in(source_file: str) -> bool:
-    folders, core = Path(source_file).parents, Path(__file__).parents[1]
-    return core in folders and any(folder.name == "passes" for folder in folders)
-
-
-def verdict_of(error: BaseException, source_file: str) -> tuple[Verdict, str]:
+def verdict_of(
+    error: BaseException, source_file: str, *, built_in: bool = False
+) -> tuple[Verdict, str]:
     """Turn what a pass raised into a verdict. A crash is located in the pass's own file."""
     if isinstance(error, Stop):
         return error.verdict, str(error)
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if frame.filename == source_file]
     where = f"{Path(source_file).name}, line {own[-1].lineno}: " if own else ""
-    if _is_built_in(source_file):  # its exceptions are of no use to anyone who did not write it
+    if built_in:  # its exceptions are of no use to anyone who did not write it
         return Verdict.ERROR, f"{where}{reason_of(error, _UNREADABLE)}"
     kind = "" if isinstance(error, PasslensError) else f"{type(error).__name__}: "
     return Verdict.ERROR, f"{where}{kind}{one_line(error)}"

@@ -93,6 +93,7 @@ class Pass(ABC):
     tolerance: float = 0.0
     example: str = ""
     finite: ClassVar[bool] = False  # whether it is sure to end, so that no run need stop it
+    may_narrow: ClassVar[bool] = False  # whether it may store a layer in a coarser float type
 
     @abstractmethod
     def finder(self, space: Workspace) -> Finder: ...
@@ -136,6 +137,9 @@ class Pass(ABC):
             return ""
         return "".join(inspect.getblock(lines[start:]))
 
+    def verdict_of(self, error: BaseException) -> tuple[Verdict, str]:
+        return verdict_of(error, self.source_file, built_in=self.is_built_in)
+
     def suits(self, dialect: Dialect) -> bool:
         return not self.formats or dialect in self.formats
 
@@ -154,7 +158,7 @@ class Pass(ABC):
             if holds is not None and not holds:
                 return "its condition on the graph does not hold"
         except Exception as error:
-            return verdict_of(error, self.source_file)[1]
+            return self.verdict_of(error)[1]
         return ""
 
 

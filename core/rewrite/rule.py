@@ -20,7 +20,6 @@ from passlens.core.rewrite.outcome import (
     Verdict,
     no_match,
     refuse,
-    verdict_of,
 )
 from passlens.core.rewrite.outline import Outline, outlines
 from passlens.core.rewrite.passes import Finder, Options, Pass, check_parameters, pass_fields
@@ -162,7 +161,7 @@ class Rule(Pass):
                 if best is None or (best.verdict, outcome.verdict) == _WEAKER_THEN_STRONGER:
                     best = outcome
         except Exception as error:  # from a test in the pattern
-            return self._outcome(space, root, Binding(), *verdict_of(error, self.source_file))
+            return self._outcome(space, root, Binding(), *self.verdict_of(error))
         return best
 
     def _call(
@@ -176,7 +175,7 @@ class Rule(Pass):
         except (Exception, SystemExit) as error:
             if not explained and isinstance(error, Stop) and error.verdict is Verdict.NO_MATCH:
                 return None
-            return self._outcome(space, root, binding, *verdict_of(error, self.source_file))
+            return self._outcome(space, root, binding, *self.verdict_of(error))
         binding = match._binding
         for role, node in match._found_later.items():
             binding = binding.with_part(OpPattern(role, (node.op,)), node.output)

@@ -11,7 +11,7 @@ from typing import Any, Never, Unpack
 from passlens.core.errors import EditError
 from passlens.core.graph import Delta, Kind, Node
 from passlens.core.rewrite.edit import Edit
-from passlens.core.rewrite.outcome import Outcome, Stop, Verdict, fail, verdict_of
+from passlens.core.rewrite.outcome import Outcome, Stop, Verdict, fail
 from passlens.core.rewrite.passes import Finder, Options, Pass, check_parameters, pass_fields
 from passlens.core.rewrite.plan import PlanFinder
 from passlens.core.rewrite.views import GraphView, NodeView
@@ -114,7 +114,7 @@ class GraphPass(Pass):
             try:
                 self.function(walk)
             except (Exception, SystemExit) as error:
-                crash = verdict_of(error, self.source_file)
+                crash = self.verdict_of(error)
             # The error needs a node that is there both before and after the edits.
             last = walk._visited
             suspects = [*([last] if last else []), *space.graph.of_kind(Kind.OUTPUT)]

@@ -21,6 +21,7 @@ from passlens.core.verify.dependence import follows_data, is_always_empty
 from passlens.core.verify.engines import Failure
 from passlens.core.verify.evaluation import Evaluator, Results
 from passlens.core.verify.extremes import extreme_inputs
+from passlens.core.verify.leeway import Leeway
 from passlens.core.verify.overflow import Computation, check_overflow
 from passlens.core.verify.recording import SAMPLES, Recording
 from passlens.core.verify.region import Region, region_of
@@ -42,7 +43,6 @@ from passlens.core.verify.weights import (
     with_old_weight,
 )
 
-OWN_TOLERANCE = "the rule's own tolerance"
 _NUDGES = 2
 _TIPS = (0.25, -0.25)
 _LOOKAHEAD = 3
@@ -74,23 +74,22 @@ class LocalChecker:
     evaluator: Evaluator
     recording: Recording
     settings: Settings
-    narrows: bool = False
-    """Whether the step gives up range on purpose, so that only real tensors can judge it."""
+    leeway: Leeway
 
-    def check(self, delta: Delta, involved: Collection[int], tolerance: float) -> Trial:
-        trial = self._on_samples(delta, involved, tolerance)
+    def check(self, delta: Delta, involved: Collection[int]) -> Trial:
+        trial = self._on_samples(delta, involved)
         weights = changed_weights(self.graph, delta)
         if trial.check.verdict is Agreement.DIFFERS:
             return replace(trial, check=blamed(trial.check, weights))
-        return self._on_weights(trial, weights, tolerance) if trial.check.passed else trial
+        return self._on_weights(trial, weights) if trial.check.passed else trial
 
-    def _on_weights(self, passed: Trial, weights: list[Replacement], tolerance: float) -> Trial:
+    def _on_weights(self, passed: Trial, weights: list[Replacement]) -> Trial:
         """Results that agree say nothing of the changed elements that they do not depend on."""
         region, trials = passed.region, [passed]
         weights = [each for each in weights if each.old.id in region.before.graph]
 
         def attempt(inputs: Mapping[Value, Results]) -> Check:
-            trials[0] = self._try(region, inputs, tolerance)
+            trials[0] = self._try(region, inputs)
             return trials[0].check
 
         def is_felt(each: Replacement) -> bool:
@@ -109,35 +108,33 @@ class LocalChecker:
         rest = [each for each in weights if not is_looked_up(region.before, each)]
         return replace(passed, check=unless_unreached(check, rest, is_felt))
 
-    def _on_samples(self, delta: Delta, involved: Collection[int], tolerance: float) -> Trial:
+    def _on_samples(self, delta: Delta, involved: Collection[int]) -> Trial:
         region = region_of(self.graph, delta, involved)
         if not region.names:
             nothing = Check(Agreement.EXACT, "it changes no tensor that anything reads")
             return Trial(nothing, region, {}, [])
-        trial = self._on_real_tensors(region, tolerance)
+        trial = self._on_real_tensors(region)
         old, new = (_computation(side, trial.inputs) for side in (region.before, region.after))
         if overflow := check_overflow(self.evaluator, region.names, old, new, SAMPLES):
             return replace(trial, check=overflow)
-        if trial.check.verdict is Agreement.DIFFERS or (self.narrows and trial.check.passed):
+        if trial.check.verdict is Agreement.DIFFERS or (self.leeway.narrows and trial.check.passed):
             return trial
         if not trial.check.passed:
             if not (trial.vague or _lacks_inputs(trial.inputs)):
                 return trial
-            return self._on_generated_tensors(delta, involved, trial, tolerance, [*Floats]) or trial
+            return self._on_generated_tensors(delta, involved, trial, [*Floats]) or trial
         if trial.check.verdict is Agreement.ROUNDING and trial.check.difference.zeros_moved:
-            trial = self._looking_further(delta, involved, tolerance) or trial
+            trial = self._looking_further(delta, involved) or trial
         if trial.check.passed and (styles := self._still_to_try(trial)):
-            second = self._on_generated_tensors(delta, involved, trial, tolerance, styles)
+            second = self._on_generated_tensors(delta, involved, trial, styles)
             trial = second if second and not second.check.passed else trial
         if trial.check.passed:
-            trial = self._on_extreme_integers(trial, tolerance) or trial
+            trial = self._on_extreme_integers(trial) or trial
         if trial.check.passed:
-            trial = self._in_each_call(delta, involved, trial, tolerance)
+            trial = self._in_each_call(delta, involved, trial)
         return trial
 
-    def _in_each_call(
-        self, delta: Delta, involved: Collection[int], passed: Trial, tolerance: float
-    ) -> Trial:
+    def _in_each_call(self, delta: Delta, involved: Collection[int], passed: Trial) -> Trial:
         """A step in a function may hold for the tensors and attributes of only some calls."""
         graph = self.graph
         if (function := graph.function_around(graph[passed.region.originals[0].node])) is None:
@@ -146,7 +143,7 @@ class LocalChecker:
         for stack in stacks[:_MOST_CALLS] if len(stacks) > 1 else ():
             region = region_of(graph, delta, involved, stack)
             tensors = self.recording.in_call(region.boundary, stack)
-            trial = self._try(region, dict(zip(region.boundary, tensors, strict=True)), tolerance)
+            trial = self._try(region, dict(zip(region.boundary, tensors, strict=True)))
             if trial.check.verdict is Agreement.DIFFERS:
                 return _noted(trial, f"in the call {' > '.join(call.label for call in stack)}")
         if len(stacks) > _MOST_CALLS:
@@ -170,14 +167,14 @@ class LocalChecker:
     def _are_vague(self, tensors: Iterable[tuple[Value, Results]]) -> bool:
         return any(_are_flat(row) and self._follows_data(value) for value, row in tensors)
 
-    def _on_real_tensors(self, region: Region, tolerance: float) -> Trial:
-        return self._try(region, self._real(region), tolerance)
+    def _on_real_tensors(self, region: Region) -> Trial:
+        return self._try(region, self._real(region))
 
     def _real(self, region: Region) -> dict[Value, Results]:
         boundary = region.boundary
         return dict(zip(boundary, self.recording(boundary), strict=True))
 
-    def _try(self, region: Region, inputs: Mapping[Value, Results], tolerance: float) -> Trial:
+    def _try(self, region: Region, inputs: Mapping[Value, Results]) -> Trial:
         before, after = self._run(region.before, inputs), self._run(region.after, inputs)
         operands = {value: inputs[value] for value in _operands(region)}
         rounding = allowance(dtypes_in(list(operands.values()), before))
@@ -193,7 +190,7 @@ class LocalChecker:
         if given := self.settings.tolerance:
             check = judge(region.names, before, after, rounding, settled=settled, tolerance=given)
             return Trial(check, region, inputs, after, self._are_vague(seen))
-        allowed = max(rounding, tolerance)
+        allowed = max(rounding, self.leeway.error)
         verdict = partial(judge, region.names, before, after, allowed, settled=settled)
         check = verdict()
         if check.verdict is Agreement.DIFFERS and check.difference.error < _NOISE_CAP:
@@ -203,8 +200,8 @@ class LocalChecker:
             # A quantiser in the region turns a rounding into a whole step.
             tipped = verdict(tipped=list(starmap(moved, product(range(_NUDGES), _TIPS))))
             check = tipped if tipped.passed else check
-        if check.passed and rounding < check.difference.error <= tolerance:
-            check = replace(check, reason=f"{check.reason}, within {OWN_TOLERANCE}")
+        if check.passed and rounding < check.difference.error <= self.leeway.error:
+            check = replace(check, reason=f"{check.reason}, within {self.leeway.name}")
         return Trial(check, region, inputs, after, self._are_vague(seen))
 
     def _run(self, side: Cutout, inputs: Mapping[Value, Results]) -> list[Results]:
@@ -212,16 +209,14 @@ class LocalChecker:
         samples = max(map(len, inputs.values()), default=SAMPLES)
         return self.evaluator.compute(run.graph, run.wanted, run.given.get, samples)
 
-    def _on_extreme_integers(self, real: Trial, tolerance: float) -> Trial | None:
+    def _on_extreme_integers(self, real: Trial) -> Trial | None:
         """The trial, if it differs."""
         inputs = extreme_inputs(self.graph, self.evaluator, real.inputs, self.recording.inputs)
-        trial = inputs and self._try(real.region, inputs, tolerance)
+        trial = inputs and self._try(real.region, inputs)
         differs = trial and trial.check.verdict is Agreement.DIFFERS
         return _noted(trial, "on extreme integers") if trial and differs else None
 
-    def _looking_further(
-        self, delta: Delta, involved: Collection[int], tolerance: float
-    ) -> Trial | None:
+    def _looking_further(self, delta: Delta, involved: Collection[int]) -> Trial | None:
         """Between 1e-9 and 0 is mere rounding, until a Log or a Div reads it."""
         graph, extra = self.graph, set(involved)
         frontier = {node for node in delta.touched if node in graph}
@@ -229,7 +224,7 @@ class LocalChecker:
             extra |= frontier
             if len(extra) > len(involved) + len(delta.touched) + _MOST_EXTRA_NODES:
                 break
-            trial = self._on_real_tensors(region_of(graph, delta, extra), tolerance)
+            trial = self._on_real_tensors(region_of(graph, delta, extra))
             if trial.check.verdict is Agreement.DIFFERS and trial.check.difference.structural:
                 return trial
             if not trial.check.difference.zeros_moved:
@@ -242,12 +237,11 @@ class LocalChecker:
         delta: Delta,
         involved: Collection[int],
         real: Trial,
-        tolerance: float,
         styles: list[Floats],
     ) -> Trial | None:
         """None if they tell nothing either."""
         graph, nodes = self.graph, set(involved)
-        trial = self._generated_trial(delta, nodes, tolerance, styles)
+        trial = self._generated_trial(delta, nodes, styles)
         if trial is None or trial.check.passed or _lacks_inputs(real.inputs):
             return trial
         # The rule may rely on what makes its inputs, as when it knows that a Relu is not negative.
@@ -255,7 +249,7 @@ class LocalChecker:
         for _ in range(_LOOKBACK):
             makers = {v.node for v in wider.region.boundary if graph[v.node].kind is Kind.OP}
             nodes |= makers
-            found = self._generated_trial(delta, nodes, tolerance, styles) if makers else None
+            found = self._generated_trial(delta, nodes, styles) if makers else None
             if found is None or (found.check.passed and found.vague):
                 break
             if found.check.passed:
@@ -264,7 +258,7 @@ class LocalChecker:
         return trial
 
     def _generated_trial(
-        self, delta: Delta, involved: set[int], tolerance: float, styles: list[Floats]
+        self, delta: Delta, involved: set[int], styles: list[Floats]
     ) -> Trial | None:
         graph, extra = self.graph, set(involved)
         region = region_of(graph, delta, extra)
@@ -279,7 +273,7 @@ class LocalChecker:
             region = region_of(graph, delta, extra)
         best: Trial | None = None
         for inputs in self._generated(region, styles):
-            trial = _noted(self._try(region, inputs, tolerance), "on generated tensors")
+            trial = _noted(self._try(region, inputs), "on generated tensors")
             if trial.check.verdict is Agreement.DIFFERS:
                 return trial
             if trial.check.passed and (best is None or best.vague > trial.vague):
