@@ -16,7 +16,7 @@ from passlens.core.debugger.record import LoadOptions
 from passlens.core.debugger.snapshots import leading_through, read_snapshots, snapshot_files
 from passlens.core.dialects import definition_of
 from passlens.core.errors import UsageError
-from passlens.core.formats import adopt_model, parse_model, read_model, whole_model
+from passlens.core.formats import adopt_model, parse_model, read_model, signatures_of, whole_model
 from passlens.core.graph import Array, Graph
 from passlens.core.process.interpreters import checked_python
 from passlens.core.trace.archive import is_trace
@@ -61,7 +61,7 @@ def load(
 
     def read(source: ModelSource) -> Graph:
         # A SavedModel may be compared with its frozen graph, which has no signatures.
-        chosen = signature if source is model or _has_signatures(source) else None
+        chosen = signature if source is model or (signature and _has_signatures(source)) else None
         graph = read_source(source, _names(outputs), trace_model, chosen)
         files_read.extend(model_files(_path_of(source), graph, other=True))
         if layout is not None:
@@ -146,7 +146,7 @@ def _path_of(model: ModelSource) -> Path | None:
 
 
 def _has_signatures(model: ModelSource) -> bool:
-    return (path := _path_of(model)) is not None and path.is_dir()
+    return (path := _path_of(model)) is not None and bool(signatures_of(path))
 
 
 def _names(names: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from passlens.core.dialects import definition_of, definitions
@@ -51,10 +51,8 @@ def whole_model(path: Path) -> Path:
 
 
 def signatures_of(path: Path) -> list[str]:
-    try:
+    with _reading(path):
         return found.signatures(path) if (found := format_of(path)) else []
-    except OSError as error:
-        raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
 
 def dialect_named_by(path: Path) -> Dialect | None:
@@ -68,7 +66,7 @@ def usual_suffix(dialect: Dialect) -> str:
 
 
 def read_model(path: Path, outputs: Sequence[str] = (), signature: str | None = None) -> Graph:
-    try:
+    with _reading(path):
         if (found := format_of(path)) is None:
             reject_foreign(path)
             known = "; ".join(
@@ -81,8 +79,6 @@ def read_model(path: Path, outputs: Sequence[str] = (), signature: str | None = 
             graph = found.read_signature(path, signature, outputs)
         graph.files |= {path.absolute()}
         return graph
-    except OSError as error:
-        raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
 
 def parse_model(text: str) -> object | None:
@@ -126,3 +122,11 @@ def write_model(graph: Graph, path: Path, facts: FactLookup | None = None) -> li
 
 def _suffixes(formats: Sequence[Format]) -> list[str]:
     return [suffix for each in formats for suffix in each.suffixes]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from error

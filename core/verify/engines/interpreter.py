@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from threading import Event
 from typing import TYPE_CHECKING, NoReturn, cast
 
 import numpy as np
@@ -46,23 +47,27 @@ class Interpreter:
     def __init__(self, timeout: float, engine_of: Callable[[Dialect], Engine]) -> None:
         self._timeout = timeout
         self._engine_of = engine_of
-        self._closed = False
+        self._closed = Event()
 
     def run(self, graph: Graph, feed: Mapping[int, Data]) -> list[Data] | Failure:
         try:
-            return _Run(self, graph).scope(None, feed)
+            return _Run(graph, self._timeout, self._engine_of, self._closed).scope(None, feed)
         except _FailedError as error:
             return error.failure
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
 
 
 class _Run:
-    def __init__(self, interpreter: Interpreter, graph: Graph) -> None:
-        self._interpreter = interpreter
+    def __init__(
+        self, graph: Graph, timeout: float, engine_of: Callable[[Dialect], Engine], closed: Event
+    ) -> None:
         self._graph = graph
-        self._deadline = time.monotonic() + interpreter._timeout
+        self._timeout = timeout
+        self._engine_of = engine_of
+        self._closed = closed
+        self._deadline = time.monotonic() + timeout
         self._depth = 0
         self._nodes: defaultdict[Scope | None, list[Node]] = defaultdict(list)
         for node in map(graph.__getitem__, topological(graph)):
@@ -101,10 +106,10 @@ class _Run:
         return [live[value] for value in wanted]
 
     def _require_time(self) -> None:
-        if self._interpreter._closed:
+        if self._closed.is_set():
             _fail(Cause.CRASHED, "the run was stopped")
         if time.monotonic() > self._deadline:
-            _fail(Cause.CRASHED, f"the run did not finish in {self._interpreter._timeout:g} s")
+            _fail(Cause.CRASHED, f"the run did not finish in {self._timeout:g} s")
 
     def _call(self, name: str | Scope, arguments: Sequence[Array]) -> list[Array]:
         graph = self._graph
@@ -156,7 +161,7 @@ class _Run:
         if any(isinstance(data, list) for data in given):
             raise inner or _FailedError(Failure(Cause.UNSUPPORTED, lack))
         try:
-            found = self._interpreter._engine_of(node.dialect).run_node(graph, node, inputs, lack)
+            found = self._engine_of(node.dialect).run_node(graph, node, inputs, lack)
         except CrashError as error:
             _fail(Cause.CRASHED, str(error))
         if isinstance(found, Failure):
