@@ -6,6 +6,7 @@ import "./editing/selecting.js";
 import "./inference/input-shapes.js";
 import "./page/dividers.js";
 import "./page/input.js";
+import "./page/type-ahead.js";
 import "./notes/editor.js";
 import "./passes/pipeline.js";
 import "./recording/marked-line.js";

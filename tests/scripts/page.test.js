@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { EventQueue } from "../../assets/scripts/page/event-queue.js";
 import { keyName } from "../../assets/scripts/page/key-names.js";
 import { jsonLines } from "../../assets/scripts/page/requests.js";
+import { afterKey } from "../../assets/scripts/page/text-edits.js";
 
 test("an event is kept until a reply counts it as handled", () => {
   const queue = new EventQueue();
@@ -44,4 +45,18 @@ test("lines are whole however the bytes are cut", async () => {
   const lines = [];
   for await (const line of jsonLines(body)) lines.push(line);
   assert.deepEqual(lines, [{ shape: "1×3" }, [2]]);
+});
+
+test("held keys edit a text as they would have in its box", () => {
+  /** @type {(keys: (string | { key: string })[], hasLines?: boolean) => string} */
+  const typed = (keys, hasLines = false) =>
+    keys
+      .map((key) => (typeof key === "string" ? { key } : key))
+      .reduce((text, key) => afterKey(text, key, hasLines), { value: "ab", start: 2, end: 2 })
+      .value;
+  const chord = (/** @type {string} */ key, altKey = false) => ({ key, ctrlKey: true, altKey });
+  assert.equal(typed(["Shift", "C", "😀", "Backspace", "Enter"]), "abC");
+  assert.equal(typed(["Enter", "c", "Home", "d", "End", "e"], true), "ab\ndce");
+  assert.equal(typed(["ArrowLeft", "ArrowLeft", "Delete", "ArrowRight", "c"]), "bc");
+  assert.equal(typed([chord("a"), "x", chord("z"), chord("@", true)]), "x@");
 });

@@ -102,6 +102,8 @@ def _frame(exchange: Exchange) -> html.Div:
     stage = html.Div([canvas.component(), *slot(Slot.OVER_GRAPH)], className="stage")
     keys = {key: action.name for action in ACTIONS.values() for key in action.keys}
     data: dict[str, Any] = {"data-keys": json.dumps(keys), "data-tab": tab}
+    boxes = {action.name: action.text_box for action in ACTIONS.values() if action.text_box}
+    data["data-text-boxes"] = json.dumps(boxes)
     return html.Div(
         [
             html.Header(slot(Slot.TOP), className="top"),

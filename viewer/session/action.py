@@ -35,6 +35,8 @@ class Action:
     True if it does so only at times.
 
     `prepare` does slow work ahead of it, in pauses between which the page goes on answering.
+
+    `text_box` is the id of a box that it opens. What is typed before the box comes goes into it.
     """
 
     name: str
@@ -46,6 +48,7 @@ class Action:
     only_saves: bool = False
     edits: bool | Callable[[Session], bool] = False
     prepare: Callable[[Session], Iterator[None]] | None = None
+    text_box: str = ""
 
     def request(self, session: Session, text: str, *, prepared: bool = False) -> Download | None:
         """Perform the action, or first ask, if it would drop work that was done by hand."""

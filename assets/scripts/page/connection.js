@@ -31,6 +31,7 @@ let slowTimer = 0;
 export function send(action, text = "") {
   const number = queue.add(action, String(text));
   root.dataset.state = "waiting";
+  document.dispatchEvent(new CustomEvent("passlens:sent", { detail: { number, action } }));
   flush();
   return number;
 }

@@ -187,7 +187,12 @@ ACTIONS = (
         only_saves=True,
     ),
     Action(
-        "save", partial(offer, SAVE_DIALOG), "Save", ("w", "Ctrl+S"), "Save the model on the server"
+        "save",
+        partial(offer, SAVE_DIALOG),
+        "Save",
+        ("w", "Ctrl+S"),
+        "Save the model on the server",
+        text_box="save-name",
     ),
     Action("pick-files", None, "Choose files"),
     Action("pick-folder", None, "Choose a SavedModel's folder"),

@@ -96,7 +96,15 @@ def _write(session: Session, path: Path, *, embed: bool | None) -> list[str]:
 
 
 ACTIONS = (
-    Action("note", edit_note, "Note", ("Shift+N",), "Write a note on this step", waits=True),
+    Action(
+        "note",
+        edit_note,
+        "Note",
+        ("Shift+N",),
+        "Write a note on this step",
+        waits=True,
+        text_box="note-text",
+    ),
     Action("end-note", end_note, "Done"),
     Action("write-note", write_note),
     Action(
