@@ -130,6 +130,54 @@ SCRIPTS = {
         ],
         {"passes": ["fuse-batch-norm"]},
     ),
+    "constant-folding": Script(
+        [
+            "This Sqrt reads only a constant, so it gives the same on every run. It can be "
+            "computed once, now, and stored. The Div cannot, yet. Press Preview, then Step.",
+            "√[4,16] is now the constant [2,4]. So the Div reads only constants: one fold has "
+            "made the next. Work out its result, then press Step.",
+            "The Mul's constant is [3,0.5]. The Expand also reads only constants, and yet it "
+            "stays. How many numbers go into it, and how many come out? Click it and press Why "
+            "not?",
+        ],
+        {"passes": ["fold-constants"]},
+    ),
+    "repeated-and-dead": Script(
+        [
+            "The same op on the same inputs need be computed only once. A node that feeds no "
+            "output need not be computed at all. Four of these nine can go. Pick yours, then "
+            "press Step.",
+            "One Exp is left. Only now do the two Adds read the same tensors, though in the other "
+            "order. Press Step.",
+            "Nothing reads the Log, so it is dead code. Is the Abs dead too? Press Step.",
+            "The Abs went with its only reader. The two Subs now read the same tensors, just as "
+            "the Adds did, and yet both stay. Why? Click each and compare its inputs.",
+        ],
+        {"passes": ["common-subexpression"]},
+    ),
+    "loop": Script(
+        [
+            "A Loop's body is a graph that runs once a turn, and rules work inside it too. The "
+            "first Mul reads the constant 1 from outside the body, so it does nothing. Press "
+            "Preview, then Step.",
+            "That saves a Mul on every turn. The other Mul reads gain, which starts as the very "
+            "same 1, and yet it stays. What is gain on the second turn? Click that Mul, press Why "
+            "not?, and follow gain to the Add.",
+        ],
+        {"passes": ["remove-noop-arithmetic"]},
+    ),
+    "openvino-ir": Script(
+        [
+            "An IR is an .xml of layers and a .bin of weights. Its ops have other names, but the "
+            "same rules serve. This Multiply scales the channels by 2 and 10, and the weights "
+            "above it are 1, 2 and 3, 4. Work out the new weights, then press Step.",
+            "Click the first Convolution: its weights are 2, 4 and 30, 40. The Convert reads only "
+            "a constant, and yet it stays. Compare the types that go in and come out: what would "
+            "folding it do to the .bin? Choose fold-constants, click the Convert and press Why "
+            "not?",
+        ],
+        {"passes": ["fold-constants", "fuse-scale"]},
+    ),
     "find-the-bug-1": Script(
         [
             "An optimiser took five steps on this model, and the results changed. Press Step or "
@@ -235,7 +283,7 @@ def record(name: str) -> Debugger:
             found.keep(script.keep)
         debugger = found.debugger
     else:
-        (model,) = MODELS.glob(f"{name}.*")
+        (model,) = (path for path in MODELS.glob(f"{name}.*") if path.suffix != ".bin")
         debugger = load(model, **script.options)
         debugger.run(keep_going=True)
     for position, text in zip(range(len(debugger.steps) + 1), script.notes, strict=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.viewer.examples import EXAMPLES, LESSONS
+from passlens.viewer.examples import EXAMPLES, GALLERY, Lesson
 from passlens.viewer.features.editing.forms import new_from_text
 from passlens.viewer.features.files.actions import (
     NOT_FOR_GUESTS,
@@ -73,7 +73,8 @@ def _open(session: Session) -> list[Component]:
         )
         for example in EXAMPLES
     ]
-    built_in = [html.H3("Lessons"), _lessons(), html.H3("Examples"), *examples]
+    lessons = [part for name, group in GALLERY.items() for part in (html.H3(name), _lessons(group))]
+    built_in = [*lessons, html.H3("Examples"), *examples]
     own = [html.P(formats), html.Div(picker, className="picker"), *_signatures(session)]
     return [*own, *built_in, *new_from_text()]
 
@@ -106,7 +107,7 @@ def _save(session: Session) -> list[Component]:
     ]
 
 
-def _lessons() -> html.Div:
+def _lessons(group: tuple[Lesson, ...]) -> html.Div:
     return html.Div(
         [
             html.Div(
@@ -115,7 +116,7 @@ def _lessons() -> html.Div:
                 tabIndex=0,
                 **sends("open-lesson", lesson.name),
             )
-            for lesson in LESSONS.values()
+            for lesson in group
         ],
         className="gallery",
     )

@@ -20,6 +20,15 @@ NEAR_MISSES = {
     "sparse-reshape": ("words/reshape", "[3,4] and its output shape [2,6] differ"),
     "pass-order": ("head/flat", "lower-pack"),
     "conv-batch-norm": ("norm2", "also read by skip"),
+    "constant-folding": ("fill", "would add 63 KB"),
+    "repeated-and-dead": ("sub_swapped", "no earlier node is known to compute the same"),
+    "loop": ("times_gain", "port 1 of times_gain is gain"),
+    "openvino-ir": ("widen", "would decompress the weights"),
+}
+CHOSEN = {
+    "pass-order": "flatten",
+    "openvino-ir": "fold-constants",
+    "repeated-and-dead": "common-subexpression",
 }
 CULPRITS = {"find-the-bug-1": 3, "find-the-bug-2": 4}
 QUANTISED = {"outlier"}
@@ -82,6 +91,23 @@ def test_the_weights_are_those_in_the_note():
     assert debugger.explain("fuse-batch-norm", "norm2").verdict is Verdict.REFUSED
 
 
+@pytest.mark.parametrize(
+    ("name", "numbers", "asked"),
+    [
+        ("constant-folding", [[2, 4], [3, 0.5]], "fold-constants"),
+        ("repeated-and-dead", [], "common-subexpression"),
+        ("loop", [], "remove-noop-arithmetic"),
+        ("openvino-ir", [[2, 4, 30, 40]], "fold-constants"),
+    ],
+)
+def test_the_numbers_and_the_near_miss_are_those_in_the_notes(name, numbers, asked):
+    debugger = load(LESSONS[name].path)
+    added = [node for step in debugger.run() for node in step.delta.added if node.data]
+    assert [node.data.array.ravel().tolist() for node in added] == numbers
+    node, reason = NEAR_MISSES[name]
+    assert reason in debugger.explain(asked, node).reason
+
+
 def test_with_no_step_left_why_not_asks_the_last_pass():
     session = session_on(LESSONS["squeeze"].path)
     act(session, "step")
@@ -135,7 +161,7 @@ def test_a_learner_goes_through_every_lesson(visit):
         click(page, "#do-open")
         page.locator(".gallery").get_by_text(lesson.title).click()
         rest(page)
-        if name == "conv-batch-norm":  # the lesson before it ends with a history of one's own
+        if name == "loop":  # the lesson before it ends with a history of one's own
             press(page, "Open anyway")
         first, *later = SCRIPTS[name].notes
         expect_note(page, first)
@@ -152,8 +178,8 @@ def test_a_learner_goes_through_every_lesson(visit):
             expect(page.locator("#past")).to_contain_text(f"Step {CULPRITS[name]} changes")
             continue
         node, reason = NEAR_MISSES[name]
-        if name == "pass-order":
-            click(page, "#pass-list [data-action=choose-pass][data-text=flatten]")
+        if name in CHOSEN:
+            click(page, f"#pass-list [data-action=choose-pass][data-text={CHOSEN[name]}]")
         page.locator("#search-box").fill(node)
         page.locator("#search-box").press("Enter")
         rest(page)
