@@ -1,4 +1,10 @@
-"""Says in a sentence why a node is likely to add the noise that it does."""
+"""Says in a sentence why a node is likely to add the noise that it does.
+
+Up to four weights that outweigh the rest of a matrix inflate the signal, and so flatter the local
+ratio. Such a node is ranked by the weights that they spoil: the rest of the matrix, or of their
+channel or block. Lesser outliers, which trained models often have, may be named as the cause but do
+not change the rank.
+"""
 
 from __future__ import annotations
 

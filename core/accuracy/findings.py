@@ -1,4 +1,8 @@
-"""Gathers the comparisons of a measurement, and turns them into its report."""
+"""Gathers the comparisons of a measurement, and turns them into its report.
+
+Clipping that the next Relu or Clip would do anyway is no local noise, though that tensor's total
+shows it. A Reshape or Transpose that reuses a scale adds nothing.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""A pass's outcome in each block of a family, found by comparing the blocks place by place."""
+"""A pass's outcome in each block of a family, found by comparing the blocks place by place.
+
+So a layer that has `norm2` fused but not `norm1` is odd. A part that only a few blocks have is not
+missed in the rest, and a refusal that all share is not odd.
+"""
 
 from __future__ import annotations
 

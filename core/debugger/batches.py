@@ -1,4 +1,9 @@
-"""Recorded passes may edit in batches: one step breaks the graph, and a later one mends it."""
+"""Recorded passes may edit in batches: one step breaks the graph, and a later one mends it.
+
+Weights that are edited in place are judged with the nodes that read them and those between, so a
+scale may move from one to another. The steps of a loop that renames tensors are judged together
+too.
+"""
 
 from __future__ import annotations
 

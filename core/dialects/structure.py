@@ -1,4 +1,9 @@
-"""Where in its model a node lies: the modules around it, and the lines of code that made it."""
+"""Where in its model a node lies: the modules around it, and the lines of code that made it.
+
+A new node lies in the deepest module that holds all the nodes that it replaces, and has the frames
+that they share. Metadata that a library gave it is kept. In a model with no metadata, it gets some
+only if its name lies outside that module.
+"""
 
 from __future__ import annotations
 

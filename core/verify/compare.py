@@ -1,4 +1,8 @@
-"""Tells rounding from breakage."""
+"""Tells rounding from breakage.
+
+Beyond `allowance`, a small error is still rounding if nudging the inputs moves the original by at
+least a sixteenth as much, as it does where sums cancel.
+"""
 
 from __future__ import annotations
 

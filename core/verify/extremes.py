@@ -1,4 +1,7 @@
-"""Feeds a region the integers at which types overflow, where the model would accept them."""
+"""Feeds a region the integers at which types overflow, where the model would accept them.
+
+They enter at the model's inputs, so only a region within 64 nodes of those gets them.
+"""
 
 from __future__ import annotations
 

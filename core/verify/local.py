@@ -1,4 +1,11 @@
-"""Checks one delta, by running just its region before and after."""
+"""Checks one delta, by running just its region before and after.
+
+If a real tensor is empty, not finite or all alike, the region also gets generated ones: signed,
+between 0 and 1, and in the hundreds. One with a Clip, Min or Max always gets the last kind. Tensors
+that follow only from sizes and constants keep their values. A difference on generated tensors is
+dismissed if it goes away once up to three layers of producers are included, since a rule may know
+that a Relu is never negative.
+"""
 
 from __future__ import annotations
 

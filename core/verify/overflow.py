@@ -2,6 +2,9 @@
 
 An engine may compute a chain of float16 ops in float32 and round only at its end, as onnxruntime's
 CPU provider does. A device that stores each tensor in float16 gets infinities there.
+
+So if a float16 tensor of the result is not finite, both sides run again a node at a time. It
+differs if that gives NaN or infinity where the original has none, or an error above 12%.
 """
 
 from __future__ import annotations

@@ -1,4 +1,14 @@
-"""The inputs that checks run on."""
+"""The inputs that checks run on.
+
+There are two seeded samples. Each symbol has a size of its own, which is odd in the second.
+
+- Floats are signed and include zeros. The second sample is wider, mostly negative, and has a row of
+  zeros. From 8 elements on, it also has a value above 6.
+- Integers are from -4 to 8, and those that index a table span it. One named like a mask is all
+  ones, with a last 0 in the second sample. A boolean switch is tried both ways.
+- If the model rejects the inputs, it gets sizes shared along each axis, integers of 0 and 1, equal
+  sizes, even ones, larger ones and at last the smallest.
+"""
 
 from __future__ import annotations
 

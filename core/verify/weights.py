@@ -1,4 +1,7 @@
-"""Makes sure that a check has met the elements of a weight that a step changes."""
+"""Makes sure that a check has met the elements of a weight that a step changes.
+
+Short lists of wide integers, such as sizes and axes, do not count as weights here.
+"""
 
 from __future__ import annotations
 

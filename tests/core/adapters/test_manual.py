@@ -1,4 +1,4 @@
-"""The examples in docs/guides/other-optimisers.md."""
+"""The examples of other tools in the guides."""
 
 import re
 import shlex
@@ -10,7 +10,8 @@ from passlens import load
 from passlens.core.debugger import internals
 
 ROOT = Path(__file__).parents[3]
-MANUAL = (ROOT / "docs/guides/other-optimisers.md").read_text(encoding="utf-8")
+PAGES = (ROOT / "docs/guides/bisect.md", ROOT / "docs/guides/other-optimisers.md")
+MANUAL = "".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
 def blocks(language: str) -> list[str]:

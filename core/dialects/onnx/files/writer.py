@@ -1,4 +1,9 @@
-"""Turns a graph back into a ModelProto."""
+"""Turns a graph back into a ModelProto.
+
+Some tensors are always saved inside the model, because runtimes may need them to infer shapes:
+int32 and int64 constants of up to 1 MiB, and the operands that size a Resize, Upsample, Range or
+OneHot. So are sparse tensors, and those in functions or in attributes of ops other than Constant.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,11 @@
 
 An operator belongs in `PROVED` only if `test_against_onnxruntime.py` compares
 each of its versions with onnxruntime. That test fails for one that it does not cover.
+
+It covers opsets 7 to 28. Some cases of listed operators have hinted sizes: a ConvTranspose with
+SAME padding or `output_shape`, a Resize that keeps the aspect ratio, a Range of fractions, and
+NonZero of a scalar. Before 1.32, onnxruntime gives a wrong shape when it reduces an empty tensor,
+and that is assumed not to happen.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""From IR to a graph. A node's `native` is its <layer>, and an output's is its <port>."""
+"""From IR to a graph. A node's `native` is its <layer>, and an output's is its <port>.
+
+IR writes a scalar and a tensor of unknown rank alike. A port with no dimensions is read as a scalar
+only if the layer's inputs rule out the other meaning.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""From a graph to a .tflite. Parts that came from a file keep their order in it."""
+"""From a graph to a .tflite. Parts that came from a file keep their order in it.
+
+Metadata that counts tensors or ops, `OfflineMemoryAllocation` and `model_control_dependencies`, is
+left out after an edit, with a note.
+"""
 
 from __future__ import annotations
 

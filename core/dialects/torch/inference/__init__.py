@@ -1,4 +1,8 @@
-"""Types of torch calls: those that the model states, and rules for the nodes that state none."""
+"""Types of torch calls: those that the model states, and rules for the nodes that state none.
+
+A rule also corrects a stated shape that it contradicts. Inside a body the rules give only hints,
+since autocast changes types there.
+"""
 
 from __future__ import annotations
 
