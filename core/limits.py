@@ -1,4 +1,4 @@
-"""How large and how deep a model may be. Each limit is far above real use; see docs/reference/limits.md."""
+"""How large and how deep a model may be: far above real use. See docs/reference/limits.md."""
 
 import re
 from pathlib import Path
