@@ -94,10 +94,16 @@ def node_link(node: Node) -> html.A:
     return link(node.label, "show-node", node.id)
 
 
-def step_link(debugger: Debugger, number: int) -> html.A:
-    return link(
-        f"step {number}: {internals(debugger).history.steps[number - 1].pass_name}", "jump", number
-    )
+def jump_link(text: str, position: int, node: int | None = None) -> html.A:
+    """It goes to a point of the history, and shows the node there, or else the step."""
+    if node is None:
+        return link(text, "jump", position)
+    return link(text, "jump-at", f"{position} {node}")
+
+
+def step_link(debugger: Debugger, number: int, node: int | None = None) -> html.A:
+    name = internals(debugger).history.steps[number - 1].pass_name
+    return jump_link(f"step {number}: {name}", number, node)
 
 
 def switch(action: str, text: str, label: str, look: str, *, on: bool) -> html.Span:

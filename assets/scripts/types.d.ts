@@ -168,6 +168,7 @@ declare global {
   interface DocumentEventMap {
     "passlens:tap": CustomEvent<{ node: number | null; port: number | null }>;
     "passlens:box": CustomEvent<{ action: string; box: number }>;
+    "passlens:zoom": Event;
     "passlens:sent": CustomEvent<{ number: number; action: string }>;
     "passlens:reply": CustomEvent<Reply>;
     "passlens:updated": Event;

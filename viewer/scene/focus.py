@@ -40,7 +40,7 @@ class Focus:
     `matches` are outlined, and `current` is labelled with its roles.
     `preview` must fit the graph as it stands.
     `marks` gives nodes a short tag: "fault", "error", "fits", "misfit" or any other word.
-    `reveal` is brought on screen if it is off it, each time that it is sent, so set it only for
+    `reveal` is brought on screen at a readable zoom, each time that it is sent, so set it only for
     the action that asks for it. A first picture opens on it, else on `current`, else at the top.
     With a `frontier`, links show values as well as shapes, and nothing beyond it.
     With a `span`, both its points are drawn as one, and `group` is the change on show.

@@ -1,4 +1,4 @@
-// Where the viewport is. It moves only when asked to, or to reach something that is off screen.
+// Where the viewport is. It moves only when asked to, or to reach what is off screen or too small.
 
 import { find, findAll } from "../dom.js";
 import { required } from "../required.js";
@@ -10,7 +10,7 @@ import { Sheet } from "./sheet.js";
 
 const READABLE_ZOOM = 1;
 const LEAST_READABLE_ZOOM = 0.75;
-const LEAST_ZOOM_FOR_WHOLE = 0.6; // a model that fits at this zoom opens whole
+const LEAST_ZOOM_FOR_WHOLE = 0.6; // a model that fits at this zoom opens whole, and it can still be read
 const MAX_ZOOM = 3;
 const MARGIN = 36;
 const CARD_ROOM = 280; // what the card covers on the left while inference is watched
@@ -45,9 +45,7 @@ export class Camera {
       return this.#uncover(subject);
     }
     const extent = sheet.extentOf(subject.length ? subject : [top]);
-    const zoom =
-      clamp(this.#zoomToFit(extent) / this.#scale, LEAST_READABLE_ZOOM, READABLE_ZOOM) *
-      this.#scale;
+    const zoom = this.#zoomToRead(extent);
     const fits = this.#zoomToFit(extent) >= zoom;
     const centre = middle(fits ? extent : sheet.extentOf([subject[0] ?? top]));
     // Show no more empty space around the graph than is needed.
@@ -89,7 +87,7 @@ export class Camera {
     const heir = required(heirOf(anchor));
     const [was, is] = [former.centre(anchor), sheet.centre(heir)];
     cy.panBy({ x: (was.x - is.x) * cy.zoom(), y: (was.y - is.y) * cy.zoom() });
-    if (!sheet.boxesIn(cy.extent(), 0).length) this.centreOn(heir.id);
+    if (!sheet.boxesIn(cy.extent(), 0).length) this.#centreOn([heir], cy.zoom());
     // After a fold of everything, what is left may well fit on the screen.
     const foldedAll = heirs.size && sheet.header.pinned === null && sheet.header.reveal === null;
     if (foldedAll && this.#zoomToFit(sheet.bounds) >= LEAST_READABLE_ZOOM) this.fit();
@@ -101,18 +99,9 @@ export class Camera {
     if (!subject.length) return;
     const whole = this.sheet.extentOf(subject);
     const fits = this.#zoomToFit(whole) >= this.cy.zoom();
-    if (this.#sees(fits ? whole : this.sheet.extentOf([subject[0]]))) this.#uncover(subject);
-    else this.centreOn(id);
-  }
-
-  /** @param {number | null} id */
-  centreOn(id, zoom = this.cy.zoom()) {
-    const subject = this.#subject(id);
-    if (!subject.length) return;
-    const whole = this.sheet.extentOf(subject);
-    const fits = this.#zoomToFit(whole) >= zoom;
-    this.#frame(middle(fits ? whole : this.sheet.extentOf([subject[0]])), zoom);
-    this.#uncover(subject);
+    const isSeen = this.#sees(fits ? whole : this.sheet.extentOf([subject[0]]));
+    if (isSeen && this.#isReadable) this.#uncover(subject);
+    else this.approach(id);
   }
 
   /**
@@ -120,7 +109,31 @@ export class Camera {
    * @param {number | null} id
    */
   approach(id) {
-    this.centreOn(id, this.cy.zoom() < LEAST_READABLE_ZOOM ? READABLE_ZOOM : this.cy.zoom());
+    const subject = this.#subject(id);
+    if (!subject.length) return;
+    const whole = this.sheet.extentOf(subject);
+    this.#centreOn(subject, this.#isReadable ? this.cy.zoom() : this.#zoomToRead(whole));
+  }
+
+  /**
+   * @param {Box[]} subject
+   * @param {number} zoom
+   */
+  #centreOn(subject, zoom) {
+    const whole = this.sheet.extentOf(subject);
+    const fits = this.#zoomToFit(whole) >= zoom;
+    this.#frame(middle(fits ? whole : this.sheet.extentOf([subject[0]])), zoom);
+    this.#uncover(subject);
+  }
+
+  get #isReadable() {
+    return this.cy.zoom() >= LEAST_ZOOM_FOR_WHOLE * this.#scale;
+  }
+
+  /** @param {Area} area */
+  #zoomToRead(area) {
+    const fitting = this.#zoomToFit(area) / this.#scale;
+    return clamp(fitting, LEAST_READABLE_ZOOM, READABLE_ZOOM) * this.#scale;
   }
 
   /** @param {number} scale */

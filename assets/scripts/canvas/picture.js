@@ -155,7 +155,7 @@ export class Picture {
     let { node = null, jumps } = target === cy ? {} : target.data();
     if (jumps) {
       node = jumps[this.#jumps++ % jumps.length];
-      this.camera.centreOn(node);
+      this.camera.approach(node);
     } else if (this.mount.distant && position) {
       const [{ x, y }, reach] = [position, TAP_RADIUS / cy.zoom()];
       const around = { x1: x - reach, x2: x + reach, y1: y - reach, y2: y + reach };

@@ -37,9 +37,15 @@ export async function receive(message, source) {
 
 const camera = () => (picture?.isShown ? picture.camera : undefined);
 
+/** The camera, for a zoom of the user's own. */
+function takeCamera() {
+  document.dispatchEvent(new Event("passlens:zoom"));
+  return camera();
+}
+
 export const view = {
-  zoomIn: () => camera()?.zoomBy(ZOOM_STEP),
-  zoomOut: () => camera()?.zoomBy(1 / ZOOM_STEP),
+  zoomIn: () => takeCamera()?.zoomBy(ZOOM_STEP),
+  zoomOut: () => takeCamera()?.zoomBy(1 / ZOOM_STEP),
   /** @param {number} scale */
   magnify: (scale) => camera()?.magnify(scale),
   extent: () => picture?.cy.extent(),
@@ -61,7 +67,7 @@ export const view = {
       (id) => !isNoNode(id),
     );
   },
-  fit: () => camera()?.fit(),
+  fit: () => takeCamera()?.fit(),
   centre() {
     const header = picture?.sheet.header;
     if (header) camera()?.approach(header.selected ?? header.current[0]);

@@ -138,5 +138,7 @@ listen("passlens:tap", ({ detail: { node, port } }) => {
   else send("select", node ?? "");
 });
 listen("passlens:box", ({ detail: { action, box } }) => send(action, box));
+// A first match that is still being looked for must not undo the user's zoom.
+listen("passlens:zoom", () => root.dataset.state === "waiting" && send("stay"));
 listen("visibilitychange", poll);
 window.addEventListener("focus", poll);

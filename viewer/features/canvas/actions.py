@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import networkx as nx
+
+from passlens.core.graph import Kind
 from passlens.viewer.features.explain.state import Answers
 from passlens.viewer.features.timeline.actions import jump
 from passlens.viewer.session.action import Action
@@ -33,8 +36,31 @@ def show_node(session: Session, node: str) -> None:
     if session.selected is None and session.running is None:
         found = session.state(Answers).lineage(int(node))
         if found and found.removed_by:
-            jump(session, str(found.removed_by))
+            jump_at(session, f"{found.removed_by} {node}")
             session.look(inspected=found.node.id)
+
+
+def jump_at(session: Session, text: str) -> None:
+    """Given a position and a node, go to that point of the history and look at the node."""
+    position, _, node = text.partition(" ")
+
+    def arrive() -> None:
+        if (place := _place_of(session, int(node))) is not None:
+            session.look(reveal=place)
+
+    jump(session, position, arrive)
+
+
+def _place_of(session: Session, node: int) -> int | None:
+    """The node, or if the last step removed it, the nearest that is left of those it touched."""
+    former: nx.Graph[int] = nx.Graph()
+    former.add_node(node)
+    if last := session.history.last:
+        former.add_edges_from((edge.source, edge.target) for edge in last.delta.removed_edges)
+    outwards = (each for layer in nx.bfs_layers(former, node) for each in layer)
+    graph = session.graph
+    left = (each for each in outwards if each in graph)
+    return next((n for n in left if n == node or graph[n].kind is not Kind.CONSTANT), None)
 
 
 def look_at(session: Session, node: str) -> None:
@@ -54,5 +80,6 @@ ACTIONS = (
     Action("select", select),
     Action("stay", stay),
     Action("show-node", show_node),
+    Action("jump-at", jump_at, waits=True),
     Action("look-at", look_at),
 )

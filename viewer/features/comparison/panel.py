@@ -10,7 +10,7 @@ from passlens.core.graph import Kind, Node
 from passlens.viewer.features.comparison.state import Change, Comparison
 from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.session import Session
-from passlens.viewer.widgets import aside, button, link, sends, step_link, window
+from passlens.viewer.widgets import aside, button, jump_link, sends, step_link, window
 
 _ROWS = 40
 _MOST_OPS = 4
@@ -58,9 +58,14 @@ def render(session: Session, comparison: Comparison) -> html.Section:
 
 
 def _steps(session: Session, change: Change) -> list[Component]:
-    links: list[Component] = [step_link(session.debugger, n) for n in change.steps[:_MOST_STEPS]]
+    node = change.nodes[0].id
+    links: list[Component] = [
+        step_link(session.debugger, n, node) for n in change.steps[:_MOST_STEPS]
+    ]
     if later := change.steps[_MOST_STEPS:]:
-        links.append(link(f"and {len(later):,} more, up to step {later[-1]:,}", "jump", later[-1]))
+        links.append(
+            jump_link(f"and {len(later):,} more, up to step {later[-1]:,}", later[-1], node)
+        )
     return [html.Small("made by"), html.Div(links)]
 
 

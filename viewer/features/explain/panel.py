@@ -10,7 +10,7 @@ from passlens.viewer.features.explain.state import Answers, explanation_of, is_a
 from passlens.viewer.features.recording import pass_tabs
 from passlens.viewer.features.recording.state import recorded_pass
 from passlens.viewer.session.session import Session
-from passlens.viewer.widgets import aside, link, paged, sends, step_link
+from passlens.viewer.widgets import aside, jump_link, paged, sends, step_link
 
 _MOST_REFUSALS = 30
 _LOOKING = "Looking for matches…"
@@ -32,8 +32,9 @@ def explanation(session: Session) -> list[Component]:
     if why.refusal:
         said.append(refusing_code(why.refusal))
     if why.step is not None:
-        before = link("just before it", "jump", why.step - 1)
-        said.append(html.P(["Go to ", step_link(session.debugger, why.step), ", or ", before]))
+        after = step_link(session.debugger, why.step, session.view.inspected)
+        before = jump_link("just before it", why.step - 1, session.view.inspected)
+        said.append(html.P(["Go to ", after, ", or ", before]))
     verdict = html.Div(said, id="why-verdict", className=why.verdict.value, role="status")
     if (own := recorded_pass(session, why.pass_name)) and session.view.inspected is not None:
         node = session.debugger.node(session.view.inspected)

@@ -4,21 +4,22 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.debugger import Debugger, Lineage
-from passlens.viewer.widgets import aside, link, node_link, step_link
+from passlens.viewer.widgets import aside, jump_link, node_link, step_link
 
 _MOST = 30
 
 
 def history(debugger: Debugger, found: Lineage) -> list[Component]:
-    made, removed = found.made_by, found.removed_by
+    made, removed, node = found.made_by, found.removed_by, found.node.id
     parts: list[Component] = [html.P(found.node.label, className="label")]
     if removed:
-        before = link("See it just before", "jump", removed - 1)
-        parts += _list("Removed by", [step_link(debugger, removed), before])
+        before = jump_link("See it just before", removed - 1, node)
+        parts += _list("Removed by", [step_link(debugger, removed, node), before])
     parts += _list(
-        "Made by", [step_link(debugger, made) if made else aside("It is in the original model.")]
+        "Made by",
+        [step_link(debugger, made, node) if made else aside("It is in the original model.")],
     )
-    changes: list[Component] = [step_link(debugger, n) for n in found.changed_by[-_MOST:]]
+    changes: list[Component] = [step_link(debugger, n, node) for n in found.changed_by[-_MOST:]]
     parts += _list("Changed by", changes or [aside("No step so far.")], len(found.changed_by))
     if made:
         origins: list[Component] = [

@@ -12,12 +12,12 @@ from passlens.viewer.session.run import Run, share_of
 from passlens.viewer.session.session import Session
 
 
-def jump(session: Session, text: str) -> None:
+def jump(session: Session, text: str, then: Callable[[], None] | None = None) -> None:
     """Go to the point after this many steps, and show the last of them where it happened."""
     length = len(session.history.steps)
     if not text.isdecimal() or int(text) > length:
         raise UsageError(f"there is no step {text}; there are {length}")
-    travel(session, int(text))
+    travel(session, int(text), then)
 
 
 def to_start(session: Session, _: str) -> None:
