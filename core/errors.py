@@ -28,6 +28,17 @@ class EditError(PasslensError):
     """A change would leave the graph invalid."""
 
 
+class RuleTextError(PasslensError):
+    """A mistake in a rule's text. `text[start:end]` is the part to underline."""
+
+    def __init__(self, sentence: str, text: str, start: int, end: int) -> None:
+        super().__init__(sentence, text, start, end)
+        self.sentence, self.text, self.start, self.end = sentence, text, start, end
+
+    def __str__(self) -> str:
+        return self.sentence
+
+
 def unknown_name(what: str, name: str, known: Iterable[str]) -> UsageError:
     """Build the error for a name that does not exist, suggesting the closest one that does."""
     closest = difflib.get_close_matches(name, list(known), n=1)

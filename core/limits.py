@@ -17,6 +17,19 @@ MAX_NESTING = 100
 MAX_RANK = 64  # numpy's own limit
 MAX_EXPANDED_BYTES = 64 << 20
 
+# Rules as text may come from a visitor or a trace.
+MAX_RULES = 20
+MAX_RULE_LENGTH = 2000
+MAX_RULE_NESTING = 32
+MAX_RULE_OPS = 32  # in the pattern, and again in the replacement
+MAX_RULE_OUTPUTS = 64
+MAX_RULE_SWAPS = 8  # commutative ops in a pattern; each doubles the ways to try at a node
+MAX_RULE_ELEMENTS = 4096  # of a computed constant that is larger than those it comes from
+MAX_RULE_COPIES = 16  # one match may compute this many times its largest constant
+MAX_RULE_RESULT = 1 << 26  # elements that a new op may give, if that is more than it reads
+MAX_RULE_STEPS = 100  # in one run at one place, not counting those that shrink the graph
+MAX_RULE_GROWTH = 16  # one run may add this many times the model's nodes, or half for weights
+
 # The closing quote is optional, or else a file of unclosed strings would take quadratic time.
 _STRING_OR_COMMENT = re.compile(rb"""(?s)"(?:[^"\\]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|#[^\n]*""")
 _OPENING, _CLOSING = b"([{<", b")]}>"

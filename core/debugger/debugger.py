@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from passlens.core.debugger import rewrites
 from passlens.core.debugger.attempts import explanation_of, grouped, why_recorded
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.history import Status, Step
@@ -238,6 +239,32 @@ class Debugger:
     def rule_from(self, nodes: Iterable[str | int], *, exact: bool = False) -> str:
         """The Python of a rule whose pattern is these nodes."""
         return rule_text(self._motif(nodes, exact))
+
+    def find(self, text: str, *, refused: bool = False) -> list[Outcome]:
+        """Where a pattern such as "Div(x, Sqrt(y))", or a rule, matches. It adds no pass.
+
+        `refused` lists too where a condition fails or the replacement does not fit.
+        """
+        return rewrites.find(self._parts.finders.space, text, refused)
+
+    @property
+    def rewrites(self) -> dict[str, str]:
+        """The text of each rule that was given as text, by the name of its pass."""
+        return {name: each.text for name, each in rewrites.text_rules(self.pipeline).items()}
+
+    def add_rewrite(self, text: str, replacing: str | None = None) -> str:
+        """Make a pass of a rule such as "Mul(x, 1) => x", switch it on, and return its name."""
+        return rewrites.add_rewrite(self._parts.finders, text, replacing)
+
+    def remove_rewrite(self, name: str) -> None:
+        """Its steps stay in the history."""
+        rewrites.remove_rewrite(self._parts.finders, name)
+
+    def rewrite_as_python(self, text: str) -> str:
+        """The source of a file of rules that does the same."""
+        from passlens.core.rule_text.python import python_source
+
+        return python_source(rewrites.compile_rewrite(text, self.graph))
 
     def set_layout(self, layout: str) -> Step:
         """Say whether the graph is NCHW or NHWC. This is a step, so it can be undone."""

@@ -15,7 +15,7 @@ from passlens.core.graph import Graph
 from passlens.core.process.rules.link import Link
 from passlens.core.process.tasks import Task, require_inference
 from passlens.core.rewrite import GraphView
-from passlens.core.rewrite.finding import LoggingFinder
+from passlens.core.rewrite.finding import LoggingFinder, RuleFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder, Pass
 from passlens.core.rewrite.workspace import Workspace
@@ -53,6 +53,13 @@ class Finders:
         if each not in self._finders:
             self._finders[each] = each.finder(self.space)
         return self._finders[each]
+
+    def drop(self, each: Pass) -> None:
+        """Forget what a pass has found and refused, now that it has left the pipeline."""
+        if isinstance(finder := self._finders.pop(each, None), RuleFinder):
+            finder.close()
+        noted = self._history.refusals
+        self._history.refusals = {key: noted[key] for key in noted if key[0] != each.name}
 
     @property
     def tasks(self) -> list[Task]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -11,14 +12,20 @@ from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.extensions import Extensions, RuleSource
 from passlens.core.debugger.interface import layout_delta, shape_delta, with_stated_shapes
 from passlens.core.debugger.outputs import InputFile, model_files
-from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.record import LoadOptions
+from passlens.core.debugger.rewrites import (
+    build_pipeline,
+    compile_rewrites,
+    text_rules,
+    with_unnamed,
+)
 from passlens.core.debugger.snapshots import leading_through, read_snapshots, snapshot_files
 from passlens.core.dialects import definition_of
 from passlens.core.errors import UsageError
 from passlens.core.formats import adopt_model, parse_model, read_model, signatures_of, whole_model
 from passlens.core.graph import Array, Graph
 from passlens.core.process.interpreters import checked_python
+from passlens.core.rule_text import parse
 from passlens.core.trace.archive import is_trace
 from passlens.core.verify.tolerance import Tolerance
 
@@ -31,6 +38,7 @@ def load(
     *,
     against: ModelSource | None = None,
     rules: RuleSource | Sequence[RuleSource] = (),
+    rewrites: str | Sequence[str] = (),
     passes: Iterable[str] | None = None,
     skip: Iterable[str] = (),
     order: Sequence[str] = (),
@@ -48,11 +56,12 @@ def load(
 ) -> Debugger:
     """Open a model file, a trace or an `onnx.ModelProto`, with the command line's options.
 
-    `rules` holds Python files, or passes, shape functions and kernels themselves. With `against`,
-    or a folder of snapshots, the only passes are those that lead to the other models. Checks run in
-    the interpreter `python`, on each runtime that it has.
+    `rules` holds Python files, or passes, shape functions and kernels themselves, and `rewrites`
+    holds rules as text. With `against`, or a folder of snapshots, the only passes are those that
+    lead to the other models. Checks run in the interpreter `python`, on each runtime that it has.
     """
     tolerance = Tolerance.of(rtol, atol)
+    texts = [parse(text).text for text in _names(rewrites)]
     interpreter = None if python is None else checked_python(python)
     sources = rules if isinstance(rules, list | tuple) else [rules]
     extensions = Extensions.load(sources, interpreter)  # type: ignore[arg-type]
@@ -77,6 +86,8 @@ def load(
         if layout or opset or outputs or inputs or signature:
             raise UsageError(f"{path} is a trace, so its layout, opset, inputs and outputs are set")
         debugger = _from_trace(path, extensions, trace_model)
+        added = [debugger.add_rewrite(text) for text in texts]
+        only = with_unnamed(only, [text_rules(debugger.pipeline)[name] for name in added])
         debugger.pipeline = debugger.pipeline.narrowed(only, _names(skip)).ordered(order)
         internals(debugger).verification.python = interpreter
         if tolerance:
@@ -86,11 +97,13 @@ def load(
         return debugger
     files = snapshot_files(path) if path and against is None else []
     if against is None and not files:
-        installed = extensions.installed
-        pipeline = Pipeline.build(
-            extensions.passes, only, _names(skip), installed, opset, interpreter
-        )
-        graph = read(model)
+        build = partial(build_pipeline, extensions, only, _names(skip), opset, interpreter)
+        if texts:
+            graph = read(model)
+            pipeline = build(compile_rewrites(texts, graph, extensions, opset))
+        else:
+            pipeline = build([])  # first, so that a wrong name is told before a long read
+            graph = read(model)
         if opset is not None:
             definition_of(graph.info.format).passes.check_upgradable(graph.info, opset)
     elif opset is not None:

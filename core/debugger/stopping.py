@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
@@ -12,6 +12,7 @@ from passlens.core.debugger.provenance import Place, Provenance
 from passlens.core.graph import Graph
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.rewrite.passes import Pass
+from passlens.core.rule_text.budget import Budget
 
 _GENERATIONS = 8
 _SPARE_STEPS = 50
@@ -57,7 +58,8 @@ class RunawayGuard:
     Ordinary passes take few steps beyond the first generations, however large the model is.
     """
 
-    def __init__(self, graph: Graph, passes: Iterable[Pass]) -> None:
+    def __init__(self, graph: Graph, passes: Sequence[Pass]) -> None:
+        self._budget = Budget(graph, passes)
         self._finite = {each.name for each in passes if each.finite}
         self._allowed = _SPARE_STEPS + len(graph)
         self._generation: Counter[int] = Counter()
@@ -68,6 +70,7 @@ class RunawayGuard:
         if step.pass_name in self._finite:
             return
         delta = step.delta
+        self._budget.see(step.pass_name, delta)
         changed = [node.id for node, _ in delta.changed]
         worked_on = (*step.nodes, *changed, *(node.id for node in delta.removed))
         generation = max((self._generation[node] for node in worked_on), default=0)
@@ -84,7 +87,7 @@ class RunawayGuard:
     def diagnosis(self) -> str:
         """Why the run must be stopped, if it must."""
         if self._suspects <= self._allowed:
-            return ""
+            return self._budget.diagnosis
         recent = self._late[len(self._late) // 2 :]
         names = list(dict.fromkeys(name for name, _ in recent))
         who = " and ".join(sorted(names))

@@ -29,18 +29,23 @@ class Signature:
     outputs: int = 1
     version: str = ""
     where: str = ""
+    is_open: bool = False  # the op may have attributes that are not listed
 
     def check(self, node: Node, inputs: Sequence[Value | None]) -> None:
-        op, least, most = f"{node.full_op}{self.where}", self.inputs[0], self.inputs[-1]
+        op = f"{node.full_op}{self.where}"
         if len(inputs) not in self.inputs:
-            count = str(least) if least == most else f"{least} to {most}"
-            count = f"{least} or more" if most > 1000 else count
-            raise EditError(f"{op} takes {count} input{'s' * (most != 1)}, not {len(inputs)}")
+            raise EditError(self.why_not_inputs(node.full_op, len(inputs)))
         for port, value in enumerate(inputs):
             if value is None and port not in self.optional_inputs:
                 raise EditError(f"{op} cannot do without input {port}")
         if missing := [name for name in self.required if name not in node.attrs]:
             raise EditError(f"{op} needs the attribute {missing[0]}")
+
+    def why_not_inputs(self, op: str, given: int) -> str:
+        least, most = self.inputs[0], self.inputs[-1]
+        count = str(least) if least == most else f"{least} to {most}"
+        count = f"{least} or more" if most > 1000 else count
+        return f"{op}{self.where} takes {count} input{'s' * (most != 1)}, not {given}"
 
     def attribute(self, op: str, name: str, value: Any) -> Any:
         """The value in the attribute's type. Text is parsed, unless the attribute is text."""

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.conventions import TensorNames
-from passlens.core.editing.literals import array_of
+from passlens.core.editing.literals import OpCall, array_of
 from passlens.core.errors import EditError
 from passlens.core.graph import (
     CONTROL,
@@ -33,6 +33,7 @@ from passlens.core.graph import (
 from passlens.core.graph.dims import symbol
 from passlens.core.graph.ends import input_node
 from passlens.core.limits import MAX_FILE_BYTES, require_within
+from passlens.core.rewrite.calls import Calls
 from passlens.core.rewrite.draft import Draft
 from passlens.core.rewrite.splice import splice
 from passlens.core.rewrite.views import NodeView, ValueView
@@ -62,6 +63,10 @@ class Edit:
         """Made late, since most rules decline before they record anything."""
         return Draft(self._space.graph)
 
+    @cached_property
+    def _calls(self) -> Calls:
+        return Calls(self, self._space, self._draft, NodeView(self._space, self._anchor))
+
     def add(
         self,
         op: str,
@@ -88,6 +93,29 @@ class Edit:
             if source is not None:
                 self._draft.join(Edge(*_tensor(source).value, node.id, port))
         return NodeView(self._space, node)
+
+    def call(
+        self,
+        op: str,
+        /,
+        *inputs: Source | ArrayLike | None,
+        like: NodeView | None = None,
+        outputs: int | None = None,
+        **attrs: Any,
+    ) -> NodeView:
+        """Like `add`, but refuses an op that could not run on these inputs and attributes.
+
+        Numbers become constants of the type that the op needs. `like` is a node of the same op,
+        whose other attributes are kept.
+        """
+        return self._calls.call(OpCall(op, inputs, attrs), like, outputs)
+
+    def swap(self, old: Source, new: Source | ArrayLike) -> None:
+        """Put a tensor or a constant in the place of a tensor, or of a whole node.
+
+        Refuses if the type or shape differs, or if the node has another output that is read.
+        """
+        self._calls.swap(old if isinstance(old, NodeView) else _tensor(old), new)
 
     def constant(
         self, values: ArrayLike | Tensor, dtype: DTypeLike | None = None, *, name: str = ""

@@ -104,6 +104,14 @@ class RuleFinder(LoggingFinder):
     def seek(self, nodes: int) -> bool:
         return self._pending.first() is None and self.work(nodes)
 
+    def close(self) -> None:
+        """Stop following the graph."""
+        space = self._space
+        for listeners in (space.listeners, *space.listeners_by_op.values()):
+            if self._update in listeners:
+                listeners.remove(self._update)
+        space.tracker.forget(self._stale)
+
     def _try(self, anchor: int, search: Callable[[int], Found]) -> Found:
         self._stale.discard(anchor)
         if anchor in self._filed:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
@@ -50,6 +50,8 @@ class OpPattern(Role):
     where: Callable[[NodeView], object] | None = None
     either_order: bool = False
     family: OpFamily | None = None  # in place of `ops`
+    input_count: int | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     def output(self, port: int) -> PortPattern:
         """Ask for one particular output of a node that has several."""
@@ -90,6 +92,12 @@ class OpPattern(Role):
 
     def objection(self, node: NodeView) -> str | None:
         """Say which test on its attributes a node of the right op fails."""
+        if self.input_count is not None and (count := _input_count(node)) != self.input_count:
+            return f"{node.name} has {count} input{'s' * (count != 1)}, not {self.input_count}"
+        for name, wanted in self.settings.items():
+            if not same_setting(node, name, wanted):
+                shown = "not set" if (found := node.setting(name)) is None else show(found)
+                return f"{name} of {node.name} is {shown}, not {show(wanted)}"
         for name, wanted in self.attrs.items():
             found = node.attr(name)
             if not (wanted(found) if callable(wanted) else _plain(found) == _plain(wanted)):
@@ -151,20 +159,25 @@ def op(
     attrs: Mapping[str, Any] | None = None,
     where: Callable[[NodeView], object] | None = None,
     either_order: bool = False,
+    input_count: int | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> OpPattern:
     """A node of one of these types; "*" is any operation.
 
     `inputs` describe its ports from 0 on. None, and any port beyond them, may be anything.
     `attrs` maps a name to the value that it must have, or to a test of the value.
-    With `either_order`, the first two inputs may be swapped.
+    With `either_order`, the first two inputs may be swapped. `input_count` is how many it has.
+    `settings` is like `attrs`, but for `NodeView.setting`, which knows the op's defaults.
     """
     for port, pattern in enumerate(inputs):
         if pattern is not None and not isinstance(pattern, Pattern):
             raise TypeError(f"input {port} must be op(), const(), value() or None, not {pattern!r}")
+    rest = OpPattern(
+        role, (), inputs, attrs or {}, where, either_order, None, input_count, settings or {}
+    )
     if not isinstance(types, str) and isinstance(types, OpFamily):
-        return OpPattern(role, (), inputs, attrs or {}, where, either_order, types)
-    ops = (types,) if isinstance(types, str) else tuple(types)
-    return OpPattern(role, ops, inputs, attrs or {}, where, either_order)
+        return replace(rest, family=types)
+    return replace(rest, ops=(types,) if isinstance(types, str) else tuple(types))
 
 
 def value(role: str = "", *, where: Callable[[ValueView], object] | None = None) -> ValuePattern:
@@ -243,6 +256,20 @@ def show(thing: Any) -> str:
     if array.size > 12:
         return f"a constant of shape {show(array.shape)}"
     return f"[{','.join(map(show, array))}]" if array.ndim else str(array[()])
+
+
+def same_setting(node: NodeView, name: str, wanted: Any) -> bool:
+    """A list of one item equals that item, since IR spells both alike."""
+    sides = node.setting(name), definition_of(node.dialect).catalogue.plain(name, wanted)
+    if any(each is None or isinstance(each, np.dtype | str) for each in sides):
+        return str(sides[0]) == str(sides[1])
+    lists = (each.reshape(-1).tolist() if isinstance(each, np.ndarray) else each for each in sides)
+    found, wanted = (_plain(e if isinstance(e, list | tuple) else [e]) for e in lists)
+    return bool(found == wanted)
+
+
+def _input_count(node: NodeView) -> int:
+    return max((port + 1 for port, found in enumerate(node.inputs) if found), default=0)
 
 
 def _plain(thing: Any) -> Any:

@@ -79,6 +79,10 @@ class Tracker:
                     dependents[key].append(dependent)
             self.reads = outer
 
+    def forget(self, worklist: Worklist) -> None:
+        for dependents in self._dependents.values():
+            dependents[:] = [each for each in dependents if each[0] is not worklist]
+
     def changed(self, key: Hashable) -> None:
         for worklist, node in self._dependents.pop(key, ()):
             worklist.add(node)

@@ -86,6 +86,11 @@ class NodeView:
         self._require_fixed(name)
         return self.record.attrs.get(name, default)
 
+    def setting(self, name: str) -> Any:
+        """An attribute as a plain value in any dialect, or the op's default, or else None."""
+        catalogue, found = definition_of(self.dialect).catalogue, self.attr(name)
+        return catalogue.plain(name, catalogue.default(self, name) if found is None else found)
+
     def _require_fixed(self, *names: str) -> None:
         references = self.record.references if self.record.scope else {}
         for name in names if references else ():

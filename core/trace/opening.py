@@ -51,7 +51,9 @@ def open_trace(path: Path, extensions: Extensions, moved: Path | None = None) ->
         steps = read_steps(spelled, graph, tensors, record, migration, code)
         record.program = document.get("program", lambda p: read_program(p, code, len(steps)), None)
         opset = record.options.opset
-        pipeline = document.need("pipeline", lambda p: read_pipeline(p, steps, extensions, opset))
+        pipeline = document.need(
+            "pipeline", lambda p: read_pipeline(p, steps, extensions, opset, graph)
+        )
         position = document.need("position", lambda at: f.integer(at, 0, len(steps)))
         refusals = document.listed("refusals", lambda r: read_refusal(r, len(steps)))
         feeds = options.by_name("feeds", f.entry(tensors))

@@ -9,11 +9,15 @@ from typing import Any
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.history import Step
 from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.debugger.rewrites import revived_rewrite
 from passlens.core.dialects.registry import is_registered
-from passlens.core.graph import Dialect
+from passlens.core.errors import RuleTextError
+from passlens.core.graph import Dialect, Graph
+from passlens.core.limits import MAX_RULES
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder, Pass, Phase
 from passlens.core.rewrite.workspace import Workspace
+from passlens.core.rule_text import TextRule
 from passlens.core.trace import fields as f
 from passlens.core.trace.fields import DamageError, Fields
 
@@ -25,6 +29,7 @@ class Recorded(Pass):
     """It finds nothing itself: the debugger offers its recorded steps as they come up."""
 
     text: str
+    rule: str = ""  # the text of a rule that was written as text
     was_built_in: bool = False
     by_hand: bool = False
 
@@ -73,6 +78,7 @@ def spell_pipeline(pipeline: Pipeline) -> dict[str, Any]:
             "phase": each.phase,
             **f.present(
                 doc=each.doc,
+                rule=_rule_text(each),
                 formats=each.formats,
                 on=each.name in pipeline.on,
                 built_in=_is_built_in(each),
@@ -91,6 +97,12 @@ def is_by_hand(each: Pass) -> bool:
     return isinstance(each, Recorded) and each.by_hand
 
 
+def _rule_text(each: Pass) -> str:
+    if isinstance(each, Recorded):
+        return each.rule
+    return each.text if isinstance(each, TextRule) else ""
+
+
 def _is_built_in(each: Pass) -> bool:
     if isinstance(each, Recorded):
         return each.was_built_in
@@ -98,7 +110,7 @@ def _is_built_in(each: Pass) -> bool:
 
 
 def read_pipeline(
-    value: object, steps: Sequence[Step], extensions: Extensions, opset: int | None
+    value: object, steps: Sequence[Step], extensions: Extensions, opset: int | None, graph: Graph
 ) -> Pipeline:
     """Passes that the trace does not know are off, unless the user has just given them."""
     fields = Fields(value)
@@ -112,12 +124,22 @@ def read_pipeline(
     for name, each in recorded.items():
         if name not in passes or not (each.was_built_in or name in given):
             passes[name] = each
+    written = [each for each in listed if each.rule and passes[each.name] is each]
+    passes |= {each.name: _revived(each, graph) for each in written[:MAX_RULES]}
     on = {name for name, each in recorded.items() if each.enabled}
     on |= {each.name for each in extensions.passes if each.enabled and each.name not in recorded}
     in_order = iter(recorded)
     ordered = tuple(passes[next(in_order) if name in recorded else name] for name in passes)
     reordered = fields.get("reordered", f.flag, False)
     return with_stand_ins(Pipeline(ordered, frozenset(on), reordered), steps)
+
+
+def _revived(each: Recorded, graph: Graph) -> Pass:
+    """A text that cannot be read, perhaps from a later version, leaves its steps to be replayed."""
+    try:
+        return revived_rewrite(each.name, each.rule, graph)
+    except RuleTextError as error:
+        return replace(each, text=f"Only its steps are at hand, as its text is refused: {error}.")
 
 
 def with_stand_ins(pipeline: Pipeline, steps: Sequence[Step]) -> Pipeline:
@@ -142,5 +164,6 @@ def _read_pass(value: object) -> Recorded:
         clean_up=fields.get("clean_up", f.flag, False),
         tolerance=fields.get("tolerance", f.real, 0.0),
         text=fields.get("doc", f.text, ""),
+        rule=fields.get("rule", f.text, ""),
         was_built_in=fields.get("built_in", f.flag, False),
     )

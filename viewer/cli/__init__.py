@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from passlens.core.errors import PasslensError
+from passlens.core.errors import PasslensError, RuleTextError
 from passlens.viewer.cli.accuracy import accuracy
 from passlens.viewer.cli.bisect import bisect
 from passlens.viewer.cli.blocks import blocks
 from passlens.viewer.cli.diff import diff
 from passlens.viewer.cli.edit import edit, rule
 from passlens.viewer.cli.export import export
+from passlens.viewer.cli.find import find
 from passlens.viewer.cli.lineage import lineage
 from passlens.viewer.cli.open_page import open_page
 from passlens.viewer.cli.passes import passes
@@ -22,7 +23,7 @@ from passlens.viewer.cli.record import record
 from passlens.viewer.cli.run import run
 from passlens.viewer.cli.signals import INTERRUPTED, unwinding_on_signals
 from passlens.viewer.cli.streams import tolerant_streams
-from passlens.viewer.cli.terminal import say
+from passlens.viewer.cli.terminal import say, say_mistake
 from passlens.viewer.cli.why import why
 
 # A graph is millions of objects that stay, and by default the collector walks them again and again.
@@ -32,6 +33,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "open": open_page,
     "run": run,
     "passes": passes,
+    "find": find,
     "why": why,
     "blocks": blocks,
     "bisect": bisect,
@@ -79,6 +81,8 @@ def _perform(words: list[str]) -> int:
         return app(words, prog_name="passlens", standalone_mode=False) or 0
     except KeyboardInterrupt:  # before typer has begun to listen for it
         return INTERRUPTED
+    except RuleTextError as error:
+        say_mistake(error)
     except PasslensError as error:
         say(f"error: {error}", problem=True)
     except typer.TyperException as error:

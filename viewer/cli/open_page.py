@@ -51,7 +51,7 @@ def open_page(
         debugger = options.load(model or TOUR, against)  # first, so a bad file fails at once
         if model is None and against is None and options.passes is None:
             tour = debugger.pipeline.narrowed(None, OFF_IN_THE_TOUR)
-            is_whole = not (options.skip or options.rules or options.tool)
+            is_whole = not (options.skip or options.rules or options.rewrite or options.tool)
             debugger.pipeline = tour.switched(ON_IN_THE_TOUR, True) if is_whole else tour
 
         from passlens.viewer.server.class_limits import Limits

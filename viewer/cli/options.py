@@ -59,6 +59,10 @@ class ModelOptions:
     rules: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Load the passes in a Python file.")
     ] = None
+    rewrite: Annotated[
+        list[str] | None,
+        Option(metavar="'Mul(x, 1) => x'", help="A rule as text; may be repeated."),
+    ] = None
     tool: Annotated[
         list[str] | None,
         Option(metavar="'CMD {in} {out}'", help="Step through what a program does to the model."),
@@ -85,14 +89,15 @@ class ModelOptions:
 
     def pipeline(self) -> Pipeline:
         from passlens.core.debugger.extensions import Extensions
-        from passlens.core.debugger.pipeline import Pipeline
+        from passlens.core.debugger.rewrites import build_pipeline, compile_rewrites
+        from passlens.core.graph import Dialect, Graph, ModelInfo
         from passlens.core.process.interpreters import checked_python
 
         python = None if self.python is None else checked_python(self.python)
         own = Extensions.load(self._sources, python)
-        pipeline = Pipeline.build(
-            own.passes, self._only, _listed(self.skip), own.installed, self.opset, python
-        )
+        empty = Graph(ModelInfo(Dialect.ONNX))
+        rules = compile_rewrites(self.rewrite or (), empty, own, None, checked=False)
+        pipeline = build_pipeline(own, self._only, _listed(self.skip), self.opset, python, rules)
         return pipeline.ordered(_listed(self.order))
 
     @property
@@ -119,6 +124,7 @@ class ModelOptions:
             model,
             against=against,
             rules=self._sources,
+            rewrites=self.rewrite or (),
             order=_listed(self.order),
             passes=self._only,
             skip=_listed(self.skip),

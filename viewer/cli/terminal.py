@@ -16,13 +16,26 @@ if TYPE_CHECKING:
     from io import TextIOWrapper
 
     from passlens.core.debugger import Debugger, Step
+    from passlens.core.errors import RuleTextError
 
 _REDRAW_SECONDS = 0.1
+_AROUND_MISTAKE = 100
 _json_stream: ContextVar[TextIO | None] = ContextVar("json_stream", default=None)
 
 
 def say(message: str, *, problem: bool = False) -> None:
     print(_printable(message), file=sys.stderr if problem else sys.stdout, flush=True)
+
+
+def say_mistake(error: RuleTextError) -> None:
+    """The line of a rule's text, carets under the mistake, and the sentence."""
+    text, start = error.text.replace("\t", " ").replace("\r", " "), error.start
+    before = text[:start].rpartition("\n")[2][-_AROUND_MISTAKE:]
+    rest = text[start : start + _AROUND_MISTAKE].partition("\n")[0]
+    indent, width = (len(_printable(part)) for part in (before, rest[: error.end - start]))
+    say(f"  {before}{rest}", problem=True)
+    say(f"  {' ' * indent}{'^' * max(width, 1)}", problem=True)
+    say(f"error: {error}", problem=True)
 
 
 @contextmanager

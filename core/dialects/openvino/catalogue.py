@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 from passlens.core.dialects.catalogue import Catalogue, each_of
-from passlens.core.dialects.openvino.files.spelling import DTYPES, spell_attribute
+from passlens.core.dialects.openvino.files.spelling import DTYPES, element_type, spell_attribute
 from passlens.core.dialects.registry import definition_of
 from passlens.core.editing.literals import parse_value
 from passlens.core.editing.signature import Signature
@@ -49,6 +52,9 @@ _LISTED = {
 
 
 class OpenVinoCatalogue(Catalogue):
+    symmetric = frozenset(("Maximum", "Minimum", "SquaredDifference"))
+    defaults = MappingProxyType({"auto_broadcast": "numpy", "keep_dims": False})
+
     def __init__(self) -> None:
         super().__init__(_LISTED, [*_ARITHMETIC, "FloorMod", "MatMul"])
 
@@ -67,6 +73,19 @@ class OpenVinoCatalogue(Catalogue):
             return value
         sample = parse_value(value)
         return sample if isinstance(sample, tuple) else (sample,)
+
+    def plain(self, name: str, value: Any) -> Any:
+        if not isinstance(value, str):
+            return super().plain(name, value)
+        if name.endswith("_type") and value in DTYPES:
+            return DTYPES[value]
+        return (
+            parse_value(value) if value in ("true", "false") or _NUMBERS.fullmatch(value) else value
+        )
+
+    def given_attribute(self, signature: Signature, op: str, name: str, value: Any) -> Any:
+        value = element_type(np.dtype(value)) if isinstance(value, np.dtype | type) else value
+        return super().given_attribute(signature, op, name, value)
 
     def attribute(self, signature: Signature, op: str, name: str, value: Any) -> Any:
         spelled = spell_attribute(signature.attribute(op, name, value))

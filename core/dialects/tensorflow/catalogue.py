@@ -33,10 +33,36 @@ _LISTED = {
     **each_of("Squeeze", 1, squeeze_dims=(0,)),
     "Cast": Signature(range(1, 2), {"DstT": np.dtype(np.float32), "Truncate": False}, ("DstT",)),
 }
+_DEFAULTS = {
+    **dict.fromkeys(["adj_x", "adj_y", "align_corners", "half_pixel_centers", "keep_dims"], False),
+    **dict.fromkeys(["transpose_a", "transpose_b", "Truncate"], False),
+    **dict.fromkeys(
+        ["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"], 0
+    ),
+    **dict.fromkeys(["Pack.axis", "Unpack.axis", "GatherV2.batch_dims"], 0),
+    **dict.fromkeys(["Conv2D.dilations", "DepthwiseConv2dNative.dilations"], (1, 1, 1, 1)),
+    **dict.fromkeys(
+        ["AvgPool3D.data_format", "Conv3D.data_format", "MaxPool3D.data_format"], "NDHWC"
+    ),
+    "data_format": "NHWC",
+    "LeakyRelu.alpha": 0.2,
+    "Squeeze.squeeze_dims": (),
+}
+_INDEX_TYPES = {
+    **dict.fromkeys(["ConcatV2", "Max", "Mean", "Min", "Prod", "Sum"], "Tidx"),
+    **dict.fromkeys(["Slice", "StridedSlice"], "Index"),
+    "ExpandDims": "Tdim",
+    "Pad": "Tpaddings",
+    "Reshape": "Tshape",
+    "Tile": "Tmultiples",
+    "Transpose": "Tperm",
+}
 
 
 class TensorFlowCatalogue(Catalogue):
     index_type = np.dtype(np.int32)
+    symmetric = frozenset(("Add", "AddN", "Maximum", "Minimum", "SquaredDifference"))
+    defaults = _DEFAULTS
 
     def __init__(self) -> None:
         super().__init__(_LISTED, [*_ARITHMETIC, "BiasAdd", "ClipByValue", "MatMul"])
@@ -47,6 +73,16 @@ class TensorFlowCatalogue(Catalogue):
         if op == "Cast":
             return {"SrcT": read.dtype}
         return {"T": read.dtype} if op in KEEPS_TYPE or "T" in signature.attrs else {}
+
+    def input_attrs(
+        self, signature: Signature, op: str, read: Sequence[Fact | None]
+    ) -> Mapping[str, Any]:
+        found = dict(super().input_attrs(signature, op, read))
+        if "N" in signature.attrs:
+            found["N"] = len(read) - (op == "ConcatV2")
+        if op in _INDEX_TYPES and read and read[-1] and read[-1].dtype is not None:
+            found[_INDEX_TYPES[op]] = read[-1].dtype
+        return found
 
     def tied_types(self, node: Node, inputs: Sequence[DType | None]) -> Sequence[DType | None]:
         stated = node.attrs.get("T" if node.op in KEEPS_TYPE else "SrcT")

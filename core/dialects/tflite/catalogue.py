@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from passlens.core.dialects.catalogue import Catalogue
 from passlens.core.dialects.tflite.builder import RESULT_ATTRS, usual_options
 from passlens.core.editing.signature import Signature
 from passlens.core.graph import DType, Graph, Node
+
+if TYPE_CHECKING:
+    from passlens.core.rewrite import NodeView
 
 _ARITHMETIC = """ADD DIV EQUAL FLOOR_DIV FLOOR_MOD GREATER GREATER_EQUAL LESS LESS_EQUAL LOGICAL_AND
     LOGICAL_OR MAXIMUM MINIMUM MUL NOT_EQUAL POW PRELU SQUARED_DIFFERENCE SUB"""
@@ -34,6 +38,7 @@ _INDICES = {"out_type": "INT32", "output_type": "INT32"}
 class TfliteCatalogue(Catalogue):
     index_type = np.dtype(np.int32)
     copies_required_attrs = False
+    symmetric = frozenset(("MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE"))
     examples = "RELU, MUL(0.5), QUANTIZE(scale=0.1, zero_point=-128)"
 
     def __init__(self) -> None:
@@ -49,6 +54,9 @@ class TfliteCatalogue(Catalogue):
         attrs = {**usual, **_LISTS.get(op, {}), **found.attrs, **RESULT_ATTRS}
         inputs = self.listed[op].inputs if like is None else found.inputs
         return replace(found, inputs=inputs, attrs=attrs, defaults={**usual, **found.defaults})
+
+    def default(self, node: NodeView, name: str) -> Any:
+        return usual_options(node.op).get(name) if node.op in self.listed else None
 
     def operand_type(
         self, graph: Graph, op: str, port: int, known: Sequence[DType | None], whole: bool
