@@ -95,7 +95,7 @@ class ModelOptions:
 
         python = None if self.python is None else checked_python(self.python)
         own = Extensions.load(self._sources, python)
-        empty = Graph(ModelInfo(Dialect.ONNX))
+        empty = Graph(ModelInfo(next(iter(Dialect))))  # with no model, any dialect names the rule
         rules = compile_rewrites(self.rewrite or (), empty, own, None, checked=False)
         pipeline = build_pipeline(own, self._only, _listed(self.skip), self.opset, python, rules)
         return pipeline.ordered(_listed(self.order))
