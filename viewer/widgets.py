@@ -83,7 +83,14 @@ def button(name: str, face: str = "", style: str = "", **aria: object) -> html.B
 def field(name: str, placeholder: str, text: str = "") -> html.Div:
     """A place for a text box, which page/input.js fills. Dash's own scrambles fast typing."""
     data: dict[str, Any] = {"data-field": name, "data-placeholder": placeholder, "data-value": text}
-    return html.Div(**data)
+    return html.Div(id=f"{name}-place", **data)  # with no id, React reuses it, box and all
+
+
+def setting_field(name: str, placeholder: str, text: str) -> html.Div:
+    """A text box for a value that is in force. It is marked while it shows anything but `text`."""
+    place = field(name, placeholder, text)
+    setattr(place, "data-setting", "")
+    return place
 
 
 def link(text: str, action: str, argument: object = "") -> html.A:
@@ -191,7 +198,7 @@ def histogram(name: str, bars: Sequence[tuple[str, int]], axis: Sequence[str]) -
     )
 
 
-def answers(yes: str, action: str) -> html.Div:
+def answers(yes: str, action: str, *others: Component) -> html.Div:
     cancel = html.Button("Cancel", **sends("close"))
     proceed = html.Button(yes, className="primary", **sends(action))
-    return html.Div([cancel, proceed], className="answers")
+    return html.Div([cancel, *others, proceed], className="answers")

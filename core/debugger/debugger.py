@@ -338,10 +338,15 @@ class Debugger:
         return reload_rules(self._parts)
 
     def save(self, path: str | Path, *, overwrite_input: bool = False) -> list[str]:
-        """Write the graph as it stands. Returns notes on anything that had to be spelled out."""
+        """Write the graph as it stands.
+
+        Returns notes: first on nodes that edits by hand have left unable to run, and then on
+        anything that had to be spelled out.
+        """
         path = Path(path)
         self._check(Output.model("saving", self.graph, path), overwrite_input)
-        return write_model(self.graph, path, self._parts.facts_if_edited)
+        broken = [fault.message for fault in self._parts.broken_edits.faults()]
+        return [*broken, *write_model(self.graph, path, self._parts.facts_if_edited)]
 
     def save_trace(
         self, path: str | Path, *, embed: bool | None = None, overwrite_input: bool = False

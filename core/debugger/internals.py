@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from passlens.core.debugger.attempts import standing_attempts
+from passlens.core.debugger.broken_edits import BrokenEdits
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.finders import Finders
 from passlens.core.debugger.history import History
@@ -42,6 +43,7 @@ class Internals:
         self.stepper = Stepper(self.history, self.finders)
         self.scheduler = Scheduler(self.history, self.finders, self.stepper)
         self.verification = Verification(self.history, self.finders, record.checks)
+        self.broken_edits = BrokenEdits(self.history, self.finders)
         self.path = path
         self.files_read = model_files(path, graph)
         """What no output may replace unasked."""

@@ -8,10 +8,10 @@ from typing import Any, Generic, TypeVar
 
 from passlens.core.editing import contents, cutting, interface, renaming, wiring
 from passlens.core.editing.literals import OpCall, parse_call, parse_sizes, parse_type, quoted
-from passlens.core.editing.review import Review, problem, review
+from passlens.core.editing.review import Review, problems, review
 from passlens.core.editing.targets import NodeRef, TensorRef, ends_reading, find_tensor
 from passlens.core.errors import EditError
-from passlens.core.graph import Delta, Kind, Node, topological
+from passlens.core.graph import Delta, Kind, Node
 from passlens.core.graph.ends import find_input, model_ends
 from passlens.core.rewrite.outcome import Outcome, Stop, Verdict
 from passlens.core.rewrite.workspace import Workspace
@@ -166,9 +166,7 @@ class Editor(Generic[Step]):
 
     def problems(self) -> dict[int, str]:
         """For each operation that cannot run, by id, a sentence that says why."""
-        graph = self._space.graph
-        found = ((node, problem(self._space, node)) for node in topological(graph))
-        return {node: f"{graph[node].label} cannot run: {why}" for node, why in found if why}
+        return problems(self._space)
 
     def _node(self, node: NodeRef) -> Node:
         found = self._find(node)

@@ -58,6 +58,13 @@ def review(space: Workspace, delta: Delta) -> Review:
     return Review(Delta.composed(parts), warning)
 
 
+def problems(space: Workspace) -> dict[int, str]:
+    """For each operation that cannot run, by id, a sentence that says why."""
+    graph = space.graph
+    found = ((node, problem(space, node)) for node in topological(graph))
+    return {node: f"{graph[node].label} cannot run: {why}" for node, why in found if why}
+
+
 def problem(space: Workspace, at: int) -> str:
     """Why a node cannot run, as far as is known."""
     node, inferred = space.graph[at], space.facts.proved.of_node(at)

@@ -5,8 +5,12 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from passlens.core.errors import PasslensError, one_line
+
+if TYPE_CHECKING:
+    from passlens.viewer.session.action import Download
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,12 +21,20 @@ class Dialog:
 
 
 @dataclass(frozen=True, slots=True)
+class Answer:
+    label: str
+    proceed: Callable[[], Download | None]
+
+
+@dataclass(frozen=True, slots=True)
 class Question:
     """Asked before something is lost. `yes` labels the button that calls `proceed`."""
 
     text: str
     yes: str
-    proceed: Callable[[], None]
+    proceed: Callable[[], Download | None]
+    other: Answer | None = None
+    """A second way to go on."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from passlens.core.debugger.record import Record
     from passlens.core.debugger.scheduler import Scheduler
     from passlens.core.debugger.verification import Verification
-    from passlens.core.graph import Graph
+    from passlens.core.graph import Fault, Graph
     from passlens.core.inference.facts import Facts
 
 T = TypeVar("T")
@@ -191,6 +191,12 @@ class Session:
     @property
     def record(self) -> Record:
         return internals(self.debugger).record
+
+    @property
+    def faults(self) -> list[Fault]:
+        """Those of the file, and those that edits by hand have made."""
+        edits = internals(self.debugger).broken_edits
+        return [*self.matches.faults, *(edits.known if self.running else edits.faults())]
 
     @property
     def path(self) -> Path | None:

@@ -1,12 +1,13 @@
 // Sends the search its target, and copies the list of nodes that are kept in float.
 
-import { closest, inputBox, listen } from "../dom.js";
+import { closest, dropFocus, inputBox, listen } from "../dom.js";
 import { copy } from "../page/clipboard.js";
 import { send } from "../page/connection.js";
 import { inBrowser } from "../page/input.js";
 
 inBrowser["search-cure"] = () => {
   const { value, placeholder } = inputBox("target-db");
+  dropFocus();
   send("search-cure", value || placeholder);
 };
 

@@ -3,12 +3,20 @@
 import { closest, element, findAll, listen, root } from "../dom.js";
 import { send } from "../page/connection.js";
 import { required } from "../required.js";
+import { markUnapplied } from "./unapplied.js";
 
 /** @param {HTMLElement} part */
 const formOf = (part) => required(closest(part, "[data-form]"));
 
+/**
+ * The selected node, and a number that changes whenever the graph does.
+ * @param {HTMLElement} part
+ */
+const tabOf = (part) => closest(part, "#editing")?.dataset ?? {};
+
 /** @param {HTMLElement} form */
 function submit(form) {
+  for (const box of form.querySelectorAll("input")) box.dataset.sentAt = tabOf(form).moment ?? "";
   const typed = [...form.querySelectorAll("input, textarea, select")].map(
     (box) => /** @type {HTMLInputElement} */ (box).value,
   );
@@ -44,16 +52,22 @@ listen("keydown", ({ target, key, ctrlKey, metaKey }) => {
     target.blur();
   } else if (key === "Escape") {
     if (target instanceof HTMLInputElement) target.value = place.dataset.value ?? "";
+    markUnapplied();
     target.blur();
   }
 });
 
-// What was typed stays, so that a refused edit can be mended, until the box's subject changes.
+listen("input", ({ target }) => delete target.dataset.sentAt);
+
+// What was typed stays, so that a refused edit can be mended, until it is applied or the box's
+// subject changes.
 function fillEntries() {
   for (const place of findAll("[data-entry]")) {
     const { entry, label, value, placeholder } = place.dataset;
-    const subject = JSON.stringify([formOf(place).dataset.arguments, label, value]);
-    if (place.firstElementChild?.getAttribute("data-subject") === subject) continue;
+    const { node, moment = "" } = tabOf(place);
+    const subject = JSON.stringify([node, formOf(place).dataset.arguments, label, value]);
+    const old = /** @type {HTMLElement | null} */ (place.firstElementChild)?.dataset;
+    if (old?.subject === subject && (old.sentAt ?? moment) === moment) continue;
     const box = document.createElement(required(entry));
     Object.assign(box, { value, placeholder, ariaLabel: label, spellcheck: false });
     Object.assign(box, { autocomplete: "off", title: value });
@@ -66,5 +80,5 @@ function fillEntries() {
 new MutationObserver(fillEntries).observe(root, {
   subtree: true,
   childList: true,
-  attributeFilter: ["data-entry", "data-arguments", "data-value"],
+  attributeFilter: ["data-entry", "data-arguments", "data-value", "data-node", "data-moment"],
 });

@@ -145,6 +145,7 @@ def _take(session: Session, state: AccuracyState, job: Job[Cure]) -> None:
             session.autosave.follow()
         state.follow()
         state.outcome = _account(cure)
+        state.target = "" if cure.target_db is None else f"{cure.target_db:g}"
 
 
 def _account(cure: Cure) -> str:

@@ -18,7 +18,7 @@ from passlens.viewer.features.checks.state import problem_of
 from passlens.viewer.features.status.state import counted
 from passlens.viewer.scene.nesting import Nest
 from passlens.viewer.session.session import Session
-from passlens.viewer.widgets import Panel, Slot, aside, button, field, link, sends
+from passlens.viewer.widgets import Panel, Slot, aside, button, link, sends, setting_field
 
 _MOST_NAMES = 30
 _MOST_IN_SCOPE = 8
@@ -134,7 +134,7 @@ def _cure(state: AccuracyState, shown: Measurement) -> html.Div:
         return html.Div(html.Small("Keeping in float does not apply across formats."), id="cure")
     search = [
         html.Label("Reach", htmlFor="target-db"),
-        field("target-db", "30"),
+        setting_field("target-db", "30", state.target),
         html.Span("dB"),
         button("search-cure", disabled=bool(state.curing or state.measuring)),
     ]

@@ -47,6 +47,8 @@ class AccuracyState:
         """Until `shown` is of the graph as it stands. One that has ended failed or was stopped."""
         self.curing: Job[Cure] | None = None
         self.outcome = ""
+        self.target = ""
+        """In decibels, that of the search whose outcome is on show."""
         """What came of the last cure or search."""
         self.histograms: Job[Histograms] | None = None
         self.diff: Debugger | None = None
@@ -99,7 +101,7 @@ class AccuracyState:
     def measure(self) -> None:
         session, accuracy = self._session, self.accuracy
         self.stop()
-        self.outcome = ""
+        self.outcome = self.target = ""
         self._revision, step = session.graph.revision, session.history.last
         if known := next((each for at, each in self._earlier if at is step), None):
             self._show(known)

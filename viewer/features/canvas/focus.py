@@ -48,7 +48,7 @@ def _with_matches(session: Session, reveal: int | None) -> Focus:
         marks = {node: "tried" for node in attempt.nodes if node in session.graph}
     if view.pass_tab in (PassTab.CHECK, PassTab.SOURCE) and not preview:  # the step is on show
         current, listing = None, ()
-    marks |= {node: "fault" for fault in session.matches.faults for node in fault.nodes}
+    marks |= {node: "fault" for fault in session.faults for node in fault.nodes}
     picked = tuple(selected_nodes(session))
     if picked and view.is_in(Mode.EDITING) and not preview:  # the pass's panel is hidden
         listing, at = shown_occurrences(session) or (), session.selection.at

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from passlens.core.debugger import Step
+from passlens.core.debugger import Debugger, Step, internals
 from passlens.core.errors import UsageError
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.compare import Agreement
@@ -98,14 +98,18 @@ def offer_inputs(session: Session, _: str) -> None:
     session.dialog = INPUTS_DIALOG
 
 
-def take_feeds(session: Session, path: Path) -> None:
-    settings = session.verification.settings
+def give_feeds(debugger: Debugger, path: Path) -> None:
+    settings = internals(debugger).verification.settings
     try:
-        session.debugger.set_feeds(path, settings.dims if settings else None)
+        debugger.set_feeds(path, settings.dims if settings else None)
     except UsageError as error:
         reason = str(error).replace(f"{path.parent}{os.sep}", "")
         named = reason if path.name in reason else f"{path.name} does not suit the model: {reason}"
         raise UsageError(named) from error
+
+
+def take_feeds(session: Session, path: Path) -> None:
+    give_feeds(session.debugger, path)
     session.checks.forget()
     session.notice = Notice(f"Checks now run on {path.name}.")
 

@@ -9,7 +9,16 @@ from passlens.core.graph.ends import model_inputs
 from passlens.viewer.features.checks.actions import INPUTS_DIALOG, TOLERANCE_DIALOG
 from passlens.viewer.features.checks.check_tab import SIGNS
 from passlens.viewer.session.session import Session
-from passlens.viewer.widgets import Panel, Slot, aside, button, field, link, sends, toggle
+from passlens.viewer.widgets import (
+    Panel,
+    Slot,
+    aside,
+    button,
+    link,
+    sends,
+    setting_field,
+    toggle,
+)
 
 _MOST_FEEDS = 12
 
@@ -64,7 +73,7 @@ def inputs_form(session: Session) -> list[Component]:
     return [
         *parts,
         html.Label(f"Each is tried at two sizes unless fixed: {', '.join(names)}", htmlFor="dims"),
-        field("dims", f"{names[0]}=8", text),
+        setting_field("dims", f"{names[0]}=8", text),
         html.Div(
             html.Button("Set sizes", className="primary", **sends("set-dims")), className="answers"
         ),
@@ -79,9 +88,9 @@ def tolerance_form(session: Session) -> list[Component]:
             ["A float passes if it moves by at most ", html.Code("atol + rtol * |before|"), "."]
         ),
         html.Label("Relative (rtol)", htmlFor="rtol"),
-        field("rtol", "such as 1e-3", "" if rtol is None else str(rtol)),
+        setting_field("rtol", "such as 1e-3", "" if rtol is None else str(rtol)),
         html.Label("Absolute (atol)", htmlFor="atol"),
-        field("atol", "such as 1e-5", "" if atol is None else str(atol)),
+        setting_field("atol", "such as 1e-5", "" if atol is None else str(atol)),
         aside("With both empty, checks allow for rounding alone."),
         html.Div(
             html.Button("Check again", className="primary", **sends("set-tolerance")),

@@ -1,6 +1,6 @@
 """Dialogs, messages and the theme."""
 
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, Download
 from passlens.viewer.session.messages import Dialog, Question
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode
@@ -12,10 +12,18 @@ def list_keys(session: Session, _: str) -> None:
     session.dialog = None if session.dialog is KEYS_DIALOG else KEYS_DIALOG
 
 
-def confirm(session: Session, _: str) -> None:
-    if isinstance(question := session.dialog, Question):
-        session.dialog = None
-        question.proceed()
+def confirm(session: Session, _: str) -> Download | None:
+    if not isinstance(question := session.dialog, Question):
+        return None
+    session.dialog = None
+    return question.proceed()
+
+
+def answer_otherwise(session: Session, _: str) -> Download | None:
+    if not isinstance(question := session.dialog, Question) or question.other is None:
+        return None
+    session.dialog = None
+    return question.other.proceed()
 
 
 def dismiss(session: Session, _: str) -> None:
@@ -42,5 +50,6 @@ ACTIONS = (
     Action("keys", list_keys, "Keys", ("?",), "List the keys"),
     Action("close", close, "Close", ("Escape",), "Close a dialog, message, preview or selection"),
     Action("confirm", confirm, waits=True),
+    Action("answer-otherwise", answer_otherwise, waits=True),
     Action("dismiss", dismiss),
 )

@@ -17,12 +17,18 @@ def render(session: Session) -> html.Div:
     if (dialog := session.dialog) is None:
         return html.Div([], id="dialog")
     if isinstance(dialog, Question):
-        title, body = "Are you sure?", [html.P(dialog.text), answers(dialog.yes, "confirm")]
+        title, body = "Are you sure?", _question(dialog)
     else:
         title, body = dialog.title, _bodies()[dialog](session)
     heading = html.Div([html.H2(title), button("close", "×", "quiet")], className="heading")
     aria: dict[str, Any] = {"aria-modal": "true", "aria-label": title}
     return html.Div([html.Div([heading, *body], role="dialog", tabIndex=-1, **aria)], id="dialog")
+
+
+def _question(question: Question) -> list[Component]:
+    other = question.other
+    others = [html.Button(other.label, **sends("answer-otherwise"))] if other else []
+    return [html.P(question.text), answers(question.yes, "confirm", *others)]
 
 
 def _keys(_: Session) -> list[Component]:

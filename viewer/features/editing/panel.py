@@ -58,7 +58,8 @@ def forms(session: Session, node: Node) -> list[Component]:
             *_insertion(graph, node),
             *_new_input(session, node),
         ]
-    return [html.Div(parts, id="editing")]
+    data: dict[str, Any] = {"data-node": node.id, "data-moment": len(session.history.journal)}
+    return [html.Div(parts, id="editing", **data)]
 
 
 def _row(label: str, *parts: Component) -> html.Div:

@@ -12,7 +12,7 @@ from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.debugger.record import LoadOptions
-from passlens.core.errors import ModelError, UsageError, unknown_name
+from passlens.core.errors import ModelError, PasslensError, UsageError, unknown_name
 from passlens.core.formats import (
     dialect_named_by,
     read_model,
@@ -24,8 +24,10 @@ from passlens.core.trace.archive import is_trace
 from passlens.core.trace.opening import open_trace
 from passlens.core.trace.reference import ADVICE
 from passlens.viewer.examples import ASSETS, EXAMPLES, lesson_named
-from passlens.viewer.features.checks.actions import take_feeds
+from passlens.viewer.features.checks.actions import give_feeds, take_feeds
 from passlens.viewer.features.files.file_store import file_name
+from passlens.viewer.features.files.questions import write_if_meant
+from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.action import Action, Download
 from passlens.viewer.session.messages import Dialog, Notice, Question
 from passlens.viewer.session.session import Session
@@ -61,7 +63,7 @@ def open_upload(session: Session, batch: str) -> None:
         return
     try:
         _open(session, path, feeds, next(iter(signatures_of(path)), None))
-    except ModelError as error:
+    except PasslensError as error:
         session.file_store.discard(path)
         raise ModelError(str(error).replace(f"{path.parent}{os.sep}", "")) from error
 
@@ -73,7 +75,11 @@ def open_signature(session: Session, name: str) -> None:
     _open(session, session.path, signature=name)
 
 
-def download(session: Session, _: str) -> Download:
+def download(session: Session, _: str) -> Download | None:
+    return write_if_meant(session, "Download", partial(_download, session))
+
+
+def _download(session: Session) -> Download:
     key, notes = session.file_store.pack(new_name(session), session.debugger.save)
     session.files.saved_at, session.dialog = session.history.last, None
     if notes:
@@ -85,7 +91,8 @@ def save_as(session: Session, name: str) -> None:
     path = save_folder(session) / file_name(name.strip())
     output = Output.model("saving", session.graph, path)
     check_outputs([output], internals(session.debugger).files_read)
-    write_or_ask(session, output, partial(_save, session, path))
+    write = partial(write_or_ask, session, output, partial(_save, session, path))
+    write_if_meant(session, "Save", write)
 
 
 def write_or_ask(session: Session, output: Output, write: Callable[[], None]) -> None:
@@ -119,7 +126,8 @@ def new_name(session: Session) -> str:
 def has_unsaved_choices(session: Session) -> bool:
     """Whether running the schedule again would not bring the graph back."""
     moved = session.history.last is not session.files.saved_at
-    by_hand = moved and any(step.manual for step in session.debugger.steps)
+    in_force = moved and any(step.manual for step in session.debugger.steps)
+    by_hand = in_force or bool(session.history.manual_work_ahead)
     if any(each.autosave.has_unsaved_work for each in session.set_aside.values()):
         return True
     return (by_hand or bool(session.debugger.notes)) and session.autosave.has_unsaved_work
@@ -129,10 +137,12 @@ def _open(
     session: Session, path: Path, feeds: Path | None = None, signature: str | None = None
 ) -> None:
     found = _read_trace(session, path) if is_trace(path) else read_model(path, (), signature)
+    old = session.debugger
+    debugger = found if isinstance(found, Debugger) else _under_rules_of(old, found, path)
+    if feeds is not None:
+        give_feeds(debugger, feeds)
 
     def switch() -> None:
-        old = session.debugger
-        debugger = found if isinstance(found, Debugger) else _under_rules_of(old, found, path)
         debugger.breakpoints = replace(old.breakpoints, nodes=set())
         if path != internals(old).path:
             session.file_store.discard(internals(old).path)
@@ -142,13 +152,31 @@ def _open(
         if signature is not None and len(session.files.signatures) > 1:
             session.notice = Notice(f"This is the signature {signature}. Open lists the others.")
         if feeds is not None:
-            take_feeds(session, feeds)
+            session.notice = Notice(f"Checks now run on {feeds.name}.")
 
-    if has_unsaved_choices(session):
-        text = f"Opening {path.name} drops the changes that you made by hand and have not saved."
+    if text := _loss(session, debugger, path):
         session.dialog = Question(text, "Open anyway", switch)
     else:
         switch()
+
+
+def _loss(session: Session, new: Debugger, path: Path) -> str:
+    """What to ask about first. A history is given up unasked only for a model that is whole."""
+    missing = [
+        fault.message for fault in new.faults() if new.graph[fault.nodes[0]].data is not None
+    ]
+    if has_unsaved_choices(session):
+        dropped = "the changes that you made by hand and have not saved"
+    elif missing and session.history.steps:
+        dropped = f"your history of {counted(len(session.history.steps), 'step')}"
+    else:
+        return ""
+    if not missing:
+        return f"Opening {path.name} drops {dropped}."
+    return (
+        f"{missing[0].replace(f'{path.parent}{os.sep}', '')}. Opening it like this drops "
+        f"{dropped}. To open it whole, cancel and choose its files together."
+    )
 
 
 def _read_trace(session: Session, path: Path) -> Debugger:

@@ -42,7 +42,7 @@ def render_files(session: Session) -> html.Div:
 
 
 def render_faults(session: Session) -> html.Section:
-    faults = session.matches.faults
+    faults = session.faults
     rows = [
         html.Div(fault.message, role="link", tabIndex=0, **sends("show-node", fault.nodes[0]))
         for fault in faults[:_MOST_FAULTS]

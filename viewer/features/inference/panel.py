@@ -13,7 +13,7 @@ from passlens.core.rewrite.passes import Phase
 from passlens.viewer.features.inference.state import Walk
 from passlens.viewer.scene.captions import value_text
 from passlens.viewer.session.session import Session
-from passlens.viewer.widgets import Panel, Slot, button, field, node_link
+from passlens.viewer.widgets import Panel, Slot, button, node_link, setting_field
 
 _MOST_PORTS = 8
 
@@ -38,7 +38,7 @@ def shape_editor(session: Session, node: Node) -> html.Div:
     text = "" if shape is None else ("," if is_named else "x").join(map(str, shape)) or "[]"
     data: dict[str, Any] = {"data-input": node.id, "data-label": f"Shape of {node.label}"}
     return html.Div(
-        field(f"shape-{node.id}", "1x3x224x224", text),
+        setting_field(f"shape-{node.id}", "1x3x224x224", text),
         id=f"shape-editor-{node.id}",
         className="shape-editor",
         title="Type a shape and press Enter; ? or a name leaves a size free",
