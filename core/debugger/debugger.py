@@ -61,7 +61,8 @@ if TYPE_CHECKING:
 class Debugger:
     """A graph, a pipeline and a history. It is not safe to call from two threads at once.
 
-    Where a method takes a node, that is its name, the name of its tensor, or its id.
+    Where a method takes a node, that is its name, the name of its tensor, or its id. Where it
+    takes a step, that is the `Step` or its number, which counts from 1.
     """
 
     def __init__(
@@ -138,9 +139,16 @@ class Debugger:
         """Leave a match alone from now on. Like any step, this can be undone."""
         return self._parts.stepper.take_by_hand(self._parts.finders.refreshed(match), skip=True)
 
-    def run(self, pass_name: str | None = None, *, keep_going: bool = False) -> list[Step]:
-        """Take all the steps that are left, or those of one pass."""
-        return list(self._parts.scheduler.running(pass_name, keep_going=keep_going))
+    def run(
+        self, pass_name: str | None = None, *, keep_going: bool = False, break_first: bool = False
+    ) -> list[Step]:
+        """Take all the steps that are left, or those of one pass.
+
+        The first is taken in spite of any breakpoint, so that `while debugger.run()` gets to the
+        end. With `break_first` it stops there too, and the next call goes on.
+        """
+        scheduler = self._parts.scheduler
+        return list(scheduler.running(pass_name, keep_going=keep_going, break_first=break_first))
 
     def run_up_to(self, pass_name: str) -> None:
         """Go on, past errors, until it is a pass's turn in this round."""
@@ -152,16 +160,17 @@ class Debugger:
     def redo(self) -> Step | None:
         return self._parts.stepper.redo()
 
-    def jump(self, position: int) -> None:
+    def jump(self, position: int | Step) -> None:
         """Go to the point after this many steps. Later ones can still be redone."""
-        self._parts.stepper.jump(position)
+        self._parts.stepper.jump(self._parts.history.number_of(position))
 
     def reset(self) -> None:
         self.jump(0)
 
-    def changes_between(self, start: int, end: int) -> Delta:
+    def changes_between(self, start: int | Step, end: int | Step) -> Delta:
         """What turns the graph after `start` steps into that after `end`. Nothing is changed."""
-        return self._parts.history.changes_between(start, end)
+        history = self._parts.history
+        return history.changes_between(history.number_of(start), history.number_of(end))
 
     def faults(self) -> list[Fault]:
         return find_faults(self.graph)
@@ -273,8 +282,8 @@ class Debugger:
         outcome = Outcome("set-layout", Verdict.MATCHES, -1, delta=delta)
         return self._parts.stepper.take_by_hand(outcome)
 
-    def check(self, change: int | Outcome) -> Check:
-        """Run the region of a step, by number, or of a match, before and after, and compare."""
+    def check(self, change: int | Step | Outcome) -> Check:
+        """Run the region of a step or of a match, before and after, and compare."""
         checks = self._parts.verification
         return checks.verifier.check(*checks.point_of(change))
 
@@ -292,7 +301,7 @@ class Debugger:
             pass
         return bisect(verifier, self.steps, progress)
 
-    def reproduce(self, change: int | Outcome, folder: str | Path) -> list[Path]:
+    def reproduce(self, change: int | Step | Outcome, folder: str | Path) -> list[Path]:
         """Write a step's region, before and after, as tiny models with their inputs."""
         checks = self._parts.verification
         return checks.verifier.reproduce(*checks.point_of(change), Path(folder))
@@ -357,10 +366,10 @@ class Debugger:
         self._check(Output.trace("saving", Path(path)), overwrite_input)
         return save_trace(self._parts, Path(path), embed)
 
-    def note(self, step: int, text: str, *, title: str | None = None) -> None:
-        """Write on a step, by number, or with 0 on the start. No text removes the note."""
+    def note(self, step: int | Step, text: str, *, title: str | None = None) -> None:
+        """Write on a step, or with 0 on the start. No text removes the note."""
         history, record = self._parts.history, self._parts.record
-        history.require_point(step)
+        history.require_point(step := history.number_of(step))
         if title is not None and step:
             raise UsageError("only the note on the start, step 0, has a title")
         record.notes.put(history.steps[step - 1] if step else None, text.strip() or None)

@@ -173,11 +173,6 @@ class Finders:
         """The step of a trace that would be taken next."""
         return self.playback.next_step(self._history, self.pipeline)
 
-    @property
-    def all_ahead_is_recorded(self) -> bool:
-        """Whether a run would take every undone step again, and so drop none."""
-        return self.recorded_next is not None and self.playback.reaches_the_end_of(self._history)
-
     def offer(self, pass_name: str | None = None) -> Outcome | None:
         """The recorded step as a match, if it is one of this pass."""
         step = self.recorded_next

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from passlens.core.debugger.provenance import Provenance
 from passlens.core.errors import UsageError
-from passlens.core.graph import Delta
-from passlens.core.rewrite.outcome import Outcome
+from passlens.core.graph import Delta, Node
+from passlens.core.rewrite.outcome import Outcome, Verdict
 
 if TYPE_CHECKING:
     from passlens.core.verify.check import Check
@@ -40,7 +40,8 @@ class Step:
     """One entry of the history. `cursor` and `op_count` are as the step left them.
 
     `manual` marks a step that the user chose, which running the schedule would not bring back.
-    A step of a recorded program has a `source`.
+    A step of a recorded program has a `source`. One that does away with a match that the user
+    skipped has a `warning`.
     """
 
     pass_name: str
@@ -55,12 +56,23 @@ class Step:
     op_count: int = 0
     manual: bool = False
     source: Provenance | None = field(default=None, repr=False)
+    warning: str = ""
+
+    def is_result_of(self, outcome: Outcome) -> bool:
+        """Whether the outcome would do what this step did, but for the ids of new nodes."""
+        if self.status is Status.SKIPPED:
+            return outcome.verdict is Verdict.MATCHES
+        if self.status is Status.ERROR:
+            return outcome.verdict is Verdict.ERROR and outcome.reason == self.reason
+        return (outcome.delta or Delta()).ids_in(self.delta) is not None
 
     def as_json(self, check: Check | None = None) -> dict[str, object]:
         plain: dict[str, object] = {"pass": self.pass_name, "status": self.status}
         plain["nodes"] = list(self.names)
         if self.source and self.source.stack:
             plain["source"] = self.source.stack[0].as_json()
+        if self.warning:
+            plain["warning"] = self.warning
         if check is None:
             return {**plain, "reason": self.reason}
         return {**plain, "reason": "" if check.passed else check.reason, "check": check.verdict}
@@ -68,7 +80,16 @@ class Step:
     def __str__(self) -> str:
         at = f" at {self.names[0]}" if self.names else ""
         verb = "not applied" if self.status is Status.REFUSED else self.status
-        return f"{self.pass_name}: {verb}{at}" + (f": {self.reason}" if self.reason else "")
+        told = f"{self.pass_name}: {verb}{at}" + (f": {self.reason}" if self.reason else "")
+        return f"{told} ({self.warning})" if self.warning else told
+
+
+class Birth(NamedTuple):
+    """A node that a step made, and the index that the step has, or had, in the history."""
+
+    node: Node
+    step: Step
+    at: int
 
 
 class History:
@@ -83,6 +104,10 @@ class History:
         """What each pass refused when its turn ended, and the position at which it did."""
         self.journal: list[Delta] = []
         """Every delta that the graph has been through, undoing included, for views to follow."""
+        self.births: dict[int, Birth] = {}
+        """By id, the nodes of every step, even of one that has been dropped."""
+        self.skips: list[int] = []
+        """The numbers of the skips in force."""
 
     @property
     def done(self) -> list[Step]:
@@ -93,6 +118,10 @@ class History:
         return self.steps[self.position - 1] if self.position else None
 
     @property
+    def next_undone(self) -> Step | None:
+        return self.steps[self.position] if self.position < len(self.steps) else None
+
+    @property
     def manual_work_ahead(self) -> list[Step]:
         """The undone steps that a new step would drop, and that no run would bring back."""
         return [step for step in self.steps[self.position :] if step.manual]
@@ -100,6 +129,22 @@ class History:
     def is_settled(self, match: Outcome) -> bool:
         """Whether the match was skipped, or its error already recorded."""
         return match.anchor in self.settled[match.pass_name]
+
+    def unborn(self, node: int) -> Birth | None:
+        """How a node was made, if that step is not in force."""
+        birth = self.births.get(node)
+        if birth is None or (birth.at < self.position and self.steps[birth.at] is birth.step):
+            return None
+        return birth
+
+    def number_of(self, step: int | Step) -> int:
+        """Steps count from 1, whether or not they are in force."""
+        if not isinstance(step, Step):
+            return step
+        number = next((at for at, each in enumerate(self.steps, 1) if each is step), None)
+        if number is None:
+            raise UsageError(f"that step of {step.pass_name} is not in the history")
+        return number
 
     def require_point(self, position: int) -> None:
         if not 0 <= position <= len(self.steps):
@@ -115,6 +160,13 @@ class History:
         self.steps, self.position = list(other.steps), other.position
         self.settled.update((name, set(anchors)) for name, anchors in other.settled.items())
         self.refusals = dict(other.refusals)
+        self.births, self.skips = dict(other.births), list(other.skips)
+
+    def start_with(self, steps: Sequence[Step]) -> None:
+        """At the start, take these as the undone steps."""
+        self.steps[:], self.refusals = steps, {}
+        for at in range(len(steps)):
+            self._note_births(at)
 
     def append(self, step: Step) -> None:
         """Add a step that is not yet in force, dropping those that were undone."""
@@ -122,12 +174,19 @@ class History:
             del self.steps[self.position :]
             self.refusals = {k: v for k, v in self.refusals.items() if v[0] <= self.position}
         self.steps.append(step)
+        self._note_births(self.position)
+
+    def _note_births(self, at: int) -> None:
+        step = self.steps[at]
+        self.births.update((node.id, Birth(node, step, at)) for node in step.delta.added)
 
     def forward(self) -> Step:
         step = self.steps[self.position]
         self.position += 1
         if step.status is not Status.APPLIED:
             self.settled[step.pass_name].add(step.anchor)
+        if step.status is Status.SKIPPED:
+            self.skips.append(self.position)
         return step
 
     def back(self) -> Step:
@@ -135,6 +194,8 @@ class History:
         step = self.steps[self.position]
         if step.status is not Status.APPLIED:
             self.settled[step.pass_name].discard(step.anchor)
+        if step.status is Status.SKIPPED:
+            self.skips.pop()
         return step
 
     def with_refusals(self) -> list[Step]:

@@ -28,10 +28,6 @@ class Playback:
         same = pipeline is self._pipeline or pipeline.turns == self._pipeline.turns
         return steps[at] if same else None
 
-    def reaches_the_end_of(self, history: History) -> bool:
-        steps = history.steps
-        return 0 < len(steps) <= len(self._steps) and steps[-1] is self._steps[len(steps) - 1]
-
     def offer(self, step: Step, graph: Graph) -> Outcome:
         """The same object each time, so that it can be told from a rule's own match."""
         if self._offered is None or self._offered[0] is not step:

@@ -11,7 +11,6 @@ from passlens.core.adapters.black_box import BlackBox
 from passlens.core.debugger.extensions import Extensions, RulesError
 from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.internals import Internals
-from passlens.core.graph import Delta
 from passlens.core.process.tasks import StillRunning, awaiting, require_inference
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.trace.passes import Recorded
@@ -122,7 +121,7 @@ def _replay(
         outcome = yield from awaiting(partial(_outcome_at, parts, step.pass_name, anchor))
         if outcome and outcome.verdict is Verdict.ERROR and step.status is Status.APPLIED:
             raise RulesError(f"{outcome.reason} (at {outcome.names[0]})")
-        same = outcome is not None and same_result(step, outcome)
+        same = outcome is not None and step.is_result_of(outcome)
         # A black box's old steps would have to be diffed against its new result, one by one.
         if on_track and same and not isinstance(known[step.pass_name], BlackBox):
             parts.stepper.redo()
@@ -147,14 +146,3 @@ def _outcome_at(parts: Internals, name: str, anchor: int) -> Outcome | None:
     outcome = finders[name].at(anchor)
     require_inference()
     return outcome
-
-
-def same_result(step: Step, outcome: Outcome) -> bool:
-    """Whether the outcome would do what the step did, but for the ids of new nodes."""
-    if step.status is Status.SKIPPED:
-        return outcome.verdict is Verdict.MATCHES
-    if step.status is Status.ERROR:
-        return outcome.verdict is Verdict.ERROR and outcome.reason == step.reason
-    new = outcome.delta or Delta()
-    ids = {node.id: old.id for node, old in zip(new.added, step.delta.added, strict=False)}
-    return new.renumbered(ids) == step.delta.renumbered({})

@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import partial
 
 from passlens.core.debugger.finders import Finders
 from passlens.core.debugger.history import Cursor, History, Status, Step
 from passlens.core.debugger.stepper import Stepper
-from passlens.core.debugger.stopping import Breakpoints, RunawayGuard
+from passlens.core.debugger.stopping import Breakpoints, RunawayGuard, made_anew
 from passlens.core.process.tasks import awaiting, require_inference
 from passlens.core.rewrite.outcome import Outcome, Verdict
+
+AT_A_FORK = "the next step is not the one that was undone"
+
+
+@dataclass(frozen=True, slots=True)
+class _Stop:
+    """A stop before a match: how far the history and its journal were, and the breakpoints then."""
+
+    pass_name: str
+    anchor: int
+    position: int
+    moves: int
+    breakpoints: Breakpoints
 
 
 class Scheduler:
@@ -22,6 +36,8 @@ class Scheduler:
         self.stopped = ""
         """Why the last run ended."""
         self._history, self._finders, self._stepper = history, finders, stepper
+        self._stop: _Stop | None = None
+        stepper.listeners.append(self._move_breakpoints)
 
     @property
     def cursor(self) -> Cursor:
@@ -59,24 +75,39 @@ class Scheduler:
                     break
         yield from awaiting(require_inference)
 
-    def running(self, pass_name: str | None = None, *, keep_going: bool = False) -> Iterator[Step]:
+    def running(
+        self, pass_name: str | None = None, *, keep_going: bool = False, break_first: bool = False
+    ) -> Iterator[Step]:
         """Take steps one by one: all that are left, or those of one pass. Then set `stopped`.
 
         A pass that starts on a trace ends with its recorded steps, which keeps the rest.
+        With `break_first`, a breakpoint holds back even the first step, unless it has just done so.
         """
-        return filter(None, self.pausing(pass_name, keep_going=keep_going))
+        return filter(None, self.pausing(pass_name, keep_going=keep_going, break_first=break_first))
 
     def pausing(
-        self, pass_name: str | None = None, *, keep_going: bool = False
+        self,
+        pass_name: str | None = None,
+        *,
+        keep_going: bool = False,
+        break_first: bool = False,
+        may_drop: Callable[[], bool] = lambda: True,
     ) -> Iterator[Step | None]:
-        """Like `running`, with None whenever a caller that does not wait would have to."""
+        """Like `running`, with None whenever a caller that does not wait would have to.
+
+        It stops before a step that would drop undone ones, unless it `may_drop` them.
+        """
         finders, history = self._finders, self._history
         guard, self.stopped, fresh = self._guard(), "", True
         is_recorded = pass_name is not None and finders.offer(pass_name) is not None
         while found := (yield from awaiting(partial(self._next_in, pass_name))):
             outcome, cursor, in_turn = found
-            if not fresh and (hit := self.breakpoint_before(outcome)):
-                self.stopped = hit
+            look = self._breakpoint_at_start if fresh else self.breakpoint_before
+            if (break_first or not fresh) and (hit := look(outcome)):
+                self.stop_before(outcome, hit)
+                return
+            if history.next_undone and not self._stepper.repeats(outcome) and not may_drop():
+                self.stopped = AT_A_FORK
                 return
             if runaway := guard.diagnosis:
                 reason = f"the run was stopped, because {runaway}"
@@ -96,12 +127,45 @@ class Scheduler:
         finished = f"round {self.cursor.round + bool(history.position)} changed nothing"
         self.stopped = f"{pass_name} has no more matches" if pass_name else finished
 
-    def breakpoint_before(self, coming: Outcome) -> str:
-        """Why a run stops before this match, if it does."""
-        finders = self._finders
-        step = finders.recorded_next if finders.is_recorded_next(coming) else None
-        source = step.source if step else None
-        return self.breakpoints.hit(finders.space.graph, coming, self._history.last, source)
+    def breakpoint_before(self, coming: Outcome | Step) -> str:
+        """Why a run stops before this match, or before the next undone step, if it does."""
+        return self._hit(self.breakpoints, coming, self._history.last)
+
+    def stop_before(self, coming: Outcome | Step, why: str) -> None:
+        """The next run goes on from here."""
+        self.stopped = why
+        where = self._history.position, len(self._history.journal)
+        self._stop = _Stop(coming.pass_name, coming.anchor, *where, deepcopy(self.breakpoints))
+
+    def _breakpoint_at_start(self, coming: Outcome) -> str:
+        """Leaves out the breakpoints that the user has just been stopped by."""
+        points, history, stop = self.breakpoints, self._history, self._stop
+        if stop is None or stop.pass_name != coming.pass_name:
+            return self._hit(points, coming, None)
+        seen, since = stop.breakpoints, history.steps[stop.position : history.position]
+        here = coming.anchor, history.position, len(history.journal)
+        if here == (stop.anchor, stop.position, stop.moves):
+            points = replace(
+                points, nodes=points.nodes - seen.nodes, lines=points.lines - seen.lines
+            )
+        elif not since or any(step.pass_name != coming.pass_name for step in since):
+            return self._hit(points, coming, None)
+        return self._hit(replace(points, passes=points.passes - seen.passes), coming, None)
+
+    def _hit(self, points: Breakpoints, coming: Outcome | Step, last: Step | None) -> str:
+        history, graph = self._history, self._finders.space.graph
+        if isinstance(coming, Step):
+            return points.hit(graph, coming, last, coming.source)
+        if (points.nodes or points.lines) and self._stepper.repeats(coming):
+            return self._hit(points, history.steps[history.position], last)
+        anew = {node.id for node in made_anew(points.nodes, history, coming).values()}
+        return replace(points, nodes=points.nodes | anew).hit(graph, coming, last)
+
+    def _move_breakpoints(self, step: Step) -> None:
+        nodes = self.breakpoints.nodes
+        for old, new in made_anew(nodes, self._history, step).items():
+            nodes.discard(old)
+            nodes.add(new.id)
 
     def run_up_to(self, pass_name: str) -> None:
         turn = self._finders.pipeline.turn_of(pass_name)

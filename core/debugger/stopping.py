@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
-from passlens.core.debugger.history import Step
+from passlens.core.debugger.history import History, Step
 from passlens.core.debugger.provenance import Place, Provenance
-from passlens.core.graph import Graph
+from passlens.core.graph import Delta, Graph, Node
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.rewrite.passes import Pass
 from passlens.core.rule_text.budget import Budget
@@ -21,7 +21,8 @@ _SPARE_STEPS = 50
 @dataclass
 class Breakpoints:
     """A run stops before a pass's first step in a row and before a step that touches a node, by
-    id, so that the step can be previewed. It stops after an error.
+    id, so that the step can be previewed. It stops after an error. If the step that made a node
+    is dropped and its pass makes the node anew, the breakpoint moves to the new id.
 
     In a recording it also stops before each step that one of the `lines` makes, itself or through
     a call. A line is a pair such as `("optimise.py", 52)`, whose file is the end of a path.
@@ -33,22 +34,40 @@ class Breakpoints:
     lines: set[tuple[str, int]] = field(default_factory=set)
 
     def hit(
-        self, graph: Graph, coming: Outcome, last: Step | None, source: Provenance | None = None
+        self,
+        graph: Graph,
+        coming: Outcome | Step,
+        last: Step | None,
+        source: Provenance | None = None,
     ) -> str:
         """Why to stop before this match, if there is a reason. A recorded one has a `source`."""
         if source and (place := next(filter(self._is_at, source.places), None)):
             return f"a breakpoint on {place}"
         if coming.pass_name in self.passes and (last is None or last.pass_name != coming.pass_name):
             return f"a breakpoint on {coming.pass_name}"
-        if self.nodes:
-            touched = {*coming.nodes, *(coming.delta.touched if coming.delta else ())}
-            if hits := sorted(self.nodes & touched):
-                return f"a breakpoint on {graph[hits[0]].label}, which {coming.pass_name} touches"
+        if not self.nodes:
+            return ""
+        delta = coming.delta or Delta()
+        if made := [node for node in delta.added if node.id in self.nodes]:
+            return f"a breakpoint on {made[0].label}, which {coming.pass_name} makes"
+        if hits := sorted(filter(graph.__contains__, self.nodes & {*coming.nodes, *delta.touched})):
+            return f"a breakpoint on {graph[hits[0]].label}, which {coming.pass_name} touches"
         return ""
 
     def _is_at(self, place: Place) -> bool:
         ends = (PureWindowsPath(file).parts for file, line in self.lines if line == place.line)
         return any(PureWindowsPath(place.excerpt.file).parts[-len(end) :] == end for end in ends)
+
+
+def made_anew(nodes: Iterable[int], history: History, change: Outcome | Step) -> dict[int, Node]:
+    """For each of these nodes whose step is not in force, the like node that a change makes."""
+    found = {}
+    for birth in filter(None, map(history.unborn, nodes)):
+        if change.delta and change.pass_name == birth.step.pass_name:
+            for node in change.delta.added:
+                if (node.label, node.op) == (birth.node.label, birth.node.op):
+                    found[birth.node.id] = node
+    return found
 
 
 class RunawayGuard:

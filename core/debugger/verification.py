@@ -73,11 +73,12 @@ class Verification:
         """The step's verdict, if it has been checked or a trace records one."""
         return self.computed(step) or self._kept.get(step)
 
-    def point_of(self, change: int | Outcome) -> tuple[list[Step], int, Step | Outcome]:
-        """A step, by number, or a match, as the verifier takes it."""
+    def point_of(self, change: int | Step | Outcome) -> tuple[list[Step], int, Step | Outcome]:
+        """A step, itself or by number, or a match, as the verifier takes it."""
         steps = self._history.steps
-        if not isinstance(change, int):
+        if isinstance(change, Outcome):
             return steps, self._history.position, self._finders.refreshed(change)
+        change = self._history.number_of(change)
         if not 1 <= change <= len(steps):
             raise UsageError(f"there is no step {change}; there are {len(steps)}")
         return steps, change - 1, steps[change - 1]

@@ -63,21 +63,43 @@ class Delta:
         )
 
     def renumbered(self, ids: Mapping[int, int]) -> Delta:
-        """The same change, with other ids for the nodes that it adds."""
-        edges = (
-            edge._replace(
-                source=ids.get(edge.source, edge.source), target=ids.get(edge.target, edge.target)
-            )
-            for edge in self.added_edges
-        )
+        """The same change, with other ids for some nodes."""
+
+        def rejoined(edge: Edge) -> Edge:
+            source, target = ids.get(edge.source, edge.source), ids.get(edge.target, edge.target)
+            return edge._replace(source=source, target=target)
 
         def moved(node: Node) -> Node:
             scope = node.scope
+            if node.id not in ids and not (scope and scope.owner in ids):
+                return node
             scope = scope and scope._replace(owner=ids.get(scope.owner, scope.owner))
             return replace(node, id=ids.get(node.id, node.id), scope=scope)
 
-        added = tuple(map(moved, self.added))
-        return replace(self, added=added, added_edges=tuple(sorted(edges)))
+        return replace(
+            self,
+            removed=tuple(map(moved, self.removed)),
+            added=tuple(map(moved, self.added)),
+            changed=tuple((moved(before), moved(after)) for before, after in self.changed),
+            removed_edges=tuple(map(rejoined, self.removed_edges)),
+            added_edges=tuple(sorted(map(rejoined, self.added_edges))),
+        )
+
+    def ids_in(self, other: Delta) -> dict[int, int] | None:
+        """If the other is the same change but for the ids of new nodes, its id for each of ours."""
+        if len(self.added) != len(other.added):
+            return None
+        ids = {node.id: twin.id for node, twin in zip(self.added, other.added, strict=True)}
+        ours, theirs = self.renumbered(ids), other.renumbered({})
+        return ids if ours._in_order() == theirs._in_order() else None
+
+    def _in_order(self) -> Delta:
+        return replace(
+            self,
+            removed=tuple(sorted(self.removed, key=lambda node: node.id)),
+            changed=tuple(sorted(self.changed, key=lambda pair: pair[0].id)),
+            removed_edges=tuple(sorted(self.removed_edges)),
+        )
 
     def __bool__(self) -> bool:
         edges = self.removed_edges or self.added_edges

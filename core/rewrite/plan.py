@@ -25,6 +25,8 @@ class PlanFinder(Finder):
         self._others: list[Outcome] = []
         self._taken = 0
         self._left_out: set[int] = set()
+        self._ids: dict[int, int] = {}
+        """The ids that the plan's new nodes have in the graph, where a redone step made them."""
         space.listeners.append(self._update)
 
     def first(self, settled: Container[int]) -> Outcome | None:
@@ -39,7 +41,7 @@ class PlanFinder(Finder):
         if self._space.on_trial:  # the graph is not the one that the plan was made for
             outcomes = self._planner(lambda anchor: True)
         else:
-            outcomes = [*self._plan()[self._taken :], *self._others]
+            outcomes = [*map(self._renumbered, (*self._plan()[self._taken :], *self._others))]
         for outcome in reversed(outcomes):
             if outcome.verdict is verdict and outcome.anchor in graph:
                 found[outcome.anchor] = self._as_it_stands(outcome)
@@ -60,15 +62,27 @@ class PlanFinder(Finder):
 
     def _head(self) -> Outcome | None:
         steps = self._plan()
-        return steps[self._taken] if self._taken < len(steps) else None
+        return self._renumbered(steps[self._taken]) if self._taken < len(steps) else None
 
     def _plan(self) -> list[Outcome]:
         if self._steps is None:
             outcomes = self._planner(lambda anchor: anchor not in self._left_out)
             self._steps = [o for o in outcomes if o.verdict is Verdict.MATCHES]
             self._others = [o for o in outcomes if o.verdict is not Verdict.MATCHES]
-            self._taken = 0
+            self._taken, self._ids = 0, {}
         return self._steps
+
+    def _renumbered(self, outcome: Outcome) -> Outcome:
+        ids, delta = self._ids, outcome.delta
+        if not ids:
+            return outcome
+        return replace(
+            outcome,
+            anchor=ids.get(outcome.anchor, outcome.anchor),
+            nodes=tuple(ids.get(node, node) for node in outcome.nodes),
+            roles={role: ids.get(node, node) for role, node in outcome.roles.items()},
+            delta=delta and delta.renumbered(ids),
+        )
 
     def _as_it_stands(self, outcome: Outcome) -> Outcome:
         """A later step may involve nodes that an earlier one has yet to make."""
@@ -82,9 +96,20 @@ class PlanFinder(Finder):
         steps, taken = self._steps, self._taken
         if steps is None or self._space.on_trial:
             return
-        if taken < len(steps) and delta == steps[taken].delta:
+        if taken < len(steps) and self._follows(steps[taken], delta):
             self._taken += 1
-        elif taken and delta.inverse() == steps[taken - 1].delta:
+        elif taken and self._follows(steps[taken - 1], delta.inverse()):
             self._taken -= 1
         else:
             self._steps = None
+
+    def _follows(self, planned: Outcome, delta: Delta) -> bool:
+        """A redone step may number its nodes otherwise. Planning again after each would be slow."""
+        expected = self._renumbered(planned).delta
+        if delta == expected:
+            return True
+        if not (planned.delta and expected) or expected.ids_in(delta) is None:
+            return False
+        pairs = zip(planned.delta.added, delta.added, strict=True)
+        self._ids.update((node.id, twin.id) for node, twin in pairs)
+        return True

@@ -31,6 +31,7 @@ def spell_step(step: Step, table: TensorTable) -> dict[str, Any]:
         turn=step.cursor.turn,
         owner=step.cursor.owner,
         manual=step.manual,
+        warning=step.warning,
     )
     return {"pass": step.pass_name, **spelled}
 
@@ -68,6 +69,7 @@ def read_step(
         ),
         graph.op_count,
         fields.get("manual", f.flag, False),
+        warning=fields.get("warning", f.text, ""),
     )
 
 

@@ -67,7 +67,7 @@ class Action:
         def proceed() -> None:
             perform(session, text)
 
-        session.dialog = Question(_loss(session), "Drop and go on", proceed)
+        ask_before_dropping(session, proceed)
         return None
 
     def _ask_again(self, session: Session, text: str) -> None:
@@ -104,9 +104,21 @@ class Action:
         return job.active
 
     def _endangers_manual_work(self, session: Session) -> bool:
-        if not self.edits or (callable(self.edits) and not self.edits(session)):
+        if not self.edits or not has_work_ahead(session):
             return False
-        return bool(session.history.manual_work_ahead or _notes_ahead(session))
+        return not callable(self.edits) or self.edits(session)
+
+
+def has_work_ahead(session: Session) -> bool:
+    """Whether the undone steps hold something that no run would bring back."""
+    history = session.history
+    if (undone := history.next_undone) is None:
+        return False
+    return bool(undone.source or history.manual_work_ahead or _notes_ahead(session))
+
+
+def ask_before_dropping(session: Session, proceed: Callable[[], None]) -> None:
+    session.dialog = Question(_loss(session), "Drop and go on", proceed)
 
 
 def _notes_ahead(session: Session) -> int:
@@ -119,6 +131,11 @@ def _loss(session: Session) -> str:
     if notes := _notes_ahead(session):
         return (
             f"This drops {counted(undone, 'undone step')}, with {counted(notes, 'note')}. "
+            "To keep them, cancel and use Redo or the timeline."
+        )
+    if not manual:
+        return (
+            f"This drops {counted(undone, 'undone step')} of the recording from the page. "
             "To keep them, cancel and use Redo or the timeline."
         )
     names = list(dict.fromkeys(step.pass_name for step in manual))

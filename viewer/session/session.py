@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
@@ -47,6 +47,8 @@ if TYPE_CHECKING:
     from passlens.core.inference.facts import Facts
 
 T = TypeVar("T")
+_START = (0, 0)
+_MOST_WARNINGS = 5
 _SMALL_GRAPH = 200
 """Up to this many nodes, matches are found before the first picture, so that it opens on one."""
 
@@ -223,11 +225,34 @@ class Session:
 
     @property
     def current(self) -> Outcome | None:
-        """The match that Preview, Apply and Skip act on."""
-        if self.view.chosen is None:
+        """The match that is highlighted, and that Apply and Skip act on."""
+        view, upcoming = self.view, self.matches.upcoming
+        if view.chosen is None:
+            return upcoming
+        if not (listing := self.listing):
+            return None
+        if view.place == _START and upcoming and upcoming.pass_name == view.chosen:
+            return upcoming
+        at = listing.index_of(view.place)
+        for match in (listing[(at + by) % len(listing)] for by in range(len(listing))):
+            if view.is_pinned or not self.history.is_settled(match):
+                return match
+        return None
+
+    @property
+    def coming(self) -> Outcome | None:
+        """What Step takes and Preview shows: the highlighted match, or else the schedule's next."""
+        if rehearsal := self.rehearsal:
+            return rehearsal
+        match = None if self.view.is_dismissed and not self.previewed else self.current
+        if match is None or (match.verdict is Verdict.ERROR and self.history.is_settled(match)):
             return self.matches.upcoming
-        listing = self.listing
-        return listing[listing.index_of(self.view.place) % len(listing)] if listing else None
+        return match
+
+    @property
+    def knows_coming(self) -> bool:
+        is_listed = self.view.chosen is None or self.listing is not None
+        return is_listed and (self.matches.knows_upcoming or self.coming is not None)
 
     @property
     def index(self) -> int | None:
@@ -271,13 +296,14 @@ class Session:
 
     def choose(self, pass_name: str | None) -> None:
         """Show a pass's first match, or with None the schedule's next."""
-        self.look(chosen=pass_name and self.debugger.pipeline[pass_name].name, place=(0, 0))
-        self.look(seeks_match=not is_asking(self))
+        self.look(chosen=pass_name and self.debugger.pipeline[pass_name].name, place=_START)
+        self.look(is_pinned=False, is_dismissed=False, seeks_match=not is_asking(self))
         self.leave(Mode.COMPARING)
 
     def go_to(self, match: Outcome | Step) -> None:
         place = self.graph[match.anchor].place
         self.look(chosen=match.pass_name, place=place, reveal=match.anchor)
+        self.look(is_pinned=True, is_dismissed=False)
 
     def stay(self) -> None:
         """Keep the camera where the user put it, even if a first match turns up later."""
@@ -286,12 +312,19 @@ class Session:
     def took(self, step: Step, *, undone: bool = False) -> None:
         """Show a step where it happened. The camera does not run ahead to the next match."""
         self.tell(status_of_step(self.graph, step, undone=undone))
+        if not undone:
+            self.warn_of([step])
+
+    def warn_of(self, steps: Sequence[Step]) -> None:
+        if warnings := [f"{step.warning}." for step in steps if step.warning]:
+            advice = "A skip holds back one match. To keep a node, set a breakpoint on it."
+            self.notice = Notice(warnings[0], (*warnings[1:_MOST_WARNINGS], advice))
 
     def tell(self, status: StatusLine) -> None:
         """Say how the history has moved."""
         self.status = status
         self.leave(Mode.PREVIEWING)
-        self.look(reveal=status.node, seeks_match=False)
+        self.look(reveal=status.node, seeks_match=False, is_pinned=False)
         if status.is_error and (failed := self.history.last):
             self.go_to(failed)  # so that its whole message stays on show
         self.matches.follow_history()

@@ -54,6 +54,10 @@ class View:
     """The pass that the user picked. Without one, the page follows the schedule."""
     place: Place = (0, 0)
     """Where in the file the chosen pass's current match is looked for."""
+    is_pinned: bool = False
+    """Whether the user went to that very match, which is then current even if it was skipped."""
+    is_dismissed: bool = False
+    """Whether the user has switched the chosen pass off since choosing it."""
     overlay: Preview | Comparison | None = None
     """What is drawn in place of the graph as it stands."""
     walk: Walk | None = None
@@ -106,6 +110,8 @@ class ViewChanges(TypedDict, total=False):
 
     chosen: str | None
     place: Place
+    is_pinned: bool
+    is_dismissed: bool
     overlay: Preview | Comparison | None
     walk: Walk | None
     pass_tab: PassTab

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from passlens.core.debugger import Status
+from passlens.core.debugger import Status, Step
+from passlens.viewer.features.status.state import StatusLine
 from passlens.viewer.features.stepping import actions as stepping
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, has_work_ahead
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode, PassTab, Preview
 
@@ -24,24 +25,49 @@ class Halt(StrEnum):
 
 
 def advance(session: Session, _: str) -> None:
-    """Recorded steps come first, so that playing never drops one."""
-    shown = session.view.mode is Mode.PREVIEWING and session.view.chosen is None
-    session.look(chosen=None, pass_tab=PassTab.MATCHES)
-    history = session.history
-    recorded = history.steps[history.position] if history.position < len(history.steps) else None
-    upcoming = session.matches.find_upcoming()
-    coming = recorded or upcoming
-    if coming and coming.delta and not shown:
-        rehearsed = None if upcoming and upcoming.delta == coming.delta else recorded
-        session.look(overlay=Preview(rehearsed), reveal=coming.anchor)
-    elif recorded:
+    """It takes what Step would, unless that is the schedule's and would drop the user's work."""
+    session.look(pass_tab=PassTab.MATCHES)
+    if session.rehearsal or (session.previewed and session.previewed.delta):
+        stepping.step(session, "")
+        return
+    undone = _kept_step(session)
+    coming = undone or stepping.go_to_coming(session)
+    if undone:
+        session.look(chosen=None)
+    if coming and coming.delta:
+        session.look(overlay=Preview(undone), reveal=coming.anchor)
+        if hit := session.scheduler.breakpoint_before(coming):
+            session.scheduler.stop_before(coming, hit)
+            session.status = StatusLine(
+                f"Stopped at {hit}", "the step is in preview", coming.anchor
+            )
+    elif undone:
         stepping.redo(session, "")
-    else:
+    elif coming:
         stepping.step(session, "")
 
 
+def _kept_step(session: Session) -> Step | None:
+    """The undone step to redo in place of the schedule's next."""
+    match = stepping.find_coming(session)
+    if match is None or (
+        match.pass_name != session.view.chosen
+        and has_work_ahead(session)
+        and stepping.step_branches(session)
+    ):
+        return session.history.next_undone
+    return None
+
+
+def _advance_branches(session: Session) -> bool:
+    match = stepping.find_coming(session)
+    is_shown = session.previewed is not None and session.previewed.delta is not None
+    takes = is_shown or (match and match.delta is None and not _kept_step(session))
+    return bool(takes) and stepping.step_branches(session)
+
+
 def retreat(session: Session, _: str) -> None:
-    session.look(chosen=None, pass_tab=PassTab.MATCHES)
+    session.look(pass_tab=PassTab.MATCHES)
     if session.view.mode is Mode.PREVIEWING:
         session.leave(Mode.PREVIEWING)
     else:
@@ -49,13 +75,12 @@ def retreat(session: Session, _: str) -> None:
 
 
 def halt_of(session: Session) -> Halt:
-    debugger, matches = session.debugger, session.matches
-    history, points = session.history, debugger.breakpoints
-    if history.position == len(history.steps) and matches.knows_upcoming and not matches.upcoming:
+    history, points = session.history, session.debugger.breakpoints
+    if history.next_undone is None and session.knows_coming and not session.coming:
         return Halt.END
     if session.view.mode is Mode.PREVIEWING:
-        match = session.rehearsal or session.current
-        hit = match and points.hit(session.graph, match, history.last)
+        match = history.next_undone if session.rehearsal else session.current
+        hit = match and session.scheduler.breakpoint_before(match)
         return Halt.BREAKPOINT if hit else Halt.NONE
     failed = history.last is not None and history.last.status is Status.ERROR
     return Halt.ERROR if failed and points.on_error else Halt.NONE
@@ -65,6 +90,6 @@ ACTIONS = (
     Action("play", None, "Play", ("Shift+S",), "Play or pause: preview each step, then take it"),
     Action("pace", None, "Pace", ("*",), "Change how fast it plays"),
     Action("present", None, "Present", ("Shift+P",), "Large type; → or Space goes on, ← back"),
-    Action("advance", advance, waits=True, prepare=stepping.seek_next),
+    Action("advance", advance, waits=True, edits=_advance_branches, prepare=stepping.seek_current),
     Action("retreat", retreat, waits=True),
 )

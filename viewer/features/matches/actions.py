@@ -23,6 +23,13 @@ def choose_pass(session: Session, name: str) -> None:
         session.look(pass_tab=PassTab.MISSES)
 
 
+def show_coming(session: Session, _: str) -> None:
+    if (match := session.coming) and match.pass_name == session.view.chosen:
+        session.go_to(match)
+    elif not session.rehearsal:
+        session.choose(None)
+
+
 def follow_schedule(session: Session, _: str) -> None:
     session.choose(None)
 
@@ -70,7 +77,8 @@ ACTIONS = (
     Action("previous-pass", partial(walk_passes, -1), "Previous pass", ("Shift+K",)),
     Action("idle-passes", switch_idle_passes, "Idle passes", ("z",), "List them or fold them away"),
     Action("count-all", count_all),
-    Action("follow", follow_schedule, "What is next", ("n",), "Go to what Step will apply"),
+    Action("follow", follow_schedule, "Follow the schedule", ("n",), "Leave the chosen pass"),
+    Action("show-coming", show_coming),
     Action("choose-pass", choose_pass),
     Action("choose-match", choose_match, waits=True),
 )

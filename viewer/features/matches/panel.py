@@ -105,6 +105,8 @@ def _none(session: Session, name: str) -> list[Component]:
         return [aside("Looking for matches…")]
     if count.obstacle:
         return [aside(f"Skipped: {count.obstacle}.")]
+    if session.listing:
+        return [aside("Every match has been skipped or has failed. Pick one to go back to it.")]
     if is_waiting(session, name):
         return [aside("Its changes are worked out when its turn comes.")]
     return [aside("No match in the graph now."), link("See what comes closest", "misses")]

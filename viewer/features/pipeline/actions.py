@@ -10,11 +10,15 @@ from passlens.core.errors import UsageError
 from passlens.viewer.features.pipeline.state import listed_passes
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.session import Session
+from passlens.viewer.session.view import Mode
 
 
 def switch_pass(session: Session, name: str) -> None:
     pipeline, name = session.debugger.pipeline, _named_or_current(session, name)
     session.debugger.pipeline = pipeline.switched(name, name not in pipeline.on)
+    if name == session.view.chosen:
+        session.look(is_dismissed=name in pipeline.on)
+        session.leave(Mode.PREVIEWING)
 
 
 def drop_pass(session: Session, pair: str) -> None:

@@ -6,12 +6,12 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.diff.replay import Replay
-from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.examples import TOUR
 from passlens.viewer.features.accuracy import panel as accuracy
 from passlens.viewer.features.comparison import panel as comparison
 from passlens.viewer.features.pipeline.state import fruitless_pass
 from passlens.viewer.features.status.state import counted, status_of_step
+from passlens.viewer.features.stepping.coming import is_out_of_turn, next_in_words
 from passlens.viewer.session.jobs import Job
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, link
@@ -96,21 +96,17 @@ def _end(session: Session) -> list[Component]:
 
 
 def _future(session: Session) -> list[Component]:
-    upcoming = session.matches.upcoming
-    if not session.matches.knows_upcoming:
+    upcoming = session.coming
+    if not session.knows_coming:
         if session.matches.waits_to_be_asked:
             why = "This reads the weights, which are large"
             return [link("Find all matches", "count-all"), html.Small(why, title=why)]
         return [html.Span("Looking for matches…")]
     if upcoming is None:
         return _end(session)
-    if upcoming.verdict is Verdict.ERROR:
-        headline = f"Next: an error in {upcoming.pass_name}"
-    else:
-        headline = f"Next: {upcoming.pass_name}"
-    failed = session.status is not None and session.status.is_error
-    detail = "Step or Run all goes on past the error" if failed else f"at {upcoming.names[0]}"
-    return [link(headline, "follow"), html.Small(detail, title=detail)]
+    headline, detail = next_in_words(session, upcoming)
+    back = [link("Back to the schedule", "follow"), " · "] if is_out_of_turn(session) else []
+    return [link(headline, "show-coming"), html.Small([*back, detail], title=detail)]
 
 
 PANELS = (Panel("narration", Slot.ABOVE_GRAPH, render),)

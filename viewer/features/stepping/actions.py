@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 
-from passlens.core.debugger import Debugger, Status, Step, internals
-from passlens.core.debugger.reloading import same_result
+from passlens.core.debugger import Status, Step, internals
+from passlens.core.debugger.scheduler import AT_A_FORK
+from passlens.core.errors import UsageError
 from passlens.core.graph import Layout
 from passlens.core.process.tasks import awaiting
 from passlens.core.rewrite.outcome import Outcome, Verdict
+from passlens.core.trace.passes import is_by_hand
+from passlens.viewer.features.explain.state import is_asking
 from passlens.viewer.features.stepping.ending import is_at_difference, show_ending
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, ask_before_dropping, has_work_ahead
 from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.run import Run, share_of
 from passlens.viewer.session.session import Session
@@ -22,46 +25,43 @@ _NOTHING_LEFT = Notice("No pass has anything left to do.")
 
 
 def step(session: Session, _: str) -> None:
-    session.look(chosen=None)
-    debugger = session.debugger
-    if taken := _redo_if_same(debugger, session.matches.find_upcoming()) or debugger.step():
-        session.took(taken)
-    else:
-        session.notice = _NOTHING_LEFT
+    if session.rehearsal:
+        redo(session, "")
+    elif match := go_to_coming(session):
+        if _is_in_turn(session, match) and not is_asking(session):
+            session.look(chosen=None)
+        _take(session, match)
 
 
 def preview(session: Session, _: str) -> None:
-    if session.view.mode is Mode.PREVIEWING:
+    if session.view.mode is Mode.PREVIEWING and (session.previewed or session.rehearsal):
         session.leave(Mode.PREVIEWING)
-    elif match := _current_or_next(session):
+        return
+    session.look(is_dismissed=False)
+    if match := go_to_coming(session):
         session.look(overlay=Preview(), reveal=match.anchor)
 
 
 def apply(session: Session, _: str) -> None:
-    if not (match := _current(session)):
+    if session.rehearsal:
+        redo(session, "")
+    elif not (match := _current(session)):
         return
-    debugger, upcoming = session.debugger, session.matches.find_upcoming()
-    if match.verdict is Verdict.ERROR and session.history.is_settled(match):
+    elif match.verdict is Verdict.ERROR and session.history.is_settled(match):
         session.notice = Notice("This error is already recorded. Step or Run all goes on past it.")
-    elif redone := _redo_if_same(debugger, match):
-        session.took(redone)
     else:
-        in_turn = upcoming is not None and _same(upcoming, match)
-        session.took((in_turn and debugger.step()) or debugger.apply(match))
+        _take(session, match)
 
 
 def skip(session: Session, _: str) -> None:
+    if session.rehearsal:
+        raise UsageError("this step is being replayed, so it is no match to skip")
     if not (match := _current(session)):
         return
-    debugger, at = session.debugger, session.index or 0
-    listing: Sequence[Outcome] = session.listing or ()
     if not session.history.is_settled(match):
-        session.took(debugger.skip(match))
-    later = (
-        listing[(at + by) % len(listing)] for by in range(1, len(listing)) if session.view.chosen
-    )
-    if following := next((m for m in later if not session.history.is_settled(m)), None):
-        session.go_to(following)
+        session.took(session.debugger.skip(match))
+    if session.view.chosen:
+        session.look(is_pinned=False, seeks_match=True)
 
 
 def run_pass(session: Session, _: str) -> None:
@@ -98,10 +98,19 @@ def stop(session: Session, _: str) -> None:
 
 
 def undo(session: Session, _: str) -> None:
-    if undone := session.debugger.undo():
-        session.took(undone, undone=True)
-        if session.view.chosen == undone.pass_name:
-            session.go_to(undone)
+    """Step then takes the same rewrite again, even if that was out of turn."""
+    later, pipeline = session.history.next_undone, session.debugger.pipeline
+    if not (undone := session.debugger.undo()):
+        return
+    session.took(undone, undone=True)
+    name, chosen = undone.pass_name, session.view.chosen
+    is_rewrite = undone.delta and name in pipeline and not is_by_hand(pipeline[name])
+    if session.finders.recorded_next and not is_asking(session):
+        session.look(chosen=None)
+    elif undone.anchor in session.graph and (chosen == name or (undone.manual and is_rewrite)):
+        session.go_to(undone)
+    elif later and later.pass_name == chosen and not is_asking(session):
+        session.look(chosen=None)
 
 
 def redo(session: Session, _: str) -> None:
@@ -122,30 +131,67 @@ def switch_layout(session: Session, _: str) -> None:
     session.took(session.debugger.set_layout(other))
 
 
-def _start_run(session: Session, pass_name: str | None, progress: Callable[[int], float]) -> None:
+def _start_run(
+    session: Session,
+    pass_name: str | None,
+    progress: Callable[[int], float],
+    *,
+    drops: bool = False,
+) -> None:
+    """It redoes the undone steps that it repeats, and asks where it would drop work."""
+
     def steps() -> Iterator[Step | None]:
-        for taken in session.scheduler.pausing(pass_name):
+        for taken in session.scheduler.pausing(
+            pass_name, break_first=not drops, may_drop=lambda: drops or not has_work_ahead(session)
+        ):
             yield taken
             if taken and is_at_difference(session):
                 return
 
-    session.start(
-        Run(
-            pass_name or "The run",
-            steps(),
-            progress,
-            then=partial(show_ending, session, pass_name),
-            ready=lambda: not session.checks.holds_up_run,
-        )
-    )
+    def end(run: Run) -> None:
+        show_ending(session, pass_name, run)
+        if session.debugger.stopped == AT_A_FORK:
+            go_on = partial(_start_run, session, pass_name, progress, drops=True)
+            ask_before_dropping(session, go_on)
+
+    title, checks = pass_name or "The run", session.checks
+    session.start(Run(title, steps(), progress, then=end, ready=lambda: not checks.holds_up_run))
+
+
+def find_coming(session: Session) -> Outcome | None:
+    """What Step takes. If it is still being looked for, finish looking."""
+    _finish_looking(session)
+    return session.coming
+
+
+def go_to_coming(session: Session) -> Outcome | None:
+    """Leave a chosen pass that has nothing to take."""
+    if (match := find_coming(session)) is None:
+        session.notice = _NOTHING_LEFT
+    elif not (session.current and _same(session.current, match)):
+        session.look(chosen=None)
+    return match
+
+
+def _finish_looking(session: Session) -> None:
+    if session.view.chosen is not None:
+        session.matches.finish(session.view.chosen)
+    session.matches.find_upcoming()
+
+
+def _take(session: Session, match: Outcome) -> None:
+    debugger = session.debugger
+    session.took((_is_in_turn(session, match) and debugger.step()) or debugger.apply(match))
+
+
+def _is_in_turn(session: Session, match: Outcome) -> bool:
+    upcoming = session.matches.upcoming
+    return upcoming is not None and _same(upcoming, match)
 
 
 def _current(session: Session) -> Outcome | None:
     """The match to act on. If it is still being looked for, finish looking."""
-    if session.view.chosen is None:
-        session.matches.find_upcoming()
-    else:
-        session.matches.finish(session.view.chosen)
+    _finish_looking(session)
     if (match := session.current) is None:
         chosen = session.view.chosen
         session.notice = Notice(f"{chosen} has no match.") if chosen else _NOTHING_LEFT
@@ -165,68 +211,50 @@ def _same(one: Outcome | Step, other: Outcome) -> bool:
     return (one.pass_name, one.anchor) == (other.pass_name, other.anchor)
 
 
-def _is_next_undone(debugger: Debugger, match: Outcome) -> bool:
-    history = internals(debugger).history
-    if history.position == len(history.steps):
+def _branches(session: Session, match: Outcome | None, *, skip: bool = False) -> bool:
+    """Whether taking or skipping the match would drop the undone steps."""
+    if match is None or session.rehearsal:
         return False
-    undone = history.steps[history.position]
-    return internals(debugger).finders.is_recorded_next(match) or (
-        undone.status is not Status.SKIPPED and _same(undone, match) and same_result(undone, match)
-    )
+    if (upcoming := session.matches.upcoming) and _same(upcoming, match):
+        match = upcoming
+    else:
+        match = session.finders.refreshed(match)
+    return not internals(session.debugger).stepper.repeats(match, skip=skip)
 
 
-def _redo_if_same(debugger: Debugger, match: Outcome | None) -> Step | None:
-    """Taking the very step that was undone keeps those after it."""
-    return debugger.redo() if match and _is_next_undone(debugger, match) else None
-
-
-def _step_branches(session: Session) -> bool:
-    match = session.matches.find_upcoming()
-    return match is not None and not _is_next_undone(session.debugger, match)
+def step_branches(session: Session) -> bool:
+    return _branches(session, find_coming(session))
 
 
 def _apply_branches(session: Session) -> bool:
+    return _branches(session, _current(session))
+
+
+def _skip_branches(session: Session) -> bool:
     match = _current(session)
-    return match is not None and not _is_next_undone(session.debugger, match)
+    is_open = match is not None and not session.history.is_settled(match)
+    return is_open and _branches(session, match, skip=True)
 
 
-def _has_match(session: Session) -> bool:
-    return _current(session) is not None
-
-
-def _run_pass_branches(session: Session) -> bool:
-    match = _current(session)
-    return match is not None and not session.finders.is_recorded_next(match)
-
-
-def _run_all_branches(session: Session) -> bool:
-    return not session.finders.all_ahead_is_recorded
-
-
-def seek_next(session: Session) -> Iterator[None]:
+def seek_current(session: Session) -> Iterator[None]:
+    if (chosen := session.view.chosen) is not None:
+        while (yield from awaiting(partial(session.finders.prepare, chosen, _NODES_PER_PAUSE))):
+            yield
     if not session.matches.knows_upcoming:
         yield from session.scheduler.seeking(_NODES_PER_PAUSE)
 
 
-def _seek_current(session: Session) -> Iterator[None]:
-    if (chosen := session.view.chosen) is not None:
-        while (yield from awaiting(partial(session.finders.prepare, chosen, _NODES_PER_PAUSE))):
-            yield
-    yield from seek_next(session)
-
-
 _waiting = partial(Action, waits=True)
-_on_match = partial(_waiting, prepare=_seek_current)
+_on_match = partial(_waiting, prepare=seek_current)
 
 ACTIONS = (
-    _waiting(
+    _on_match(
         "step",
         step,
         "Step",
         ("s",),
-        "Apply the next rewrite in the schedule",
-        edits=_step_branches,
-        prepare=seek_next,
+        "Apply the highlighted rewrite, or else the next",
+        edits=step_branches,
     ),
     _on_match("preview", preview, "Preview", ("p",), "Show what the match would change"),
     _on_match(
@@ -237,14 +265,13 @@ ACTIONS = (
         "Apply the current match, in or out of turn",
         edits=_apply_branches,
     ),
-    _on_match("skip", skip, "Skip", ("x",), "Leave the current match alone", edits=_has_match),
+    _on_match("skip", skip, "Skip", ("x",), "Leave the current match alone", edits=_skip_branches),
     _on_match(
         "run-pass",
         run_pass,
         "Run pass",
         ("r",),
         "Apply every match of the current pass",
-        edits=_run_pass_branches,
     ),
     _waiting(
         "run-all",
@@ -252,7 +279,6 @@ ACTIONS = (
         "Run all",
         ("Shift+R",),
         "Run to the end, an error or a breakpoint",
-        edits=_run_all_branches,
     ),
     Action("stop", stop, "Stop", (".",), "Stop a run, or a slow rule or tool"),
     _waiting("undo", undo, "Undo", ("u", "Ctrl+Z"), "Take the last step back"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from passlens.core.debugger import Status
+from passlens.core.debugger.scheduler import AT_A_FORK
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.compare import Agreement
 from passlens.viewer.features.status.state import StatusLine, counted
@@ -25,6 +26,8 @@ def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
     """`pass_name` is the one pass that was run, if it was not all of them."""
     debugger, last = session.debugger, run.last
     why, coming = debugger.stopped, session.scheduler.upcoming(pass_name)
+    end = session.history.position
+    session.warn_of(session.history.steps[end - run.taken : end])
     failed = last if last and last.status is Status.ERROR else None
     if last and not why and is_at_difference(session):
         session.took(last)
@@ -32,8 +35,10 @@ def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
         told = session.status or StatusLine("")
         session.status = replace(told, headline="Stopped at a difference", detail=detail)
         session.look(pass_tab=PassTab.CHECK)
-    elif coming and why == session.scheduler.breakpoint_before(coming):
+    elif coming and why.startswith("a breakpoint"):
         _show_breakpoint(session, run, coming)
+    elif why == AT_A_FORK:
+        session.status = StatusLine(f"Stopped after step {end:,}", why)
     elif failed and failed.reason.endswith(why):
         session.took(failed)
         session.status = StatusLine(
@@ -52,7 +57,8 @@ def _show_breakpoint(session: Session, run: Run, coming: Outcome) -> None:
     scheduled = session.matches.find_upcoming()
     if session.view.chosen or not scheduled or scheduled.pass_name != coming.pass_name:
         session.go_to(coming)
-    detail = f"after {counted(run.taken, 'step')}; the next is in preview"
+    taken = f"after {counted(run.taken, 'step')}; the next" if run.taken else "the step"
+    detail = f"{taken} is in preview; run again to go on"
     session.status = StatusLine(f"Stopped at {session.debugger.stopped}", detail, coming.anchor)
     session.look(overlay=Preview(), reveal=coming.anchor)
     if session.record.program and session.finders.is_recorded_next(coming):

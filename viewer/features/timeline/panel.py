@@ -8,7 +8,8 @@ from typing import Any
 
 from dash import html
 
-from passlens.core.debugger import Debugger
+from passlens.core.debugger import Debugger, internals
+from passlens.core.debugger.lineage import removed_nodes
 from passlens.core.debugger.provenance import short_place
 from passlens.viewer.features.recording.state import Recording
 from passlens.viewer.session.session import Session
@@ -82,17 +83,22 @@ def _breakpoints(session: Session) -> html.Div:
 
 
 class _NodeLabels:
-    """The names last seen, since finding a removed node takes a walk through the history."""
+    """Keeps the names of removed nodes, since finding one takes a walk through the history."""
 
     def __init__(self, debugger: Debugger) -> None:
-        self._graph = debugger.graph
-        self._known: dict[int, str] = {}
+        self._debugger = debugger
+        self._gone: dict[int, str] = {}
 
     def of(self, node: int) -> str:
-        if node in self._graph:
-            self._known[node] = self._graph[node].label
-            return self._known[node]
-        return f"{self._known.get(node, 'a node')} (gone)"
+        graph, history = self._debugger.graph, internals(self._debugger).history
+        if node in graph:
+            return graph[node].label
+        if birth := history.unborn(node):
+            return f"{birth.node.label} (not made yet)"
+        if node not in self._gone:
+            gone = removed_nodes(history.done)
+            self._gone[node] = gone[node].label if node in gone else "a node"
+        return f"{self._gone[node]} (removed)"
 
 
 def _chip(text: str, action: str, argument: object) -> html.A:

@@ -86,7 +86,7 @@ def outer_passes(step: Step) -> tuple[PassRun, ...]:
 
 def _row(step: Step) -> list[object]:
     where = step.names[0] if step.names else ""
-    reason = step.reason[:_LONGEST_TEXT] if step.status is Status.ERROR else ""
+    reason = step.reason[:_LONGEST_TEXT] if step.status is Status.ERROR else step.warning
     round_ = step.cursor.round
     row: list[object] = [step.pass_name, step.status, step.manual, round_, step.op_count, where]
     if step.source is None:

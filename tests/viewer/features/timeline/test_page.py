@@ -79,3 +79,50 @@ def test_a_run_stops_at_a_breakpoint_which_can_be_cleared(visit):
     press(page, "Run all")
     expect(page.get_by_role("switch", name="Stop on error")).not_to_be_checked()
     expect(page.locator("#past")).to_contain_text("changed nothing")
+
+
+def test_a_run_stops_at_a_node_that_an_undone_step_made(visit):
+    debugger = load(TOUR)
+    steps = debugger.run()
+    at, made = next(
+        (at, node)
+        for at, step in enumerate(steps)
+        for node in step.delta.added
+        if node.op == "Interpolate"
+    )
+    debugger.breakpoints.nodes.add(made.id)
+    page = visit(debugger)
+    page.keyboard.press("Home")
+    expect_at(page, debugger, 0)
+    press(page, "Run all")
+    expect(page.locator("#past")).to_contain_text(f"Stopped at a breakpoint on {made.label}")
+    expect_at(page, debugger, at)
+    chip = page.get_by_role("link", name="Clear the breakpoint on")
+    expect(chip).to_have_text(f"{made.label} (not made yet)")
+
+
+def test_a_run_stops_at_once_at_the_highlighted_node_and_then_goes_on(visit):
+    debugger = load(TOUR)
+    debugger.breakpoints.nodes.add(internals(debugger).scheduler.upcoming().anchor)
+    page = visit(debugger)
+    press(page, "Run all")
+    expect(page.locator("#past")).to_contain_text("Stopped at a breakpoint on")
+    assert debugger.steps == []
+    press(page, "Run all")
+    expect(page.locator("#past")).to_contain_text("changed nothing")
+
+
+def test_running_to_a_breakpoint_keeps_the_later_steps_with_verdicts_and_notes(visit):
+    debugger = load(TOUR)
+    steps, parts = debugger.run(), internals(debugger)
+    check = debugger.check(len(steps))
+    debugger.note(len(steps), "the last one")
+    debugger.breakpoints.passes.add("crop-reshape")
+    debugger.reset()
+    page = visit(debugger)
+    press(page, "Run all")
+    expect(page.locator("#past")).to_contain_text("Stopped at a breakpoint on crop-reshape")
+    expect(page.locator("#timeline-place")).to_contain_text(f"of {len(steps)}")
+    assert all(now is was for now, was in zip(parts.history.steps, steps, strict=True))
+    assert parts.verification.known(steps[-1]) == check
+    assert debugger.notes == {len(steps): "the last one"}
