@@ -178,6 +178,10 @@ def test_other_switches_leave_the_recording(ruleless):
     debugger = load(ruleless, passes=["remove-identity"])
     debugger.run()
     assert debugger.graph.op_counts() == {"Mul": 1, "Tanh": 2}
+    assert [step.pass_name for step in debugger.steps] == ["remove-identity"]
+    assert debugger.notes == {2: "kept"}  # the run only repeated the first step
+    debugger.reset()
+    debugger.edit.bypass(debugger.search("Tanh")[0].id)
     assert debugger.notes == {}
 
 

@@ -105,8 +105,10 @@ def _future(session: Session) -> list[Component]:
     if upcoming is None:
         return _end(session)
     headline, detail = next_in_words(session, upcoming)
-    back = [link("Back to the schedule", "follow"), " · "] if is_out_of_turn(session) else []
-    return [link(headline, "show-coming"), html.Small([*back, detail], title=detail)]
+    under: list[Component | str] = [detail]
+    if is_out_of_turn(session):
+        under[:0] = [link("Back to the schedule", "follow"), " · "]
+    return [link(headline, "show-coming"), html.Small(under, title=detail)]
 
 
 PANELS = (Panel("narration", Slot.ABOVE_GRAPH, render),)
