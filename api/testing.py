@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from passlens.core.debugger import Debugger, Status, internals, load
 from passlens.core.rewrite.outcome import Verdict
 from passlens.core.rewrite.passes import Pass
+from passlens.core.wording import counted
 
 if TYPE_CHECKING:
     from passlens.core.debugger.loading import ModelSource
@@ -36,7 +37,7 @@ def assert_fires(
         )
         raise AssertionError(f"{rule.name} did not fire: {why}")
     if times is not None and len(steps) != times:
-        raise AssertionError(f"{rule.name} fired {len(steps)} times, not {times}")
+        raise AssertionError(f"{rule.name} fired {counted(len(steps), 'time')}, not {times}")
     return debugger
 
 

@@ -44,7 +44,7 @@ def test_a_model_in_memory_is_copied_and_can_be_shown(capsys):
     [
         (lambda: assert_fires(double_relu, model("2,2")), "did not fire: only vectors"),
         (lambda: assert_fires(double_relu, model(first="Exp"), "y"), 'from Exp "a", not from Relu'),
-        (lambda: assert_fires(double_relu, model(), times=2), "fired 1 times, not 2"),
+        (lambda: assert_fires(double_relu, model(), times=2), "fired 1 time, not 2"),
         (lambda: assert_refuses(double_relu, model()), "fires at y"),
         (lambda: assert_refuses(double_relu, model(first="Exp")), "fits nowhere"),
         (lambda: assert_refuses(double_relu, model("2,2"), because="type"), "because only vectors"),

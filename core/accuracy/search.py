@@ -19,6 +19,7 @@ from passlens.core.accuracy.measure import Progress
 from passlens.core.accuracy.report import Report, db_text
 from passlens.core.accuracy.trials import Trials, least_db
 from passlens.core.errors import UsageError
+from passlens.core.wording import counted
 
 Leads = frozenset[int]
 
@@ -76,9 +77,9 @@ class Search:
     def _shortfall(self, is_spent: bool) -> str:
         missed = f"{self._target:g} dB was not reached"
         if sizes := [self._precision.count(leads) for leads in self._seen if self._meets(leads)]:
-            return f"{missed}: the smallest set found that does has {min(sizes):,} nodes"
+            return f"{missed}: the smallest set found that does has {counted(min(sizes), 'node')}"
         if is_spent:
-            return f"{missed} in the {self._limit:,} trials allowed"
+            return f"{missed} in the {counted(self._limit, 'trial')} allowed"
         best = db_text(max(self._seen.values()), " dB")
         return f"{missed}: even with every paired node in float, the best is {best}"
 

@@ -14,6 +14,7 @@ from passlens.core.debugger.internals import Internals
 from passlens.core.process.tasks import StillRunning, awaiting, require_inference
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.trace.passes import Recorded
+from passlens.core.wording import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,8 @@ class Reload:
         if self.redone:
             yield f"{self.redone} of the steps came out differently"
         if self.dropped:
-            yield f"{len(self.dropped)} steps no longer apply, starting with {self.dropped[0]}"
+            lost = counted(len(self.dropped), "step no longer applies", "steps no longer apply")
+            yield f"{lost}, starting with {self.dropped[0]}"
         yield from self.errors
 
 

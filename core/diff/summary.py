@@ -13,6 +13,7 @@ from passlens.core.diff.rewiring import rewirings
 from passlens.core.diff.side import Side
 from passlens.core.graph import Graph, Kind, Node
 from passlens.core.graph.weights import Replacement
+from passlens.core.wording import counted
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def summarise(before: Graph, after: Graph) -> Summary:
         notes.append("the list of inputs and outputs")
     counts = [len(graph.of_kind(Kind.CONSTANT)) for graph in (before, after)]
     if counts[0] != counts[1]:
-        notes.append(f"{counts[0]:,} constants to {counts[1]:,}")
+        notes.append(f"{counted(counts[0], 'constant')} to {counts[1]:,}")
     return Summary(
         _unpaired(old, pairing.new_of),
         _unpaired(new, pairing.old_of),

@@ -12,6 +12,7 @@ import numpy as np
 from passlens.core.editing.literals import array_of, parse_value
 from passlens.core.errors import EditError, one_line
 from passlens.core.graph import Node, Tensor, Value
+from passlens.core.wording import noun_for
 
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _NO_WORD = re.compile(r"(?i)true|false|[-+.\s\[(]*\d[-+.,\de\s\])]*")
@@ -45,7 +46,7 @@ class Signature:
         least, most = self.inputs[0], self.inputs[-1]
         count = str(least) if least == most else f"{least} to {most}"
         count = f"{least} or more" if most > 1000 else count
-        return f"{op}{self.where} takes {count} input{'s' * (most != 1)}, not {given}"
+        return f"{op}{self.where} takes {count} {noun_for(most, 'input')}, not {given}"
 
     def attribute(self, op: str, name: str, value: Any) -> Any:
         """The value in the attribute's type. Text is parsed, unless the attribute is text."""

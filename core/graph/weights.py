@@ -14,6 +14,7 @@ from passlens.core.graph.delta import Delta
 from passlens.core.graph.graph import Graph
 from passlens.core.graph.node import Kind, Node
 from passlens.core.graph.tensor import Array, Tensor
+from passlens.core.wording import counted
 
 _PIECE = 1 << 18
 
@@ -51,7 +52,7 @@ class WeightChange:
     def how(self) -> str:
         parts = [f"{self.before} became {self.after}"] * (self.before != self.after)
         if self.changed:
-            parts.append(f"{self.changed:,} of {self.size:,} elements changed")
+            parts.append(f"{self.changed:,} of {counted(self.size, 'element')} changed")
             parts += [self.where] * bool(self.where)
             if self.largest:
                 parts.append(f"by {'up to ' * (self.changed > 1)}{self.largest:.3g}")

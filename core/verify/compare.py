@@ -17,6 +17,7 @@ import numpy as np
 from passlens.core.graph import Array, DType, Shape
 from passlens.core.verify.engines import Data
 from passlens.core.verify.tolerance import Tolerance
+from passlens.core.wording import counted
 
 _WORST_SHOWN = 8
 _NOISE_MARGIN = 16
@@ -237,7 +238,7 @@ def _as_jumps(
     count = int(jumped.sum())
     if rest.agreement is Agreement.DIFFERS or not are_few(count, before.size, allowed):
         return None
-    what = f"has {count:,} of {before.size:,} elements that a rounding tips over a step"
+    what = f"has {count:,} of {counted(before.size, 'element')} that a rounding tips over a step"
     return Difference(Agreement.ROUNDING, what, allowed)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from passlens.core.errors import UsageError
+from passlens.core.wording import counted
 from passlens.viewer.cli.curing import CureOptions
 from passlens.viewer.cli.options import (
     DimOption,
@@ -116,12 +117,12 @@ def _describe(report: Report, top: int) -> None:
     if rows:
         print_table(["Node", "Op", "Local dB", "Total dB", "Clipped", "Likely cause"], rows)
     measured = sum(node.local_db is not None for node in report.nodes)
-    batches = "1 batch" if report.batches == 1 else f"{report.batches:,} batches"
+    batches = counted(report.batches, "batch", "batches")
     say(f"{len(report.ranked):,} of {measured:,} measured nodes add noise, on {batches}")
     for output in report.outputs[:_NAMES_SHOWN]:
         say(f"output {output.name}: {output}")
     if hidden := report.outputs[_NAMES_SHOWN:]:
-        say(f"and {len(hidden):,} more outputs")
+        say(f"and {counted(len(hidden), 'more output')}")
     if report.first_overflow:
         say(f"first overflow: {report.first_overflow.name}")
     _list("not paired in the first model", report.unpaired)

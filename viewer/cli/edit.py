@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from passlens.core.errors import EditError, PasslensError, UsageError, unknown_name
+from passlens.core.wording import counted
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
 from passlens.viewer.cli.run import refuse_faults, refuse_outputs
 from passlens.viewer.cli.terminal import print_source, say
@@ -74,7 +75,7 @@ def edit(
             raise EditError(f"no model was written, as {problem}")
     for note in debugger.save(output, overwrite_input=overwrite):
         say(f"note: {note}")
-    say(f"wrote {output}: {debugger.graph.op_count:,} nodes, from {before:,}")
+    say(f"wrote {output}: {counted(debugger.graph.op_count, 'node')}, from {before:,}")
 
 
 @takes_model_options
@@ -97,7 +98,7 @@ def rule(
     places = debugger.occurrences(node, exact=exact)
     for place in places:
         say(", ".join(debugger.graph[at].label for at in place.roles.values()))
-    say(f"{len(places):,} other place{'s' * (len(places) != 1)}")
+    say(counted(len(places), "other place"))
 
 
 def _perform(debugger: Debugger, text: str) -> Step:

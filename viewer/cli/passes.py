@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
+from passlens.core.wording import counted
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
 from passlens.viewer.cli.terminal import print_table, say
 
@@ -34,7 +35,7 @@ def passes(
         return
     debugger = options.load(model)
     graph, pipeline = debugger.graph, debugger.pipeline
-    say(f"{model.name or model}: {graph.op_count:,} nodes, {graph.info.layout}")
+    say(f"{model.name or model}: {counted(graph.op_count, 'node')}, {graph.info.layout}")
     for fault in debugger.faults():
         say(f"fault: {fault.message}")
     verdicts = (Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR)

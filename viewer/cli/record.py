@@ -15,6 +15,7 @@ from passlens.core.errors import PasslensError, UsageError
 from passlens.core.process.interpreters import checked_python
 from passlens.core.record.launch import WATCHED, launch
 from passlens.core.verify.tolerance import Tolerance
+from passlens.core.wording import counted
 from passlens.viewer.cli.options import (
     AtolOption,
     DimOption,
@@ -136,7 +137,7 @@ def _save(folder: Path, command: list[str], ending: int, output: Path, report: P
         path = numbered(output, number)
         _refuse_outputs(path, report, command)
         notes, count = debugger.save_trace(path, embed=True), len(debugger.steps)
-        steps = f"{count:,} {'step' if count == 1 else 'steps'}"
+        steps = counted(count, "step")
         which = f' of "{names[id(debugger)]}"' * (len(names) > 1)
         notes = [note for note in notes if note not in said]
         said.update(notes)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from passlens.core.errors import ModelError, UsageError
+from passlens.core.wording import counted
 from passlens.viewer.cli.checking import ReproducerOption, prepare_checks, verify_steps
 from passlens.viewer.cli.options import ModelOptions, takes_model_options
 from passlens.viewer.cli.terminal import print_table, say, with_progress
@@ -84,7 +85,7 @@ def run(
         raise Exit(1)
     for note in debugger.save(output, overwrite_input=overwrite):
         say(f"note: {note}")
-    say(f"wrote {output}: {debugger.graph.op_count:,} nodes, from {before:,}")
+    say(f"wrote {output}: {counted(debugger.graph.op_count, 'node')}, from {before:,}")
     raise Exit(1 if findings else 0)
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TextIO, cast
 
+from passlens.core.wording import counted
 from passlens.viewer.cli.streams import encodable
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ def with_progress(debugger: Debugger, steps: Iterator[Step]) -> Iterator[Step]:
     with Progress(*columns, console=console, transient=True, auto_refresh=by_itself) as bar:
         task = bar.add_task("matching", total=len(debugger.pipeline.turns))
         for step in steps:
-            text = f"round {step.cursor.round}, {step.pass_name}, {step.op_count:,} nodes"
+            text = f"round {step.cursor.round}, {step.pass_name}, {counted(step.op_count, 'node')}"
             bar.update(task, completed=step.cursor.turn, description=text)
             if not by_itself and time.monotonic() > drawn + _REDRAW_SECONDS:
                 bar.refresh()

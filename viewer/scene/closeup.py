@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from passlens.core.graph import Graph
+from passlens.core.wording import counted
 from passlens.viewer.scene.diagram import Diagram
 from passlens.viewer.scene.focus import Focus
 from passlens.viewer.scene.layout import lay_out
@@ -61,7 +62,7 @@ class CloseUp:
         for box in list(boxes.values()):
             lines = box.lines
             if box.id in drawn and (more := self._readers_left_out(box.id, nodes)):
-                lines += (f"{more:,} more readers" if more > 1 else "1 more reader",)
+                lines += (counted(more, "more reader"),)
             links = tuple(link for link in box.links if link.source in boxes)
             boxes[box.id] = replace(box, links=links, lines=lines)
         return lay_out(boxes)

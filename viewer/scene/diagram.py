@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 from passlens.core.dialects import definition_of
 from passlens.core.graph import BODY, CONTROL, Delta, Edge, Graph, Kind, Node
 from passlens.core.rewrite.draft import Draft
+from passlens.core.wording import counted
 from passlens.viewer.scene.captions import (
     attribute_rows,
     constant_row,
@@ -142,7 +143,7 @@ class Diagram:
         lines, links = [] if node.isolated else attribute_rows(node), []
         edges = sorted(self._graph.in_edges(node_id), key=_port_order)
         if (controls := sum(edge.target_port == CONTROL for edge in edges)) > _MAX_CONTROL_LINKS:
-            lines.insert(0, f"waits on {controls:,} nodes")
+            lines.insert(0, f"waits on {counted(controls, 'node')}")
             edges = [edge for edge in edges if edge.target_port != CONTROL]
         for edge in edges:
             if self.is_folded(edge.source):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from passlens.core.graph import Delta, Edge, Graph, Node, Value
+from passlens.core.wording import counted
 from passlens.viewer.scene.captions import shorten, shorten_name
 from passlens.viewer.scene.categories import Category
 from passlens.viewer.scene.diagram import Box, Diagram, Link
@@ -92,7 +93,7 @@ class FoldedDiagram(Diagram):
             link = self.link(edge)
             links.setdefault(link.source, link)
         name = nest.body.name if nest.body else "/".join(nest.name.split("/")[-2:])
-        count = f"{nest.ops:,} node{'' if nest.ops == 1 else 's'}"
+        count = counted(nest.ops, "node")
         kind = shorten(nest.class_name.rpartition(".")[2], _MAX_TITLE_CHARACTERS)
         return NestBox(
             nest.id,

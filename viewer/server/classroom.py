@@ -17,8 +17,8 @@ from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.reloading import reload_rules
 from passlens.core.errors import PasslensError
 from passlens.core.process.tasks import in_background
+from passlens.core.wording import counted
 from passlens.viewer.features.rules.reloading import Importer, take_up
-from passlens.viewer.features.status.state import counted
 from passlens.viewer.server.class_limits import Limits
 from passlens.viewer.server.events import Exchange
 from passlens.viewer.session.messages import Notice
@@ -90,7 +90,7 @@ class Classroom:
         minutes = self.limits.idle_minutes
         with self._lock:
             for name in [name for name in self._visitors if self._idle_minutes(name) >= minutes]:
-                self._drop(name, f"you were away for over {minutes} minutes")
+                self._drop(name, f"you were away for over {counted(minutes, 'minute')}")
 
     def reload_rules(self) -> None:
         """The visitors share one process for the files, and any of them can stop a rule in it."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from passlens.core.process.tasks import StillRunning, note_miss
-from passlens.viewer.features.status.state import counted
+from passlens.core.wording import counted
 from passlens.viewer.session.jobs import SLICE_SECONDS, Job
 from passlens.viewer.session.messages import Question
 from passlens.viewer.session.run import Run

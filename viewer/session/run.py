@@ -8,7 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from passlens.core.debugger import Status, Step
-from passlens.viewer.features.status.state import StatusLine, counted
+from passlens.core.wording import counted
+from passlens.viewer.features.status.state import StatusLine
 from passlens.viewer.session.jobs import Job
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 // Turns boxes and links into Cytoscape's element definitions.
 
 import geometry from "../../geometry.json" with { type: "json" };
+import { counted } from "../wording.js";
 import { linkId } from "./sheet.js";
 
 /** @import { Box, Drawn, End, Link, Point, Row, Spot } from "../types.js" */
@@ -58,7 +59,7 @@ export function boxElements(sheet, box) {
   }
   const count = sheet.counts.get(box.id);
   if (count) {
-    const label = `${count.toLocaleString("en")} match${count > 1 ? "es" : ""}`;
+    const label = counted(count, "match", "matches");
     const size = { width: label.length * characterWidth + TAG.padding, height: 14 };
     const position = { x: x + (width - size.width) / 2 - 4, y: y + BOX.titleHeight / 2 - 1 };
     elements.push(node({ id: `count ${box.id}`, label, ...size }, position, ["tag"]));

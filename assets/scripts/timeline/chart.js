@@ -1,6 +1,7 @@
 // Draws the history on a canvas. Steps that are too close to tell apart share a tick and a sign.
 
 import { required } from "../required.js";
+import { counted } from "../wording.js";
 
 /** @import { ChartScale, ChartView, Palette, Step, TimelineUpdate } from "../types.js" */
 
@@ -326,7 +327,7 @@ export class Chart {
   #countLabel({ pen, x, width }, position) {
     const { lineTop, lineBottom } = ROWS;
     const [at, y] = [Math.round(x(position)), this.#y(position, lineTop, lineBottom)];
-    const text = `${this.countAt(position).toLocaleString("en")} nodes`;
+    const text = counted(this.countAt(position), "node");
     const room = pen.measureText(text).width + 9;
     const middle = (lineTop + lineBottom) / 2;
     const row = y < middle ? Math.min(y + 13, lineBottom - 2) : y - 10;

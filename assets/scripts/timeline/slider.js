@@ -2,6 +2,7 @@
 
 import { byId, element, listen, root } from "../dom.js";
 import { send } from "../page/connection.js";
+import { counted } from "../wording.js";
 import { Chart } from "./chart.js";
 
 const COLOURS = ["surface", "hover", "text", "muted", "accent", "good", "doubtful", "bad"];
@@ -68,7 +69,7 @@ listen("passlens:reply", ({ detail: reply }) => {
 /** @param {number} position */
 function describe(position) {
   const step = chart.steps[position - 1];
-  const nodes = `${chart.countAt(position).toLocaleString("en")} nodes`;
+  const nodes = counted(chart.countAt(position), "node");
   if (!step) return ["The model as it was opened", nodes];
   const change = step.count - chart.countAt(position - 1);
   const facts = [

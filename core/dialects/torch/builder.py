@@ -16,6 +16,7 @@ from passlens.core.dialects.torch.schemas import SCHEMAS, Parameter, Schema, sch
 from passlens.core.dialects.torch.targets import METHOD
 from passlens.core.errors import EditError, one_line
 from passlens.core.graph import Edge, ModelInfo, Node, Opaque, Tensor
+from passlens.core.wording import counted
 
 if TYPE_CHECKING:
     from passlens.core.rewrite.draft import Draft
@@ -191,7 +192,9 @@ def _fitted(
     if any(spare):
         raise EditError(f"{op} has no argument for its last {len(spare)} of these inputs")
     if schema.results not in (None, len(node.outputs)):
-        raise EditError(f"{op} has {schema.results} results; give outputs={schema.results}")
+        raise EditError(
+            f"{op} has {counted(schema.results, 'result')}; give outputs={schema.results}"
+        )
     return bound
 
 

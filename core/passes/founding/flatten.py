@@ -11,6 +11,7 @@ from passlens.core.rewrite import (
     show,
     value,
 )
+from passlens.core.wording import counted
 
 _SHAPE = op("Shape", value("measured"), role="shape")
 _SLICE = op(["StridedSlice", "Gather", "Slice"], _SHAPE, role="slice")
@@ -44,7 +45,7 @@ def flatten(m: Match, edit: Edit) -> None:
     readers of the computed target keep it.
     """
     items = len(m.pack.inputs)
-    require(items == 2, f"the {m.pack.op} has {items} inputs, not exactly two")
+    require(items == 2, f"the {m.pack.op} has {counted(items, 'input')}, not exactly two")
     require(
         m.rest.ints == (-1,), f"the constant in the {m.pack.op} is {show(m.rest.const)}, not -1"
     )

@@ -21,6 +21,7 @@ from passlens.core.limits import MAX_BODY_DEPTH
 from passlens.core.process.child import CrashError
 from passlens.core.verify.engines.machine import Machine
 from passlens.core.verify.engines.results import Cause, Data, Failure
+from passlens.core.wording import counted
 
 if TYPE_CHECKING:
     from passlens.core.dialects.runtime import Engine
@@ -121,7 +122,9 @@ class _Run:
         name = name if isinstance(name, str) else f"the {scope.name} of {graph[scope.owner].label}"
         inputs = [node.id for node in body_ends(graph, scope, Kind.INPUT)]
         if len(inputs) != len(arguments):
-            _fail(Cause.INVALID, f"{name} takes {len(inputs)} inputs, not {len(arguments)}")
+            _fail(
+                Cause.INVALID, f"{name} takes {counted(len(inputs), 'input')}, not {len(arguments)}"
+            )
         self._depth += 1
         try:
             results = self.scope(scope, dict(zip(inputs, arguments, strict=True)))

@@ -10,11 +10,12 @@ from passlens.core.debugger import Debugger, internals
 from passlens.core.debugger.outputs import Role
 from passlens.core.debugger.pipeline import Pipeline
 from passlens.core.errors import UsageError, unknown_name
+from passlens.core.wording import counted
 from passlens.viewer.features.accuracy.measurement import Column, Measurement, Order
 from passlens.viewer.features.accuracy.state import AccuracyState, Progress, diff_target
 from passlens.viewer.features.checks.state import problem_of
 from passlens.viewer.features.files.actions import has_unsaved_choices
-from passlens.viewer.features.status.state import StatusLine, counted
+from passlens.viewer.features.status.state import StatusLine
 from passlens.viewer.session.action import Action
 from passlens.viewer.session.jobs import Job
 from passlens.viewer.session.messages import Notice, Question

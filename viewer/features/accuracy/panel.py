@@ -10,12 +10,12 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.accuracy.report import NodeAccuracy, OutputAccuracy, Report, db_text
+from passlens.core.wording import counted
 from passlens.viewer.features.accuracy import charts
 from passlens.viewer.features.accuracy.measurement import Measurement, local_text
 from passlens.viewer.features.accuracy.state import AccuracyState, diff_target
 from passlens.viewer.features.accuracy.table import name_of, share_text, table
 from passlens.viewer.features.checks.state import problem_of
-from passlens.viewer.features.status.state import counted
 from passlens.viewer.scene.nesting import Nest
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, aside, button, link, sends, setting_field

@@ -7,8 +7,8 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.graph import Kind, Node
+from passlens.core.wording import counted
 from passlens.viewer.features.comparison.state import Change, Comparison
-from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import aside, button, jump_link, sends, step_link, window
 

@@ -15,10 +15,10 @@ from passlens.core.editing.literals import spell
 from passlens.core.editing.renaming import tensors_go_by_node
 from passlens.core.editing.targets import ends_reading
 from passlens.core.graph import Graph, Kind, Node, Value
+from passlens.core.wording import counted
 from passlens.viewer.features.editing.actions import RULE_DIALOG
 from passlens.viewer.features.editing.forms import edit_button, entry, form, submit
 from passlens.viewer.features.editing.state import selected_nodes, shown_occurrences
-from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import aside, button, link, sends, toggle, window
 

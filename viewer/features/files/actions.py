@@ -23,11 +23,11 @@ from passlens.core.graph import Graph
 from passlens.core.trace.archive import is_trace
 from passlens.core.trace.opening import open_trace
 from passlens.core.trace.reference import ADVICE
+from passlens.core.wording import counted
 from passlens.viewer.examples import ASSETS, EXAMPLES, lesson_named
 from passlens.viewer.features.checks.actions import give_feeds, take_feeds
 from passlens.viewer.features.files.file_store import file_name
 from passlens.viewer.features.files.questions import write_if_meant
-from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.action import Action, Download
 from passlens.viewer.session.messages import Dialog, Notice, Question
 from passlens.viewer.session.session import Session

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.wording import counted
 from passlens.viewer.examples import EXAMPLES, GALLERY, Lesson
 from passlens.viewer.features.editing.forms import new_from_text
 from passlens.viewer.features.files.actions import (
@@ -14,7 +15,6 @@ from passlens.viewer.features.files.actions import (
     new_name,
     save_folder,
 )
-from passlens.viewer.features.status.state import counted
 from passlens.viewer.features.traces.panel import trace_form
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, answers, button, field, sends

@@ -6,9 +6,9 @@ from dash import html
 
 from passlens.core.graph import Kind
 from passlens.core.inference.functions import callees
+from passlens.core.wording import counted
 from passlens.viewer.features.navigation.actions import DEPTHS, OP_COUNTS_DIALOG
 from passlens.viewer.features.navigation.op_counts import chart
-from passlens.viewer.features.status.state import counted
 from passlens.viewer.scene.nesting import Nest
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, sends

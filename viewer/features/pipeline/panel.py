@@ -7,10 +7,10 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.rewrite.passes import Pass
+from passlens.core.wording import counted
 from passlens.viewer.features.matches.match_index import Count
 from passlens.viewer.features.pipeline.state import idle_passes, is_waiting, listed_passes
 from passlens.viewer.features.recording.state import RecordedPass, recorded_pass
-from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, link, sends, switch
 

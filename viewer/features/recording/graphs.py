@@ -5,7 +5,7 @@ from __future__ import annotations
 from dash import html
 
 from passlens.core.debugger.provenance import RecordedGraph
-from passlens.viewer.features.status.state import counted
+from passlens.core.wording import counted
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import paged, sends
 

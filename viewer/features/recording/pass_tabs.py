@@ -11,9 +11,10 @@ from dash.development.base_component import Component
 from passlens.core.debugger.attempts import AttemptGroup, reason_of
 from passlens.core.debugger.provenance import Attempt, Place
 from passlens.core.graph import Node
+from passlens.core.wording import counted
 from passlens.viewer.features.recording.code import listing
 from passlens.viewer.features.recording.state import RecordedPass, Recording, attempt_on_show
-from passlens.viewer.features.status.state import counted, effect_of
+from passlens.viewer.features.status.state import effect_of
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import aside, link, paged, sends
 

@@ -4,8 +4,8 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.dialects import definition_of
+from passlens.core.wording import counted
 from passlens.viewer.features.search.state import Search
-from passlens.viewer.features.status.state import counted
 from passlens.viewer.scene.captions import shorten_name
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, field, pager, sends, window

@@ -5,8 +5,8 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.wording import counted
 from passlens.viewer.features.sharing.actions import SHARE_DIALOG
-from passlens.viewer.features.status.state import counted
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import sends
 

@@ -6,11 +6,12 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.diff.replay import Replay
+from passlens.core.wording import counted
 from passlens.viewer.examples import TOUR
 from passlens.viewer.features.accuracy import panel as accuracy
 from passlens.viewer.features.comparison import panel as comparison
 from passlens.viewer.features.pipeline.state import fruitless_pass
-from passlens.viewer.features.status.state import counted, status_of_step
+from passlens.viewer.features.status.state import status_of_step
 from passlens.viewer.features.stepping.coming import is_out_of_turn, next_in_words
 from passlens.viewer.session.jobs import Job
 from passlens.viewer.session.session import Session

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from passlens.core.debugger import Status, Step
 from passlens.core.graph import Delta, Graph, Kind
 from passlens.core.graph.weights import replacements
+from passlens.core.wording import counted
 
 _MOST_MARKS = 12
 _MOST_MEASURED = 1 << 26
@@ -23,10 +24,6 @@ class StatusLine:
     node: int | None = None
     marks: Mapping[int, str] = field(default_factory=dict)
     is_error: bool = False
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def effect_of(delta: Delta) -> str:

@@ -8,7 +8,8 @@ from passlens.core.debugger import Status
 from passlens.core.debugger.scheduler import AT_A_FORK
 from passlens.core.rewrite.outcome import Outcome
 from passlens.core.verify.compare import Agreement
-from passlens.viewer.features.status.state import StatusLine, counted
+from passlens.core.wording import counted
+from passlens.viewer.features.status.state import StatusLine
 from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.run import Run
 from passlens.viewer.session.session import Session
@@ -49,7 +50,7 @@ def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
     elif failed and debugger.breakpoints.on_error:
         session.took(failed)
     elif status := session.status:
-        counts = f"{run.nodes_before:,} → {session.graph.op_count:,} nodes"
+        counts = f"{run.nodes_before:,} → {counted(session.graph.op_count, 'node')}"
         session.status = replace(status, detail=f"{why} · {counts}")
 
 

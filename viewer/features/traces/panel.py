@@ -9,7 +9,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.viewer.features.status.state import counted
+from passlens.core.wording import counted
 from passlens.viewer.features.traces.actions import HOLDS_SOURCE, trace_name
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button, field, sends

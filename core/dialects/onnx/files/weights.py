@@ -18,6 +18,7 @@ from passlens.core.dialects.onnx.files.types import dtype_of
 from passlens.core.errors import ModelError, one_line
 from passlens.core.graph import Array, Graph, Tensor
 from passlens.core.graph.storage import Content, DataFile, Span, chunks, held_if_small
+from passlens.core.wording import counted
 
 _INLINE_LIMIT = 2**31 - 2**27  # protobuf's 2 GB, less room for the nodes
 _SMALL = 1024
@@ -131,7 +132,7 @@ def _check_count(proto: onnx.TensorProto, needed: int, itemsize: int) -> None:
         held = len(proto.raw_data) // itemsize if needed * itemsize < _PAGE else needed
     if held and held != needed:
         name = f'the constant "{proto.name}"'
-        raise ModelError(f"{name} has a shape of {needed:,} values, but holds {held:,}")
+        raise ModelError(f"{name} has a shape of {counted(needed, 'value')}, but holds {held:,}")
 
 
 def _is_count(text: str | bytes) -> bool:

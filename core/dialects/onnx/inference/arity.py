@@ -9,6 +9,7 @@ import onnx
 
 from passlens.core.graph import Dialect
 from passlens.core.inference.call import Call
+from passlens.core.wording import counted
 
 _UNBOUNDED = 2**31 - 1
 
@@ -56,4 +57,4 @@ def _spell(counts: range, noun: str) -> str:
     fewest, most = counts[0], counts[-1]
     if fewest != most and most < _UNBOUNDED:
         return f"{fewest} to {most} {noun}s"
-    return f"{'at least ' * (fewest != most)}{fewest} {noun}{'s' * (fewest != 1)}"
+    return f"{'at least ' * (fewest != most)}{counted(fewest, noun)}"

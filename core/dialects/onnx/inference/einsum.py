@@ -8,6 +8,7 @@ from collections import defaultdict
 from passlens.core.graph import Dim, Fact
 from passlens.core.graph.dims import broadcast
 from passlens.core.inference.call import Call, InferenceError
+from passlens.core.wording import counted
 
 _TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 _REST = "..."
@@ -25,7 +26,7 @@ def equation_error(call: Call) -> str:
         if not _TERM.fullmatch(term):
             return f'{wrong} is malformed: "{term}" is not letters with at most one "..."'
     if len(terms) != len(call.inputs):
-        return f"{wrong} is for {len(terms)} inputs, not {len(call.inputs)}"
+        return f"{wrong} is for {counted(len(terms), 'input')}, not {len(call.inputs)}"
     for letter in result.replace(_REST, ""):
         if result.count(letter) > 1:
             return f"{wrong} repeats {letter} in its result"

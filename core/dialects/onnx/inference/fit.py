@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from passlens.core.graph import Dim, Shape
 from passlens.core.inference.call import Call, InferenceError
+from passlens.core.wording import counted
 
 _WEIGHTS_AND_BIAS = {
     "Conv": (1, 2),
@@ -58,11 +59,13 @@ def _convolution(call: Call, weights_port: int, bias_port: int | None) -> None:
     described = f"the weights {weights}" + (f" in {group} groups" if group > 1 else "")
     if image is not None and _differ(image[1], taken):
         raise InferenceError(
-            f"the input {image} has {image[1]} channels, but {described} are for {taken}"
+            f"the input {image} has {counted(image[1], 'channel')}, but {described} are for {taken}"
         )
     bias = None if bias_port is None else call.input(bias_port).shape
     if bias is not None and (len(bias) != 1 or _differ(bias[0], given)):
-        raise InferenceError(f"the bias is {bias}, but {described} give {given} channels")
+        raise InferenceError(
+            f"the bias is {bias}, but {described} give {counted(given, 'channel')}"
+        )
 
 
 def _normalization(call: Call) -> None:
@@ -72,7 +75,7 @@ def _normalization(call: Call) -> None:
     for port in range(1, len(call.inputs)):
         if (shape := call.input(port).shape) and _differ(shape[0], image[1]):
             raise InferenceError(
-                f"the input {image} has {image[1]} channels, but input {port} is {shape}"
+                f"the input {image} has {counted(image[1], 'channel')}, but input {port} is {shape}"
             )
 
 
@@ -113,4 +116,6 @@ def _blocks(call: Call) -> None:
 def _transpose(call: Call) -> None:
     shape, order = call.input(0).shape, call.node.attrs.get("perm")
     if shape is not None and order and len(order) != len(shape):
-        raise InferenceError(f"perm lists {len(order)} axes, but the input is {shape}")
+        raise InferenceError(
+            f"perm lists {counted(len(order), 'axis', 'axes')}, but the input is {shape}"
+        )

@@ -21,6 +21,7 @@ from passlens.core.dialects.openvino.files.spelling import (
 from passlens.core.errors import ModelError
 from passlens.core.graph import Array, DType, Tensor
 from passlens.core.graph.storage import Content, DataFile, Span, chunks, held_if_small
+from passlens.core.wording import counted
 
 _NIBBLES = (DTYPES["i4"], DTYPES["u4"])
 _WIDEST_ELEMENT = 8
@@ -66,7 +67,9 @@ class WeightsFile:
         if stored.size and end > len(self.content):
             problem = self._shortage
         elif dtype is not None and stored.size < (needed := _byte_count(dtype, shape)):
-            problem = f"the constant {owner} holds {size} bytes, but its shape needs {needed}"
+            problem = (
+                f"the constant {owner} holds {counted(size, 'byte')}, but its shape needs {needed}"
+            )
         return Tensor(
             dtype,
             shape,

@@ -25,6 +25,7 @@ from passlens.core.graph import (
     Value,
 )
 from passlens.core.graph.bodies import add_functions
+from passlens.core.wording import counted
 
 _LAYOUT_OPS = ("Conv", "Pool", "BatchNorm")
 
@@ -96,7 +97,7 @@ class _Wiring:
         value = self._find(reference)
         if value is None:
             count = self.counts[node]
-            outputs = "1 output" if count == 1 else f"{count} outputs"
+            outputs = counted(count, "output")
             raise UsageError(f'no output named "{text}": {reference.name} has {outputs}')
         return value
 

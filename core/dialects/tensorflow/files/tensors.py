@@ -11,6 +11,7 @@ from tensorboard.compat.proto import tensor_pb2, types_pb2
 
 from passlens.core.errors import ModelError
 from passlens.core.graph import Array, DType, Tensor
+from passlens.core.wording import counted
 
 # Each type that numpy can hold, and the field that lists its values when they are not raw bytes.
 _TYPES: dict[int, tuple[DType, str]] = {
@@ -53,7 +54,10 @@ def decode_tensor(proto: Any, owner: str) -> Tensor:
     elif dtype is not None and dtype.kind != "O":
         stored, needed = len(proto.tensor_content), math.prod(shape) * dtype.itemsize
         if stored not in (0, needed):
-            problem = f"the constant in {owner} holds {stored} bytes, but its shape needs {needed}"
+            problem = (
+                f"the constant in {owner} holds {counted(stored, 'byte')}, "
+                f"but its shape needs {needed}"
+            )
         compact = not stored
     elif proto.tensor_content:
         dtype = None  # packed strings, which are kept as they are

@@ -30,6 +30,7 @@ from passlens.core.formats import FactLookup
 from passlens.core.formats.files import atomic_write
 from passlens.core.graph import CONTROL, Dialect, Fact, Graph, Kind, Node, Scope, Shape, Value
 from passlens.core.graph.bodies import by_scope, scope_of
+from passlens.core.wording import counted
 
 _STATED_SHAPES = "_output_shapes"
 _COLOCATION = "_class"
@@ -56,7 +57,7 @@ def write(graph: Graph, path: Path, facts: FactLookup | None) -> list[str]:
             else:
                 _add_node(builder, node)
     notes = [
-        f"spelled out {count} OpenVINO {op} node{'s' * (count > 1)} in TensorFlow ops"
+        f"spelled out {counted(count, f'OpenVINO {op} node')} in TensorFlow ops"
         for op, count in sorted(spelled.items())
     ]
     for name, fetches in aliases.items():

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from passlens.core.graph import Dim, Node
 from passlens.core.inference.call import InferenceError
+from passlens.core.wording import counted
 
 Subscript: TypeAlias = Dim | slice | None
 """As in numpy: a number takes one element and drops the axis, and None adds an axis."""
@@ -40,6 +41,8 @@ def subscripts(
             index.append(slice(None if from_edge else start, None if to_edge else stop, step))
     used = sum(item is not None for item in index)
     if used > rank:
-        raise InferenceError(f"the slice indexes {used} axes, but the input has {rank}")
+        raise InferenceError(
+            f"the slice indexes {counted(used, 'axis', 'axes')}, but the input has {rank}"
+        )
     gap = len(index) if ellipsis is None else ellipsis
     return (*index[:gap], *[slice(None, None, 1)] * (rank - used), *index[gap:])

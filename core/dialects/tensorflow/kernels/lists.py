@@ -14,6 +14,7 @@ import numpy as np
 from passlens.core.dialects.kernels import Kernel, UnsettledError
 from passlens.core.graph import Array, Node, Shape
 from passlens.core.limits import MAX_ITERATIONS
+from passlens.core.wording import counted
 
 Items: TypeAlias = list[Array]
 _UNSET = np.array("unset")  # no tensor of TensorFlow's has this type
@@ -73,7 +74,7 @@ def _gather(node: Node, items: Items, indices: Array, sizes: Array) -> Array:
 
 def _stack(node: Node, items: Items, sizes: Array) -> Array:
     if (count := node.attrs.get("num_elements", -1)) not in (-1, len(items)):
-        raise ValueError(f"the list has {len(items)} elements, not {count}")
+        raise ValueError(f"the list has {counted(len(items), 'element')}, not {count}")
     return _gather(node, items, np.arange(len(items)), sizes)
 
 

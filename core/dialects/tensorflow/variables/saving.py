@@ -12,6 +12,7 @@ from passlens.core.graph import Graph, Kind
 from passlens.core.inference.functions import Calls
 from passlens.core.rewrite.draft import Draft
 from passlens.core.rewrite.outcome import Stop, require
+from passlens.core.wording import counted
 
 
 def frozen(graph: Graph) -> tuple[Graph, list[str]]:
@@ -39,7 +40,7 @@ def frozen(graph: Graph) -> tuple[Graph, list[str]]:
     except (Stop, EditError) as error:
         raise ModelError(f"cannot save a frozen graph: {error}") from error
     count = len(variables)
-    return graph, [f"froze {count} variable{'s' * (count > 1)}, as a GraphDef holds none", *notes]
+    return graph, [f"froze {counted(count, 'variable')}, as a GraphDef holds none", *notes]
 
 
 def _assets(graph: Graph) -> list[str]:

@@ -13,6 +13,7 @@ from passlens.core.rewrite import (
     require,
     rule,
 )
+from passlens.core.wording import counted
 
 _BRANCHES = ("then_branch", "else_branch")
 
@@ -42,7 +43,8 @@ def inline_constant_if(m: Match, edit: Edit) -> None:
     results = [node.input() for node in members if node.kind is Kind.OUTPUT]
     require(
         len(results) == len(choice.outputs),
-        f"its {branch} returns {len(results)} values for {len(choice.outputs)} outputs",
+        f"its {branch} returns {counted(len(results), 'value')} "
+        f"for {counted(len(choice.outputs), 'output')}",
     )
     copied = _copied(choice, results)
     saved = 1 + sum(node.kind is Kind.OP for node in choice.body(unused))

@@ -13,6 +13,7 @@ from passlens.core.graph import UNKNOWN, Dim, DType, Fact, Shape
 from passlens.core.graph.dims import broadcast, floor_div
 from passlens.core.graph.fact import MAX_ELEMENTS
 from passlens.core.inference.call import Call, InferenceError
+from passlens.core.wording import counted
 
 ShapeRule: TypeAlias = Callable[[Call], Fact | Sequence[Fact]]
 Sizes: TypeAlias = tuple[Dim, ...]
@@ -58,7 +59,7 @@ def exactly(count: int, fact: Fact, what: str) -> Sizes:
     """The elements of an input that must have `count` of them."""
     items = elements(fact)
     if items is not None and len(items) != count:
-        raise InferenceError(f"{what} must have {count} elements, but has {len(items)}")
+        raise InferenceError(f"{what} must have {counted(count, 'element')}, but has {len(items)}")
     return (UNKNOWN,) * count if items is None else items
 
 
