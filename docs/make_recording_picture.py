@@ -23,7 +23,8 @@ def photograph(trace: Path) -> None:
         press(page, "#check-source a")
         press(page, "#do-zoom-in")
         press(page, "#do-zoom-in")
-        press(page, "#do-centre")
+        page.keyboard.press("c")
+        settle(page)
         page.screenshot(path=DOCS / "pictures/recording.png")
 
 

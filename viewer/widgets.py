@@ -19,10 +19,12 @@ from passlens.viewer.session.session import Session
 
 
 class Slot(Enum):
+    """Nothing lies over the graph. `BELOW_GRAPH` is a dock, which scrolls when it is full."""
+
     TOP = auto()
     LEFT = auto()
     ABOVE_GRAPH = auto()
-    OVER_GRAPH = auto()
+    BESIDE_GRAPH = auto()
     BELOW_GRAPH = auto()
     RIGHT = auto()
     BOTTOM = auto()

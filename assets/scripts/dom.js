@@ -46,3 +46,33 @@ export function dropFocus() {
 export function listen(type, respond, capture = false) {
   document.addEventListener(type, /** @type {(event: Event) => unknown} */ (respond), capture);
 }
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string>} attributes
+ * @param {(Node | string)[]} children
+ */
+export function make(tag, attributes, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+/**
+ * Calls back whenever elements have come or gone, which Dash does a moment after a reply.
+ * @param {() => unknown} respond
+ */
+export function afterDrawing(respond) {
+  new MutationObserver(respond).observe(document.body, { childList: true, subtree: true });
+}
+
+/**
+ * Keeps a key from the browser and from the page's shortcuts.
+ * @param {Event} event
+ */
+export function consume(event) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}

@@ -164,6 +164,18 @@ export type PlayState = {
   selected: number | null;
 };
 
+/** As in viewer/features/commands/table.py. */
+export type Command = {
+  action: string;
+  label: string;
+  about: string;
+  text: string;
+  keys: string[];
+  menu?: string;
+  group?: number;
+  is_switch?: boolean;
+};
+
 declare global {
   interface DocumentEventMap {
     "passlens:tap": CustomEvent<{ node: number | null; port: number | null }>;

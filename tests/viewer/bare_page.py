@@ -38,7 +38,8 @@ class BarePage:
             assets_folder=str(Path(passlens.assets.__file__).parent),
             assets_ignore=r"^(?!canvas\.css)",
         )
-        app.layout = html.Div(canvas.component(), style={"position": "fixed", "inset": 0})
+        parts = [canvas.component(), html.Div(canvas.minimap(), className="gutter")]
+        app.layout = html.Div(parts, className="stage", style={"position": "fixed", "inset": 0})
         canvas.add_canvas_routes(app.server, self._held_scene)
         return app
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from playwright.sync_api import Page
+from playwright.sync_api import Locator, Page
 
 from passlens.core.debugger import load
 from passlens.viewer.examples import TOUR
 from passlens.viewer.features.registry import ACTIONS
-from passlens.viewer.session.action import Download
+from passlens.viewer.session.action import Action, Download
 from passlens.viewer.session.session import Session
 
 
@@ -44,5 +44,22 @@ def rest(page: Page) -> None:
 
 
 def press(page: Page, name: str) -> None:
-    page.get_by_role("button", name=name).click()
+    """Click the button of that name, or else the command in its menu."""
+    button = page.get_by_role("button", name=name, exact=True)
+    if not button.count() and (action := _in_menus(name)):
+        menu_item(page, action.label).click()
+    else:
+        (button if button.count() else page.get_by_role("button", name=name)).click()
     rest(page)
+
+
+def menu_item(page: Page, label: str) -> Locator:
+    """Open the menu that holds a command."""
+    title = page.get_by_role("menubar").get_by_text(_in_menus(label).menu.title)
+    if title.get_attribute("aria-expanded") != "true":
+        title.click()
+    return page.get_by_role("menu").get_by_label(label, exact=True)
+
+
+def _in_menus(label: str) -> Action | None:
+    return next((each for each in ACTIONS.values() if each.menu and each.label == label), None)

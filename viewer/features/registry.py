@@ -36,6 +36,7 @@ FEATURES = {
     "files": "Files",
     "traces": "Files",
     "sharing": "Files",
+    "commands": "Window",
     "status": "Window",
     "dialogs": "Window",
 }

@@ -7,6 +7,7 @@ import mimetypes
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
 import flask
@@ -15,6 +16,7 @@ from plotly.io.json import to_json_plotly
 
 from passlens.core.errors import PasslensError
 from passlens.viewer.examples import ASSETS
+from passlens.viewer.features.commands.table import commands
 from passlens.viewer.features.files.file_store import FileStore
 from passlens.viewer.features.layout import PANELS
 from passlens.viewer.features.registry import ACTIONS
@@ -99,18 +101,19 @@ def _frame(exchange: Exchange) -> html.Div:
     def slot(wanted: Slot) -> list[Any]:
         return [part for panel, part in zip(PANELS, rendered, strict=True) if panel.slot is wanted]
 
-    stage = html.Div([canvas.component(), *slot(Slot.OVER_GRAPH)], className="stage")
+    gutter = html.Div([canvas.minimap(), *slot(Slot.BESIDE_GRAPH)], className="gutter")
+    stage = html.Div([canvas.component(), gutter], className="stage")
+    dock = html.Div(slot(Slot.BELOW_GRAPH), className="dock", disable_n_clicks=True)
     keys = {key: action.name for action in ACTIONS.values() for key in action.keys}
     data: dict[str, Any] = {"data-keys": json.dumps(keys), "data-tab": tab}
     boxes = {action.name: action.text_box for action in ACTIONS.values() if action.text_box}
     data["data-text-boxes"] = json.dumps(boxes)
+    data["data-commands"] = json.dumps([asdict(command) for command in commands()])
     return html.Div(
         [
             html.Header(slot(Slot.TOP), className="top"),
             html.Nav([*slot(Slot.LEFT), _divider("left")], className="left"),
-            html.Main(
-                [*slot(Slot.ABOVE_GRAPH), stage, *slot(Slot.BELOW_GRAPH)], className="middle"
-            ),
+            html.Main([*slot(Slot.ABOVE_GRAPH), stage, dock], className="middle"),
             html.Aside(
                 [*slot(Slot.RIGHT), _divider("upper"), _divider("right")], className="right"
             ),

@@ -1,6 +1,6 @@
 """The Cytoscape component, and the routes through which it follows a scene.
 
-Put `component()` in a parent that has a size, and call `add_canvas_routes` once. Hand each result
+Put `component()` and `minimap()` in the page, and call `add_canvas_routes` once. Hand each result
 of `Scene.show` to `receive` in scripts/canvas/view.js, on page load too. A click raises the event
 `passlens:tap`. In its detail, `node` is the node clicked, the producer of the edge or tensor
 clicked, or null. For an edge or a tensor, `port` is the producer's output.
@@ -15,6 +15,7 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Any
 
 import dash_cytoscape
 import flask
@@ -40,12 +41,13 @@ def component() -> html.Div:
         boxSelectionEnabled=False,
         style={"position": "absolute", "inset": 0},
     )
-    layers = [
-        graph,
-        html.Canvas(className="canvas-distant"),
-        html.Canvas(className="canvas-minimap", title="The whole graph: click or drag to move"),
-    ]
-    return html.Div(layers, className="canvas")
+    aria: dict[str, Any] = {"aria-label": "Graph. The arrow keys walk its nodes."}
+    layers = [graph, html.Canvas(className="canvas-distant")]
+    return html.Div(layers, className="canvas", role="application", tabIndex=0, **aria)
+
+
+def minimap() -> html.Canvas:
+    return html.Canvas(className="canvas-minimap", title="The whole graph: click or drag to move")
 
 
 def add_canvas_routes(

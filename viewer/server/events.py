@@ -18,12 +18,15 @@ from passlens.viewer.features.sharing.link import Link
 from passlens.viewer.features.timeline.track import Track
 from passlens.viewer.scene import Scene
 from passlens.viewer.server.updates import Tree, Updates, updates
+from passlens.viewer.session.action import Action
 from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.workers import Workers
 
 _TABS_KEPT = 32
 _HELD_SECONDS = 2
+_KEEP_NOTICES = frozenset({"close", "stay", "open-link"})
+"""Escape closes one thing at a time, and a tab sends the others by itself."""
 
 
 class Event(NamedTuple):
@@ -175,7 +178,7 @@ class Exchange:
                     return
                 continue  # Stop also calls off whatever was waiting for the run
             tab.handled = event.number
-            if action and action.waits:
+            if action and _ends_notice(action, session.notice):
                 session.notice = None
             with session.reporting():
                 if action is None or action.perform is None:
@@ -189,3 +192,9 @@ class Exchange:
         if len(self._tabs) > _TABS_KEPT:
             del self._tabs[next(iter(self._tabs))]
         return tab
+
+
+def _ends_notice(action: Action, notice: Notice | None) -> bool:
+    """News lasts until the next piece of work, and an error until the user does anything else."""
+    is_error = notice is not None and notice.is_error
+    return action.waits or (is_error and action.name not in _KEEP_NOTICES)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import Enum
 
 from passlens.core.process.tasks import StillRunning, note_miss
 from passlens.core.wording import counted
@@ -13,6 +14,30 @@ from passlens.viewer.session.run import Run
 from passlens.viewer.session.session import Session
 
 _PASSES_NAMED = 3
+
+
+class Menu(Enum):
+    """A group of items: the title of its menu, and its place there."""
+
+    FILES = "File", 1
+    EXPORTS = "File", 2
+    RULES = "Edit", 1
+    NODES = "Edit", 2
+    PASSES = "Edit", 3
+    CAMERA = "View", 1
+    FOLDING = "View", 2
+    DRAWING = "View", 3
+    WINDOW = "View", 4
+    TRAVEL = "History", 1
+    REVIEW = "History", 2
+    NUMBERS = "Debug", 1
+    QUESTIONS = "Debug", 2
+    STOPS = "Debug", 3
+    HELP = "Help", 1
+
+    @property
+    def title(self) -> str:
+        return self.value[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +61,9 @@ class Action:
 
     `prepare` does slow work ahead of it, in pauses between which the page goes on answering.
 
+    One with a `label`, and a key, an `about` or a `menu`, is in the command palette. There and in
+    its menu it is greyed out unless `enabled`, and a switch is ticked while `checked`.
+
     `text_box` is the id of a box that it opens. What is typed before the box comes goes into it.
     """
 
@@ -48,6 +76,9 @@ class Action:
     only_saves: bool = False
     edits: bool | Callable[[Session], bool] = False
     prepare: Callable[[Session], Iterator[None]] | None = None
+    menu: Menu | None = None
+    enabled: Callable[[Session], bool] | None = None
+    checked: Callable[[Session], bool] | None = None
     text_box: str = ""
 
     def request(self, session: Session, text: str, *, prepared: bool = False) -> Download | None:

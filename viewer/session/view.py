@@ -72,6 +72,7 @@ class View:
     open_group: Hashable = None
     """The likeness of the matches whose shared row is open."""
     lists_idle_passes: bool = False
+    charts_ops: bool = False
     pages: Mapping[str, int] = field(default_factory=dict)
     """Where each long list has been turned to."""
     reveal: int | None = None
@@ -122,6 +123,7 @@ class ViewChanges(TypedDict, total=False):
     search: Search | None
     open_group: Hashable
     lists_idle_passes: bool
+    charts_ops: bool
     pages: Mapping[str, int]
     reveal: int | None
     seeks_match: bool

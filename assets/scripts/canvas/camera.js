@@ -1,8 +1,7 @@
 // Where the viewport is. It moves only when asked to, or to reach what is off screen or too small.
 
-import { find, findAll } from "../dom.js";
 import { required } from "../required.js";
-import { clamp, contains, middle, moved, overlap } from "./areas.js";
+import { clamp, contains, middle, moved } from "./areas.js";
 import { Sheet } from "./sheet.js";
 
 /** @import { Core } from "cytoscape" */
@@ -13,25 +12,15 @@ const LEAST_READABLE_ZOOM = 0.75;
 const LEAST_ZOOM_FOR_WHOLE = 0.6; // a model that fits at this zoom opens whole, and it can still be read
 const MAX_ZOOM = 3;
 const MARGIN = 36;
-const CARD_ROOM = 280; // what the card covers on the left while inference is watched
-const MINIMAP_ROOM = 90;
-const COVERS = "#camera, #folding, #inference > .group, #note"; // and the minimap
-const COVER_GAP = 16; // enough for a tag above a box
 const RESULT_ROOM = 110; // below a box, for the shape or the tensor that comes out of it
-
-const note = () => find("#note.card");
 
 export class Camera {
   sheet = new Sheet();
   #scale = 1; // how much larger than usual things must be, to be read across a room
 
-  /**
-   * @param {Core} cy
-   * @param {HTMLCanvasElement} minimap
-   */
-  constructor(cy, minimap) {
+  /** @param {Core} cy */
+  constructor(cy) {
     this.cy = cy;
-    this.minimap = minimap;
   }
 
   /** The first view of a model: all of it, or else its first match or its top. */
@@ -40,10 +29,7 @@ export class Camera {
     const subject = this.#subject(sheet.header.reveal ?? sheet.header.current[0]);
     const [top] = sheet.rows.find((row) => row.boxes.size)?.boxes ?? [];
     if (!top) return;
-    if (this.#zoomToFit(sheet.bounds) >= LEAST_ZOOM_FOR_WHOLE * this.#scale) {
-      this.fit();
-      return this.#uncover(subject);
-    }
+    if (this.#zoomToFit(sheet.bounds) >= LEAST_ZOOM_FOR_WHOLE * this.#scale) return this.fit();
     const extent = sheet.extentOf(subject.length ? subject : [top]);
     const zoom = this.#zoomToRead(extent);
     const fits = this.#zoomToFit(extent) >= zoom;
@@ -58,8 +44,6 @@ export class Camera {
       centre[axis] = low > high ? (low + high) / 2 : clamp(centre[axis], low, high);
     }
     this.lookAt(centre, zoom);
-    this.#clearNote(extent);
-    this.#uncover(subject.length ? subject : [top]);
   }
 
   /**
@@ -100,8 +84,7 @@ export class Camera {
     const whole = this.sheet.extentOf(subject);
     const fits = this.#zoomToFit(whole) >= this.cy.zoom();
     const isSeen = this.#sees(fits ? whole : this.sheet.extentOf([subject[0]]));
-    if (isSeen && this.#isReadable) this.#uncover(subject);
-    else this.approach(id);
+    if (!isSeen || !this.#isReadable) this.approach(id);
   }
 
   /**
@@ -122,8 +105,7 @@ export class Camera {
   #centreOn(subject, zoom) {
     const whole = this.sheet.extentOf(subject);
     const fits = this.#zoomToFit(whole) >= zoom;
-    this.#frame(middle(fits ? whole : this.sheet.extentOf([subject[0]])), zoom);
-    this.#uncover(subject);
+    this.lookAt(middle(fits ? whole : this.sheet.extentOf([subject[0]])), zoom);
   }
 
   get #isReadable() {
@@ -136,6 +118,25 @@ export class Camera {
     return clamp(fitting, LEAST_READABLE_ZOOM, READABLE_ZOOM) * this.#scale;
   }
 
+  /**
+   * The shortest slide that brings a box back after the canvas has shrunk.
+   * @param {number} id
+   */
+  keepInView(id) {
+    const [subject, room] = [this.#subject(id), this.#room()];
+    const whole = this.sheet.extentOf(subject);
+    const fits = this.#zoomToFit(whole) >= this.cy.zoom();
+    const area = this.#onScreen(fits ? whole : this.sheet.extentOf([subject[0]]));
+    const slide = (/** @type {"x" | "y"} */ axis) => {
+      const [early, late] = [
+        room[`${axis}1`] - area[`${axis}1`],
+        room[`${axis}2`] - area[`${axis}2`],
+      ];
+      return early > 0 ? early + MARGIN / 2 : late < 0 ? late - MARGIN / 2 : 0;
+    };
+    this.cy.panBy({ x: slide("x"), y: slide("y") });
+  }
+
   /** @param {number} scale */
   magnify(scale) {
     this.#scale = scale;
@@ -145,10 +146,7 @@ export class Camera {
 
   fit() {
     const { bounds } = this.sheet;
-    const besideNote = ((note()?.offsetLeft ?? Infinity) - MARGIN) / (bounds.x2 - bounds.x1);
-    const most = clamp(besideNote / this.#scale, LEAST_READABLE_ZOOM, READABLE_ZOOM) * this.#scale;
-    this.#frame(middle(bounds), Math.min(this.#zoomToFit(bounds), most));
-    this.#clearNote(bounds);
+    this.lookAt(middle(bounds), Math.min(this.#zoomToFit(bounds), READABLE_ZOOM * this.#scale));
   }
 
   /** @param {Point} point */
@@ -219,100 +217,13 @@ export class Camera {
   /** The pixels in which something counts as seen. */
   #room() {
     const { cy } = this;
-    const [right, below] = this.sheet.header.watching
-      ? [MINIMAP_ROOM, RESULT_ROOM * cy.zoom()]
-      : [0, 0];
-    return { x1: this.#covered(), x2: cy.width() - right, y1: 0, y2: cy.height() - below };
-  }
-
-  /**
-   * Slide boxes out from under the buttons and the minimap: all if there is room, or the first.
-   * @param {Box[]} subject
-   */
-  #uncover(subject) {
-    if (!subject.length) return;
-    const slide = this.#slideToClear(subject) ?? this.#slideToClear([subject[0]]);
-    if (slide?.x || slide?.y) this.cy.panBy(slide);
-  }
-
-  /**
-   * The shortest slide, if any, that leaves the boxes in view with nothing over them.
-   * @param {Box[]} subject
-   */
-  #slideToClear(subject) {
-    const { cy, sheet } = this;
-    const origin = required(cy.container()).getBoundingClientRect();
-    const areaOf = (/** @type {Element} */ element) => {
-      const { left, right, top, bottom } = element.getBoundingClientRect();
-      return moved(
-        { x1: left, x2: right, y1: top, y2: bottom },
-        { x: -origin.left, y: -origin.top },
-      );
-    };
-    const buttons = findAll(COVERS)
-      .map(areaOf)
-      .filter(({ x1, x2 }) => x1 < x2);
-    const all = [...buttons, areaOf(this.minimap)];
-    const [room, screen] = [this.#room(), areaOf(required(cy.container()))];
-    const [extent, graph] = [sheet.extentOf(subject), sheet.bounds].map((each) =>
-      this.#onScreen(each),
-    );
-    const boxes = subject.map((box) => this.#onScreen(sheet.extentOf([box])));
-    const clears = (/** @type {Point} */ slide) => {
-      const covers = contains(screen, moved(graph, slide)) ? buttons : all; // see canvas.css
-      const isFree = (/** @type {Area} */ box) =>
-        !covers.some((cover) => overlap(cover, moved(box, slide)));
-      return contains(room, moved(extent, slide)) && boxes.every(isFree);
-    };
-    if (clears({ x: 0, y: 0 })) return { x: 0, y: 0 };
-
-    /**
-     * @param {keyof Area} low
-     * @param {keyof Area} high
-     */
-    const past = (low, high) => [
-      0,
-      ...all.flatMap((cover) => [
-        cover[low] - COVER_GAP - extent[high],
-        cover[high] + COVER_GAP - extent[low],
-      ]),
-    ];
-    const slides = past("x1", "x2").flatMap((x) => past("y1", "y2").map((y) => ({ x, y })));
-    return slides.sort((a, b) => Math.hypot(a.x, a.y) - Math.hypot(b.x, b.y)).find(clears);
-  }
-
-  /**
-   * Slide an extent out from under a note, as far as there is room to its left.
-   * @param {Area} area
-   */
-  #clearNote({ x1, x2 }) {
-    const { cy } = this;
-    const card = note();
-    if (!card) return;
-    const [left, right] = [x1, x2].map((x) => x * cy.zoom() + cy.pan().x);
-    const under = right + MARGIN - card.offsetLeft;
-    cy.panBy({ x: -Math.max(0, Math.min(under, left - MARGIN / 2)), y: 0 });
-  }
-
-  /**
-   * Put a point in the middle of what the card leaves free.
-   * @param {Point} point
-   * @param {number} zoom
-   */
-  #frame({ x, y }, zoom) {
-    this.lookAt({ x: x - this.#covered() / 2 / zoom, y }, zoom);
-  }
-
-  #covered() {
-    return this.sheet.header.watching ? Math.min(CARD_ROOM, this.cy.width() / 2) : 0;
+    const below = this.sheet.header.watching ? RESULT_ROOM * cy.zoom() : 0;
+    return { x1: 0, x2: cy.width(), y1: 0, y2: cy.height() - below };
   }
 
   /** @param {Area} area */
   #zoomToFit({ x1, x2, y1, y2 }) {
     const room = (/** @type {number} */ pixels) => Math.max(pixels - 2 * MARGIN, MARGIN);
-    return Math.min(
-      room(this.cy.width() - this.#covered()) / (x2 - x1),
-      room(this.cy.height()) / (y2 - y1),
-    );
+    return Math.min(room(this.cy.width()) / (x2 - x1), room(this.cy.height()) / (y2 - y1));
   }
 }

@@ -1,4 +1,4 @@
-// The whole graph in a corner, with the viewport framed. Clicking or dragging moves the camera.
+// The whole graph beside the canvas, with the viewport framed. Clicking or dragging moves the camera.
 
 import { blankContext, paintDistant } from "./distant.js";
 

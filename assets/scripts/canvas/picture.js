@@ -2,6 +2,7 @@
 
 import { closest, find, root } from "../dom.js";
 import { required } from "../required.js";
+import { contains } from "./areas.js";
 import { Camera } from "./camera.js";
 import { paintDistant } from "./distant.js";
 import { Feed } from "./feed.js";
@@ -30,6 +31,8 @@ export class Picture {
   #frameAsked = false;
   #minimapStale = false;
   #jumps = 0;
+  /** @type {DOMRect | undefined} */
+  #place;
   /** @type {(number | null)[]} */
   #lastTapped = [];
 
@@ -45,7 +48,7 @@ export class Picture {
       (name) => /** @type {HTMLCanvasElement} */ (find(name)),
     );
     this.distant = distant;
-    this.camera = new Camera(cy, minimap);
+    this.camera = new Camera(cy);
     /** @type {Mount} */
     this.mount = new Mount(cy, new ShapeLabels(source, () => this.mount.refresh(this.sheet)));
     this.minimap = new Minimap(minimap, this.camera);
@@ -83,12 +86,32 @@ export class Picture {
       if (this.isShown) this.camera.wheel(event);
     };
     this.root.addEventListener("wheel", onWheel, { capture: true, passive: false });
-    new ResizeObserver(() => {
-      cy.resize();
-      this.#askFrame({ minimap: true });
-    }).observe(this.root);
+    new ResizeObserver(() => this.#resize()).observe(this.root);
     const themes = new MutationObserver(() => this.#applyTheme());
     themes.observe(root, { attributeFilter: ["data-theme"] });
+  }
+
+  /** A dock has opened or closed. The picture stays put, unless that would lose its subject. */
+  #resize() {
+    const { cy, sheet, camera } = this;
+    const [was, now] = [this.#place, this.root.getBoundingClientRect()];
+    this.#place = now;
+    cy.resize();
+    this.#askFrame({ minimap: true });
+    if (!was || !this.isShown) return;
+    const { reveal, selected, current } = sheet.header;
+    const [zoom, pan] = [cy.zoom(), cy.pan()];
+    const seen = {
+      x1: -pan.x / zoom,
+      x2: (was.width - pan.x) / zoom,
+      y1: -pan.y / zoom,
+      y2: (was.height - pan.y) / zoom,
+    };
+    const subject = [reveal, selected, ...current]
+      .map((id) => sheet.find(id))
+      .find((box) => box && contains(seen, sheet.extentOf([box])));
+    if (was.width === now.width) cy.panBy({ x: 0, y: was.top - now.top });
+    if (subject) camera.keepInView(subject.id);
   }
 
   #applyTheme() {
@@ -164,12 +187,20 @@ export class Picture {
     }
     const onBox = target !== cy && target.hasClass("box");
     this.#lastTapped = [onBox ? node : null, this.#lastTapped[0]];
-    // What a preview would add is not in the graph, so there is nothing to inspect.
-    if (!sheet.header.comparing && sheet.classes.get(node)?.includes("added")) return;
     const carriesData =
       target !== cy && target.is("edge.stroke-data, edge.stroke-loop, edge.stroke-body");
-    const value =
-      sheet.valueIn(node) ?? sheet.carried(node, carriesData ? target.data("port") : null);
+    this.select(node, carriesData ? target.data("port") : null);
+  }
+
+  /**
+   * @param {number} node
+   * @param {number | null} port
+   */
+  select(node, port = null) {
+    const { sheet } = this;
+    // What a preview would add is not in the graph, so there is nothing to inspect.
+    if (!sheet.header.comparing && sheet.classes.get(node)?.includes("added")) return;
+    const value = sheet.valueIn(node) ?? sheet.carried(node, port);
     if (value.node !== null && isNoNode(value.node)) return askOfBox("pick-box", node);
     document.dispatchEvent(new CustomEvent("passlens:tap", { detail: value }));
   }

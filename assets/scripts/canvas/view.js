@@ -4,8 +4,10 @@ import { byId } from "../dom.js";
 import { adoptCytoscape } from "./cytoscape-private.js";
 import { Picture } from "./picture.js";
 import { isNoNode } from "./sheet.js";
+import { firstInView, neighbour } from "./walking.js";
 
 /** @import { Area, Message, SceneSource } from "../types.js" */
+/** @import { Way } from "./walking.js" */
 
 const ZOOM_STEP = 1.3;
 const READY_POLL_MS = 10;
@@ -66,6 +68,21 @@ export const view = {
     return [...new Set(boxes.map(({ id }) => sheet.valueIn(id)?.node ?? id))].filter(
       (id) => !isNoNode(id),
     );
+  },
+  /**
+   * Select the box that lies one way from another, or with no other the one that is most in view.
+   * @param {number | null} from
+   * @param {Way} way
+   */
+  walk(from, way) {
+    if (!picture?.isShown) return null;
+    const { sheet, cy } = picture;
+    const start = sheet.find(from ?? sheet.header.selected);
+    const box = start ? (neighbour(sheet, start, way) ?? start) : firstInView(sheet, cy.extent());
+    if (!box) return null;
+    picture.camera.reveal(box.id);
+    picture.select(box.id);
+    return box.id;
   },
   fit: () => takeCamera()?.fit(),
   centre() {

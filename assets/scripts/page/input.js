@@ -36,7 +36,7 @@ export const inBrowser = {
   },
 };
 /** @type {(action: string, text?: string) => unknown} */
-const perform = (action, text) => (inBrowser[action] ?? (() => send(action, text)))();
+export const perform = (action, text) => (inBrowser[action] ?? (() => send(action, text)))();
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 function followTheme() {
@@ -137,10 +137,6 @@ function followUpdate() {
   fillFields();
   // Dash draws a reply's components a moment after they are handed to it.
   requestAnimationFrame(() => LISTS.forEach(keepChoiceInView));
-  const dialog = find("[role=dialog]");
-  if (dialog && !dialog.contains(document.activeElement)) {
-    (dialog.querySelector("input") ?? dialog).focus();
-  }
   document.title = `${element("model-name").textContent} · passlens`;
 }
 listen("passlens:updated", followUpdate);

@@ -4,6 +4,7 @@
  */
 export function keyName({ key, ctrlKey, metaKey, shiftKey }) {
   const control = ctrlKey || metaKey;
+  if (shiftKey && /^F\d+$/.test(key)) return `Shift+${key}`;
   const letter = /^[a-z]$/i.test(key);
   if (!letter) return control ? `Ctrl+${key}` : key;
   if (!control && !shiftKey) return key.toLowerCase();

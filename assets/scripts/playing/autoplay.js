@@ -27,25 +27,21 @@ let pace = PACES[0];
 let timer = 0;
 let noteRead = "";
 
-/**
- * @param {string} mode
- * @param {string} button
- * @param {boolean} on
- */
-function turn(mode, button, on) {
-  root.classList.toggle(mode, on);
-  element(button).setAttribute("aria-pressed", String(on));
+/** @param {boolean} on */
+function showPlaying(on) {
+  root.classList.toggle("playing", on);
+  element("do-play").setAttribute("aria-pressed", String(on));
 }
 
 function pause() {
   if (!isOn("playing")) return;
   clearTimeout(timer);
   timer = 0;
-  turn("playing", "do-play", false);
+  showPlaying(false);
 }
 
 function play() {
-  turn("playing", "do-play", true);
+  showPlaying(true);
   noteRead = noteText();
   send(element("playing").dataset.halt === "end" ? "to-start" : "advance");
 }
@@ -67,7 +63,7 @@ function awaitBeat() {
 listen("passlens:updated", () => isOn("playing") && setTimeout(awaitBeat, 80));
 
 function present() {
-  turn("presenting", "do-present", !isOn("presenting"));
+  root.classList.toggle("presenting");
   dropFocus();
   window.dispatchEvent(new Event("resize"));
   view.magnify(isOn("presenting") ? PRESENTING_SCALE : 1);

@@ -16,7 +16,7 @@ from passlens.viewer.features.accuracy.state import AccuracyState, Progress, dif
 from passlens.viewer.features.checks.state import problem_of
 from passlens.viewer.features.files.actions import has_unsaved_choices
 from passlens.viewer.features.status.state import StatusLine
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, Menu
 from passlens.viewer.session.jobs import Job
 from passlens.viewer.session.messages import Notice, Question
 from passlens.viewer.session.session import Session
@@ -184,6 +184,8 @@ ACTIONS = (
         "Measure accuracy",
         about="Find the nodes at which the second model loses accuracy",
         waits=True,
+        menu=Menu.NUMBERS,
+        enabled=lambda session: not session.accuracy and diff_target(session) is not None,
     ),
     Action("leave-accuracy", leave, waits=True),
     Action("measure", measure, "Measure"),
@@ -198,14 +200,16 @@ ACTIONS = (
         about="Put it back as the original has it, as a step",
         waits=True,
         edits=True,
+        enabled=lambda session: session.accuracy is not None,
     ),
     Action(
         "keep-with-readers",
         partial(keep, with_readers=True),
-        "With readers",
+        "Keep in float with readers",
         about="Also keep the quantised nodes for which its result is rounded",
         waits=True,
         edits=True,
+        enabled=lambda session: session.accuracy is not None,
     ),
     Action(
         "search-cure",
@@ -214,5 +218,6 @@ ACTIONS = (
         about="Find a few nodes to keep in float, so that the outputs reach this ratio",
         waits=True,
         edits=True,
+        enabled=lambda session: bool(session.accuracy and session.accuracy.shown),
     ),
 )

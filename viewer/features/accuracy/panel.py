@@ -184,7 +184,7 @@ def _keeping(state: AccuracyState, *, is_kept: bool = False) -> html.Div:
     waits = bool(state.curing or state.measuring)
     buttons = [
         button("keep-in-float", style="primary", disabled=waits or is_kept),
-        button("keep-with-readers", disabled=waits),
+        button("keep-with-readers", "With readers", disabled=waits),
     ]
     return html.Div([] if state.accuracy.is_across_formats else buttons, id="keeping")
 

@@ -10,7 +10,7 @@ from enum import StrEnum
 from passlens.core.debugger import Status, Step
 from passlens.viewer.features.status.state import StatusLine
 from passlens.viewer.features.stepping import actions as stepping
-from passlens.viewer.session.action import Action, has_work_ahead
+from passlens.viewer.session.action import Action, Menu, has_work_ahead
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode, PassTab, Preview
 
@@ -87,9 +87,23 @@ def halt_of(session: Session) -> Halt:
 
 
 ACTIONS = (
-    Action("play", None, "Play", ("Shift+S",), "Play or pause: preview each step, then take it"),
-    Action("pace", None, "Pace", ("*",), "Change how fast it plays"),
-    Action("present", None, "Present", ("Shift+P",), "Large type; → or Space goes on, ← back"),
+    Action(
+        "play",
+        None,
+        "Play",
+        ("Shift+S",),
+        "Play or pause: preview each step, then take it",
+        menu=Menu.REVIEW,
+    ),
+    Action("pace", None, "Pace", ("*",), "Change how fast it plays", menu=Menu.REVIEW),
+    Action(
+        "present",
+        None,
+        "Present",
+        ("Shift+P",),
+        "Large type; → or Space goes on, ← back",
+        menu=Menu.WINDOW,
+    ),
     Action("advance", advance, waits=True, edits=_advance_branches, prepare=stepping.seek_current),
     Action("retreat", retreat, waits=True),
 )

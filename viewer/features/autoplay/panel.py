@@ -1,4 +1,4 @@
-"""The buttons beside the timeline for autoplay and presenting. autoplay.js keeps their state."""
+"""The buttons beside the timeline for autoplay. autoplay.js keeps their state."""
 
 from typing import Any
 
@@ -11,8 +11,7 @@ from passlens.viewer.widgets import Panel, Slot, button
 
 def render(session: Session) -> html.Div:
     data: dict[str, Any] = {"data-halt": "" if session.running else halt_of(session).value}
-    play = html.Div([button("play"), button("pace")], className="group")
-    return html.Div([play, button("present")], id="playing", **data)
+    return html.Div([button("play"), button("pace")], id="playing", **data)
 
 
-PANELS = (Panel("playing", Slot.BOTTOM, render),)
+PANELS = (Panel("playing", Slot.BOTTOM, render, rank=-1),)

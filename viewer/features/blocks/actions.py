@@ -9,7 +9,8 @@ from passlens.viewer.features.blocks.state import RepeatedBlocks
 from passlens.viewer.features.canvas.actions import look_at, show_node
 from passlens.viewer.features.explain.actions import why
 from passlens.viewer.features.timeline.actions import travel
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, Menu
+from passlens.viewer.session.conditions import has_pass
 from passlens.viewer.session.messages import Dialog, Notice
 from passlens.viewer.session.session import Session
 
@@ -62,6 +63,8 @@ ACTIONS = (
         ("Shift+O",),
         "Compare a layer that the pass missed with one where it fires",
         waits=True,
+        menu=Menu.QUESTIONS,
+        enabled=has_pass,
     ),
     Action("previous-odd", partial(walk_odd, -1), "Previous odd place"),
     Action("next-odd", partial(walk_odd, 1), "Next odd place"),

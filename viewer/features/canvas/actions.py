@@ -7,7 +7,7 @@ import networkx as nx
 from passlens.core.graph import Kind
 from passlens.viewer.features.explain.state import Answers
 from passlens.viewer.features.timeline.actions import jump
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, Menu
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import NodeTab
 
@@ -72,11 +72,18 @@ def tidy(session: Session, _: str) -> None:
 
 
 ACTIONS = (
-    Action("tidy", tidy, "Tidy", ("t",), "Lay the graph out afresh"),
-    Action("zoom-in", None, "Zoom in", ("+", "=")),
-    Action("zoom-out", None, "Zoom out", ("-",)),
-    Action("fit", None, "Fit", ("f",), "Show the whole graph"),
-    Action("centre", None, "Centre", ("c",), "Go to the selection, or else the current match"),
+    Action("tidy", tidy, "Tidy", ("t",), "Lay the graph out afresh", menu=Menu.CAMERA),
+    Action("zoom-in", None, "Zoom in", ("+", "="), about="Or Ctrl and the wheel", menu=Menu.CAMERA),
+    Action("zoom-out", None, "Zoom out", ("-",), about="Or Ctrl and the wheel", menu=Menu.CAMERA),
+    Action("fit", None, "Fit", ("f",), "Show the whole graph", menu=Menu.CAMERA),
+    Action(
+        "centre",
+        None,
+        "Centre",
+        ("c",),
+        "Go to the selection, or else the current match",
+        menu=Menu.CAMERA,
+    ),
     Action("select", select),
     Action("stay", stay),
     Action("show-node", show_node),

@@ -1,4 +1,4 @@
-"""The buttons that move the camera and change how the graph is drawn."""
+"""The buttons that move the camera, under the minimap."""
 
 from __future__ import annotations
 
@@ -8,14 +8,9 @@ from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, button
 
 
-def render_camera(session: Session) -> html.Div:
-    zoom = [button("zoom-out", "−"), button("zoom-in", "+"), button("fit"), button("centre")]
-    views = [
-        button("tidy"),
-        button("focus", pressed=session.scene.is_close_up),
-        button("op-counts"),
-    ]
-    return html.Div([html.Div(zoom, className="group"), *views], id="camera")
+def render_camera(_: Session) -> html.Div:
+    zoom = [button("zoom-in", "+", "quiet"), button("zoom-out", "−", "quiet")]
+    return html.Div([*zoom, button("fit", style="quiet")], id="camera")
 
 
-PANELS = (Panel("camera", Slot.OVER_GRAPH, render_camera),)
+PANELS = (Panel("camera", Slot.BESIDE_GRAPH, render_camera),)

@@ -17,7 +17,8 @@ from passlens.viewer.features.checks.bisecting import bisect
 from passlens.viewer.features.checks.state import Priority, problem_of
 from passlens.viewer.features.explain.state import is_asking
 from passlens.viewer.features.timeline.actions import jump
-from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.action import Action, Download, Menu
+from passlens.viewer.session.conditions import has_steps_behind, is_idle
 from passlens.viewer.session.jobs import Job
 from passlens.viewer.session.messages import Dialog, Notice
 from passlens.viewer.session.session import Session
@@ -153,9 +154,33 @@ _waiting = partial(Action, waits=True)
 
 ACTIONS = (
     Action("check", show_check, "Check", ("q",), "Show the check of the preview or the last step"),
-    _waiting("bisect", bisect, "Bisect", ("Shift+Q",), "Find the first step that changes results"),
-    _waiting("reproduce", reproduce, "Reproducer", (), "Download this region as tiny models"),
-    _waiting("check-whole", check_whole, "Whole model", (), "Compare outputs with the original's"),
+    _waiting(
+        "bisect",
+        bisect,
+        "Bisect",
+        ("Shift+Q",),
+        "Find the first step that changes results",
+        menu=Menu.NUMBERS,
+        enabled=is_idle,
+    ),
+    _waiting(
+        "reproduce",
+        reproduce,
+        "Reproducer",
+        (),
+        "Download this region as tiny models",
+        menu=Menu.EXPORTS,
+        enabled=lambda session: bool(session.history.last or session.previewed),
+    ),
+    _waiting(
+        "check-whole",
+        check_whole,
+        "Check the whole model",
+        (),
+        "Compare outputs with the original's",
+        menu=Menu.NUMBERS,
+        enabled=has_steps_behind,
+    ),
     Action(
         "inputs",
         offer_inputs,
@@ -163,12 +188,34 @@ ACTIONS = (
         (),
         "Give checks real inputs, or fix their sizes",
         text_box="dims",
+        menu=Menu.NUMBERS,
     ),
-    Action("tolerance", offer_tolerance, text_box="rtol"),
+    Action(
+        "tolerance",
+        offer_tolerance,
+        text_box="rtol",
+        label="Tolerance…",
+        about="Say how far a float may move",
+        menu=Menu.NUMBERS,
+    ),
     Action("match-check", show_match_check),
     Action("show-tensor", show_tensor),
-    Action("check-in-background", switch_background),
-    Action("stop-on-difference", switch_stop_on_difference),
+    Action(
+        "check-in-background",
+        switch_background,
+        label="Check every step",
+        about="Check the numbers of each rewrite in the background",
+        menu=Menu.NUMBERS,
+        checked=lambda session: session.checks.switches.background,
+    ),
+    Action(
+        "stop-on-difference",
+        switch_stop_on_difference,
+        label="Stop on difference",
+        about="Make a run wait for each check, and end at the first difference",
+        menu=Menu.STOPS,
+        checked=lambda session: session.checks.switches.stop_on_difference,
+    ),
     _waiting("show-verdict", show_verdict),
     _waiting("clear-feeds", clear_feeds),
     _waiting("set-dims", set_dims),

@@ -31,7 +31,7 @@ def content(session: Session) -> list[Component]:
     checks, last = session.checks, session.history.last
     change = session.previewed or last
     can_write = change is not None and bool(change.delta) and not checks.is_reproducing
-    controls = [button("reproduce", disabled=not can_write), button("check-whole")]
+    controls = [button("reproduce", disabled=not can_write), button("check-whole", "Whole model")]
     body: list[Component] = []
     if change is last and last and last.source and last.source.stack:
         body.append(

@@ -9,16 +9,7 @@ from passlens.core.graph.ends import model_inputs
 from passlens.viewer.features.checks.actions import INPUTS_DIALOG, TOLERANCE_DIALOG
 from passlens.viewer.features.checks.check_tab import SIGNS
 from passlens.viewer.session.session import Session
-from passlens.viewer.widgets import (
-    Panel,
-    Slot,
-    aside,
-    button,
-    link,
-    sends,
-    setting_field,
-    toggle,
-)
+from passlens.viewer.widgets import Panel, Slot, aside, button, link, sends, setting_field
 
 _MOST_FEEDS = 12
 
@@ -37,17 +28,15 @@ def render(session: Session) -> html.Section:
         )
         for verdict, sign in SIGNS.items()
     ]
-    left = f"{verdicts.waiting:,} to go" if verdicts.waiting else ""
-    hint = "Check the numbers of every rewrite in the background"
-    head = [
-        toggle("check-in-background", "Checks", hint, on=on),
-        html.Small(left if on else "off", id="checks-left"),
-    ]
-    buttons = [button("bisect", disabled=session.running is not None), button("inputs")]
-    rows = [html.Div(head), html.Div(counts, className="counts"), html.Div(buttons)]
+    if not on:
+        state: Component = link("Checks are off", "check-in-background")
+    else:
+        state = html.Span(f"{verdicts.waiting:,} to check" if verdicts.waiting else "")
+    words = [html.Div(counts, className="counts"), html.Small(state, id="checks-left")]
     if tolerance := session.verification.tolerance:
-        rows.insert(2, html.Div(link(str(tolerance), "tolerance"), id="checks-tolerance"))
-    return html.Section(rows, id="checks")
+        words.append(html.Small(link(str(tolerance), "tolerance"), id="checks-tolerance"))
+    parts = [html.Div(words), button("bisect", disabled=session.running is not None)]
+    return html.Section(parts, id="checks", className="" if session.history.steps else "unused")
 
 
 def inputs_form(session: Session) -> list[Component]:
@@ -105,5 +94,5 @@ def _free_dimensions(session: Session) -> list[str]:
     return sorted({name for s in sizes if not isinstance(s, int) and (name := name_of(s))})
 
 
-PANELS = (Panel("checks", Slot.LEFT, render, rank=2),)
+PANELS = (Panel("checks", Slot.BOTTOM, render, rank=1),)
 DIALOGS = {INPUTS_DIALOG: inputs_form, TOLERANCE_DIALOG: tolerance_form}

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from passlens.core.errors import UsageError
 from passlens.viewer.features.comparison.state import Comparison
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, Menu
+from passlens.viewer.session.conditions import has_steps
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode, PassTab
 
@@ -51,8 +52,17 @@ ACTIONS = (
         ("Shift+D",),
         "Show what changed since the start, or since a Shift-clicked step",
         waits=True,
+        menu=Menu.REVIEW,
+        enabled=has_steps,
+        checked=lambda session: session.view.comparison is not None,
     ),
     Action("compare-with", compare_with, waits=True),
     Action("choose-change", choose_change),
-    Action("end-comparison", leave, "Done", about="Leave the comparison (Escape)"),
+    Action(
+        "end-comparison",
+        leave,
+        "Done",
+        about="Leave the comparison (Escape)",
+        enabled=lambda session: session.view.comparison is not None,
+    ),
 )

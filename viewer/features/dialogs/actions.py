@@ -1,6 +1,6 @@
 """Dialogs, messages and the theme."""
 
-from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.action import Action, Download, Menu
 from passlens.viewer.session.messages import Dialog, Question
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode
@@ -39,6 +39,8 @@ def close(session: Session, _: str) -> None:
         session.notice = None
     elif session.view.overlay:
         session.leave(session.view.mode)
+    elif session.view.charts_ops:
+        session.look(charts_ops=False)
     elif session.selected is None and session.view.picked_box is None:
         session.leave(Mode.INFERRING)
     else:
@@ -46,8 +48,8 @@ def close(session: Session, _: str) -> None:
 
 
 ACTIONS = (
-    Action("theme", None, "Theme", ("m",), "Switch between light and dark"),
-    Action("keys", list_keys, "Keys", ("?",), "List the keys"),
+    Action("theme", None, "Theme", ("m",), "Switch between light and dark", menu=Menu.WINDOW),
+    Action("keys", list_keys, "Keys", ("?",), "List the keys", menu=Menu.HELP),
     Action("close", close, "Close", ("Escape",), "Close a dialog, message, preview or selection"),
     Action("confirm", confirm, waits=True),
     Action("answer-otherwise", answer_otherwise, waits=True),

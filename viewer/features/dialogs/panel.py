@@ -56,5 +56,8 @@ def _bodies() -> dict[Dialog, Callable[[Session], list[Component]]]:
     return {key: body for each in declared("panel", "DIALOGS") for key, body in each.items()}
 
 
-PANELS = (Panel("dialog", Slot.OVER_PAGE, render), Panel("notice", Slot.OVER_PAGE, render_notice))
+PANELS = (
+    Panel("dialog", Slot.OVER_PAGE, render),
+    Panel("notice", Slot.BELOW_GRAPH, render_notice, rank=9),
+)
 DIALOGS = {KEYS_DIALOG: _keys}

@@ -17,7 +17,8 @@ from passlens.core.graph import Value
 from passlens.viewer.features.editing.state import Occurrences, selected_nodes, shown_occurrences
 from passlens.viewer.features.files.actions import open_upload
 from passlens.viewer.features.inference.actions import typed_sizes
-from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.action import Action, Download, Menu
+from passlens.viewer.session.conditions import has_node
 from passlens.viewer.session.messages import Dialog, Notice
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode, NodeTab
@@ -168,10 +169,42 @@ def _show(session: Session, step: Step, *, afresh: bool = False) -> None:
 _editing: Callable[..., Action] = partial(Action, waits=True, edits=True)
 
 ACTIONS = (
-    Action("edit-tab", switch_tab, "Edit", ("Shift+E",), "Shift-click or Shift-drag selects more"),
-    _editing("delete", delete, "Delete", ("Delete",), "Remove the selected nodes"),
-    _editing("bypass", bypass, "Bypass", ("Backspace",), "Remove a node and join its neighbours"),
-    _editing("cut", cut, "Cut out", ("Shift+X",), "Keep only the selection, as its own model"),
+    Action(
+        "edit-tab",
+        switch_tab,
+        "Edit the node",
+        ("Shift+E",),
+        "Shift-click or Shift-drag selects more",
+        menu=Menu.NODES,
+        enabled=has_node,
+    ),
+    _editing(
+        "delete",
+        delete,
+        "Delete",
+        ("Delete",),
+        "Remove the selected nodes",
+        menu=Menu.NODES,
+        enabled=has_node,
+    ),
+    _editing(
+        "bypass",
+        bypass,
+        "Bypass",
+        ("Backspace",),
+        "Remove a node and join its neighbours",
+        menu=Menu.NODES,
+        enabled=has_node,
+    ),
+    _editing(
+        "cut",
+        cut,
+        "Cut out",
+        ("Shift+X",),
+        "Keep only the selection, as its own model",
+        menu=Menu.NODES,
+        enabled=has_node,
+    ),
     Action(
         "occurrences",
         find_occurrences,
@@ -179,11 +212,34 @@ ACTIONS = (
         ("Shift+F",),
         "Find the other places where the selection occurs",
         waits=True,
+        menu=Menu.NODES,
+        enabled=has_node,
     ),
-    Action("next-occurrence", partial(walk_occurrences, 1), "Next place", (")",)),
-    Action("previous-occurrence", partial(walk_occurrences, -1), "Previous place", ("(",)),
     Action(
-        "make-rule", make_rule, "Make a rule", ("$",), "Python for the selection's pattern", True
+        "next-occurrence",
+        partial(walk_occurrences, 1),
+        "Next place",
+        (")",),
+        about="Go to the next place that Find others found",
+        enabled=has_node,
+    ),
+    Action(
+        "previous-occurrence",
+        partial(walk_occurrences, -1),
+        "Previous place",
+        ("(",),
+        about="Go back one such place",
+        enabled=has_node,
+    ),
+    Action(
+        "make-rule",
+        make_rule,
+        "Make a rule",
+        ("$",),
+        "Python for the selection's pattern",
+        True,
+        menu=Menu.RULES,
+        enabled=has_node,
     ),
     Action("pick", partial(pick, toggles=True)),
     Action("pick-all", partial(pick, toggles=False)),

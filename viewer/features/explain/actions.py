@@ -6,7 +6,8 @@ from passlens.core.rewrite.explain import Fit
 from passlens.viewer.features.canvas.actions import show_node
 from passlens.viewer.features.explain.state import explanation_of, is_asking, marks_of
 from passlens.viewer.features.pipeline.state import fruitless_pass
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, Menu
+from passlens.viewer.session.conditions import inspects_node
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import NodeTab, PassTab
 
@@ -50,13 +51,16 @@ def why_at(session: Session, node: str) -> None:
 
 
 ACTIONS = (
-    Action("why", why, "Why not?", ("y",), "Ask the pass about the selected node"),
+    Action(
+        "why", why, "Why not?", ("y",), "Ask the pass about the selected node", menu=Menu.QUESTIONS
+    ),
     Action(
         "misses",
         show_misses,
         "Misses",
         ("Shift+Y",),
         "List refusals and nearest misses",
+        menu=Menu.QUESTIONS,
     ),
     Action(
         "lineage",
@@ -64,6 +68,8 @@ ACTIONS = (
         "Lineage",
         ("h",),
         "Show where the selected node came from",
+        menu=Menu.QUESTIONS,
+        enabled=inspects_node,
     ),
     Action("why-at", why_at),
     Action("pass-tab", show_pass_tab),

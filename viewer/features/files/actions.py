@@ -28,7 +28,7 @@ from passlens.viewer.examples import ASSETS, EXAMPLES, lesson_named
 from passlens.viewer.features.checks.actions import give_feeds, take_feeds
 from passlens.viewer.features.files.file_store import file_name
 from passlens.viewer.features.files.questions import write_if_meant
-from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.action import Action, Download, Menu
 from passlens.viewer.session.messages import Dialog, Notice, Question
 from passlens.viewer.session.session import Session
 
@@ -204,7 +204,14 @@ def _save(session: Session, path: Path) -> None:
 
 
 ACTIONS = (
-    Action("open", partial(offer, OPEN_DIALOG), "Open", ("o",), "Open a file or an example"),
+    Action(
+        "open",
+        partial(offer, OPEN_DIALOG),
+        "Open",
+        ("o",),
+        "Open a file or an example",
+        menu=Menu.FILES,
+    ),
     Action(
         "download",
         download,
@@ -213,6 +220,7 @@ ACTIONS = (
         "Download the model as it stands",
         waits=True,
         only_saves=True,
+        menu=Menu.FILES,
     ),
     Action(
         "save",
@@ -221,6 +229,7 @@ ACTIONS = (
         ("w", "Ctrl+S"),
         "Save the model on the server",
         text_box="save-name",
+        menu=Menu.FILES,
     ),
     Action("pick-files", None, "Choose files"),
     Action("pick-folder", None, "Choose a SavedModel's folder"),

@@ -1,4 +1,4 @@
-"""The buttons and dialogs that open and save, and the faults of a broken model."""
+"""The dialogs that open and save, and the faults of a broken model."""
 
 from __future__ import annotations
 
@@ -21,24 +21,6 @@ from passlens.viewer.widgets import Panel, Slot, answers, button, field, sends
 
 _MOST_FAULTS = 50
 _MOST_SIGNATURES = 200
-
-
-def render_files(session: Session) -> html.Div:
-    running = session.running is not None
-    files = [
-        button("open"),
-        button("save"),
-        button("download", disabled=running and not session.slow_task),
-        button("share"),
-    ]
-    return html.Div(
-        [
-            html.Div(files, className="group"),
-            button("theme", "◐", "quiet"),
-            button("keys", "?", "quiet"),
-        ],
-        id="files",
-    )
 
 
 def render_faults(session: Session) -> html.Section:
@@ -122,8 +104,5 @@ def _lessons(group: tuple[Lesson, ...]) -> html.Div:
     )
 
 
-PANELS = (
-    Panel("files", Slot.TOP, render_files),
-    Panel("faults", Slot.LEFT, render_faults, rank=-1),
-)
+PANELS = (Panel("faults", Slot.LEFT, render_faults, rank=-1),)
 DIALOGS = {OPEN_DIALOG: _open, SAVE_DIALOG: _save}

@@ -9,7 +9,8 @@ from passlens.core.editing.literals import parse_sizes
 from passlens.core.errors import EditError, UsageError
 from passlens.core.graph import Shape
 from passlens.viewer.features.inference.state import Walk
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, Menu
+from passlens.viewer.session.conditions import has_node
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode
 
@@ -96,12 +97,44 @@ def _walk(session: Session) -> Walk:
 _waiting = partial(Action, waits=True)
 
 ACTIONS = (
-    _waiting("watch", switch_watching, "Watch inference", ("i",), "Step into inference, or leave"),
+    _waiting(
+        "watch",
+        switch_watching,
+        "Watch inference",
+        ("i",),
+        "Step into inference, or leave",
+        menu=Menu.DRAWING,
+        checked=lambda session: session.view.walk is not None,
+    ),
     _waiting("watch-next", partial(move, 1), "Next node", (">",), "Infer one more node"),
-    _waiting("watch-back", partial(move, -1), "Back", ("<",), "Go back one node"),
-    _waiting("watch-play", play, "Play", ("Shift+I",), "Infer up to the next error, or the end"),
-    _waiting("watch-to", play_to_selection, "To selected", ("@",), "Infer up to the selected node"),
+    _waiting(
+        "watch-back",
+        partial(move, -1),
+        "Previous node",
+        ("<",),
+        "Go back one node",
+        enabled=lambda session: session.view.walk is not None,
+    ),
+    _waiting(
+        "watch-play", play, "Play inference", ("Shift+I",), "Infer up to the next error, or the end"
+    ),
+    _waiting(
+        "watch-to",
+        play_to_selection,
+        "Infer to the selection",
+        ("@",),
+        "Infer up to the selected node",
+        enabled=has_node,
+    ),
     Action("watch-leave", leave, "Leave inference"),
-    Action("tensors", switch_tensors, "Data nodes", ("v",), "Draw tensors between operations"),
+    Action(
+        "tensors",
+        switch_tensors,
+        "Data nodes",
+        ("v",),
+        "Draw tensors between operations",
+        menu=Menu.DRAWING,
+        checked=lambda session: session.scene.draws_tensors,
+    ),
     _waiting("input-shape", set_input_shape, edits=True),
 )

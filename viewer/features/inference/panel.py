@@ -18,17 +18,11 @@ from passlens.viewer.widgets import Panel, Slot, button, node_link, setting_fiel
 _MOST_PORTS = 8
 
 
-def render(session: Session) -> html.Div:
+def render(session: Session) -> html.Section:
     walk = session.view.walk
-    node = walk.node if walk and not session.running else None
-    switches = [
-        button("watch", pressed=node is not None),
-        button("tensors", pressed=session.scene.draws_tensors),
-    ]
-    card = _card(session, walk, node) if walk and node else _offer(session)
-    return html.Div(
-        [html.Div(switches, className="group"), html.Section(card, id="watch-card")], id="inference"
-    )
+    if walk and walk.node and not session.running:
+        return html.Section(_card(session, walk, walk.node), id="watch-card", className="walking")
+    return html.Section(_offer(session), id="watch-card", className="")
 
 
 def shape_editor(session: Session, node: Node) -> html.Div:
@@ -51,19 +45,13 @@ def _offer(session: Session) -> list[Component]:
     if name is None or session.debugger.pipeline[name].phase is not Phase.INFER:
         return []
     return [
-        html.H2("Step into inference"),
         html.P("See each shape and value appear as it is worked out.", className="aside"),
-        html.Div(button("watch-next", "Go node by node", "primary"), className="moves"),
+        button("watch-next", "Go node by node"),
     ]
 
 
 def _card(session: Session, walk: Walk, node: Node) -> list[Component]:
     done, total = walk.progress
-    heading = [
-        html.H2(node.op, id="watch-op"),
-        html.Small(f"{done:,} of {total:,}", id="watch-at"),
-        button("watch-leave", "×", "quiet"),
-    ]
     can_reach = walk.has_turn(session.selected) and session.selected != node.id
     moves = [
         button("watch-back", "Back", disabled=done == 1),
@@ -74,9 +62,14 @@ def _card(session: Session, walk: Walk, node: Node) -> list[Component]:
     body = _findings(session, node)
     if done == total:
         body.append(html.P("That was the last node.", className="aside"))
+    heading = [
+        html.H2(node.op, id="watch-op"),
+        html.Small(f"{done:,} of {total:,}", id="watch-at"),
+        html.Div(moves, className="group"),
+        button("watch-leave", "×", "quiet"),
+    ]
     return [
-        html.Div(heading, className="title"),
-        html.Div(moves, className="moves group"),
+        html.Div(heading, className="heading"),
         html.Div(body, id="watch-body", role="status"),
     ]
 
@@ -117,4 +110,4 @@ def _ports(debugger: Debugger, side: str, values: Sequence[Value | None]) -> lis
     return cells
 
 
-PANELS = (Panel("inference", Slot.OVER_GRAPH, render, rank=1),)
+PANELS = (Panel("watch-card", Slot.BELOW_GRAPH, render, rank=-2),)

@@ -53,7 +53,8 @@ def render(session: Session) -> html.Section:
             return _around(session, selected, NodeTab.TENSOR, numbers_of(session))
         return _around(session, selected, NodeTab.DETAILS, _node(session, selected))
     kind = html.Small(definition_of(session.graph.info.format).title)
-    heading = html.Div([html.H2("Model"), kind], className="heading")
+    layout = button("layout", session.graph.info.layout, "chip")
+    heading = html.Div([html.H2("Model"), kind, layout], className="heading")
     body = html.Div(_model(session), className="body")
     return html.Section([heading, body], id="inspector")
 
@@ -66,6 +67,7 @@ def _around(session: Session, node: Node, tab: NodeTab, body: list[Component]) -
     title, count = node.full_op, len(selected_nodes(session))
     if tab is NodeTab.EDIT and count > 1:
         title, kind = f"{count:,} selected", ""
+    topic: dict[str, Any] = {"data-topic": f"{node.id} {tab}"}
     stops = node.id in debugger.breakpoints.nodes
     controls = [
         button("why"),
@@ -77,7 +79,7 @@ def _around(session: Session, node: Node, tab: NodeTab, body: list[Component]) -
             html.Div([html.H2(title), html.Small(kind, title=kind)], className="heading"),
             html.Div(controls, className="controls"),
             tabs("node-tab", NodeTab if present else [NodeTab.LINEAGE], tab),
-            html.Div(body, id="node-pane", className="body", role="tabpanel"),
+            html.Div(body, id="node-pane", className="body", role="tabpanel", **topic),
         ],
         id="inspector",
     )

@@ -8,7 +8,8 @@ from passlens.viewer.features.comparison.actions import choose_change
 from passlens.viewer.features.pipeline.state import listed_passes
 from passlens.viewer.features.recording.state import recorded_pass
 from passlens.viewer.scene.listing import Listing
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, Menu
+from passlens.viewer.session.conditions import has_pass
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import PassTab
 
@@ -71,11 +72,47 @@ def _listing(session: Session) -> Listing | None:
 
 
 ACTIONS = (
-    Action("next-match", partial(walk_matches, 1), "Next match", ("j",), waits=True),
-    Action("previous-match", partial(walk_matches, -1), "Previous match", ("k",), waits=True),
-    Action("next-pass", partial(walk_passes, 1), "Next pass", ("Shift+J",)),
-    Action("previous-pass", partial(walk_passes, -1), "Previous pass", ("Shift+K",)),
-    Action("idle-passes", switch_idle_passes, "Idle passes", ("z",), "List them or fold them away"),
+    Action(
+        "next-match",
+        partial(walk_matches, 1),
+        "Next match",
+        ("j",),
+        waits=True,
+        about="Go on in the list of matches",
+        enabled=has_pass,
+    ),
+    Action(
+        "previous-match",
+        partial(walk_matches, -1),
+        "Previous match",
+        ("k",),
+        waits=True,
+        about="Go back in the list of matches",
+        enabled=has_pass,
+    ),
+    Action(
+        "next-pass",
+        partial(walk_passes, 1),
+        "Next pass",
+        ("Shift+J",),
+        about="Choose the pass below",
+    ),
+    Action(
+        "previous-pass",
+        partial(walk_passes, -1),
+        "Previous pass",
+        ("Shift+K",),
+        about="Choose the pass above",
+    ),
+    Action(
+        "idle-passes",
+        switch_idle_passes,
+        "Idle passes",
+        ("z",),
+        "List them or fold them away",
+        menu=Menu.WINDOW,
+        checked=lambda session: session.view.lists_idle_passes,
+    ),
     Action("count-all", count_all),
     Action("follow", follow_schedule, "Follow the schedule", ("n",), "Leave the chosen pass"),
     Action("show-coming", show_coming),

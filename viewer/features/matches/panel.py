@@ -1,5 +1,7 @@
 """The current pass: its matches, and tabs for its misses, the why-not and its description."""
 
+from typing import Any
+
 from dash import html
 from dash.development.base_component import Component
 
@@ -17,6 +19,8 @@ from passlens.viewer.features.status.state import story_of
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import PassTab
 from passlens.viewer.widgets import Panel, Slot, aside, button, link, node_link, tabs
+
+_MOST_OFFERED = 8
 
 
 def render(session: Session) -> html.Section:
@@ -39,8 +43,7 @@ def render(session: Session) -> html.Section:
         case PassTab.CHECK:
             (name, state), content = check.title(session), check.content(session)
         case _ if not name:
-            hint = aside("Choose a pass to see what it does and where.")
-            name, content = "No pass", [html.Div(hint, className="body")]
+            name, content = "No pass", [html.Div(_no_pass(session), className="body")]
         case PassTab.MATCHES:
             content = _matches(session, name)
         case PassTab.MISSES if recorded:
@@ -62,15 +65,30 @@ def render(session: Session) -> html.Section:
         and current.delta
     ):
         heading.append(check.match_verdict(session))
+    topic: dict[str, Any] = {"data-topic": f"{name} {session.view.pass_tab}"}
     offered = [tab for tab in PassTab if session.record.program or tab is not PassTab.SOURCE]
     return html.Section(
         [
             html.Div(heading, className="heading"),
             tabs("pass-tab", offered, session.view.pass_tab),
-            html.Div(content, id="pass-pane", role="tabpanel"),
+            html.Div(content, id="pass-pane", role="tabpanel", **topic),
         ],
         id="match",
     )
+
+
+def _no_pass(session: Session) -> list[Component]:
+    """The list of passes may be folded away to nothing, so some are offered here."""
+    if not session.matches.knows_upcoming:
+        return [aside("Choose a pass to see what it does and where.")]
+    ops = session.graph.op_counts().keys()
+    near = [p.name for p in session.matches.passes if not ops.isdisjoint(p.pattern_ops)]
+    action = "why" if session.view.pass_tab is PassTab.WHY else "misses"
+    links = [link(name, action, name) for name in near[:_MOST_OFFERED]]
+    offer = " These look for ops that the model has. See how near each comes:" if near else ""
+    rest = [] if session.view.lists_idle_passes else [link("List every pass", "idle-passes")]
+    said = aside(f"No pass that is on matches now.{offer}")
+    return [said, html.Div([*links, *rest], id="near-passes", className="lines")]
 
 
 def _matches(session: Session, name: str) -> list[Component]:

@@ -6,14 +6,14 @@ from functools import partial
 
 from passlens.core.errors import UsageError
 from passlens.viewer.features.canvas.actions import select
-from passlens.viewer.session.action import Action
-from passlens.viewer.session.messages import Dialog, Notice
+from passlens.viewer.session.action import Action, Menu
+from passlens.viewer.session.conditions import has_match, has_node_or_box
+from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode
 
 DEPTHS = (1, 2, 3, 4)
 _NO_SCOPES = "This model names no modules, in its metadata or in its nodes' names."
-OP_COUNTS_DIALOG = Dialog("Op counts")
 
 
 def pick_box(session: Session, text: str) -> None:
@@ -91,7 +91,7 @@ def turn_page(session: Session, text: str) -> None:
 
 
 def switch_op_counts(session: Session, _: str) -> None:
-    session.dialog = None if session.dialog is OP_COUNTS_DIALOG else OP_COUNTS_DIALOG
+    session.look(charts_ops=not session.view.charts_ops)
 
 
 def _subject(session: Session) -> int:
@@ -116,17 +116,75 @@ ACTIONS = (
     Action(
         "fold",
         switch_selected,
-        "Unfold",
+        "Fold or unfold",
         ("g",),
         "Unfold or fold the selected box, If, Loop or call",
+        menu=Menu.FOLDING,
+        enabled=has_node_or_box,
     ),
-    Action("fold-scope", fold_scope, "Fold scope", ("Shift+G",), "Fold what holds the selection"),
-    *(Action(f"depth-{n}", partial(fold_to, n), f"Fold to depth {n}", (str(n),)) for n in DEPTHS),
-    Action("fold-layers", fold_layers, "Layers", ("6",), "Fold each repeated block to one box"),
-    Action("unfold-all", partial(fold_to, None), "Unfold all", ("5",)),
-    Action("focus", switch_focus, "Focus", ("Shift+M",), "Show only the match and its neighbours"),
-    Action("switch-group", switch_group, "Alike", ("Shift+L",), "List the matches like this one"),
-    Action("op-counts", switch_op_counts, "Ops", ("#",), "Chart the op counts before and after"),
+    Action(
+        "fold-scope",
+        fold_scope,
+        "Fold scope",
+        ("Shift+G",),
+        "Fold what holds the selection",
+        menu=Menu.FOLDING,
+        enabled=has_node_or_box,
+    ),
+    *(
+        Action(
+            f"depth-{n}",
+            partial(fold_to, n),
+            f"Fold to depth {n}",
+            (str(n),),
+            "Draw each scope at this depth as one box",
+            menu=Menu.FOLDING,
+        )
+        for n in DEPTHS
+    ),
+    Action(
+        "fold-layers",
+        fold_layers,
+        "Fold layers",
+        ("6",),
+        "Fold each repeated block to one box",
+        menu=Menu.FOLDING,
+    ),
+    Action(
+        "unfold-all",
+        partial(fold_to, None),
+        "Unfold all",
+        ("5",),
+        about="Draw every node",
+        menu=Menu.FOLDING,
+        enabled=lambda session: bool(session.scene.folds),
+    ),
+    Action(
+        "focus",
+        switch_focus,
+        "Focus",
+        ("Shift+M",),
+        "Show only the match and its neighbours",
+        menu=Menu.DRAWING,
+        checked=lambda session: session.scene.is_close_up,
+    ),
+    Action(
+        "switch-group",
+        switch_group,
+        "Matches alike",
+        ("Shift+L",),
+        "List the matches like this one",
+        enabled=has_match,
+    ),
+    Action(
+        "op-counts",
+        switch_op_counts,
+        "Op counts",
+        ("#",),
+        "Chart the op counts before and after",
+        menu=Menu.DRAWING,
+        checked=lambda session: session.view.charts_ops,
+    ),
     Action("turn-page", turn_page),
     Action("pick-box", pick_box),
     Action("switch-box", switch_box),

@@ -1,13 +1,13 @@
-"""The buttons that fold scopes, and the inspector's page on a folded box."""
+"""The strip under the graph, the op counts, and the inspector's page on a folded box."""
 
 from collections import Counter
 
 from dash import html
+from dash.development.base_component import Component
 
 from passlens.core.graph import Kind
-from passlens.core.inference.functions import callees
 from passlens.core.wording import counted
-from passlens.viewer.features.navigation.actions import DEPTHS, OP_COUNTS_DIALOG
+from passlens.viewer.features.navigation.actions import DEPTHS
 from passlens.viewer.features.navigation.op_counts import chart
 from passlens.viewer.scene.nesting import Nest
 from passlens.viewer.session.session import Session
@@ -18,23 +18,33 @@ _MOST_COUNTED = 5000
 
 
 def render(session: Session) -> html.Div:
-    folds = session.scene.folds
-    depths = [
-        button(f"depth-{n}", str(n), pressed=bool(folds.folded) and folds.depth == n)
-        for n in DEPTHS
-    ]
-    choices = [html.Span("Depth"), *depths, button("unfold-all", "All", label="Unfold all")]
-    nothing = session.selected is None and folds.nest(session.view.picked_box) is None
-    parts = [
-        html.Div(choices, className="group"),
-        button("fold-layers"),
-        button("fold-scope", disabled=nothing),
-    ]
-    graph, node = session.graph, session.selected
-    if node is not None and (graph.owned_by(node) or callees(graph, graph[node])):
-        hint = "Fold or unfold the selected node's body (g)"
-        parts.append(html.Button("Body", title=hint, **sends("fold")))
+    """It says why the picture is not the plain graph, and is empty while it is."""
+    scene, parts = session.scene, _depths(session)
+    if scene.is_close_up:
+        parts.append(button("focus", style="chip mode", pressed=True))
+    if scene.draws_tensors:
+        parts.append(button("tensors", style="chip mode", pressed=True))
     return html.Div(parts, id="folding")
+
+
+def _depths(session: Session) -> list[Component]:
+    folds = session.scene.folds
+    if not (folds or folds.version):  # once used, they stay, or All would take them away
+        return []
+    depths = [
+        button(f"depth-{n}", str(n), pressed=bool(folds) and folds.depth == n) for n in DEPTHS
+    ]
+    whole = button("unfold-all", "All", label="Unfold all", pressed=not folds)
+    choices = html.Div([*depths, whole], className="group")
+    return [html.Small("Depth"), choices, button("fold-layers", "Layers")]
+
+
+def render_op_counts(session: Session) -> html.Section:
+    if not session.view.charts_ops:
+        return html.Section([], id="ops")
+    close = html.Button("×", className="quiet", **sends("op-counts", label="Close the op counts"))
+    heading = html.Div([html.H2("Op counts"), close], className="heading")
+    return html.Section([heading, html.Div(chart(session), className="body")], id="ops")
 
 
 def inspect(session: Session, nest: Nest) -> html.Section:
@@ -47,7 +57,7 @@ def inspect(session: Session, nest: Nest) -> html.Section:
     return html.Section(
         [
             html.Div([html.H2(title), kind], className="heading"),
-            html.Div([button("fold"), outer], className="controls"),
+            html.Div([button("fold", "Unfold"), outer], className="controls"),
             html.Div([*names, *_ops(session, nest)], className="body"),
         ],
         id="inspector",
@@ -65,5 +75,7 @@ def _ops(session: Session, nest: Nest) -> list[html.H3 | html.Dl]:
     return [html.H3("Commonest ops"), html.Dl(cells)]
 
 
-PANELS = (Panel("folding", Slot.OVER_GRAPH, render),)
-DIALOGS = {OP_COUNTS_DIALOG: chart}
+PANELS = (
+    Panel("folding", Slot.BELOW_GRAPH, render, rank=-3),
+    Panel("ops", Slot.BELOW_GRAPH, render_op_counts, rank=1),
+)

@@ -8,7 +8,8 @@ from functools import partial
 
 from passlens.core.errors import UsageError
 from passlens.viewer.features.pipeline.state import listed_passes
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, Menu
+from passlens.viewer.session.conditions import has_pass, inspects_node, is_idle
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode
 
@@ -70,13 +71,66 @@ def _named_or_current(session: Session, name: str) -> str:
 _waiting = partial(Action, waits=True)
 
 ACTIONS = (
-    _waiting("switch-pass", switch_pass, "On or off", ("e",), "Switch the current pass"),
-    _waiting("pass-up", partial(nudge_pass, -1), "Move up", ("{",), "Run the pass earlier"),
-    _waiting("pass-down", partial(nudge_pass, 1), "Move down", ("}",), "Run the pass later"),
-    Action("break-pass", break_on_pass, "Break on pass", ("Shift+B",), "Stop runs before it"),
-    Action(
-        "break-node", break_on_node, "Break on node", ("b",), "Stop before a rewrite touches it"
+    _waiting(
+        "switch-pass",
+        switch_pass,
+        "Use this pass",
+        ("e",),
+        "Switch the current pass on or off",
+        menu=Menu.PASSES,
+        enabled=has_pass,
+        checked=lambda session: (
+            is_idle(session) and session.pass_name in session.debugger.pipeline.on
+        ),
     ),
-    _waiting("restore-order", restore_order, "Restore order", (), "Go back to the schedule"),
+    _waiting(
+        "pass-up",
+        partial(nudge_pass, -1),
+        "Move the pass up",
+        ("{",),
+        "Run the pass earlier",
+        menu=Menu.PASSES,
+        enabled=has_pass,
+    ),
+    _waiting(
+        "pass-down",
+        partial(nudge_pass, 1),
+        "Move the pass down",
+        ("}",),
+        "Run the pass later",
+        menu=Menu.PASSES,
+        enabled=has_pass,
+    ),
+    Action(
+        "break-pass",
+        break_on_pass,
+        "Break on pass",
+        ("Shift+B",),
+        "Stop runs before it",
+        menu=Menu.STOPS,
+        enabled=has_pass,
+        checked=lambda session: (
+            is_idle(session) and session.pass_name in session.debugger.breakpoints.passes
+        ),
+    ),
+    Action(
+        "break-node",
+        break_on_node,
+        "Break on node",
+        ("b",),
+        "Stop before a rewrite touches it",
+        menu=Menu.STOPS,
+        enabled=inspects_node,
+        checked=lambda session: session.view.inspected in session.debugger.breakpoints.nodes,
+    ),
+    _waiting(
+        "restore-order",
+        restore_order,
+        "Restore order",
+        (),
+        "Go back to the schedule",
+        menu=Menu.PASSES,
+        enabled=lambda session: session.debugger.pipeline.reordered,
+    ),
     _waiting("drop-pass", drop_pass),
 )

@@ -39,24 +39,18 @@ def render(session: Session) -> html.Section:
     round_ = session.scheduler.cursor.round
     heading = [
         html.H2("Passes" if round_ == 1 else f"Round {round_}", id="round"),
-        html.Small("applied"),
+        html.Small("applied" if session.history.position else ""),
         html.Small("ahead" if recorded else "found"),
     ]
     warnings = [html.P(f"⚠ {text}") for text in session.matches.warnings]
-    order = [
-        button("pass-up", "↑", "quiet", disabled=session.pass_name is None),
-        button("pass-down", "↓", "quiet", disabled=session.pass_name is None),
-        button("restore-order")
-        if session.debugger.pipeline.reordered
-        else html.Small("or drag to reorder"),
-    ]
+    order = [button("restore-order")] if session.debugger.pipeline.reordered else []
     return html.Section(
         [
             html.Div(heading, className="heading"),
             html.Div(rows, id="pass-list", role="listbox"),
             html.Div([] if recorded and round_ == 1 else _rounds(session), id="rounds"),
             html.Div(warnings, id="order-warnings", role="alert"),
-            html.Div(order if len(listed) > len(recorded) else [], id="order"),
+            html.Div(order, id="order"),
         ],
         id="passes",
     )
@@ -82,8 +76,8 @@ def _row(session: Session, at: int, each: Pass) -> html.Div:
     is_on = each.name in session.debugger.pipeline.on
     reason = f"skipped: {count.obstacle}" if count and count.obstacle else ""
     found, look = _badge(None if session.running else count)
-    if found == "0" and is_waiting(session, each.name):
-        found = "later"
+    if found == "0":
+        found = "later" if is_waiting(session, each.name) else ""
     turn = "turn" if latest and latest.pass_name == each.name else ""
     looks = ["pass", look, turn, "" if is_on else "off"]
     stops = each.name in session.debugger.breakpoints.passes

@@ -33,9 +33,13 @@ def idle_passes(session: Session) -> set[str]:
     return {each.name for each in set(passes).intersection(built_in_passes())} - wanted
 
 
+def choosable_passes(session: Session) -> list[Pass]:
+    return [each for each in session.matches.passes if not is_by_hand(each)]
+
+
 def listed_passes(session: Session) -> list[Pass]:
     folded = set() if session.view.lists_idle_passes else idle_passes(session)
-    listed = [p for p in session.matches.passes if p.name not in folded and not is_by_hand(p)]
+    listed = [each for each in choosable_passes(session) if each.name not in folded]
     recorded = {name: at for at, name in enumerate(session.state(Recording).outline.passes)}
     return sorted(listed, key=lambda each: recorded.get(each.name, len(recorded)))
 

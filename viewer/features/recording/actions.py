@@ -87,7 +87,15 @@ def close_attempt(session: Session, _: str) -> None:
 
 ACTIONS = (
     Action("choose-graph", choose_graph, waits=True),
-    Action("source", show_source, "Source", (), "Show the code that made this step", waits=True),
+    Action(
+        "source",
+        show_source,
+        "Source",
+        (),
+        "Show the code that made this step",
+        waits=True,
+        enabled=lambda session: session.record.program is not None,
+    ),
     Action("show-failure", show_failure, waits=True),
     Action("choose-frame", choose_frame),
     Action("break-line", break_on_line),

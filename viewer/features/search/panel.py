@@ -8,16 +8,19 @@ from passlens.core.wording import counted
 from passlens.viewer.features.search.state import Search
 from passlens.viewer.scene.captions import shorten_name
 from passlens.viewer.session.session import Session
-from passlens.viewer.widgets import Panel, Slot, field, pager, sends, window
+from passlens.viewer.widgets import Panel, Slot, button, field, pager, sends, window
 
 _ROWS = 12
 _PATH_CHARACTERS = 28
 
 
 def render(session: Session) -> html.Div:
-    box = field("search-box", "Search nodes, modules")
+    box = field("search-box", "Search")
+    palette = button("palette", "Ctrl K", "key", label="Commands")
     hits = _hits(session.view.search) if session.view.search else []
-    return html.Div([box, html.Div(hits, id="hits", role="listbox")], id="search", role="search")
+    return html.Div(
+        [box, palette, html.Div(hits, id="hits", role="listbox")], id="search", role="search"
+    )
 
 
 def _hits(search: Search) -> list[Component]:

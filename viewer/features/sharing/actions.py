@@ -8,7 +8,7 @@ from passlens.core.debugger import Step, fork, internals
 from passlens.core.errors import UsageError
 from passlens.viewer.features.recording.actions import choose_graph
 from passlens.viewer.features.sharing.link import Link
-from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.action import Action, Download, Menu
 from passlens.viewer.session.messages import Dialog
 from passlens.viewer.session.run import Run, share_of
 from passlens.viewer.session.session import Session
@@ -103,7 +103,14 @@ def export_replay(session: Session, _: str) -> Download:
 
 
 ACTIONS = (
-    Action("share", offer, "Share", ("Ctrl+E",), "Copy a link, or export a replay or a picture"),
+    Action(
+        "share",
+        offer,
+        "Share",
+        ("Ctrl+E",),
+        "Copy a link, or export a replay or a picture",
+        menu=Menu.EXPORTS,
+    ),
     Action("open-link", open_link),
     Action("export-replay", export_replay, waits=True),
 )

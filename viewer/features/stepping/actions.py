@@ -14,7 +14,14 @@ from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.trace.passes import is_by_hand
 from passlens.viewer.features.explain.state import is_asking
 from passlens.viewer.features.stepping.ending import is_at_difference, show_ending
-from passlens.viewer.session.action import Action, ask_before_dropping, has_work_ahead
+from passlens.viewer.session.action import Action, Menu, ask_before_dropping, has_work_ahead
+from passlens.viewer.session.conditions import (
+    has_match,
+    has_steps_ahead,
+    has_steps_behind,
+    is_idle,
+    is_working,
+)
 from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.run import Run, share_of
 from passlens.viewer.session.session import Session
@@ -255,8 +262,11 @@ ACTIONS = (
         ("s",),
         "Apply the highlighted rewrite, or else the next",
         edits=step_branches,
+        enabled=is_idle,
     ),
-    _on_match("preview", preview, "Preview", ("p",), "Show what the match would change"),
+    _on_match(
+        "preview", preview, "Preview", ("p",), "Show what the match would change", enabled=is_idle
+    ),
     _on_match(
         "apply",
         apply,
@@ -264,14 +274,24 @@ ACTIONS = (
         ("a",),
         "Apply the current match, in or out of turn",
         edits=_apply_branches,
+        enabled=has_match,
     ),
-    _on_match("skip", skip, "Skip", ("x",), "Leave the current match alone", edits=_skip_branches),
+    _on_match(
+        "skip",
+        skip,
+        "Skip",
+        ("x",),
+        "Leave the current match alone",
+        edits=_skip_branches,
+        enabled=has_match,
+    ),
     _on_match(
         "run-pass",
         run_pass,
         "Run pass",
         ("r",),
         "Apply every match of the current pass",
+        enabled=is_idle,
     ),
     _waiting(
         "run-all",
@@ -279,10 +299,31 @@ ACTIONS = (
         "Run all",
         ("Shift+R",),
         "Run to the end, an error or a breakpoint",
+        enabled=is_idle,
     ),
-    Action("stop", stop, "Stop", (".",), "Stop a run, or a slow rule or tool"),
-    _waiting("undo", undo, "Undo", ("u", "Ctrl+Z"), "Take the last step back"),
-    _waiting("redo", redo, "Redo", ("Shift+U", "Ctrl+Shift+Z"), "Take it again"),
-    _waiting("reset", reset, "Reset", ("0",), "Undo every step"),
-    _waiting("layout", switch_layout, "Layout", ("l",), "Switch between NCHW and NHWC", edits=True),
+    Action("stop", stop, "Stop", (".",), "Stop a run, or a slow rule or tool", enabled=is_working),
+    _waiting(
+        "undo", undo, "Undo", ("u", "Ctrl+Z"), "Take the last step back", enabled=has_steps_behind
+    ),
+    _waiting(
+        "redo", redo, "Redo", ("Shift+U", "Ctrl+Shift+Z"), "Take it again", enabled=has_steps_ahead
+    ),
+    _waiting(
+        "reset",
+        reset,
+        "Reset",
+        ("0",),
+        "Undo every step",
+        menu=Menu.TRAVEL,
+        enabled=has_steps_behind,
+    ),
+    _waiting(
+        "layout",
+        switch_layout,
+        "Switch the layout",
+        ("l",),
+        "Switch between NCHW and NHWC",
+        edits=True,
+        menu=Menu.PASSES,
+    ),
 )

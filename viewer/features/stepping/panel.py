@@ -2,17 +2,17 @@
 
 from dash import html
 
+from passlens.viewer.session.conditions import has_steps_ahead, has_steps_behind
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode
 from passlens.viewer.widgets import Panel, Slot, button
 
 
 def render_model(session: Session) -> html.Div:
-    graph, path = session.graph, session.path
+    graph, name = session.graph, session.path.name if session.path else "model"
     return html.Div(
         [
-            html.Strong(path.name if path else "model", id="model-name"),
-            button("layout", graph.info.layout, "chip"),
+            html.Strong(name, id="model-name", title=name),
             html.Span(f"{graph.op_count} nodes", id="status"),
         ],
         id="model",
@@ -20,12 +20,10 @@ def render_model(session: Session) -> html.Div:
 
 
 def render_stepping(session: Session) -> html.Div:
-    history, running = session.history, session.running is not None
-    at_start, at_end = history.position == 0, history.position == len(history.steps)
+    running = session.running is not None
     back = [
-        button("reset", disabled=running or at_start),
-        button("undo", disabled=running or at_start),
-        button("redo", disabled=running or at_end),
+        button("undo", disabled=not has_steps_behind(session)),
+        button("redo", disabled=not has_steps_ahead(session)),
     ]
     forward = [
         button("preview", disabled=running, pressed=session.view.mode is Mode.PREVIEWING),
@@ -36,4 +34,7 @@ def render_stepping(session: Session) -> html.Div:
     return html.Div([html.Div(row, className="group") for row in (back, forward)], id="stepping")
 
 
-PANELS = (Panel("model", Slot.TOP, render_model), Panel("stepping", Slot.TOP, render_stepping))
+PANELS = (
+    Panel("model", Slot.TOP, render_model, rank=-2),
+    Panel("stepping", Slot.TOP, render_stepping),
+)

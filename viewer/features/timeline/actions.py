@@ -7,7 +7,8 @@ from functools import partial
 
 from passlens.core.errors import UsageError
 from passlens.viewer.features.explain.state import is_asking
-from passlens.viewer.session.action import Action
+from passlens.viewer.session.action import Action, Menu
+from passlens.viewer.session.conditions import has_breakpoints, has_steps_ahead, has_steps_behind
 from passlens.viewer.session.run import Run, share_of
 from passlens.viewer.session.session import Session
 
@@ -95,12 +96,58 @@ _waiting = partial(Action, waits=True)
 
 ACTIONS = (
     _waiting("jump", jump),
-    _waiting("to-start", to_start, "Go to the start", ("Home",)),
-    _waiting("pass-back", pass_back, "Back one pass", ("[",)),
-    _waiting("pass-forward", pass_forward, "Forward one pass", ("]",)),
-    _waiting("to-end", to_end, "Go to the end", ("End",)),
-    Action("stop-on-error", switch_stop_on_error),
+    _waiting(
+        "to-start",
+        to_start,
+        "Go to the start",
+        ("Home",),
+        about="Show the model as it was opened",
+        menu=Menu.TRAVEL,
+        enabled=has_steps_behind,
+    ),
+    _waiting(
+        "pass-back",
+        pass_back,
+        "Back one pass",
+        ("[",),
+        about="Go to where this pass began",
+        menu=Menu.TRAVEL,
+        enabled=has_steps_behind,
+    ),
+    _waiting(
+        "pass-forward",
+        pass_forward,
+        "Forward one pass",
+        ("]",),
+        about="Go to where the next pass ends",
+        menu=Menu.TRAVEL,
+        enabled=has_steps_ahead,
+    ),
+    _waiting(
+        "to-end",
+        to_end,
+        "Go to the end",
+        ("End",),
+        about="Go to the last step taken",
+        menu=Menu.TRAVEL,
+        enabled=has_steps_ahead,
+    ),
+    Action(
+        "stop-on-error",
+        switch_stop_on_error,
+        label="Stop on error",
+        about="End a run after a step that fails",
+        menu=Menu.STOPS,
+        checked=lambda session: session.debugger.breakpoints.on_error,
+    ),
     Action("clear-pass-breakpoint", clear_pass_breakpoint),
     Action("clear-node-breakpoint", clear_node_breakpoint),
-    Action("clear-breakpoints", clear_breakpoints),
+    Action(
+        "clear-breakpoints",
+        clear_breakpoints,
+        label="Clear breakpoints",
+        about="Remove every breakpoint",
+        menu=Menu.STOPS,
+        enabled=has_breakpoints,
+    ),
 )

@@ -1,4 +1,4 @@
-"""The strip at the bottom: where the history stands, the slider, and the breakpoints.
+"""The slider at the bottom with where the history stands, and the list of breakpoints.
 
 The slider's canvas is drawn by slider.js, from what `viewer/features/timeline/track.py` sends.
 """
@@ -13,33 +13,23 @@ from passlens.core.debugger.lineage import removed_nodes
 from passlens.core.debugger.provenance import short_place
 from passlens.viewer.features.recording.state import Recording
 from passlens.viewer.session.session import Session
-from passlens.viewer.widgets import Panel, Slot, button, link, sends, toggle
+from passlens.viewer.widgets import Panel, Slot, link, sends
 
-_LEGEND = (("✕", "error"), ("○", "skip"), ("◆", "by hand"))
 _MOST_LEVELS = 3
 
 
 def render(session: Session) -> html.Div:
-    parts = [_place(session), _slider(session), _breakpoints(session)]
+    parts = [_place(session), _slider(session)]
     levels = min(session.state(Recording).outline.depth, _MOST_LEVELS)
     data: dict[str, Any] = {"data-levels": str(levels)}
     return html.Div(parts, id="timeline", **data)
 
 
-def _place(session: Session) -> html.Div:
+def _place(session: Session) -> html.Span:
     history = session.history
-    at_start, at_end = history.position == 0, history.position == len(history.steps)
-    moves = [
-        button("to-start", "⇤", disabled=at_start),
-        button("pass-back", "«", disabled=at_start),
-        button("pass-forward", "»", disabled=at_end),
-        button("to-end", "⇥", disabled=at_end),
-    ]
-    count = html.Strong(f"{history.position:,} of {len(history.steps):,}", id="timeline-place")
-    legend = [html.Span(f"{sign} {meaning}") for sign, meaning in _LEGEND]
-    compare = button("compare", disabled=not history.steps, pressed=bool(session.view.comparison))
-    rows = [[count, html.Div(moves, className="group")], [html.Small(legend), compare]]
-    return html.Div([html.Div(row) for row in rows], className="place")
+    look = "" if history.steps else "unused"
+    text = f"{history.position:,} of {len(history.steps):,}"
+    return html.Span(text, id="timeline-place", className=look)
 
 
 def _slider(session: Session) -> html.Div:
@@ -69,17 +59,9 @@ def _breakpoints(session: Session) -> html.Div:
         for node in sorted(points.nodes)
     ]
     chips += [_chip(short_place(*at), "break-line", json.dumps(at)) for at in sorted(points.lines)]
-    on_error = "Whether a run stops after a step that fails"
-    on_difference = "Whether a run waits for each check, and stops at the first difference"
-    stops = session.checks.switches.stop_on_difference
-    head = [
-        toggle("stop-on-error", "Stop on error", on_error, on=points.on_error),
-        toggle("stop-on-difference", "Stop on difference", on_difference, on=stops),
-    ]
-    clear = link("Clear all", "clear-breakpoints")
-    kinds = "a pass, a node or a line" if session.record.program else "a pass or a node"
-    listed = [*chips, clear] if chips else html.Small(f"No breakpoint on {kinds}")
-    return html.Div([html.Div(head), html.Div(listed, id="breakpoint-list")], id="breakpoints")
+    heading = html.Div([html.H3("Breakpoints"), link("Clear all", "clear-breakpoints")])
+    parts = [heading, html.Div(chips, id="breakpoint-list")] if chips else []
+    return html.Div(parts, id="breakpoints")
 
 
 class _NodeLabels:
@@ -113,4 +95,7 @@ def _chip(text: str, action: str, argument: object) -> html.A:
     )
 
 
-PANELS = (Panel("timeline", Slot.BOTTOM, render),)
+PANELS = (
+    Panel("timeline", Slot.BOTTOM, render),
+    Panel("breakpoints", Slot.LEFT, _breakpoints, rank=2),
+)

@@ -13,7 +13,7 @@ from passlens.core.trace.archive import SUFFIX
 from passlens.viewer.features.files.actions import save_folder, write_or_ask
 from passlens.viewer.features.files.file_store import file_name
 from passlens.viewer.scene.pinning import positions_on
-from passlens.viewer.session.action import Action, Download
+from passlens.viewer.session.action import Action, Download, Menu
 from passlens.viewer.session.messages import Notice, Question
 from passlens.viewer.session.session import Session
 
@@ -99,11 +99,12 @@ ACTIONS = (
     Action(
         "note",
         edit_note,
-        "Note",
+        "Write a note",
         ("Shift+N",),
         "Write a note on this step",
         waits=True,
         text_box="note-text",
+        menu=Menu.REVIEW,
     ),
     Action("end-note", end_note, "Done"),
     Action("write-note", write_note),
@@ -115,6 +116,7 @@ ACTIONS = (
         "The whole history and the model, in one file",
         waits=True,
         only_saves=True,
+        menu=Menu.EXPORTS,
     ),
     Action("save-trace", save_trace, "Save trace", waits=True, only_saves=True),
     Action("restore", restore, "Restore", waits=True),

@@ -27,15 +27,15 @@ def render(session: Session) -> html.Div:
             html.Div(id="note-editor", disable_n_clicks=True, **data),
             html.Div([html.Small("Kept as you type"), button("end-note")], className="end"),
         ]
-        return html.Div(parts, id="note", className="card writing")
+        return html.Div(parts, id="note", className="writing")
     if not notes.text and not title:
-        return html.Div([button("note", "✎ Note")], id="note", className="")
+        return html.Div([], id="note", className="")
     heading = html.H2(title) if title else html.H3(f"Step {number:,}" if number else "Start")
     parts = [
         html.Div([heading, button("note", "✎", "quiet")], className="end"),
         html.Div(notes.text, className="text", role="note"),
     ]
-    return html.Div(parts, id="note", className="card")
+    return html.Div(parts, id="note", className="reading")
 
 
 def render_autosave(session: Session) -> html.Div:
@@ -72,6 +72,6 @@ def trace_form(session: Session) -> list[Component]:
 
 
 PANELS = (
-    Panel("note", Slot.OVER_GRAPH, render),
-    Panel("autosave", Slot.OVER_GRAPH, render_autosave),
+    Panel("note", Slot.BELOW_GRAPH, render, rank=-1),
+    Panel("autosave", Slot.ABOVE_GRAPH, render_autosave, rank=-1),
 )

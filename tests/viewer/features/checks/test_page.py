@@ -71,8 +71,8 @@ def test_verdicts_are_counted_and_lead_to_their_steps(visit, tmp_path):
 
 def test_a_run_stops_at_the_first_difference_even_with_checks_off(visit, tmp_path):
     page = visit(wrong(tmp_path))
-    page.get_by_role("switch", name="Checks").click()
-    page.get_by_role("switch", name="Stop on difference").click()
+    press(page, "Check every step")
+    press(page, "Stop on difference")
     press(page, "Run all")
     expect(page.locator("#past")).to_contain_text("Stopped at a difference")
     expect(page.locator("#timeline-place")).to_have_text("2 of 2")

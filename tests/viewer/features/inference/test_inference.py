@@ -146,7 +146,7 @@ def test_the_page_walks_through_inference(visit, model):
         expect(card).to_contain_text(text)
     wait(page, "cy.$('.inferring').data('name')", "squeeze")
     for name in ("Step", "Preview", "Undo", "Redo", "Run pass", "Run all"):
-        assert page.locator("#inference").get_by_role("button", name=name).count() == 0
+        assert card.get_by_role("button", name=name).count() == 0
     key(page, "l")
     expect(card).to_contain_text("no, in NHWC")
     key(page, "Escape")
@@ -173,7 +173,7 @@ def test_the_node_stays_on_screen_and_clear_of_the_card(visit, tmp_path):
     box, card = cy(page, "cy.$('.inferring').renderedBoundingBox()"), page.locator("#watch-card")
     stage, covered = page.locator("#graph").bounding_box(), card.bounding_box()
     assert 0 < box["y1"] < box["y2"] < stage["height"]
-    assert covered["x"] + covered["width"] < stage["x"] + box["x1"]
+    assert stage["y"] + box["y2"] < covered["y"]
 
 
 def test_a_typed_shape_changes_labels_and_errors_at_once(visit, model):

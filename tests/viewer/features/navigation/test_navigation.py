@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from passlens.viewer.features.registry import ACTIONS
-from tests.viewer.driving import rest
+from tests.viewer.driving import press, rest
 from tests.viewer.scoped import layers
 
 CY = "document.getElementById('graph')._cyreg.cy"
@@ -32,7 +32,7 @@ def test_no_two_actions_share_a_key():
 
 def test_a_box_opens_under_the_pointer_and_folds_again(visit, tmp_path):
     page = visit(layers(tmp_path, 4))
-    page.get_by_role("button", name="Fold to depth 1").click()
+    press(page, "Fold to depth 1")
     wait_for_boxes(page, ".scope", 4)
     assert page.evaluate(f"{CY}.nodes('.tag').map((n) => n.data('label'))") == ["2 matches"] * 4
     point = point_of(page, "net/layer.2")
@@ -69,6 +69,6 @@ def test_hits_turn_pages_and_op_counts_are_a_click_away(visit, tmp_path):
     expect(page.locator("#hits .pager small")).to_have_text("49–60 of 60")
     page.get_by_role("button", name="Run all").click()
     rest(page)
-    page.get_by_role("button", name="Ops", exact=True).click()
+    press(page, "Op counts")
     first = page.locator("#op-counts tbody tr").nth(1)
     expect(first.locator("th, td")).to_have_text(["Identity", "", "20", "0", "−20"])

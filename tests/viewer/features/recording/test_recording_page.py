@@ -38,7 +38,7 @@ def test_from_a_failure_to_the_step_that_broke_the_graph(visit, trace):
     expect(page.locator("#timeline-tip")).to_contain_text("⚠ It breaks the graph")
     expect(page.locator("#timeline-tip")).to_contain_text("in optimise")
 
-    click(page, "#do-save")
+    press(page, "Save")
     expect(page.locator("#trace-form")).to_contain_text("source code")
 
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from passlens import command_pass, load
-from tests.viewer.driving import press, rest
+from tests.viewer.driving import menu_item, press, rest
 
 MODEL = """<ir_version: 9, opset_import: ["": 18, "acme": 1]>
 g (float[2] x) => (float[2] y) { first = Relu(x) twice = acme.Twice(first) y = Tanh(twice) }"""
@@ -76,7 +76,7 @@ def test_a_looping_rule_is_named_and_the_page_stays_live(visit, save):
     page.keyboard.press("Enter")
     sees(page, "#inspector", "Twice")
     with page.expect_download(**SOON):
-        page.locator("#do-download").click()
+        menu_item(page, "Download").click()
     stop(page)
     sees(page, "#future", "an error in mine")
     page.get_by_text("Try again").click()

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from passlens.core.debugger import internals, load
 from passlens.viewer.examples import TOUR
-from tests.viewer.driving import press, rest
+from tests.viewer.driving import menu_item, press, rest
 
 MARGIN = 16
 
@@ -75,9 +75,9 @@ def test_a_run_stops_at_a_breakpoint_which_can_be_cleared(visit):
     expect(page.locator("#do-preview")).to_have_attribute("aria-pressed", "true")
     assert internals(debugger).scheduler.upcoming().pass_name == "crop-reshape"
     page.get_by_role("link", name="Clear all").click()
-    page.get_by_role("switch", name="Stop on error").click()
+    press(page, "Stop on error")
     press(page, "Run all")
-    expect(page.get_by_role("switch", name="Stop on error")).not_to_be_checked()
+    expect(menu_item(page, "Stop on error")).not_to_be_checked()
     expect(page.locator("#past")).to_contain_text("changed nothing")
 
 

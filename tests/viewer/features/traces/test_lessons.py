@@ -158,7 +158,7 @@ def expect_note(page, text):
 def test_a_learner_goes_through_every_lesson(visit):
     page = visit(TOUR)
     for name, lesson in LESSONS.items():
-        click(page, "#do-open")
+        press(page, "Open")
         page.locator(".gallery").get_by_text(lesson.title).click()
         rest(page)
         if name == "loop":  # the lesson before it ends with a history of one's own

@@ -1,0 +1,1 @@
+"""The menu bar and the command palette."""
