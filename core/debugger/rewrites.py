@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.finders import Finders
@@ -14,10 +15,17 @@ from passlens.core.graph import Delta, Graph
 from passlens.core.limits import MAX_RULES
 from passlens.core.passes import built_in_passes
 from passlens.core.rewrite.outcome import Outcome, Verdict
+from passlens.core.rewrite.passes import Phase
 from passlens.core.rewrite.pattern import ANY_OP
 from passlens.core.rewrite.schedule import MARKERS
 from passlens.core.rewrite.workspace import Workspace
 from passlens.core.rule_text import RuleTextError, TextRule, compile_rule
+
+
+class SavedRule(NamedTuple):
+    name: str
+    text: str
+    on: bool
 
 
 def text_rules(pipeline: Pipeline) -> dict[str, TextRule]:
@@ -73,6 +81,21 @@ def revived_rewrite(name: str, text: str, graph: Graph) -> TextRule:
     return replace(rule, name=name)
 
 
+def saved_rules(pipeline: Pipeline) -> list[SavedRule]:
+    rules = text_rules(pipeline).values()
+    return [SavedRule(each.name, each.text, each.name in pipeline.on) for each in rules]
+
+
+def with_saved_rules(pipeline: Pipeline, saved: Sequence[SavedRule], graph: Graph) -> Pipeline:
+    """Each takes the place of a text rule of its name. Any other pass of that name stays."""
+    for name, text, on in saved:
+        rules = text_rules(pipeline)
+        if name in rules or name not in pipeline:
+            rule = revived_rewrite(name, text, graph)
+            pipeline = _with_rule(pipeline, rule, rules.get(name)).switched(name, on)
+    return pipeline
+
+
 def with_unnamed(only: list[str] | None, rules: Iterable[TextRule]) -> list[str] | None:
     """A rule with no name is on whatever passes are chosen, since nobody could choose it."""
     unnamed = (each.name for each in rules if not each.plan.source.name)
@@ -100,13 +123,8 @@ def add_rewrite(finders: Finders, text: str, replacing: str | None) -> str:
     old = rules.get(replacing or next(same, ""))
     taken = (each.name for each in pipeline.passes if each is not old)
     rule = compile_rewrite(text, finders.space.graph, taken)
-    if old is None:
-        _require_room(len(rules), text)
-        finders.pipeline = pipeline.with_own((), [rule])
-    else:
-        passes = tuple(rule if each is old else each for each in pipeline.passes)
-        on = pipeline.on - {old.name} | {rule.name}
-        finders.pipeline = replace(pipeline, passes=passes, on=on)
+    finders.pipeline = _with_rule(pipeline, rule, old)
+    if old is not None:
         finders.drop(old)
     return rule.name
 
@@ -118,6 +136,19 @@ def remove_rewrite(finders: Finders, name: str) -> None:
     passes = tuple(each for each in pipeline.passes if each.name != name)
     finders.pipeline = replace(pipeline, passes=passes, on=pipeline.on - {name})
     finders.drop(rules[name])
+
+
+def _with_rule(pipeline: Pipeline, rule: TextRule, old: TextRule | None) -> Pipeline:
+    """A new rule comes last in its phase. No other pass moves, or is switched."""
+    passes = list(pipeline.passes)
+    if old is None:
+        _require_room(len(text_rules(pipeline)), rule.text)
+        early = (at + 1 for at, each in enumerate(passes) if each.phase is not Phase.BACK)
+        passes.insert(max(early, default=0), rule)
+    else:
+        passes[pipeline.position(old.name)] = rule
+    on = pipeline.on.difference([old.name] if old else []) | {rule.name}
+    return replace(pipeline, passes=tuple(passes), on=on)
 
 
 def _require_room(count: int, text: str) -> None:

@@ -25,8 +25,10 @@ import platformdirs
 from passlens.core.debugger.debugger import Debugger, internals
 from passlens.core.debugger.history import Step
 from passlens.core.debugger.record import Record
+from passlens.core.debugger.rewrites import SavedRule, saved_rules, with_saved_rules
 from passlens.core.dialects.native import weights_file
 from passlens.core.dialects.registry import DialectError
+from passlens.core.errors import RuleTextError
 from passlens.core.formats.files import atomic_write
 from passlens.core.graph import Delta, Node
 from passlens.core.trace import fields as f
@@ -70,11 +72,13 @@ class Work:
     position: int
     notes: Mapping[int, str]
     title: str
+    rules: Sequence[SavedRule]
 
     @classmethod
     def of(cls, debugger: Debugger) -> Work:
         history, title = internals(debugger).history, internals(debugger).record.title
-        return cls(tuple(history.steps), history.position, debugger.notes, title)
+        rules = saved_rules(debugger.pipeline)
+        return cls(tuple(history.steps), history.position, debugger.notes, title, rules)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +87,7 @@ class Draft:
     saved_at: float
     by_hand: int
     notes: int
+    rules: int
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -114,7 +119,8 @@ class Drafts:
                 head, saved_at = _head_in(folder), (folder / _HEAD).stat().st_mtime
                 notes = len(head.need("notes", f.items))
                 if folder != self._own and not _is_live(folder):
-                    found.append(Draft(folder, saved_at, head.need("by_hand", f.natural), notes))
+                    by_hand, rules = head.need("by_hand", f.natural), head.listed("rules", f.items)
+                    found.append(Draft(folder, saved_at, by_hand, notes, len(rules)))
         return max(found, key=lambda draft: draft.saved_at, default=None)
 
     def write(self, work: Work) -> None:
@@ -136,6 +142,7 @@ class Drafts:
                 "by_hand": sum(step.manual for step in work.steps),
                 "notes": list(work.notes.items()),
                 "title": work.title,
+                "rules": work.rules,
             }
             with atomic_write(self._own / _HEAD) as stream:
                 stream.write(json.dumps(head).encode())
@@ -187,10 +194,11 @@ class Drafts:
             pairs = head.need("notes", f.each(lambda pair: f.items(pair, 2)))
             notes = {f.integer(number, 0, len(steps)): f.text(text) for number, text in pairs}
             title = head.need("title", f.text)
-        except (OSError, ValueError, DamageError, DialectError) as error:
+            pipeline = with_saved_rules(debugger.pipeline, head.listed("rules", _read_rule), graph)
+        except (OSError, ValueError, DamageError, DialectError, RuleTextError) as error:
             raise TraceError(f"the work in {draft.folder} cannot be restored: {error}") from error
         debugger.graph.next_id = graph.next_id
-        debugger.pipeline = with_stand_ins(debugger.pipeline, steps)
+        debugger.pipeline = with_stand_ins(pipeline, steps)
         internals(debugger).stepper.replay(steps, position)
         debugger.note(0, "", title=title)
         for number, text in notes.items():
@@ -232,6 +240,11 @@ class Drafts:
             table.keep(before)
             raise
         batches.append(_Batch(name, list(steps[written:]), before))
+
+
+def _read_rule(value: object) -> SavedRule:
+    name, text, on = f.items(value, 3)
+    return SavedRule(f.text(name), f.text(text), f.flag(on))
 
 
 def _numbering_of(nodes: Sequence[Node]) -> str:

@@ -1,4 +1,4 @@
-"""Saves manual steps and notes as they are made, without holding up the page."""
+"""Saves manual steps, notes and typed rules as they are made, without holding up the page."""
 
 from __future__ import annotations
 
@@ -85,9 +85,10 @@ class Autosave:
     def _moment(self) -> tuple[object, ...]:
         history, record = self._parts.history, self._parts.record
         newest = history.steps[-1:]
-        return *map(id, newest), newest, history.position, record.notes.changes, record.title
+        place = *map(id, newest), newest, history.position
+        return *place, record.notes.changes, record.title, self._debugger.pipeline
 
     def _choices(self) -> tuple[object, ...]:
         debugger = self._debugger
         by_hand = [id(step) for step in self._parts.history.steps if step.manual]
-        return by_hand, debugger.notes, self._parts.record.title
+        return by_hand, debugger.notes, self._parts.record.title, debugger.rewrites

@@ -45,7 +45,7 @@ def render_autosave(session: Session) -> html.Div:
         return html.Div([html.Span(text)], id="autosave", className="failed", role="alert")
     if draft is None:
         return html.Div([], id="autosave", className="", role="alert")
-    kinds = ((draft.by_hand, "manual step"), (draft.notes, "note"))
+    kinds = ((draft.by_hand, "manual step"), (draft.notes, "note"), (draft.rules, "rule"))
     held = " and ".join(counted(*kind) for kind in kinds if kind[0]) or "changes to the notes"
     when = time.strftime("%d %b, %H:%M", time.localtime(draft.saved_at))
     parts = [
