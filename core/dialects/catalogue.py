@@ -226,6 +226,10 @@ class Catalogue:
             return next((dtype for dtype in known if dtype is not None), None)
         return self.index_type
 
+    def takes_type(self, graph: Graph, op: str, port: int, dtype: DType) -> bool:
+        """Whether an input that is tied to no other may be of this type."""
+        return False
+
     def tied_types(self, node: Node, inputs: Sequence[DType | None]) -> Sequence[DType | None]:
         """The types that must agree for the node to run, where inference does not check that."""
         return inputs if node.op in self.same_types else ()

@@ -113,20 +113,21 @@ class Calls:
             array = _numbers(operand)
             whole = array.dtype.kind in "iub" or not array.size
             dtype = catalogue.operand_type(self._space.graph, call.op, port, types, whole)
-            if not any(each is not None for each in types[:port] + types[port + 1 :]):
-                dtype = self._untied_type(array, dtype)
+            is_tied = any(each is not None and each == dtype for each in types)
+            if not (whole or is_tied) and (own := self._precision(array)) is not None:
+                dtype = (
+                    own if catalogue.takes_type(self._space.graph, call.op, port, own) else dtype
+                )
             inputs[port] = self._edit.constant(array := _typed(array, dtype))
             types[port] = array.dtype
         return inputs
 
-    def _untied_type(self, array: Array, usual: DType | None) -> DType | None:
+    def _precision(self, array: Array) -> DType | None:
         """With no other input to go by, a float keeps its own precision or takes the anchor's."""
-        if array.dtype.kind != "f":
-            return usual
-        result = self._anchor.output.dtype
         if array.dtype != np.float64:
             return array.dtype
-        return result if result is not None and result.kind == "f" else usual
+        result = self._anchor.output.dtype
+        return result if result is not None and "float" in result.name else None
 
     def _filled(self, old: ValueView, values: Any) -> ValueView:
         """A constant of the old tensor's type and shape."""

@@ -205,7 +205,7 @@ class Interpreter:
 
     def _item(self, part: Expression, of: Any, at: Any) -> Any:
         self._spend(np.size(at) * math.prod(of.shape[1:]), part)
-        return of[at]
+        return functions.item(of, at)
 
     def _compare(self, part: Expression, sign: str, left: Expression, right: Expression) -> bool:
         ours = self._numbers(left) if sign in _SIGNS else self._value(left)

@@ -33,6 +33,12 @@ def attribute_of(node: NodeView, name: str) -> Any:
     return np.array(found) if isinstance(found, tuple) else found
 
 
+def item(values: Any, at: Any) -> Any:
+    count = len(values) if np.ndim(values) else 0
+    require(np.all((-count <= at) & (at < count)), f"a list of {count} has no item {at}")
+    return values[at]
+
+
 def equal(left: Any, right: Any) -> bool:
     """Lists are compared whole. A single value must equal every element."""
     if np.ndim(left) and np.ndim(right) and np.shape(left) != np.shape(right):

@@ -34,6 +34,7 @@ from passlens.core.rule_text.syntax import (
 )
 
 _WIDTH = 88
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _PUBLIC = [
     "Edit",
     "Match",
@@ -230,7 +231,7 @@ class _Writer:
             case Items(items):
                 return f"np.array([{', '.join(map(self._value, items))}])", ATOM
             case Index(of, at):
-                return f"{self._value(of, ATOM)}[{self._number(at)}]", ATOM
+                return f"item({self._value(of)}, {self._number(at)})", ATOM
             case Call():
                 return self._call(part)
             case Unary("not", operand):
@@ -279,6 +280,8 @@ class _Writer:
         if sign == "in":
             options = ", ".join(map(self._value, right.parts))
             return f"any(equal({self._value(left)}, each) for each in [{options}])", ATOM
+        if is_closed(left) and not is_closed(right):
+            left, sign, right = right, _MIRRORED.get(sign, sign), left
         are_single = all(map(_is_count, (left, right)))
         if are_single or sign not in ("==", "!="):
             code = f"{self._number(left, own + 1)} {sign} {self._number(right, own + 1)}"

@@ -138,6 +138,11 @@ class OnnxCatalogue(Catalogue):
                 return dtype_of(TensorProto.DataType.Value(name.upper()))
         return None
 
+    def takes_type(self, graph: Graph, op: str, port: int, dtype: DType) -> bool:
+        formal = schema.inputs[: port + 1] if (schema := _schema(graph, op)) else []
+        name = TensorProto.DataType.Name(elem_type_of(dtype)).lower()
+        return not formal or f"tensor({name})" in formal[-1].types
+
     def attribute(self, signature: Signature, op: str, name: str, value: Any) -> Any:
         return signature.attribute(op, name, _type_number(name, value))
 

@@ -11,7 +11,8 @@ from tests.sketch import Sketch, fact, ir_sketch
 
 TORCH = """x = float32['b', 4]; w = ramp[4]; n = aten.sym_size.int(self=x, dim=0)
     a = aten.div.Tensor(self=x, other=4); b = aten.div.Tensor(self=a, other=w)
-    c = aten.mul.Tensor(self=b, other=1); r = aten.relu(self=c); s = aten.softmax.int(self=r, dim=-1)
+    c = aten.mul.Tensor(self=b, other=1); r = aten.relu(self=c)
+    s = aten.softmax.int(self=r, dim=-1)
     g = aten.gelu(self=s); j = aten.cat(tensors=[g, g], dim=1)
     v = aten.view(self=j, size=[n, 8]); return v"""
 

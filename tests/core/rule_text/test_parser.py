@@ -149,6 +149,11 @@ def test_long_text_is_refused():
     assert mistake(" " * MAX_RULE_LENGTH + "Relu(x)")[0] == "Relu(x)"
 
 
+def assert_well_told(error, text):
+    assert 0 <= error.start <= error.end <= len(text), text
+    assert error.sentence.isprintable(), text
+
+
 def mutated(rng):
     text = rng.choice(list(SOUND))
     for _ in range(rng.randint(1, 3)):
@@ -180,8 +185,7 @@ def test_any_text_parses_and_prints_back_or_has_a_mistake_within_it(make):
         try:
             tree = parse(text)
         except RuleTextError as error:
-            assert 0 <= error.start <= error.end <= len(text), text
-            assert error.sentence.isprintable(), text
+            assert_well_told(error, text)
         else:
             parsed += 1
             assert parse(str(tree)) == tree, text
@@ -195,7 +199,7 @@ def test_no_mutated_rule_crashes_on_a_model():
         try:
             found = debugger.find(text, refused=True)
         except RuleTextError as error:
-            assert 0 <= error.start <= error.end <= len(text), text
+            assert_well_told(error, text)
         else:
             tried += bool(found)
             assert [each.reason for each in found if each.verdict == "error"] == [], text

@@ -92,7 +92,7 @@ def test_an_inner_op_is_its_first_output_unless_another_is_chosen():
         ("Sqrt(x) => Reshape(x, [1.5])", "int64 cannot hold"),
         ("Sqrt(x) => Reshape(Reshape(x, [3]), [2, 4])", "the new Reshape could not run"),
         ("Sqrt(x) => Add(none, x)", "cannot do without input 0"),
-        ("Sqrt(x) => Relu(x)[1]", "has no output 1"),
+        ("Sqrt(x) => Relu(x)[1]", "gives 1 output, not 2"),
         ("Neg(x) => Reshape(x, shape(x))", "not all known numbers"),
         ("Neg(x) => 0", "of no fixed size"),
         ("TopK(x, k) => Slice(x, [0], k, [1])", "output 1 of top is read too"),
@@ -144,6 +144,11 @@ def test_numbers_take_the_type_that_the_op_needs(debugger):
     (match,) = debugger.find(text)
     types = [node.data.dtype for node in match.delta.added if node.data is not None]
     assert types == [np.float16, np.float16, np.float16, np.int64]
+
+
+def test_a_float_that_must_be_single_is_so_in_a_half_model(debugger):
+    (match,) = debugger.find("Relu(x) => Resize(x, none, [1.0]) if rank(x) == 1")
+    assert [node.data.dtype for node in match.delta.added if node.data] == [np.float32]
 
 
 def test_the_same_op_keeps_the_attributes_that_are_not_mentioned(debugger):
