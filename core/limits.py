@@ -16,6 +16,9 @@ MAX_ITERATIONS = 100_000  # of a loop that passlens runs itself
 MAX_NESTING = 100
 MAX_RANK = 64  # numpy's own limit
 MAX_EXPANDED_BYTES = 64 << 20
+MAX_ZIP_FILES = 10_000
+ZIP_FREE_BYTES = 64 << 20  # a zip may unpack to this, plus ZIP_GROWTH times its own size
+ZIP_GROWTH = 4
 
 # Rules as text may come from a visitor or a trace.
 MAX_RULES = 20

@@ -263,7 +263,7 @@ def accuracy(
     *,
     feeds: Feeds = None,
     outputs: Sequence[str] = (),
-    inputs: Mapping[str, Sequence[int]] | None = None,
+    inputs: Mapping[str, str | Sequence[int | str]] | None = None,
     dims: Mapping[str, int] | None = None,
     python: str | Path | None = None,
 ) -> Accuracy:

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
+from passlens.core.advice import GIVE_FEEDS
 from passlens.core.errors import UsageError
 from passlens.core.graph import NOTHING_KNOWN, Array, Fact, Graph, Value
 from passlens.core.graph.ends import model_inputs
@@ -16,9 +17,7 @@ Feeds: TypeAlias = str | PathLike[str] | Mapping[str, Array] | Sequence[Mapping[
 """An .npz file, a folder of them, arrays by name, or a list of such batches."""
 Batch: TypeAlias = Mapping[Value, Array]
 
-_GENERATED = (
-    "the inputs are generated, and say little about calibration; give real ones with --feeds"
-)
+_GENERATED = "the inputs are generated, and say little about calibration"
 
 
 class Batches:
@@ -29,9 +28,13 @@ class Batches:
         self._graph, self._dims = graph, dims
         self._sources = _sources(feeds)
         self._generated: Batch | None = None
-        self.warnings = [] if self._sources else [_GENERATED]
+        self._lacks: list[str] = []
         if self._sources:
             self._read(self._sources[0])
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._lacks if self._sources else [f"{_GENERATED}; {GIVE_FEEDS}"]
 
     @property
     def files(self) -> list[Path]:
@@ -58,8 +61,8 @@ class Batches:
             raise UsageError(f"{source}: {error}") if isinstance(source, Path) else error from None
         for node in model_inputs(self._graph):
             warning = f'the feeds lack "{node.label}", so it is generated'
-            if node.id not in bound and node.data is None and warning not in self.warnings:
-                self.warnings.append(warning)
+            if node.id not in bound and node.data is None and warning not in self._lacks:
+                self._lacks.append(warning)
         return next(self._candidates(bound))
 
     def _candidates(self, bound: Mapping[int, Array]) -> Iterator[Batch]:

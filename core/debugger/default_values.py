@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from passlens.core.advice import FREEZE_WEIGHTS
 from passlens.core.dialects import definition_of
 from passlens.core.graph import Graph, Kind
 from passlens.core.rewrite.explain import Explanation
 from passlens.core.rewrite.outcome import Verdict
-from passlens.core.rewrite.pattern import FREEZE_ADVICE
 from passlens.core.rewrite.workspace import Workspace
 
 _MOST_NODES = 200
@@ -20,7 +20,7 @@ def blame_default_values(
 ) -> Explanation:
     """Suggest freezing the weights, if doing so to those nearby changes the answer."""
     freeze = definition_of(space.graph.info.format).passes.freeze
-    if freeze is None or FREEZE_ADVICE in now.reason or now.pass_name == freeze.name:
+    if freeze is None or str(FREEZE_WEIGHTS) in now.reason or now.pass_name == freeze.name:
         return now
     with space.trial() as apply:
         for weight in _defaults_upstream(space.graph, [node, *now.nodes]):
@@ -29,7 +29,7 @@ def blame_default_values(
                 frozen = ask(node)
                 if frozen.verdict is Verdict.MATCHES or frozen.reason != now.reason:
                     cause = f'"{space.graph[weight].label}" is an input with a default value'
-                    return replace(now, reason=f"{now.reason}; {cause}, and {FREEZE_ADVICE}")
+                    return replace(now, reason=f"{now.reason}; {cause}, and {FREEZE_WEIGHTS}")
     return now
 
 

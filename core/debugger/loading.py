@@ -21,6 +21,7 @@ from passlens.core.debugger.rewrites import (
 )
 from passlens.core.debugger.snapshots import leading_through, read_snapshots, snapshot_files
 from passlens.core.dialects import definition_of
+from passlens.core.editing.literals import parse_sizes
 from passlens.core.errors import UsageError
 from passlens.core.formats import adopt_model, parse_model, read_model, signatures_of, whole_model
 from passlens.core.graph import Array, Graph
@@ -46,7 +47,7 @@ def load(
     opset: int | None = None,
     signature: str | None = None,
     outputs: Sequence[str] = (),
-    inputs: Mapping[str, Sequence[int]] | None = None,
+    inputs: Mapping[str, str | Sequence[int | str]] | None = None,
     feeds: str | Path | Mapping[str, Array] | None = None,
     dims: Mapping[str, int] | None = None,
     rtol: float | None = None,
@@ -67,6 +68,10 @@ def load(
     extensions = Extensions.load(sources, interpreter)  # type: ignore[arg-type]
     only = None if passes is None else _names(passes)
     files_read: list[InputFile] = []
+    shapes = {
+        name: tuple(parse_sizes(shape) if isinstance(shape, str) else shape)
+        for name, shape in (inputs or {}).items()
+    }
 
     def read(source: ModelSource) -> Graph:
         # A SavedModel may be compared with its frozen graph, which has no signatures.
@@ -75,7 +80,7 @@ def load(
         files_read.extend(model_files(_path_of(source), graph, other=True))
         if layout is not None:
             graph.apply(layout_delta(graph, layout))
-        for name, shape in (inputs or {}).items():
+        for name, shape in shapes.items():
             graph.apply(with_stated_shapes(graph, shape_delta(graph, name, shape)))
         return graph
 
@@ -121,7 +126,6 @@ def load(
     parts.verification.set_tolerance(tolerance)
     own = {each.path for each in parts.files_read}
     parts.files_read += [each for each in files_read if each.path not in own]
-    shapes = {name: tuple(shape) for name, shape in (inputs or {}).items()}
     rule_files = tuple(file.name for file in extensions.files)
     parts.record.options = LoadOptions(
         layout, opset, (*_names(outputs),), shapes, rule_files, signature

@@ -20,7 +20,7 @@ from passlens.core.formats import (
 from passlens.core.graph import Graph
 from passlens.core.trace.archive import SUFFIX, is_trace
 
-_REPRODUCER_STEMS = ("before", "after", "inputs", "README")
+_REPRODUCER_STEMS = ("before", "after", "inputs", "README", "run", "check")
 
 
 class Role(Enum):

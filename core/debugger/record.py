@@ -69,7 +69,7 @@ class LoadOptions:
     layout: str | None = None
     opset: int | None = None
     outputs: tuple[str, ...] = ()
-    inputs: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    inputs: Mapping[str, tuple[int | str, ...]] = field(default_factory=dict)
     rules: tuple[str, ...] = ()
     signature: str | None = None
 

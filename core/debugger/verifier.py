@@ -131,7 +131,8 @@ class Verifier:
     ) -> list[Path]:
         self._seek(steps, position)
         title = f"{change.pass_name} at {', '.join(change.names)}"
-        return write_reproducer(self._trial(change.delta or Delta(), change), title, folder)
+        trial = self._trial(change.delta or Delta(), change)
+        return write_reproducer(trial, title, folder, self._settings.tolerance)
 
     def _check_recorded(self, steps: Sequence[Step], position: int) -> None:
         """A step that fails alone is judged with those of its pass that may make up for it."""

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
+from passlens.core.advice import GIVE_PYTHON
 from passlens.core.dialects.runtime import Engine
 from passlens.core.errors import ModelError
 from passlens.core.graph import Array, Graph, Node
@@ -37,7 +38,7 @@ class OptionalEngine(Engine, ABC):
         self, graph: Graph, node: Node, inputs: Sequence[Array], lack: str
     ) -> Sequence[Array] | Failure:
         if not has_library(self._python, self._library):
-            advice = f"install passlens[{self._library}] to run it, or give --python"
+            advice = f"install passlens[{self._library}] to run it, or {GIVE_PYTHON}"
             return Failure(Cause.UNSUPPORTED, f"{lack}; {advice}")
         try:
             return self.ask(graph, node, inputs)

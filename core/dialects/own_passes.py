@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from passlens.core.advice import NEW_OPSET
 from passlens.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _no_opsets(info: ModelInfo, target: int) -> None:
-    raise UsageError(f"--opset is for ONNX models, and this one is {info.format}")
+    raise UsageError(f"{NEW_OPSET} is for ONNX models, and this one is {info.format}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from passlens.core.dialects.kernels import Caller, Kernel
 from passlens.core.graph import Array, Fact, Graph, ModelInfo, Node, Value
@@ -62,6 +63,9 @@ class Runtime:
     """Whether a node may write to a tensor, so that control edges bear on the results."""
     absent: Failure | None = None
     """What a result of None means, unless it is an empty optional."""
+    standalone: Callable[[Path, dict[str, Any], int], list[Any]] | None = None
+    """Runs a file on named inputs, and gives so many results. Its source goes into a reproducer's
+    script, so it imports its own library, and may use only `np`, `Path` and `Any` besides."""
 
     def __init__(
         self,

@@ -37,7 +37,7 @@ def set_input_shape(space: Workspace, node: Node, sizes: Sequence[int | str]) ->
     if stated.container:
         raise EditError(f"the input {node.label} is not a tensor")
     was = stated.shape if stated.shape and stated.rank == len(sizes) else [UNKNOWN] * len(sizes)
-    shape = Shape(_size(size, old) for size, old in zip(sizes, was, strict=True))
+    shape = Shape(size_of(size, old) for size, old in zip(sizes, was, strict=True))
     if node.data is not None and any(
         isinstance(size, int) and (size,) != node.data.shape[at : at + 1]
         for at, size in enumerate(shape)
@@ -178,7 +178,7 @@ def _known_type(space: Workspace, value: Value, end: str) -> Fact:
     return replace(found, dtype=dtype, shape=stated.shape if found.shape is None else found.shape)
 
 
-def _size(size: int | str, old: Dim) -> Dim:
+def size_of(size: int | str, old: Dim) -> Dim:
     if isinstance(size, str):
         return symbol(size)
     if not -1 <= size < 2**63 or size != int(size):

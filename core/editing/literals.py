@@ -11,7 +11,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from passlens.core.errors import EditError, UsageError, one_line
+from passlens.core.errors import EditError, one_line
 from passlens.core.graph import UNKNOWN, Array, DType, Fact
 from passlens.core.graph.dims import symbol
 
@@ -24,6 +24,7 @@ _TYPES = {
     "float": np.dtype(np.float32),
     "string": np.dtype(object),
 }
+_NUMBERS_BY_X = re.compile(r"(\d+|\?|-1)([xX](\d+|\?|-1))+")
 _UNPARSABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 
 
@@ -81,15 +82,6 @@ def parse_type(text: str) -> Fact:
     )
 
 
-def parse_shape(text: str) -> list[int]:
-    """Like `parse_sizes`, where no size may have a name."""
-    sizes = _sizes(re.sub("[xX]", ",", text))
-    numbers = [size for size in sizes or () if isinstance(size, int)]
-    if numbers != sizes:
-        raise UsageError(f'a shape is written like 1x3x224x224 or ?,3, not "{text}"')
-    return numbers
-
-
 def array_of(values: object, dtype: DType | None) -> Array:
     """The values in that type, which must hold them. Floats may be rounded."""
     shown = one_line(values, 60)
@@ -134,11 +126,33 @@ def quoted(text: str) -> str:
 
 def _sizes(text: str) -> list[int | str] | None:
     inner = text.strip(" []()")
-    separator = r"[,×\s]+" if re.search(r"[,×]", inner) else r"\s+|(?<=[\d?])[xX]|x(?=[\d?])"
-    sizes = [size for size in re.split(separator, inner) if size]
+    words = [word for word in re.split(r"[,×\s]+", inner) if word]
+    takes_names = not re.search(r"[,×]", inner)
+    sizes = [
+        size
+        for word in words
+        for size in (_between_xs(word) if takes_names or _NUMBERS_BY_X.fullmatch(word) else [word])
+    ]
     if not all(re.fullmatch(r"[0-9]{1,18}|-1|\?|[^\W\d][\w.]*", size) for size in sizes):
         return None
     return [-1 if s in ("?", "-1") else int(s) if s.isdecimal() else s for s in sizes]
+
+
+def _between_xs(word: str) -> list[str]:
+    """An x parts sizes beside a number, and between single capitals as in NxCxHxW."""
+    parts = [part for part in re.split(r"(?<=[\d?])[xX]|x(?=[\d?-])", word) if part]
+    sizes: list[str] = []
+    for part in parts:
+        if re.fullmatch(r"[A-Z](x[A-Z])+", part):
+            sizes += part.split("x")
+        elif len(parts) > 1 and re.search(r"[^\W_]x[^\W\d_]", part):
+            raise EditError(
+                f'"{one_line(part, 60)}" may be one size or several; '
+                "put commas between the sizes, as in batch,seq,768"
+            )
+        else:
+            sizes.append(part)
+    return sizes
 
 
 def _literal(tree: ast.expr) -> Any:

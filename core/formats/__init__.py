@@ -11,6 +11,7 @@ from passlens.core.dialects.foreign import reject_foreign
 from passlens.core.dialects.formats import FactLookup, Format
 from passlens.core.dialects.registry import broken_packages
 from passlens.core.errors import ModelError, UsageError
+from passlens.core.formats.archives import is_archive, unpack_for_this_process
 from passlens.core.graph import Dialect, Graph
 
 __all__ = [
@@ -67,6 +68,8 @@ def usual_suffix(dialect: Dialect) -> str:
 
 def read_model(path: Path, outputs: Sequence[str] = (), signature: str | None = None) -> Graph:
     with _reading(path):
+        if is_archive(path):
+            return _read_archive(path, outputs, signature)
         if (found := format_of(path)) is None:
             reject_foreign(path)
             known = "; ".join(
@@ -79,6 +82,22 @@ def read_model(path: Path, outputs: Sequence[str] = (), signature: str | None = 
             graph = found.read_signature(path, signature, outputs)
         graph.files |= {path.absolute()}
         return graph
+
+
+def _read_archive(archive: Path, outputs: Sequence[str], signature: str | None) -> Graph:
+    folder = unpack_for_this_process(archive)
+    models = [folder] if format_of(folder) else sorted(filter(format_of, folder.iterdir()))
+    if not models:
+        raise ModelError(f"{archive} holds no model that passlens reads")
+    if len(models) > 1:
+        names = " and ".join(path.name for path in models[:3])
+        raise ModelError(f"{archive} holds separate models, {names}; unpack it and open one")
+    try:
+        graph = read_model(models[0], outputs, signature)
+    except ModelError as error:
+        raise ModelError(str(error).replace(str(folder), str(archive))) from error
+    graph.files |= {archive.absolute()}
+    return graph
 
 
 def parse_model(text: str) -> object | None:

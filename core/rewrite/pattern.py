@@ -10,13 +10,13 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from passlens.core.advice import FREEZE_WEIGHTS
 from passlens.core.dialects.registry import definition_of, definitions
 from passlens.core.graph import Kind, Node
 from passlens.core.rewrite.views import NodeView, ValueView
 
 ANY_OP = "*"
 ANY_NODE = "**"
-FREEZE_ADVICE = "--passes default,freeze-weights makes it a constant"
 
 
 @runtime_checkable
@@ -128,7 +128,7 @@ class ValuePattern(Role):
             if data is None:
                 source = found.producer
                 has_default = source.kind is Kind.INPUT and source.record.data is not None
-                advice = f"; it has a default value, and {FREEZE_ADVICE}" if has_default else ""
+                advice = f"; it has a default value, and {FREEZE_WEIGHTS}" if has_default else ""
                 return f"is {describe(source)}, not {self.wanted}{advice}"
             if self.equal_to is not None and not _equal(data.array, self.equal_to):
                 return f"is {show(data.array)}, not {self.wanted}"

@@ -113,10 +113,14 @@ def _read_options(fields: Fields) -> LoadOptions:
         fields.get("layout", f.text, None),
         fields.get("opset", lambda opset: f.integer(opset, 1, 1000), None),
         fields.listed("outputs", f.text),
-        fields.by_name("inputs", f.each(f.integer)),
+        fields.by_name("inputs", f.each(_read_size)),
         fields.listed("rules", f.text),
         fields.get("signature", f.text, None),
     )
+
+
+def _read_size(value: object) -> int | str:
+    return f.text(value) if isinstance(value, str) else f.integer(value)
 
 
 def _read_position(value: object) -> tuple[int, tuple[float, float]]:

@@ -6,6 +6,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from passlens.core.advice import GIVE_RULES
 from passlens.core.debugger.extensions import Extensions
 from passlens.core.debugger.history import Step
 from passlens.core.debugger.pipeline import Pipeline
@@ -64,7 +65,7 @@ class _Absent(Finder):
         return {}
 
     def at(self, anchor: int) -> Outcome:
-        reason = "the trace holds only the steps of this pass; load its code with --rules"
+        reason = f"the trace holds only the steps of this pass; {GIVE_RULES}"
         return Outcome(self._name, Verdict.SKIPPED, anchor, reason=reason)
 
     def revisit(self, anchor: int) -> None:

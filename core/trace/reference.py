@@ -10,22 +10,22 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
+from passlens.core.advice import GIVE_TRACE_MODEL
 from passlens.core.debugger.record import Source
 from passlens.core.dialects.native import weights_file
 from passlens.core.errors import FileChangedError
 from passlens.core.formats import read_model
+from passlens.core.formats.archives import is_archive
 from passlens.core.graph import DType, Tensor
 from passlens.core.trace import fields as f
 from passlens.core.trace.archive import TraceError
 from passlens.core.trace.fields import DamageError, Fields
 from passlens.core.trace.tensors import tensors_in
 
-ADVICE = "say where it is with --trace-model"
-
 
 def spell_files(source: Source, tensors: Sequence[Tensor], trace: Path) -> list[dict[str, Any]]:
-    """The model and its weights. Empty for a folder, or if they are no longer what was read."""
-    if source.file is None or source.file.is_dir():
+    """The model and its weights. Empty for a folder or a zip, or if they have changed since."""
+    if source.file is None or source.file.is_dir() or is_archive(source.file):
         return []
     model = source.file
     try:
@@ -77,7 +77,7 @@ class ReferredModel:
         if moved is not None:
             model = moved / model.name if moved.is_dir() else moved
         self.source = Source.of(model)
-        _require(model, files[0], f"{trace} refers to the model", ADVICE)
+        _require(model, files[0], f"{trace} refers to the model", str(GIVE_TRACE_MODEL))
         for file in files[1:]:
             refers = f"{trace} refers to the weights"
             _require(model.parent / file.path, file, refers, "put the original there")

@@ -110,7 +110,10 @@ def _spell_options(parts: Internals, table: TensorTable) -> dict[str, Any]:
         opset=options.opset,
         outputs=options.outputs,
         signature=options.signature,
-        inputs={name: list(map(int, shape)) for name, shape in options.inputs.items()},
+        inputs={
+            name: [size if isinstance(size, str) else int(size) for size in shape]
+            for name, shape in options.inputs.items()
+        },
         rules=options.rules,
         dims=settings and {name: int(size) for name, size in settings.dims.items()},
         rtol=tolerance and tolerance.rtol,

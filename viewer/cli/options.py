@@ -76,7 +76,11 @@ class ModelOptions:
         None
     )
     input: Annotated[
-        list[str] | None, Option(metavar="NAME=1x3x224x224", help="Fix an input's shape.")
+        list[str] | None,
+        Option(
+            metavar="NAME=1x3x224x224",
+            help="Set an input's shape. Sizes may have names: batch,3,8,8.",
+        ),
     ] = None
     dim: DimOption = None
     feeds: FeedsOption = None
@@ -197,10 +201,10 @@ def _dimension(text: str) -> tuple[str, int]:
     return name.strip(), int(size)
 
 
-def _input_shape(text: str) -> tuple[str, list[int]]:
-    from passlens.core.editing.literals import parse_shape
+def _input_shape(text: str) -> tuple[str, list[int | str]]:
+    from passlens.core.editing.literals import parse_sizes
 
     name, _, shape = text.rpartition("=")
     if not name:
-        raise UsageError(f'--input takes NAME=1x3x224x224, not "{text}"')
-    return name.strip(), parse_shape(shape)
+        raise UsageError(f'--input takes NAME=1x3x224x224 or NAME=batch,3,8,8, not "{text}"')
+    return name.strip(), parse_sizes(shape.strip() or "[]")

@@ -20,6 +20,7 @@ from wsgiref.types import WSGIApplication
 from waitress import wasyncore
 from waitress.server import create_server
 
+from passlens.core.advice import serving_page
 from passlens.core.debugger import Debugger, internals
 from passlens.core.errors import UsageError
 from passlens.viewer.notebook import hub_prefix
@@ -116,6 +117,7 @@ class Server:
             max_request_body_size=_LARGEST_GUEST_UPLOAD if self.limits else _LARGEST_UPLOAD,
         )
         self._thread = threading.Thread(target=self._waitress.run, name="passlens", daemon=True)
+        self._end_serving = serving_page()
         self._thread.start()
 
     def __repr__(self) -> str:
@@ -136,6 +138,7 @@ class Server:
         self._waitress.task_dispatcher.shutdown(timeout=2)
         self._close_connections()
         self.audience.close()
+        self._end_serving()
 
     def _close_connections(self) -> None:
         pulled = threading.Event()

@@ -5,11 +5,14 @@ from __future__ import annotations
 from onnx import helper
 
 from passlens.core.dialects.onnx.engine.engine import OnnxEngine
+from passlens.core.dialects.onnx.standalone import run_model
 from passlens.core.dialects.runtime import BodyInput, Runtime
 from passlens.core.graph import Array, Fact, Graph, Node
 
 
 class OnnxRuntime(Runtime):
+    standalone = staticmethod(run_model)
+
     def __init__(self) -> None:
         super().__init__(engine=OnnxEngine)
 

@@ -16,6 +16,7 @@ from passlens.core.dialects.openvino.inference.opsets import why_undefined
 from passlens.core.dialects.openvino.kernels import KERNELS, KERNELS_IN_GRAPHDEF
 from passlens.core.dialects.openvino.kernels.bodies import caller_of
 from passlens.core.dialects.openvino.kernels.internal import relaxed
+from passlens.core.dialects.openvino.standalone import run_model
 from passlens.core.dialects.optional_engine import OptionalEngine
 from passlens.core.dialects.runtime import BodyInput, Runtime
 from passlens.core.formats import write_model
@@ -36,6 +37,8 @@ from passlens.core.verify.cutout import cut_out
 
 
 class OpenVinoRuntime(Runtime):
+    standalone = staticmethod(run_model)
+
     def __init__(self) -> None:
         super().__init__(KERNELS, OpenVinoEngine)
 

@@ -17,6 +17,7 @@ from passlens.core.dialects.tensorflow.kernels.flow import GATES, run_flow
 from passlens.core.dialects.tensorflow.kernels.lists import LIST_KERNELS
 from passlens.core.dialects.tensorflow.kernels.variables import VARIABLE_KERNELS
 from passlens.core.dialects.tensorflow.loops import run_with
+from passlens.core.dialects.tensorflow.standalone import run_model
 from passlens.core.graph import Array, Dialect, Graph, Node, Value
 from passlens.core.verify.engines.machine import Machine
 from passlens.core.verify.engines.results import Cause, Data, Failure
@@ -35,6 +36,8 @@ class TensorFlowEngine(OptionalEngine):
 
 
 class TensorFlowRuntime(Runtime):
+    standalone = staticmethod(run_model)
+
     absent = Failure(Cause.UNSUPPORTED, "its branch is not taken")
 
     def caller(self, node: Node, graph: Graph) -> Caller | None:

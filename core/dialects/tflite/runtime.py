@@ -12,6 +12,7 @@ import numpy as np
 
 from passlens.core.dialects.runtime import Engine, Runtime
 from passlens.core.dialects.tflite.formats import LIBRARY, require_litert
+from passlens.core.dialects.tflite.standalone import run_model
 from passlens.core.dialects.tflite.state import CUSTOM, earlier_state
 from passlens.core.dialects.tflite.tables import freeze, thaw
 from passlens.core.errors import one_line
@@ -32,6 +33,8 @@ _UNRESOLVED = re.compile(r"unresolved custom op|Select TensorFlow op", re.IGNORE
 
 
 class TfliteRuntime(Runtime):
+    standalone = staticmethod(run_model)
+
     shares_memory = True
 
     def __init__(self) -> None:

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from passlens.core.advice import GIVE_PYTHON
 from passlens.core.dialects.runtime import AS_LEFT, BodyInput, Engine, Runtime
 from passlens.core.dialects.torch.arguments import Slot, slots, to_plain
 from passlens.core.dialects.torch.behaviour import SEES_STRIDES
 from passlens.core.dialects.torch.memory import Memory
 from passlens.core.dialects.torch.program import Program, unpacked
+from passlens.core.dialects.torch.standalone import run_model
 from passlens.core.errors import one_line
 from passlens.core.graph import (
     CONTROL,
@@ -33,7 +35,7 @@ from passlens.core.process.interpreters import has_library, python_for
 from passlens.core.verify.cutout import cut_out
 from passlens.core.verify.engines.results import Cause, Data, Failure
 
-_NO_TORCH = "checks run on torch; install passlens[torch], or give --python"
+_NO_TORCH = "checks run on torch; install passlens[torch]"
 _GIVE_PYTHON_VALUES = (
     "Tensor.size",
     "Tensor.dim",
@@ -57,7 +59,7 @@ class TorchEngine(Engine):
 
     def run(self, graph: Graph, feeds: Sequence[Mapping[int, Data]]) -> list[list[Data] | Failure]:
         if not self._is_installed:
-            return [Failure(Cause.UNSUPPORTED, _NO_TORCH)] * len(feeds)
+            return [Failure(Cause.UNSUPPORTED, f"{_NO_TORCH}, or {GIVE_PYTHON}")] * len(feeds)
         program = Program(graph)
         rows = self._child.ask(program.main, program.constants, [*map(program.feed, feeds)])
         return [
@@ -82,6 +84,8 @@ class TorchEngine(Engine):
 
 
 class TorchRuntime(Runtime):
+    standalone = staticmethod(run_model)
+
     shares_memory = True
 
     def __init__(self) -> None:

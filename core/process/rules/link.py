@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from passlens.core.advice import is_for_page
 from passlens.core.errors import PasslensError
 from passlens.core.graph import Delta, Tensor
 from passlens.core.graph.ends import model_ends
@@ -171,7 +172,8 @@ class Link:
             self._drop()
             self._connection, self.key = connection, next(_keys)
             self._release = weakref.finalize(self, connection.dropped.append, self.key)
-            start = Start(space.graph, own_shapes(self._host, space.custom), tuple(self._failed))
+            shapes = own_shapes(self._host, space.custom)
+            start = Start(space.graph, shapes, tuple(self._failed), is_for_page())
         changes, self._changes, self._was_asked = self._changes, [], True
         if ahead := self._applied_ahead:
             self._applied_ahead = None

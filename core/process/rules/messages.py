@@ -59,3 +59,4 @@ class Start(NamedTuple):
     shapes: Mapping[str, bool]
     failed: Sequence[Outcome]
     """The places where a rule has crashed, and is not to be tried again."""
+    is_for_page: bool

@@ -18,6 +18,7 @@ from typing import IO, Any
 
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.adapters.commands import Program
+from passlens.core.advice import answer_page
 from passlens.core.errors import PasslensError, one_line
 from passlens.core.graph import Array, Graph, Node
 from passlens.core.inference.call import Call, Infer, InferenceError, Inferred
@@ -115,6 +116,7 @@ class Server:
         for old in dropped:
             self._replicas.pop(old, None)
         if start is not None:
+            answer_page(start.is_for_page)
             space = self._workspace(start.graph, start.shapes)
             self._replicas[key] = Replica(space, self._passes, start.failed)
         replica = self._replicas[key]

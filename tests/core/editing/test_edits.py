@@ -4,7 +4,7 @@ import onnxruntime
 import pytest
 
 from passlens import PasslensError, load
-from passlens.core.editing.literals import parse_shape, parse_sizes
+from passlens.core.editing.literals import parse_sizes
 
 TEXT = """
 g (float[2,3] x) => (float[2,3] y)
@@ -210,11 +210,5 @@ def test_a_text_attribute_takes_words_and_whatever_is_quoted(typed, held):
 
 
 @pytest.mark.parametrize("typed", ["4x3", "4X3", "4\N{MULTIPLICATION SIGN}3", "[4, 3]", "4 3"])
-def test_a_shape_is_typed_alike_for_an_edit_and_for_an_option(typed):
-    assert parse_sizes(typed) == parse_shape(typed) == [4, 3]
-
-
-def test_an_option_takes_no_named_size():
-    assert parse_sizes("batch,?,3") == ["batch", -1, 3]
-    with pytest.raises(PasslensError, match="a shape is written like"):
-        parse_shape("batch,?,3")
+def test_a_shape_is_typed_in_many_ways(typed):
+    assert parse_sizes(typed) == [4, 3]

@@ -34,7 +34,7 @@ def enter(session: Session, _: str) -> None:
     from passlens.core.accuracy.pairing import paired_inputs
 
     if (target := diff_target(session)) is None:
-        raise UsageError("accuracy needs two models; open them with --against")
+        raise UsageError("accuracy needs two models; restart passlens with --against")
     diff, settings = session.debugger, session.verification.settings
     before = session.graph.fork()
     before.apply(diff.changes_between(session.history.position, 0))

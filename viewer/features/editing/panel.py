@@ -220,7 +220,7 @@ def rule_source(session: Session) -> list[Component]:
     copy = html.Button("Copy", id="copy-rule", disable_n_clicks=True)
     download = html.Button("Download rule", className="primary", **sends("download-rule"))
     return [
-        aside("Load it with --rules my_rule.py. The page follows the file as you edit it."),
+        aside("To load it, restart passlens with --rules my_rule.py. The page follows your edits."),
         html.Pre(session.selection.rule, id="rule-text", tabIndex=0),
         html.Div([copy, download], className="answers"),
     ]

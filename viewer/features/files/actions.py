@@ -22,7 +22,6 @@ from passlens.core.formats import (
 from passlens.core.graph import Graph
 from passlens.core.trace.archive import is_trace
 from passlens.core.trace.opening import open_trace
-from passlens.core.trace.reference import ADVICE
 from passlens.core.wording import counted
 from passlens.viewer.examples import ASSETS, EXAMPLES, lesson_named
 from passlens.viewer.features.checks.actions import give_feeds, take_feeds
@@ -53,19 +52,17 @@ def open_lesson(session: Session, name: str) -> None:
 
 
 def open_upload(session: Session, batch: str) -> None:
-    session.dialog = None
-    path, feeds = session.file_store.model_in(batch), session.file_store.feeds_in(batch)
-    if path == feeds:
-        try:
-            take_feeds(session, path)
-        finally:
-            session.file_store.discard(path)
-        return
+    session.dialog, store = None, session.file_store
     try:
-        _open(session, path, feeds, next(iter(signatures_of(path)), None))
+        path, feeds = store.model_in(batch), store.feeds_in(batch)
+        if path == feeds:
+            take_feeds(session, path)
+            store.discard(path)
+        else:
+            _open(session, path, feeds, next(iter(signatures_of(path)), None))
     except PasslensError as error:
-        session.file_store.discard(path)
-        raise ModelError(str(error).replace(f"{path.parent}{os.sep}", "")) from error
+        store.discard(store.batch(batch))
+        raise ModelError(str(error).replace(f"{store.batch(batch)}{os.sep}", "")) from error
 
 
 def open_signature(session: Session, name: str) -> None:
@@ -182,11 +179,7 @@ def _loss(session: Session, new: Debugger, path: Path) -> str:
 def _read_trace(session: Session, path: Path) -> Debugger:
     """An uploaded trace can refer only to a model that came with it."""
     beside = path.parent if session.file_store.holds(path) else None
-    try:
-        return open_trace(path, session.finders.extensions, beside)
-    except ModelError as error:
-        advice = "choose the trace, the model and its weights together"
-        raise ModelError(str(error).replace(ADVICE, advice)) from error
+    return open_trace(path, session.finders.extensions, beside)
 
 
 def _under_rules_of(old: Debugger, graph: Graph, path: Path) -> Debugger:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import IO
 
 from passlens.core.errors import ModelError, UsageError
-from passlens.core.formats import dialect_named_by, gathered_model
+from passlens.core.formats import dialect_named_by, format_of, gathered_model
+from passlens.core.formats.archives import is_archive, unpack
 from passlens.core.formats.files import atomic_write
 from passlens.core.trace.archive import is_trace
 from passlens.core.trace.siblings import is_numbered
@@ -26,6 +27,18 @@ def file_name(text: str) -> str:
     if text in ("", "..") or "\0" in text or Path(text).name != text:
         raise UsageError(f'"{text}" is not a file name; give one without a folder')
     return text
+
+
+def _contents(path: Path) -> list[Path]:
+    """What a zip holds takes its place."""
+    if not is_archive(path) or is_trace(path):
+        return [path]
+    folder = unpack(path, path.parent)
+    path.unlink()
+    files = sorted(folder.iterdir())
+    if not any(format_of(each) or is_trace(each) for each in (folder, *files)):
+        raise ModelError(f"{path.name} holds no model that passlens reads")
+    return files
 
 
 class FileStore:
@@ -50,7 +63,7 @@ class FileStore:
 
     def model_in(self, batch: str) -> Path:
         """The file to open. The others are taken to be its weights, or a trace's model."""
-        files = sorted(self.batch(batch).glob("*"))
+        files = [file for path in sorted(self.batch(batch).glob("*")) for file in _contents(path)]
         if not any(map(is_trace, files)) and (folder := gathered_model(self.batch(batch))):
             return folder
         models = [*filter(is_trace, files)] or [p for p in files if dialect_named_by(p)]

@@ -38,7 +38,7 @@ def render_faults(session: Session) -> html.Section:
 def _open(session: Session) -> list[Component]:
     formats = (
         "ONNX, a TensorFlow graph or SavedModel, OpenVINO IR or a trace. "
-        "Choose a model and its weights together, such as the .xml and the .bin."
+        "Choose a model and its weights together, such as the .xml and the .bin, or their zip."
     )
     picker = [
         button("pick-files", style="primary"),

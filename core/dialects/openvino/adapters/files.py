@@ -6,6 +6,7 @@ import ast
 import re
 from pathlib import Path
 
+from passlens.core.advice import GIVE_PYTHON
 from passlens.core.dialects.adapters import Adapters, HostedFile
 from passlens.core.errors import UsageError
 from passlens.core.process.interpreters import has_library, python_for
@@ -21,7 +22,7 @@ class OpenVinoAdapters(Adapters):
         is_mixed = "passlens" in imported
         python = None if is_mixed else python_for("openvino", python)
         if not has_library(python, "openvino"):
-            other = "" if is_mixed else ", or give a Python that has it with --python"
+            other = "" if is_mixed else f", or {GIVE_PYTHON}, naming a Python that has it"
             raise UsageError(f"{path.name} needs OpenVINO; install passlens[openvino]{other}")
         from passlens.core.dialects.openvino.adapters.passes import passes_of
         from passlens.core.dialects.openvino.adapters.remote import Remote

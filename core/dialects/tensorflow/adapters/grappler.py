@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from passlens.core.adapters.black_box import BlackBox
 from passlens.core.adapters.commands import TIMEOUT_SECONDS
+from passlens.core.advice import GIVE_PYTHON
 from passlens.core.errors import UsageError
 from passlens.core.formats import FactLookup, read_model, write_model
 from passlens.core.graph import Dialect, Graph, Kind
@@ -64,7 +65,7 @@ def grappler_passes(python: Path | None) -> list[Pass]:
     if not has_library(python, "tensorflow"):
         raise UsageError(
             "Grappler is part of TensorFlow, which is not installed; "
-            "install passlens[tensorflow], or give --python with a Python that has it"
+            f"install passlens[tensorflow], or {GIVE_PYTHON}, naming a Python that has it"
         )
     grappler = Grappler(python)
     return [

@@ -12,6 +12,7 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
 from passlens.core import limits
+from passlens.core.advice import GIVE_SIGNATURE
 from passlens.core.dialects.foreign import is_lfs_pointer, reject_foreign
 from passlens.core.dialects.tensorflow.files.parsing import is_text, require_named_nodes
 from passlens.core.dialects.tensorflow.files.reader import from_graph_def
@@ -78,7 +79,7 @@ def _choose(folder: Path, names: list[str], wanted: str | None) -> str:
         raise ModelError(f"{folder} has no signature; export it again with `signatures=`")
     listed = one_line(", ".join(names), 400)
     if wanted is None and len(names) > 1 and _DEFAULT not in names:
-        raise UsageError(f"{folder} has several signatures; choose with --signature: {listed}")
+        raise UsageError(f"{folder} has several signatures; {GIVE_SIGNATURE}: {listed}")
     if wanted is not None and wanted not in names:
         raise UsageError(f'{folder} has no signature "{wanted}"; it has {listed}')
     return wanted or (_DEFAULT if _DEFAULT in names else names[0])

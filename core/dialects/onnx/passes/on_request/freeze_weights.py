@@ -20,6 +20,7 @@ def freeze_weights(m: Match, edit: Edit) -> None:
     """An input with a default value becomes a constant with that value.
 
     Some exporters list every weight among the inputs. A caller may then replace it, so no pass can
-    fold or fuse it. After `--passes default,freeze-weights` the model no longer takes these inputs.
+    fold or fuse it. After this pass, which is off until you ask for it, the model no longer takes
+    these inputs.
     """
     edit.freeze(m.weight)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from passlens.core.advice import NEW_OPSET
 from passlens.core.errors import UsageError
 from passlens.core.graph import Dialect, ModelInfo
 from passlens.core.rewrite import GraphView, Walk, graph_pass, require
@@ -13,14 +14,14 @@ def upgrade_to(target: int) -> Pass:
 
     newest = onnx.defs.onnx_opset_version()
     if not isinstance(target, int) or not 1 <= target <= newest:
-        raise UsageError(f"--opset takes a number from 1 to {newest}, not {target!r}")
+        raise UsageError(f"{NEW_OPSET} takes a number from 1 to {newest}, not {target!r}")
 
     def is_older(graph: GraphView) -> None:
         require(graph.opset < target, f"the model is at opset {graph.opset} already")
 
     @graph_pass(phase="front", before=["front-start"], formats=["onnx"], condition=is_older)
     def upgrade_opset(graph: Walk) -> None:
-        """Moves the model to the opset that `--opset` names, in one step.
+        """Moves the model to the opset that passlens was started with, in one step.
 
         Only the nodes whose form or meaning differs there are rewritten, in bodies and local
         functions too. A node that has no equal in the new opset is an error, and nothing changes.
@@ -36,6 +37,6 @@ def upgrade_to(target: int) -> Pass:
 
 def check_upgradable(info: ModelInfo, target: int) -> None:
     if info.format is not Dialect.ONNX:
-        raise UsageError(f"--opset is for ONNX models, and this one is {info.format}")
+        raise UsageError(f"{NEW_OPSET} is for ONNX models, and this one is {info.format}")
     if (own := info.opsets.get("", 0)) > target:
-        raise UsageError(f"--opset {target} is below the model's opset {own}; it only upgrades")
+        raise UsageError(f"{NEW_OPSET} {target} is below the model's opset {own}; it only upgrades")

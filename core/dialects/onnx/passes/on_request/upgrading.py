@@ -7,6 +7,7 @@ from functools import cache
 
 import onnx
 
+from passlens.core.advice import NEW_OPSET
 from passlens.core.dialects.onnx.files.reader import from_nodes
 from passlens.core.dialects.onnx.files.types import elem_type_of
 from passlens.core.dialects.onnx.files.weights import WeightSink
@@ -75,9 +76,11 @@ def _revise(revision: Revision, source: int, label: str) -> None:
                 adapt(revision)
         _check(revision, _lost_types(op, source, target))
     except Stop as stop:
-        fail(f"--opset {target} cannot upgrade {label} ({op}): {stop}")
+        fail(f"{NEW_OPSET} {target} cannot upgrade {label} ({op}): {stop}")
     except (TypeError, ValueError, AttributeError, IndexError):
-        fail(f"--opset {target} cannot upgrade {label} ({op}): it is not valid in opset {source}")
+        fail(
+            f"{NEW_OPSET} {target} cannot upgrade {label} ({op}): it is not valid in opset {source}"
+        )
 
 
 def _check(revision: Revision, lost_types: frozenset[str]) -> None:

@@ -9,7 +9,7 @@ def remove_check_numerics(m: Match, edit: Edit) -> None:
     """A CheckNumerics hands its input on, so its readers take that input.
 
     Every run that succeeded gives the same results. But a run that stopped here, on an infinity
-    or a NaN, now goes on with that value. `--skip remove-check-numerics` keeps the checks. One that
+    or a NaN, now goes on with that value. Leave this pass out to keep the checks. One that
     is itself an output stays.
     """
     check = m.root

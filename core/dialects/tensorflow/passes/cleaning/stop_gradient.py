@@ -7,7 +7,7 @@ def remove_stop_gradient(m: Match, edit: Edit) -> None:
     """A StopGradient or a PreventGradient hands its input on, so its readers take that input.
 
     Keras leaves one in every layer norm. All values stay the same, but not the gradients that you
-    add after importing the graph; `--skip remove-stop-gradient` keeps those. One in a function
+    add after importing the graph; leave this pass out to keep those. One in a function
     stays, since the graph may take that function's gradient as it runs.
     """
     stop = m.root

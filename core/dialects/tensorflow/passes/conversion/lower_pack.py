@@ -10,7 +10,7 @@ def lower_pack(m: Match, edit: Edit) -> None:
     Later passes then have one operation fewer to know. But flatten looks for a Pack, so if this
     pass runs first, flatten finds nothing: the order of passes matters.
 
-    It makes the graph larger, so it runs only if it is named: `--passes default,lower-pack`.
+    It makes the graph larger, so it is off until you ask for it.
     """
     pack: NodeView = m.pack
     items = [pack.input(port) for port in range(max(1, len(pack.inputs)))]

@@ -1,6 +1,7 @@
 import math
 from typing import NoReturn
 
+from passlens.core.advice import go_on_without
 from passlens.core.rewrite import Edit, Match, NodeView, fail, op, rule, show
 
 
@@ -53,5 +54,5 @@ def _new_shape(node: NodeView, count: int) -> tuple[int, ...]:
 def _cannot_remove(node: NodeView, cause: str) -> NoReturn:
     fail(
         f"{node.name} cannot be removed: {cause}. The model may still be valid; "
-        "go on with --keep-going or --skip sparse-reshape"
+        f"{go_on_without('sparse-reshape')}"
     )
