@@ -21,6 +21,21 @@ _OPENINGS = 3
 _QUICK_OPENINGS = 9
 """Starts of under two seconds vary by more than the two viewers differ."""
 _TOUR_STEPS = 5
+_TYPED = {
+    "pattern": (
+        "Div(x, Sqrt(y))",
+        "Conv(x, w, ...)",
+        "Add(Mul(x, a), b)",
+        "Reshape(x, Concat(...))",
+        "Transpose(x) if rank(x) == 3",
+    ),
+    "rule": (
+        "Div(x, Sqrt(y)) => Mul(x, Reciprocal(Sqrt(y)))",
+        "Relu(x) => LeakyRelu(x, alpha=0.0)",
+        "Sub(x, y) => Add(x, Neg(y))",
+    ),
+}
+_TYPED_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +64,7 @@ def _rows(models: Path, scratch: Path) -> Iterator[Row]:
     with chromium() as browser:
         yield from _opening(browser, models)
         yield from _stepping(browser, models)
+        yield from typing_rows(browser, models)
         yield from _running(models, scratch)
         yield _large_weights(browser, scratch)
 
@@ -81,6 +97,16 @@ def _stepping(browser: Browser, models: Path) -> Iterator[Row]:
     yield Row("Step to picture, `stack_100k` against the tour", stack_step, tour_step, "ms", 1.5)
     yield Row("Step to picture, the tour against a bare callback", tour_step, callback, "ms", 2.5)
     yield Row("Pan frame, `stack_100k` against the tour", stack_pan, tour_pan, "ms", 1.5)
+
+
+def typing_rows(browser: Browser, models: Path) -> Iterator[Row]:
+    with visit(browser, visiting.passlens(models / "piper.onnx")) as piper:
+        step = statistics.median(piper.steps_ms(_TOUR_STEPS * _TYPED_ROUNDS))
+        piper.page.keyboard.press("Shift+A")
+        for kind, texts in _TYPED.items():
+            typed = statistics.median(map(piper.typed_ms, texts * _TYPED_ROUNDS))
+            title = f"Key to the matches of a typed {kind}, against a step, `piper`"
+            yield Row(title, typed, step, "ms", 2)
 
 
 def _running(models: Path, scratch: Path) -> Iterator[Row]:

@@ -34,6 +34,23 @@ window.stopwatch = (() => {
     });
   }
 
+  /** From the next key until the graph has matches and they have been painted. */
+  function timeKey() {
+    if (passlens.matched()) throw new Error("there are matches already");
+    stopwatch.key = new Promise((resolve) => {
+      const start = ({ timeStamp }) => {
+        const observer = new MutationObserver(async () => {
+          if (!passlens.matched()) return;
+          observer.disconnect();
+          await painted();
+          resolve(performance.now() - timeStamp);
+        });
+        observer.observe(document.querySelector(".canvas"), { attributeFilter: ["data-message"] });
+      };
+      addEventListener("keydown", start, { capture: true, once: true });
+    });
+  }
+
   /** The mean work for a frame, without the wait for the screen, while scrolling down and back. */
   async function timePan(frames, pixels) {
     const canvas = document.querySelector(".canvas");
@@ -52,5 +69,5 @@ window.stopwatch = (() => {
     return work / (2 * frames);
   }
 
-  return { reportPicture, timeClick, timePan };
+  return { reportPicture, timeClick, timeKey, timePan };
 })();

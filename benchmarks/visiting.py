@@ -69,6 +69,17 @@ class Visit:
             self.page.wait_for_function(f"/step={number}\\b/.test(location.hash)")
         return times
 
+    def typed_ms(self, text: str) -> float:
+        """The key takes a comment sign from before the text, so all its matches are found anew."""
+        box = self.page.locator("#rule-box")
+        box.fill(f"#{text}")
+        box.evaluate("(box) => box.setSelectionRange(0, 0)")
+        self.rest()
+        self.page.wait_for_timeout(_BETWEEN_CLICKS_MS)
+        self.page.evaluate("stopwatch.timeKey()")
+        self.page.keyboard.press("Delete")
+        return float(self.page.evaluate("stopwatch.key"))
+
     def callbacks_ms(self, count: int) -> list[float]:
         changes = {"childList": True, "characterData": True, "subtree": True}
         return [self._click_ms("#count", changes) for _ in range(count)]

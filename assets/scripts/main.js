@@ -17,6 +17,7 @@ import "./keyboard/lists.js";
 import "./notes/editor.js";
 import "./passes/pipeline.js";
 import "./recording/marked-line.js";
+import "./rule-editor/box.js";
 import "./sharing/share.js";
 import "./files/upload.js";
 import "./playing/autoplay.js";

@@ -30,7 +30,8 @@ from passlens.core.debugger.why import why
 from passlens.core.dialects.structure import Frame, Module, modules_of, source_of, stack_of
 from passlens.core.editing.editor import Editor
 from passlens.core.editing.motif import Motif, motif_of, occurrences
-from passlens.core.editing.rule_text import rule_text
+from passlens.core.editing.motif_python import motif_python
+from passlens.core.editing.motif_text import pattern_text
 from passlens.core.errors import UsageError
 from passlens.core.formats import write_model
 from passlens.core.graph import (
@@ -247,7 +248,7 @@ class Debugger:
 
     def rule_from(self, nodes: Iterable[str | int], *, exact: bool = False) -> str:
         """The Python of a rule whose pattern is these nodes."""
-        return rule_text(self._motif(nodes, exact))
+        return motif_python(self._motif(nodes, exact))
 
     def find(self, text: str, *, refused: bool = False) -> list[Outcome]:
         """Where a pattern such as "Div(x, Sqrt(y))", or a rule, matches. It adds no pass.
@@ -274,6 +275,10 @@ class Debugger:
         from passlens.core.rule_text.python import python_source
 
         return python_source(rewrites.compile_rewrite(text, self.graph))
+
+    def pattern_from(self, nodes: Iterable[str | int], *, exact: bool = False) -> str:
+        """These nodes as a pattern for `find`, or for a rule as text. Not all can be said so."""
+        return pattern_text(self._parts.finders.space, self._motif(nodes, exact))
 
     def set_layout(self, layout: str) -> Step:
         """Say whether the graph is NCHW or NHWC. This is a step, so it can be undone."""

@@ -13,12 +13,16 @@ from typing import Any
 
 import numpy as np
 
+from passlens.core.dialects import definition_of
+from passlens.core.dialects.catalogue import Argument
+from passlens.core.dialects.traits import Trait
 from passlens.core.editing.cutting import reachable
 from passlens.core.errors import UsageError
 from passlens.core.graph import Array, Graph, Kind, Node, Value, topological
+from passlens.core.limits import MAX_RULE_SWAPS
 from passlens.core.rewrite import NodeView, const, op, value
 from passlens.core.rewrite.outcome import Outcome, Verdict
-from passlens.core.rewrite.pattern import OpPattern, Pattern
+from passlens.core.rewrite.pattern import OpPattern, Pattern, ValuePattern
 from passlens.core.rewrite.siblings import first_fit, twin_before
 from passlens.core.rewrite.workspace import Workspace
 
@@ -55,7 +59,8 @@ def motif_of(graph: Graph, selection: Sequence[Node], exact: bool) -> Motif:
         node = graph[read.node]
         if read.node in parts:
             part = parts[read.node]
-            return part.output(read.port) if len(node.outputs) > 1 else part
+            has_several = any(len(graph[peer].outputs) > 1 for peer in graph.with_op(node.full_op))
+            return part.output(read.port) if has_several else part
         if node.kind is Kind.CONSTANT and node.data is not None and node.data.readable:
             small = exact and 0 < node.data.size <= _MOST_ELEMENTS
             values = _plain_array(node.data.array) if small else None
@@ -64,18 +69,53 @@ def motif_of(graph: Graph, selection: Sequence[Node], exact: bool) -> Motif:
             outside[read] = value(roles.new("x"))
         return outside[read]
 
-    for node in (graph[at] for at in topological(graph) if at in chosen):
+    read = {each.node for node in chosen for each in graph.inputs(node) if each}
+    nodes = [graph[at] for at in topological(graph) if at in chosen]
+    swapping = {node.id for node in nodes if _commutes(graph, node)}
+    may_swap = len(chosen - read) == 1 and len(swapping) <= MAX_RULE_SWAPS
+    for node in nodes:
         role = roles.new(_identifier(node.op))
         reads = enumerate(graph.inputs(node.id))
-        inputs = [read and source(read, role, port) for port, read in reads]
-        attrs = {name: v for name, v in node.attrs.items() if exact and _is_plain(name, v)}
-        parts[node.id] = op(node.full_op, *inputs, role=role, attrs=attrs)
-    read = {each.node for node in chosen for each in graph.inputs(node) if each}
+        inputs = [each and source(each, role, port) for port, each in reads]
+        while inputs and inputs[-1] is None:
+            inputs.pop()
+        # Each part means just what its text does, so that the two kinds of rule agree.
+        is_open = _may_be_a_number(graph, node, inputs) or (node.id in swapping and not may_swap)
+        parts[node.id] = op(
+            node.full_op,
+            *inputs,
+            role=role,
+            either_order=node.id in swapping and not is_open and inputs[0] is not inputs[1],
+            input_count=None if is_open else len(inputs),
+            settings={name: v for name, v in node.attrs.items() if exact and _is_plain(name, v)},
+        )
     ends = [parts[node] for node in parts if node not in read]
     if not ends:
         raise UsageError("the selected nodes form a loop, which no pattern can describe")
     origins = {part.role: graph[node] for node, part in parts.items()}
     return Motif(tuple(parts.values()), ends[-1], tuple(ends[:-1]), origins)
+
+
+def operands_of(graph: Graph, op_type: str, inputs: int) -> Sequence[Argument | None]:
+    """The operands up to an op's last input. Only a dialect that mixes in numbers names them."""
+    catalogue = definition_of(graph.info.format).catalogue
+    length = inputs
+    while found := catalogue.arguments(graph, op_type, length):
+        if sum(each.takes_tensor for each in found) == inputs:
+            return found
+        length += 1
+    return [None] * inputs
+
+
+def _may_be_a_number(graph: Graph, node: Node, inputs: Sequence[Pattern | None]) -> bool:
+    last = operands_of(graph, node.full_op, len(inputs))[-1] if inputs else None
+    return bool(last and last.takes_number and isinstance(inputs[-1], ValuePattern))
+
+
+def _commutes(graph: Graph, node: Node) -> bool:
+    dialect, inputs = definition_of(graph.info.format), graph.inputs(node.id)
+    ops = dialect.catalogue.symmetric.union(dialect.ops.named(Trait.COMMUTATIVE))
+    return node.full_op in ops and len(inputs) == 2 and all(inputs)
 
 
 def occurrences(space: Workspace, motif: Motif) -> list[Outcome]:

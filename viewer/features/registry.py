@@ -32,6 +32,7 @@ FEATURES = {
     "checks": "Numbers",
     "accuracy": "Numbers",
     "pipeline": "Pipeline",
+    "rule_editor": "Edit",
     "rules": "Pipeline",
     "files": "Files",
     "traces": "Files",

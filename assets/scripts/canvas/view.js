@@ -50,6 +50,8 @@ export const view = {
   zoomOut: () => takeCamera()?.zoomBy(1 / ZOOM_STEP),
   /** @param {number} scale */
   magnify: (scale) => camera()?.magnify(scale),
+  /** How many boxes are outlined as matches, on screen or off it. */
+  matched: () => picture?.sheet.matched.size ?? 0,
   extent: () => picture?.cy.extent(),
   /**
    * The nodes that touch an area of the window.

@@ -1,4 +1,4 @@
-const LATEST_ONLY = ["search", "stay"];
+const LATEST_ONLY = ["search", "stay", "type-rule"];
 
 /** The user's events, numbered, and kept until a reply counts them as handled. */
 export class EventQueue {

@@ -17,7 +17,7 @@ import { banner, send } from "./connection.js";
 import { keyName } from "./key-names.js";
 import { keep, recall } from "./storage.js";
 
-/** @type {Record<string, () => unknown>} Actions that start in the browser. Other features add theirs. */
+/** @type {Record<string, (text?: string) => unknown>} Actions that start in the browser. Other features add theirs. */
 export const inBrowser = {
   "zoom-in": () => view.zoomIn(),
   "zoom-out": () => view.zoomOut(),
@@ -36,7 +36,7 @@ export const inBrowser = {
   },
 };
 /** @type {(action: string, text?: string) => unknown} */
-export const perform = (action, text) => (inBrowser[action] ?? (() => send(action, text)))();
+export const perform = (action, text) => (inBrowser[action] ?? (() => send(action, text)))(text);
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 function followTheme() {

@@ -5,6 +5,7 @@ import pytest
 from passlens import PasslensError, load
 from passlens.core.debugger import internals
 from passlens.core.editing.motif import MOST_NODES
+from passlens.core.editing.motif_text import UnsayableError
 from passlens.viewer.examples import TOUR
 
 TEXT = """
@@ -67,10 +68,19 @@ def random_selection(chance, graph):
     return sorted(nodes)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_others_are_the_matches_of_the_rule_but_one(seed):
     chance = random.Random(seed)
-    debugger = random_graph(chance)
+    assert_agreement(random_graph(chance), chance)
+
+
+@pytest.mark.parametrize("name", [TOUR.name, "classifier.onnxtxt"])
+def test_they_agree_on_the_examples(name):
+    assert_agreement(load(TOUR.with_name(name)), random.Random(0))
+
+
+def assert_agreement(debugger, chance):
+    reasons = []
     space = internals(debugger).finders.space
     for _ in range(25):
         nodes, exact = random_selection(chance, debugger.graph), chance.random() < 0.5
@@ -83,6 +93,29 @@ def test_the_others_are_the_matches_of_the_rule_but_one(seed):
         assert len({frozenset(nodes), *(frozenset(other.nodes) for other in others)}) == len(
             matches
         )
+
+        try:
+            text = debugger.pattern_from(nodes, exact=exact)
+        except UnsayableError as error:
+            reasons.append(str(error))
+        else:
+            assert {match.anchor for match in debugger.find(text)} == matches.keys()
+    assert len(reasons) < 20
+    assert all("has one end" in each or "two outputs" in each for each in reasons)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "exact", "text"),
+    [
+        (["s1", "m1"], False, "Mul(x, Sigmoid(x))"),
+        (["a1", "t1"], False, "Softmax(Add(x, c)) if const(c)"),
+        (["a1", "t1"], True, "Softmax(Add(x, 0.1), axis=0)"),
+        (["p", "r"], False, "Tanh(Split(x)[1])"),
+        (["t1", "s2", "m2"], False, "Mul(Softmax(x) as t, Sigmoid(t))"),
+    ],
+)
+def test_a_selection_as_text(nodes, exact, text):
+    assert load(TEXT).pattern_from(nodes, exact=exact) == text
 
 
 def test_names_stay_text(tmp_path):

@@ -9,6 +9,7 @@ from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.features.editing.state import selected_nodes, shown_occurrences
 from passlens.viewer.features.explain.state import explanation_of, marks_of
 from passlens.viewer.features.recording.state import attempt_on_show
+from passlens.viewer.features.rule_editor.state import typed_matches
 from passlens.viewer.scene import Focus
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode, PassTab
@@ -48,6 +49,8 @@ def _with_matches(session: Session, reveal: int | None) -> Focus:
         marks = {node: "tried" for node in attempt.nodes if node in session.graph}
     if view.pass_tab in (PassTab.CHECK, PassTab.SOURCE) and not preview:  # the step is on show
         current, listing = None, ()
+    if not preview and not view.is_in(Mode.EXPLAINING) and (typed := typed_matches(session)):
+        listing, current = typed
     marks |= {node: "fault" for fault in session.faults for node in fault.nodes}
     picked = tuple(selected_nodes(session))
     if picked and view.is_in(Mode.EDITING) and not preview:  # the pass's panel is hidden

@@ -1,5 +1,6 @@
 """Dialogs, messages and the theme."""
 
+from passlens.viewer.features.rule_editor.state import editor_of
 from passlens.viewer.session.action import Action, Download, Menu
 from passlens.viewer.session.messages import Dialog, Question
 from passlens.viewer.session.session import Session
@@ -42,6 +43,8 @@ def close(session: Session, _: str) -> None:
     elif session.view.charts_ops:
         session.look(charts_ops=False)
     elif session.selected is None and session.view.picked_box is None:
+        if session.view.walk is None:
+            editor_of(session).is_open = False
         session.leave(Mode.INFERRING)
     else:
         session.select(None)

@@ -1,4 +1,4 @@
-"""Selecting several nodes, editing by hand, and making a rule of a selection."""
+"""Selecting several nodes, editing by hand, and finding where a selection recurs."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import json
 import secrets
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from passlens.core.debugger import Step
 from passlens.core.editing.targets import TensorRef
@@ -17,13 +16,11 @@ from passlens.core.graph import Value
 from passlens.viewer.features.editing.state import Occurrences, selected_nodes, shown_occurrences
 from passlens.viewer.features.files.actions import open_upload
 from passlens.viewer.features.inference.actions import typed_sizes
-from passlens.viewer.session.action import Action, Download, Menu
+from passlens.viewer.session.action import Action, Menu
 from passlens.viewer.session.conditions import has_node
-from passlens.viewer.session.messages import Dialog, Notice
+from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode, NodeTab
-
-RULE_DIALOG = Dialog("A rule from the selection")
 
 
 def switch_tab(session: Session, _: str) -> None:
@@ -126,20 +123,6 @@ def walk_occurrences(by: int, session: Session, _: str) -> None:
     show_occurrence(session, str(min(by, 0) if at is None else at + by))
 
 
-def make_rule(session: Session, _: str) -> None:
-    selection = session.selection
-    selection.rule = session.debugger.rule_from(_selected(session), exact=selection.exact)
-    session.dialog = RULE_DIALOG
-
-
-def download_rule(session: Session, _: str) -> Download:
-    def write(path: Path) -> list[str]:
-        path.write_text(session.selection.rule, encoding="utf-8")
-        return []
-
-    return Download(session.file_store.pack("my_rule.py", write)[0])
-
-
 def open_text(session: Session, text: str) -> None:
     (typed,) = json.loads(text)
     # A mistake is raised here, which leaves the dialog open.
@@ -231,21 +214,10 @@ ACTIONS = (
         about="Go back one such place",
         enabled=has_node,
     ),
-    Action(
-        "make-rule",
-        make_rule,
-        "Make a rule",
-        ("$",),
-        "Python for the selection's pattern",
-        True,
-        menu=Menu.RULES,
-        enabled=has_node,
-    ),
     Action("pick", partial(pick, toggles=True)),
     Action("pick-all", partial(pick, toggles=False)),
     Action("exact", switch_exact, waits=True),
     Action("show-occurrence", show_occurrence),
-    Action("download-rule", download_rule),
     Action("open-text", open_text, waits=True),
     _editing("edit", submit),
 )

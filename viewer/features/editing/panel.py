@@ -16,7 +16,6 @@ from passlens.core.editing.renaming import tensors_go_by_node
 from passlens.core.editing.targets import ends_reading
 from passlens.core.graph import Graph, Kind, Node, Value
 from passlens.core.wording import counted
-from passlens.viewer.features.editing.actions import RULE_DIALOG
 from passlens.viewer.features.editing.forms import edit_button, entry, form, submit
 from passlens.viewer.features.editing.state import selected_nodes, shown_occurrences
 from passlens.viewer.session.session import Session
@@ -214,16 +213,3 @@ def _pattern(session: Session) -> list[Component]:
         for at in window(len(places), selection.at or 0, _MOST_ROWS)
     ]
     return [*parts, _buttons(count, *walk), html.Div(rows, id="occurrence-list", role="listbox")]
-
-
-def rule_source(session: Session) -> list[Component]:
-    copy = html.Button("Copy", id="copy-rule", disable_n_clicks=True)
-    download = html.Button("Download rule", className="primary", **sends("download-rule"))
-    return [
-        aside("To load it, restart passlens with --rules my_rule.py. The page follows your edits."),
-        html.Pre(session.selection.rule, id="rule-text", tabIndex=0),
-        html.Div([copy, download], className="answers"),
-    ]
-
-
-DIALOGS = {RULE_DIALOG: rule_source}

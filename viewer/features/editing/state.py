@@ -29,7 +29,6 @@ class Selection:
     exact: bool = False
     found: Occurrences | None = None
     at: int | None = None
-    rule: str = ""
 
     def pick(self, nodes: set[int]) -> None:
         self.picked, self.found, self.at = nodes, None, None

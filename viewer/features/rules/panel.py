@@ -7,6 +7,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.diff.replay import Replay
+from passlens.core.rule_text import TextRule
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, aside, link
 
@@ -68,6 +69,9 @@ def description(session: Session, name: str) -> list[Component]:
     about = [*(html.P(paragraph) for paragraph in each.doc.split("\n\n")), html.Dl(cells)]
     if isinstance(each, Replay):
         return about
+    if isinstance(each, TextRule):
+        edit = link("Edit this rule", "edit-rule", name)
+        return [html.Pre(_lines(each.text)), html.P(edit), html.Dl(cells)]
     where = f"{Path(each.source_file).name}, line {each.source_line}"
     source = each.source
     return [

@@ -90,13 +90,16 @@ def test_a_selection_gives_its_occurrences_a_rule_and_a_model(visit, tmp_path):
     press(page, "Next place")
     drawn(page, ".match.current", 2)
     press(page, "Make a rule")
+    expect(page.locator("#rule-box")).to_have_value("Mul(Relu(x), c) if const(c)")
+    press(page, "As Python")
     expect(page.locator("#rule-text")).to_contain_text("<b>one</b>")
     with page.expect_download() as download:
         press(page, "Download rule")
     download.value.save_as(tmp_path / "mine.py")
     assert len(load(TEXT, rules=tmp_path / "mine.py").matches("my-relu-mul")) == 2
     page.keyboard.press("Escape")
-    press(page, "Cut out")
+    rest(page)
+    page.keyboard.press("Shift+X")
     expect(page.locator("#status")).to_contain_text("2 nodes")
 
 

@@ -14,7 +14,7 @@ def rule_name(motif: Motif) -> str:
     return "_".join(["my", *(part.role for part in motif.parts[-_NAMED_PARTS:])])
 
 
-def rule_text(motif: Motif) -> str:
+def motif_python(motif: Motif) -> str:
     leaves = [p for part in motif.parts for p in part.inputs if isinstance(p, ValuePattern)]
     tensors = list(dict.fromkeys(leaf.role for leaf in leaves if not leaf.constant))
     imports = ["Edit", "Match", *["const"] * any(leaf.constant for leaf in leaves)]
@@ -45,9 +45,13 @@ def rule_text(motif: Motif) -> str:
 
 def _statement(part: OpPattern, origin: str) -> str:
     arguments = [quoted(part.ops[0]), *map(_reference, part.inputs), f'role="{part.role}"']
-    if part.attrs:
-        pairs = (f"{quoted(name)}: {spell(value)}" for name, value in part.attrs.items())
-        arguments.append(f"attrs={{{', '.join(pairs)}}}")
+    if part.input_count is not None:
+        arguments.append(f"input_count={part.input_count}")
+    if part.either_order:
+        arguments.append("either_order=True")
+    if part.settings:
+        pairs = (f"{quoted(name)}: {spell(value)}" for name, value in part.settings.items())
+        arguments.append(f"settings={{{', '.join(pairs)}}}")
     start, comment = f"{part.role} = op(", f"# from {quoted(origin)}"
     lines = [f"{start}{', '.join(arguments)})"]
     if len(lines[0]) > _WIDTH:

@@ -1,0 +1,1 @@
+"""The dock in which a pattern or a rule is typed."""
