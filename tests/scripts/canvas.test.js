@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { boxElements, linkElements } from "../../assets/scripts/canvas/elements.js";
 import { Feed } from "../../assets/scripts/canvas/feed.js";
 import { Sheet } from "../../assets/scripts/canvas/sheet.js";
+import { neighbour } from "../../assets/scripts/canvas/walking.js";
 import { box, link, update } from "./scenes.js";
 
 function sheetOf(...messages) {
@@ -99,4 +100,20 @@ test("a link into a box that is not sent replaces the one into its port", () => 
     [1, 1],
   );
   assert.equal(sheet.farLinks.get(2).size, 0);
+});
+
+test("arrows follow links to the nearest box, and stay in a row sideways", () => {
+  const sheet = sheetOf({
+    boxes: [box(1, 0, 90), box(2, 1, -200), box(3, 1, 100), box(4, 1, 300), box(5, 2, 300)],
+    links: [link(1, 2), link(1, 3), link(3, 5)],
+  });
+  const from = (id, way) => neighbour(sheet, sheet.box(id), way)?.id;
+  assert.deepEqual(
+    [from(1, "down"), from(5, "up"), from(4, "left"), from(2, "right")],
+    [3, 3, 3, 3],
+  );
+  assert.deepEqual(
+    [from(1, "up"), from(4, "down"), from(4, "right")],
+    [undefined, undefined, undefined],
+  );
 });

@@ -43,6 +43,12 @@ def rest(page: Page) -> None:
     page.locator("html[data-state=idle]").wait_for(timeout=120_000)
 
 
+def keys(page: Page, *names: str) -> None:
+    for name in names:
+        page.keyboard.press(name)
+        rest(page)
+
+
 def press(page: Page, name: str) -> None:
     """Click the button of that name, or else the command in its menu."""
     button = page.get_by_role("button", name=name, exact=True)

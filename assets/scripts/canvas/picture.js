@@ -33,6 +33,8 @@ export class Picture {
   #jumps = 0;
   /** @type {DOMRect | undefined} */
   #place;
+  /** A model is drawn before its panels, so its first view is taken again once they have room. */
+  #isJustOpened = false;
   /** @type {(number | null)[]} */
   #lastTapped = [];
 
@@ -87,6 +89,9 @@ export class Picture {
     };
     this.root.addEventListener("wheel", onWheel, { capture: true, passive: false });
     new ResizeObserver(() => this.#resize()).observe(this.root);
+    for (const type of /** @type {const} */ (["pointerdown", "keydown", "wheel"])) {
+      window.addEventListener(type, () => (this.#isJustOpened = false), true);
+    }
     const themes = new MutationObserver(() => this.#applyTheme());
     themes.observe(root, { attributeFilter: ["data-theme"] });
   }
@@ -99,6 +104,7 @@ export class Picture {
     cy.resize();
     this.#askFrame({ minimap: true });
     if (!was || !this.isShown) return;
+    if (this.#isJustOpened) return camera.open();
     const { reveal, selected, current } = sheet.header;
     const [zoom, pan] = [cy.zoom(), cy.pan()];
     const seen = {
@@ -128,10 +134,12 @@ export class Picture {
     const { camera } = this;
     const { scene, layout, reveal, number, alone } = sheet.header;
     camera.sheet = sheet;
+    if (reveal !== null) this.#isJustOpened = false;
     if (!former || former.header.scene !== scene) {
       this.mount.clear();
       this.cy.resize();
       camera.open();
+      this.#isJustOpened = true;
     } else if (alone) {
       if (former !== sheet) camera.open();
     } else {

@@ -2,7 +2,7 @@
 
 import { closest, consume, findAll, listen, make } from "../dom.js";
 import { inBrowser } from "../page/input.js";
-import { commands, followState, isEnabled, rowOf, run, showState } from "./table.js";
+import { commands, followState, mayRun, rowOf, run, showState } from "./table.js";
 
 /** @import { Command } from "../types.js" */
 
@@ -62,7 +62,7 @@ function leave() {
 /** @param {HTMLElement} item */
 function choose(item) {
   const command = opened?.items.get(item);
-  if (!command || !isEnabled(command)) return;
+  if (!command || !mayRun(command)) return;
   leave();
   run(command);
 }

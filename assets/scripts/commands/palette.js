@@ -4,7 +4,7 @@ import { byId, closest, consume, listen, make } from "../dom.js";
 import { inBrowser } from "../page/input.js";
 import { keyName } from "../page/key-names.js";
 import { rank } from "./ranking.js";
-import { commands, followState, isEnabled, rowOf, run, showState } from "./table.js";
+import { commands, followState, isEnabled, mayRun, rowOf, run, showState } from "./table.js";
 
 /** @import { Command } from "../types.js" */
 
@@ -67,7 +67,7 @@ function close() {
 
 function runChosen() {
   const command = found[chosen];
-  if (!command || !isEnabled(command)) return;
+  if (!command || !mayRun(command)) return;
   close();
   run(command);
 }

@@ -1,6 +1,6 @@
 // The commands that Python lists, their state, and how one is drawn and run.
 
-import { byId, find, make } from "../dom.js";
+import { byId, find, make, root } from "../dom.js";
 import { perform } from "../page/input.js";
 
 /** @import { Command } from "../types.js" */
@@ -62,6 +62,12 @@ export function followState(respond) {
   const attributeFilter = ["data-disabled", "data-checked"];
   new MutationObserver(respond).observe(document.body, { subtree: true, attributeFilter });
 }
+
+/**
+ * A choice may come before the reply that enables it.
+ * @param {Command} command
+ */
+export const mayRun = (command) => isEnabled(command) || root.dataset.state === "waiting";
 
 /** @param {Command} command */
 export const run = ({ action, text }) => perform(action, text);

@@ -27,7 +27,7 @@ listen("passlens:updated", () => {
   const dialog = find(DIALOG);
   if (dialog && dialog === document.activeElement && !dialog.dataset.entered) {
     dialog.dataset.entered = "yes";
-    if (!dialog.querySelector(".gallery")) dialog.querySelector("input")?.focus();
+    dialog.querySelector("input")?.focus();
   }
 });
 

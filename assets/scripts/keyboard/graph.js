@@ -1,4 +1,4 @@
-// Walks the graph's nodes with the arrow keys, while the canvas has the focus.
+// Walks the graph's nodes with the arrow keys, while the canvas or nothing has the focus.
 
 import { view } from "../canvas/view.js";
 import { consume, listen, root } from "../dom.js";
@@ -18,7 +18,10 @@ listen(
     const way = WAYS[event.key];
     if (!way) reached = null;
     const isPlain = !(event.altKey || event.ctrlKey || event.metaKey);
-    if (!isPlain || !event.target.matches(".canvas") || !(way || event.key === "Enter")) return;
+    const isMeant = way
+      ? event.target.matches(".canvas, body")
+      : event.key === "Enter" && event.target.matches(".canvas");
+    if (!isPlain || !isMeant) return;
     consume(event);
     if (event.repeat && root.dataset.state !== "idle") return;
     if (way) reached = view.walk(reached, way);

@@ -73,6 +73,7 @@ Object.assign(inBrowser, {
   play: () => (isOn("playing") ? pause() : play()),
   pace() {
     pace = PACES[(PACES.indexOf(pace) + 1) % PACES.length];
+    root.classList.toggle("paced", pace !== PACES[0]);
     root.style.setProperty("--pace", `"${pace}×"`);
     clearTimeout(timer);
     timer = 0;
@@ -81,7 +82,11 @@ Object.assign(inBrowser, {
   present,
 });
 
-listen("pointerdown", ({ target }) => target.closest("#do-play, #do-pace") || pause(), true);
+listen(
+  "pointerdown",
+  ({ target }) => target.closest("#do-play, #do-pace, #menus, #menu") || pause(),
+  true,
+);
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {

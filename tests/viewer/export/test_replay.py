@@ -16,6 +16,7 @@ from passlens.viewer.examples import TOUR
 from passlens.viewer.export.frames import Film
 from passlens.viewer.scene.captions import shape_text
 from tests.viewer.driving import identities
+from tests.viewer.geometry import assert_tidy
 
 AWKWARD = Path(__file__).with_name("awkward_names.onnxtxt")
 NAMES = (
@@ -187,3 +188,7 @@ def test_a_bad_request_is_a_short_error(words, message, tmp_path, monkeypatch, c
     assert result.status == 2
     assert message in result.err
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_replay_fits_every_window(replay):
+    assert_tidy(replay(TOUR.with_name("classifier.onnxtxt")))

@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 from passlens.viewer.features import registry
+from passlens.viewer.features.commands.table import commands
 
 
 def test_every_folder_is_listed():
@@ -17,3 +19,9 @@ def test_no_two_actions_share_a_name():
 def test_state_and_actions_do_without_dash():
     code = f"import sys, {registry.__name__}; sys.exit('dash' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_no_two_actions_share_a_key_and_no_two_commands_a_label():
+    keys = [key for action in registry.ACTIONS.values() for key in action.keys]
+    labels = [command.label for command in commands()]
+    assert [each for each, count in Counter(keys + labels).items() if count > 1] == []

@@ -11,7 +11,8 @@ from passlens.viewer.widgets import Panel, Slot, button
 
 def render(session: Session) -> html.Div:
     data: dict[str, Any] = {"data-halt": "" if session.running else halt_of(session).value}
-    return html.Div([button("play"), button("pace")], id="playing", **data)
+    leave = button("present", "Leave")  # a presenter has no menus
+    return html.Div([button("play"), button("pace"), leave], id="playing", **data)
 
 
 PANELS = (Panel("playing", Slot.BOTTOM, render, rank=-1),)

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.viewer.driving import press, rest
+from tests.viewer.geometry import assert_tidy
 
 
 def click(page, selector):
@@ -56,3 +57,10 @@ def test_failed_attempts_open_to_their_code_and_their_moment(visit, trace):
     expect(groups).to_have_text(["once: fuse.py:7"])
     click(page, "[role=tab][data-text=Rule]")
     expect(page.locator("#rule")).to_contain_text("3 failed attempts")
+
+
+def test_a_recording_fits_every_window(visit, trace):
+    page = visit(trace)
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#node-pane")).to_be_visible()
+    assert_tidy(page)
