@@ -4,7 +4,8 @@ import { afterDrawing, find, findAll, listen } from "../dom.js";
 import { inBrowser } from "../page/input.js";
 import { settleStops } from "./lists.js";
 
-const REGIONS = ".page > :is(.top, .left, .bottom), .canvas, .dock, .right > section";
+const REGIONS =
+  ".page > :is(.top, .left, .bottom), .middle > :not(.stage), .canvas, .right > section";
 const FOCUSABLE = "a[href], button, input, select, textarea, summary, [tabindex]";
 
 /**

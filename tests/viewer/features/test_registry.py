@@ -24,4 +24,5 @@ def test_state_and_actions_do_without_dash():
 def test_no_two_actions_share_a_key_and_no_two_commands_a_label():
     keys = [key for action in registry.ACTIONS.values() for key in action.keys]
     labels = [command.label for command in commands()]
-    assert [each for each, count in Counter(keys + labels).items() if count > 1] == []
+    for names in (keys, labels):
+        assert [name for name, count in Counter(names).items() if count > 1] == []
