@@ -20,6 +20,7 @@ from passlens.core.rewrite.pattern import ANY_OP
 from passlens.core.rewrite.schedule import MARKERS
 from passlens.core.rewrite.workspace import Workspace
 from passlens.core.rule_text import RuleTextError, TextRule, compile_rule
+from passlens.core.rule_text.clock import TOO_SLOW, Clock
 
 
 class SavedRule(NamedTuple):
@@ -40,7 +41,10 @@ def find(space: Workspace, text: str, refused: bool) -> list[Outcome]:
     ends = graph.ids if ANY_OP in ops else (node for op in ops for node in graph.with_op(op))
     tried = (rule.search(space, n.id) for n in graph.in_order(ends) if rule.may_end_on(n))
     wanted = (Verdict.MATCHES, Verdict.REFUSED, Verdict.ERROR) if refused else (Verdict.MATCHES,)
-    return [outcome for outcome in tried if outcome and outcome.verdict in wanted]
+    found = [outcome for outcome in tried if outcome and outcome.verdict in wanted]
+    if Clock.of(rule, space).is_spent:
+        raise rule.plan.source.mistake(rule.plan.source.pattern, TOO_SLOW)
+    return found
 
 
 def compile_rewrite(

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from passlens.core.graph import Delta, Graph, Node
-from passlens.core.limits import MAX_EXPANDED_BYTES, MAX_RULE_GROWTH, MAX_RULE_OPS, MAX_RULE_STEPS
+from passlens.core.limits import MAX_EXPANDED_BYTES, MAX_RULE_GROWTH, MAX_RULE_STEPS
 from passlens.core.rewrite.passes import Pass
 from passlens.core.rule_text.rule import TextRule
 
-_SPARE_NODES = 100 * MAX_RULE_OPS
+_SPARE_NODES = 1000
 
 
 class Budget:

@@ -15,6 +15,7 @@ from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
 from passlens.core.rewrite.pattern import same_setting, show
 from passlens.core.rewrite.rule import Rule
 from passlens.core.rewrite.workspace import Workspace
+from passlens.core.rule_text.clock import TOO_SLOW, Clock
 from passlens.core.rule_text.expressions import Interpreter, tensor_of
 from passlens.core.rule_text.mistakes import check_against
 from passlens.core.rule_text.parser import parse
@@ -55,9 +56,20 @@ class TextRule(Rule):
     def is_built_in(self) -> bool:
         return False
 
+    def search(self, space: Workspace, anchor: int, explained: bool = False) -> Outcome | None:
+        if (clock := Clock.of(self, space)).is_spent:
+            return self._too_slow(space, NodeView(space, space.graph[anchor]))
+        with clock.trying():
+            return super().search(space, anchor, explained)
+
+    def _too_slow(self, space: Workspace, root: NodeView) -> Outcome:
+        return self._outcome(space, root, Binding(), Verdict.ERROR, TOO_SLOW)
+
     def _call(
         self, space: Workspace, root: NodeView, binding: Binding, explained: bool
     ) -> Outcome | None:
+        if Clock.of(self, space).is_late:
+            return self._too_slow(space, root)
         if self.plan.result is not None:
             return super()._call(space, root, binding, explained)
         verdict, reason = Verdict.MATCHES, ""

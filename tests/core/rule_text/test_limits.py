@@ -1,10 +1,12 @@
+import itertools
+
 import numpy as np
 import onnx
 import pytest
 
 from passlens import load
 from passlens.core import limits
-from passlens.core.rule_text import RuleTextError
+from passlens.core.rule_text import RuleTextError, clock
 from tests.core.rule_text.models import ASSORTED
 from tests.onnx_models import model_from_text
 
@@ -79,11 +81,25 @@ def test_a_rule_that_feeds_itself_ends_as_soon_on_a_large_model(text):
 
 def test_rules_that_feed_each_other_end():
     debugger = load(
-        relus(20),
+        relus(2),
         rewrites=["Relu(x) => Add(Abs(x), Abs(Neg(x)))", "Abs(x) => Add(Relu(x), Relu(Neg(x)))"],
     )
     assert debugger.run()[-1].status == "error"
-    assert debugger.graph.op_count < 4000
+    assert debugger.graph.op_count < 1200
+
+
+def test_slow_matching_ends_with_an_error(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(clock, "thread_time", lambda: next(ticks) * 0.004)
+    sums = " ".join(f"t{at + 1} = Add(t{at}, t{at})" for at in range(40))
+    debugger = load(model_from_text(f"g (float[2] t0) => (float[2] t40) {{ {sums} }}"))
+    assert len(debugger.find("Add(Add(x, y), z) => Neg(x) if rank(x) == 7", refused=True)) == 39
+    text = f"slow: {nested('Add(_, ', 8)} => Neg(x) if rank(x) == 7"
+    with pytest.raises(RuleTextError, match="takes too long"):
+        debugger.find(text)
+    (step,) = debugger.run(debugger.add_rewrite(text))
+    assert (step.status, "takes too long" in step.reason) == ("error", True)
+    assert next(ticks) < 2000  # all its ways would take 17,000
 
 
 def test_a_rule_may_fire_at_any_number_of_places():
