@@ -89,7 +89,7 @@ class RunawayGuard:
         if step.pass_name in self._finite:
             return
         delta = step.delta
-        self._budget.see(step.pass_name, delta)
+        self._budget.see(step.pass_name, step.anchor, delta)
         changed = [node.id for node, _ in delta.changed]
         worked_on = (*step.nodes, *changed, *(node.id for node in delta.removed))
         generation = max((self._generation[node] for node in worked_on), default=0)

@@ -92,15 +92,21 @@ class Calls:
             opset=signature.version,
         )
         node = replace(new.record, attrs={**new.record.attrs, **attrs})
-        if stated := catalogue.stated(attrs, Fact(facts[0].dtype if facts and facts[0] else None)):
-            node = replace(
-                node, outputs=(replace(node.outputs[0], stated=stated), *node.outputs[1:])
-            )
         signature.check(node, [value.value if value else None for value in inputs])
         draft.nodes[node.id] = node
         definition.builder.complete(draft, node.id)
         self._inferred[node.id] = self._infer(draft[node.id])
+        self._state_type(draft[node.id], like.output.fact if like else facts[0] if facts else None)
         return NodeView(self._space, draft[node.id])
+
+    def _state_type(self, node: Node, otherwise: Fact | None) -> None:
+        """Some files give each result's type, even where inference cannot."""
+        known = (self._fact(Value(node.id)), otherwise)
+        dtype = next((fact.dtype for fact in known if fact and fact.dtype is not None), None)
+        if stated := definition_of(node.dialect).catalogue.stated(node.attrs, Fact(dtype)):
+            outputs = replace(node.outputs[0], stated=stated), *node.outputs[1:]
+            self._draft.nodes[node.id] = node = replace(node, outputs=outputs)
+            self._inferred[node.id] = self._infer(node)
 
     def _inputs(self, call: OpCall, catalogue: Catalogue) -> list[ValueView | None]:
         """Numbers become constants, of the type that the op needs beside its other inputs."""

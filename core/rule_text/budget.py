@@ -16,24 +16,26 @@ _SPARE_NODES = 1000
 class Budget:
     """What text rules may do in one run.
 
-    A new node takes the place in the file of the one that it came from, and a pass takes the
-    earliest place first. So a rule that feeds on its own result is stopped at its first place,
-    however large the model is.
+    A place is a node that the run began with, and all that is made from it. A pass takes the
+    earliest first, so one that feeds on its own result ends there, however large the model is.
     """
 
     def __init__(self, graph: Graph, passes: Iterable[Pass]) -> None:
         self.diagnosis = ""
         self._names = {each.name for each in passes if isinstance(each, TextRule)}
         self._steps_at: Counter[tuple[str, int]] = Counter()
+        self._origins: dict[int, int] = {}
         self._nodes = _SPARE_NODES + MAX_RULE_GROWTH * len(graph)
         self._bytes = MAX_EXPANDED_BYTES + MAX_RULE_GROWTH // 2 * graph.original_weight_bytes
 
-    def see(self, pass_name: str, delta: Delta) -> None:
+    def see(self, pass_name: str, anchor: int, delta: Delta) -> None:
         if pass_name not in self._names or not delta.added:
             return
         self._nodes -= len(delta.added)
         self._bytes -= sum(map(_bytes, delta.added))
-        place = pass_name, delta.added[0].order
+        origin = self._origins.get(anchor, anchor)
+        self._origins.update((node.id, origin) for node in delta.added)
+        place = pass_name, origin
         self._steps_at[place] += delta.ops_gained >= 0
         if self._steps_at[place] >= MAX_RULE_STEPS:
             ending = "would grow the graph for ever" if delta.ops_gained else "would never end"

@@ -12,6 +12,7 @@ from passlens.core.limits import MAX_RULE_SECONDS
 from passlens.core.rewrite.workspace import Workspace
 
 TOO_SLOW = "the rule takes too long to match; give it fewer ops that match either way round"
+_CLOCKS = "clocks of text rules"
 # Each is several times what inference, arithmetic on weights and an ordinary try take.
 _SECONDS_PER_NODE = 1e-3
 _SECONDS_PER_BYTE = 1e-7
@@ -29,9 +30,9 @@ class Clock:
     @classmethod
     def of(cls, rule: Hashable, space: Workspace) -> Clock:
         """Forks share a rule, but each has its own time."""
-        if cls not in space.companions:
-            space.companions[cls] = WeakKeyDictionary()
-        clocks: WeakKeyDictionary[Hashable, Clock] = space.companions[cls]
+        if _CLOCKS not in space.companions:
+            space.companions[_CLOCKS] = WeakKeyDictionary()
+        clocks: WeakKeyDictionary[Hashable, Clock] = space.companions[_CLOCKS]
         if rule not in clocks:
             clocks[rule] = cls(space.graph)
         return clocks[rule]

@@ -160,7 +160,9 @@ class Interpreter:
             case Binary(sign, left, right) if sign in COMPARISONS:
                 return self._compare(part, sign, left, right)
             case Binary(sign, left, right):
-                return self._arithmetic(part, sign, self._numbers(left), self._numbers(right))
+                hint = f"{sign} computes on constants; name an op for other tensors"
+                sides = (self._constant(each, hint) for each in (left, right))
+                return self._arithmetic(part, sign, *sides)
         raise AssertionError(part)
 
     def _named(self, found: Matched | Setting) -> Any:
@@ -182,7 +184,8 @@ class Interpreter:
             return self._about(function, inputs[0])
         if function == "len":
             return len(self._value(inputs[0]))
-        values = [self._numbers(each) for each in inputs]
+        hint = f"{function} computes on constants, unlike the op of that name"
+        values = [self._constant(each, hint) for each in inputs]
         self._spend(_broadcast_size(*values), part)
         return ON_ONE[function](*values) if len(values) == 1 else ON_TWO[function](*values)
 
@@ -195,6 +198,12 @@ class Interpreter:
             self._seen.append((name, tensor))
             return tensor.fact.data is not None
         return len(tensor.readers) if function == "readers" else ABOUT[function](tensor)
+
+    def _constant(self, part: Expression, hint: str) -> Any:
+        found = self._names[part.name] if isinstance(part, Name) else None
+        if self._match and isinstance(found, Matched) and (tensor := tensor_of(self._match, found)):
+            require(tensor.fact.data is not None, f"{tensor.name} is not a constant, and {hint}")
+        return self._numbers(part)
 
     def _numbers(self, part: Expression) -> Any:
         found = self._value(part)

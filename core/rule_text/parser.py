@@ -139,6 +139,8 @@ class _Parser:
             return "write == to compare" if condition else "write => before the replacement"
         if extra.text == "=>":
             return "a rule has one =>; give one rule at a time"
+        if "\n" in self._text[self._tokens[self._at - 1].end : extra.start] and replacement:
+            return "the rule has ended before this; give one rule at a time"
         if condition:
             return f'expected "and", "or" or the end, not {_shown(extra)}'
         return f'expected {"" if replacement else "=>, "}"if" or the end, not {_shown(extra)}'

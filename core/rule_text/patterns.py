@@ -42,6 +42,8 @@ def plan_pattern(source: RuleText, graph: Graph) -> Plan:
     top = source.pattern
     while isinstance(top, Named | Index):
         top = top.parts[0]
+    if isinstance(top, Literal) and isinstance(top.value, str):
+        raise source.mistake(top, "leave out the quotes around the rule")
     if not isinstance(top, Call):
         advice = "a pattern is an op with its inputs, such as Add(x, y)"
         is_word = isinstance(top, Name) and top.name != ANYTHING

@@ -148,6 +148,10 @@ class _Reader:
             advice = f"{name} cannot be part of arithmetic or a condition, which take constants"
             is_op = self._dialect.catalogue.knows(self._graph, name)
             raise self._mistake(call.head, advice if is_op else str(unknown))
+        is_op = self._dialect.catalogue.knows(self._graph, name.title())
+        if is_op and (call.attrs or any(map(_is_op, inputs))):
+            sentence = f'{name} computes on constants; did you mean the op "{name.title()}"?'
+            raise self._mistake(call.head, sentence)
         if call.attrs or not 1 <= len(inputs) <= 1 + (name in ON_TWO):
             count = "one or two values" if name in ON_TWO else "one value"
             raise self._mistake(call, f"{name} takes {count}")

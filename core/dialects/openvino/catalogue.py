@@ -43,6 +43,8 @@ _LISTED = {
     **each_of("ReduceMax ReduceMean ReduceMin ReduceSum", 2, "opset1", keep_dims=False),
     **each_of("Reshape", 2, "opset1", special_zero=True),
     **each_of("SoftMax Softmax", 1, "opset8", axis=-1),
+    **each_of("PReLU PRelu", 2, "opset1"),
+    **each_of("MatMul", 2, "opset1", transpose_a=False, transpose_b=False),
     **each_of("Elu", 1, "opset1", alpha=1.0),
     "Clamp": Signature(range(1, 2), {"min": 0.0, "max": 0.0}, ("min", "max"), version="opset1"),
     "Convert": Signature(
@@ -56,7 +58,7 @@ class OpenVinoCatalogue(Catalogue):
     defaults = MappingProxyType({"auto_broadcast": "numpy", "keep_dims": False})
 
     def __init__(self) -> None:
-        super().__init__(_LISTED, [*_ARITHMETIC, "FloorMod", "MatMul"])
+        super().__init__(_LISTED, [*_ARITHMETIC, "FloorMod", "MatMul", "PReLU", "PRelu"])
 
     def signature(self, graph: Graph, op: str, like: Node | None = None) -> Signature:
         conventions = definition_of(Dialect.OPENVINO).conventions

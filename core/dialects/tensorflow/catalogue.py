@@ -18,9 +18,13 @@ from passlens.core.graph import (
 )
 
 _ARITHMETIC = each_of(
-    "Add AddV2 FloorDiv FloorMod Maximum Minimum Mul Pow RealDiv SquaredDifference Sub", 2
+    "Add AddV2 Div FloorDiv FloorMod Maximum Minimum Mul Pow RealDiv SquaredDifference Sub", 2
+)
+_COMPARISONS = each_of(
+    "Equal Greater GreaterEqual Less LessEqual NotEqual", 2, T=np.dtype(np.float32)
 )
 _LISTED = {
+    **_COMPARISONS,
     **each_of("Abs Ceil Cos Elu Erf Exp Floor Identity Log LogSoftmax Neg Reciprocal Relu", 1),
     **each_of("Relu6 Round Rsqrt Selu Sigmoid Sign Sin Softmax Softplus Sqrt Square Tanh", 1),
     **_ARITHMETIC,
@@ -48,6 +52,11 @@ _DEFAULTS = {
     "LeakyRelu.alpha": 0.2,
     "Squeeze.squeeze_dims": (),
 }
+_TYPED_PORTS = {
+    **dict.fromkeys(("Conv2DBackpropInput", "Fill", "Select", "SelectV2", "Split"), 1),
+    **dict.fromkeys(("OneHot", "SparseToDense"), 2),
+}
+"""The input whose type `T` is, where that is not the first."""
 _INDEX_TYPES = {
     **dict.fromkeys(["ConcatV2", "Max", "Mean", "Min", "Prod", "Sum"], "Tidx"),
     **dict.fromkeys(["Slice", "StridedSlice"], "Index"),
@@ -65,7 +74,7 @@ class TensorFlowCatalogue(Catalogue):
     defaults = _DEFAULTS
 
     def __init__(self) -> None:
-        super().__init__(_LISTED, [*_ARITHMETIC, "BiasAdd", "ClipByValue", "MatMul"])
+        super().__init__(_LISTED, [*_ARITHMETIC, *_COMPARISONS, "BiasAdd", "ClipByValue", "MatMul"])
 
     def type_attrs(self, signature: Signature, op: str, read: Fact) -> Mapping[str, Any]:
         if read.dtype is None:
@@ -77,7 +86,7 @@ class TensorFlowCatalogue(Catalogue):
     def input_attrs(
         self, signature: Signature, op: str, read: Sequence[Fact | None]
     ) -> Mapping[str, Any]:
-        found = dict(super().input_attrs(signature, op, read))
+        found = dict(super().input_attrs(signature, op, read[_TYPED_PORTS.get(op, 0) :]))
         if "N" in signature.attrs:
             found["N"] = len(read) - (op == "ConcatV2")
         if op in _INDEX_TYPES and read and read[-1] and read[-1].dtype is not None:

@@ -50,6 +50,19 @@ def test_tensorflow_nodes_state_their_types(tmp_path):
     assert reopened(debugger, tmp_path / "new.pb").graph.op_counts()["Sum"] == 1
 
 
+def test_an_op_whose_type_is_not_its_first_inputs_keeps_it():
+    g, single = Sketch(), np.dtype("float32")
+    x = g.input("x", [2])
+    debugger = g.debugger(g.op("SelectV2", g.op("Less", x, x, T=single), x, x, T=single), passes=[])
+    new = fire(debugger, "SelectV2(Less(x, x), a, b) => SelectV2(Greater(x, 0), a, b)")
+    assert [each.attrs for each in new] == [{"T": single}] * 2
+    g = ir_sketch()
+    x = g.input("x", [2])
+    debugger = g.debugger(g.op("Less", x, x, version="opset1", stated=fact([2], "bool")), passes=[])
+    _, new = fire(debugger, "Less(x, x) => Less(x, Negative(x))")
+    assert new.outputs[0].stated.dtype == bool
+
+
 def test_ir_attributes_are_values_though_the_file_has_text(tmp_path):
     g = ir_sketch()
     x = g.op("ReLU", g.input("x", [2, 3]), version="opset1", stated=fact([2, 3]))

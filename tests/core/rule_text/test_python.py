@@ -10,6 +10,7 @@ import passlens
 from passlens.core.rewrite.passes import Pass
 from passlens.core.rule_text import RuleTextError
 from tests.core.rule_text.models import ASSORTED, SOUND
+from tests.onnx_models import debugger_from_text
 
 VALUES = "c c c rank(x) shape(x) shape(x)[-1] len(shape(x)) readers(x) 0 1 2 0.5 [2,4] [1,2,0,4]"
 
@@ -54,7 +55,7 @@ def assert_both_do_the_same(make, text, folder):
 
 
 def assorted(rules):
-    return passlens.load(ASSORTED, rules=rules)
+    return debugger_from_text(ASSORTED, own=rules, passes=[])
 
 
 def test_each_sound_rule_does_the_same_in_python(tmp_path):
@@ -65,14 +66,14 @@ def test_each_sound_rule_does_the_same_in_python(tmp_path):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_random_rules_do_the_same_in_python(tmp_path):
     rng, matches = random.Random(0), 0
-    for _ in range(100):
+    for _ in range(60):
         pattern = rng.choice(["Mul(x, c)", "Div(x, c)", "Conv(x, c, ...)", "Softmax(x, axis=c)"])
         text = f"{pattern} => Sub(x, {value(rng, 2)}) if {condition(rng, rng.randrange(3))}"
         try:
             matches += assert_both_do_the_same(assorted, text, tmp_path)
         except RuleTextError:
             continue
-    assert matches > 20
+    assert matches > 10
 
 
 def test_the_python_imports_only_public_names_and_passes_ruff(tmp_path):

@@ -83,6 +83,7 @@ def test_an_inner_op_is_its_first_output_unless_another_is_chosen():
         ),
         ("Sqrt(x) => x if type(x) == int8", "type(x) == int8 does not hold: type(x) is float32"),
         ("Sqrt(x) => x if const(x)", 'const(x) does not hold: x is from Abs "size"'),
+        ("Sqrt(x) => sqrt(x)", "sqrt computes on constants, unlike the op"),
         ("Sqrt(x) => x * 2", "size is not a constant"),
         ("Sqrt(x) => Cast(x, to=int32)", "gives int32[2,4], but root gives float32[2,4]"),
         ("Sqrt(x) => Transpose(x)", "gives float32[4,2], but root gives float32[2,4]"),
@@ -123,6 +124,9 @@ def test_a_match_is_refused_with_the_reason(debugger, text, reason):
         ("Relu(x) => Add(x, y)", "y", "not in the pattern, which names x"),
         ("Add(x, _) => Sub(x, _)", "_", "give that input a name"),
         ("Relu(x) => Abs(x) * 2", "Abs", "cannot be part of arithmetic"),
+        ("Relu(x) => exp(Neg(x))", "exp", 'did you mean the op "Exp"?'),
+        ("'Relu(x) => x'", "'Relu(x) => x'", "leave out the quotes"),
+        ("Relu(x) => x\nAbs(x) => x", "Abs", "one rule at a time"),
         ("Relu(x + y)", "x + y", "Add(x, y)"),
         ("Relu(x) if rank(x)", "rank(x)", "true or false"),
         ("Relu(x) if ranks(x) == 2", "ranks", 'did you mean "rank"?'),
@@ -216,6 +220,15 @@ def test_rules_are_named_replaced_and_removed(debugger):
             debugger.add_rewrite(wrong)
     with pytest.raises(PasslensError, match="no text rule"):
         debugger.remove_rewrite("flatten")
+
+
+def test_the_steps_of_a_removed_rule_are_still_checked_and_saved(debugger, tmp_path):
+    debugger.run(name := debugger.add_rewrite("Sigmoid(x) => Tanh(x)"))
+    debugger.remove_rewrite(name)
+    assert debugger.bisect().first_bad.pass_name == name
+    debugger.save_trace(tmp_path / "work.passlens")
+    assert [step.pass_name for step in load(tmp_path / "work.passlens").steps] == [name]
+    debugger.close()
 
 
 def test_a_replaced_rule_no_longer_follows_the_graph(debugger):
