@@ -54,7 +54,7 @@ def test_passes_counts_matches_and_says_what_is_skipped(command):
         ("run t.pbtxt -o o.pb --outputs nope", '"nope"'),
         ("run t.pbtxt -o o.pb --layout CHWN", "NCHW or NHWC"),
         ("run t.pbtxt -o o.pb --input image", "--input takes"),
-        ("run t.pbtxt -o o.pb --input image=big", "a shape is written like"),
+        ("run t.pbtxt -o o.pb --input image=1.5", "a shape is written like"),
         (f"run t.pbtxt -o {'o' * 300}.pb", "too long"),
         ("run t.pbtxt -o o.pb --rules gone.py", "gone.py"),
         ("run t.pbtxt -o o.pb --input image=1x3", "cannot be [1,3]"),

@@ -92,7 +92,9 @@ def test_a_learner_finds_the_layer_and_cures_it(visit):
     assert 25 < after < 36
     assert boxes(page)["dense3"][0] == "heat-0"
     page.locator("#target-db").fill("36")
+    expect(page.locator("#target-db")).to_have_accessible_description("Not applied")
     page.locator("#target-db").press("Enter")
+    expect(page.locator("#target-db.unapplied")).to_have_count(0, timeout=60_000)
     expect(page.locator("#timeline-place")).to_have_text("2 of 2", timeout=60_000)
     assert ratios(settle(page))[1] >= 36
 
