@@ -98,6 +98,8 @@ class History:
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self.position = 0
+        self.moves = 0
+        """How often the position has changed."""
         self.settled: defaultdict[str, set[int]] = defaultdict(set)
         """For each pass, the anchors that were skipped or failed, and are not tried again."""
         self.refusals: dict[tuple[str, int], tuple[int, Step]] = {}
@@ -183,6 +185,7 @@ class History:
     def forward(self) -> Step:
         step = self.steps[self.position]
         self.position += 1
+        self.moves += 1
         if step.status is not Status.APPLIED:
             self.settled[step.pass_name].add(step.anchor)
         if step.status is Status.SKIPPED:
@@ -191,6 +194,7 @@ class History:
 
     def back(self) -> Step:
         self.position -= 1
+        self.moves += 1
         step = self.steps[self.position]
         if step.status is not Status.APPLIED:
             self.settled[step.pass_name].discard(step.anchor)

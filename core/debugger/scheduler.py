@@ -19,7 +19,7 @@ AT_A_FORK = "the next step is not the one that was undone"
 
 @dataclass(frozen=True, slots=True)
 class _Stop:
-    """A stop before a match: how far the history and its journal were, and the breakpoints then."""
+    """A stop before a match: where the history stood, and the breakpoints then."""
 
     pass_name: str
     anchor: int
@@ -134,8 +134,12 @@ class Scheduler:
     def stop_before(self, coming: Outcome | Step, why: str) -> None:
         """The next run goes on from here."""
         self.stopped = why
-        where = self._history.position, len(self._history.journal)
+        where = self._history.position, self._history.moves
         self._stop = _Stop(coming.pass_name, coming.anchor, *where, deepcopy(self.breakpoints))
+
+    def forget_stop(self) -> None:
+        """The next run stops here again."""
+        self._stop = None
 
     def _breakpoint_at_start(self, coming: Outcome) -> str:
         """Leaves out the breakpoints that the user has just been stopped by."""
@@ -143,7 +147,7 @@ class Scheduler:
         if stop is None or stop.pass_name != coming.pass_name:
             return self._hit(points, coming, None)
         seen, since = stop.breakpoints, history.steps[stop.position : history.position]
-        here = coming.anchor, history.position, len(history.journal)
+        here = coming.anchor, history.position, history.moves
         if here == (stop.anchor, stop.position, stop.moves):
             points = replace(
                 points, nodes=points.nodes - seen.nodes, lines=points.lines - seen.lines

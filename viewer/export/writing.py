@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from passlens.core.debugger import Debugger, fork, internals, load
+from passlens.core.debugger import Debugger, Step, fork, internals, load
+from passlens.core.debugger.history import History
 from passlens.core.debugger.outputs import Output, check_outputs
 from passlens.core.errors import UsageError
 from passlens.core.formats.files import atomic_write
@@ -29,8 +30,8 @@ def export(
     source: ModelSource | Debugger,
     path: str | Path,
     *,
-    step: int | None = None,
-    at: int | None = None,
+    step: int | Step | None = None,
+    at: int | Step | None = None,
     theme: str = "light",
     verify: bool = False,
     **options: Any,
@@ -42,6 +43,8 @@ def export(
     history. With `verify`, a replay has a verdict for every step. Other options are `load`'s.
     """
     path = Path(path)
+    history = internals(source).history if isinstance(source, Debugger) else History()
+    step, at = (None if each is None else history.number_of(each) for each in (step, at))
     check_request(path, step, at, verify=verify)
     if theme not in tuple(Theme):
         raise UsageError(f'the theme is light or dark, not "{theme}"')

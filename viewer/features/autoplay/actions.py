@@ -27,7 +27,7 @@ class Halt(StrEnum):
 def advance(session: Session, _: str) -> None:
     """It takes what Step would, unless that is the schedule's and would drop the user's work."""
     session.look(pass_tab=PassTab.MATCHES)
-    if session.rehearsal or (session.previewed and session.previewed.delta):
+    if session.rehearsal or session.previewed:
         stepping.step(session, "")
         return
     undone = _kept_step(session)
@@ -61,8 +61,7 @@ def _kept_step(session: Session) -> Step | None:
 
 def _advance_branches(session: Session) -> bool:
     match = stepping.find_coming(session)
-    is_shown = session.previewed is not None and session.previewed.delta is not None
-    takes = is_shown or (match and match.delta is None and not _kept_step(session))
+    takes = session.previewed or (match and match.delta is None and not _kept_step(session))
     return bool(takes) and stepping.step_branches(session)
 
 

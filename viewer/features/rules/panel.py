@@ -8,6 +8,7 @@ from dash.development.base_component import Component
 
 from passlens.core.diff.replay import Replay
 from passlens.core.rule_text import TextRule
+from passlens.core.trace.passes import Recorded
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, aside, link
 
@@ -67,13 +68,15 @@ def description(session: Session, name: str) -> list[Component]:
     ]
     cells = [cell for term, text in facts if text for cell in (html.Dt(term), html.Dd(text))]
     about = [*(html.P(paragraph) for paragraph in each.doc.split("\n\n")), html.Dl(cells)]
-    if isinstance(each, Replay):
+    if isinstance(each, Replay | Recorded):
         return about
     if isinstance(each, TextRule):
         edit = link("Edit this rule", "edit-rule", name)
         return [html.Pre(_lines(each.text)), html.P(edit), html.Dl(cells)]
-    where = f"{Path(each.source_file).name}, line {each.source_line}"
     source = each.source
+    if not each.source_file:  # a program, say, whose source is its command
+        return [*about, html.H3("Source"), html.Pre(_lines(source))] if source else about
+    where = f"{Path(each.source_file).name}, line {each.source_line}"
     return [
         *about,
         html.H3("Source"),

@@ -34,8 +34,12 @@ def effect_of(delta: Delta) -> str:
         parts.append(f"−{counted(gone, 'node')}")
     if new:
         parts.append(f"+{new:,}" if gone else f"+{counted(new, 'node')}")
+    for kind in (Kind.INPUT, Kind.OUTPUT):
+        gone, new = (sum(n.kind is kind for n in nodes) for nodes in (delta.removed, delta.added))
+        if gone != new:
+            parts.append(f"{'+' if new > gone else '−'}{counted(abs(new - gone), kind.value)}")
     if delta.changed:
-        parts.append(f"{len(delta.changed):,} changed")
+        parts.append((not parts and _change_of(delta)) or f"{len(delta.changed):,} changed")
     if not parts and delta.removed and delta.added:
         parts.append(f"{counted(len(delta.removed), 'constant')} replaced")
     if not parts and delta.added_edges:
@@ -45,6 +49,30 @@ def effect_of(delta: Delta) -> str:
     if delta.info and delta.info[0].layout != delta.info[1].layout:
         parts.append(f"the layout is {delta.info[1].layout}")
     return ", ".join(parts)
+
+
+def _change_of(delta: Delta) -> str:
+    """What changes, if that is only a name, one node's attributes, or an input's type."""
+    for before, after in delta.changed:
+        if before.kind is Kind.INPUT and before.label == after.label and not delta.added:
+            return f"{after.label} has another type or shape" if before.data is after.data else ""
+    before, after = delta.changed[0]
+    if delta.added_edges or before.op != after.op:
+        return ""
+    if before.attrs != after.attrs:
+        names = {**before.attrs, **after.attrs}
+        differing = [name for name in names if before.attrs.get(name) != after.attrs.get(name)]
+        return f"{', '.join(differing)} changed" if len(delta.changed) == 1 else ""
+    renamed = {
+        (old, new)
+        for pair in delta.changed
+        for old, new in zip(*([n.name, *(o.name for o in n.outputs)] for n in pair), strict=False)
+        if old != new
+    }
+    if len(renamed) != 1:
+        return ""
+    ((old, new),) = renamed
+    return f"{old or before.label} is now {new or after.label}"
 
 
 def story_of(graph: Graph, delta: Delta, title: str = "") -> tuple[str, str]:
@@ -73,6 +101,8 @@ def status_of_step(graph: Graph, step: Step, *, undone: bool = False) -> StatusL
     nearby = (step.anchor, *marks, *(edge.source for edge in delta.removed_edges))
     node = next((node for node in nearby if node in graph), None)
     verb = "Undid" if undone else "Skipped" if step.status is Status.SKIPPED else "Applied"
+    if undone and not step.delta:
+        verb += " the skip of" if step.status is Status.SKIPPED else " the error in"
     is_titled = step.status is Status.APPLIED and step.source is None and not step.manual
     effect, how = story_of(graph, delta, step.reason if is_titled else "")
     headline = ": ".join(filter(None, [f"{verb} {step.pass_name}", effect]))

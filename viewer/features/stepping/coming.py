@@ -21,9 +21,9 @@ def next_in_words(session: Session, match: Outcome) -> tuple[str, str]:
         what = f"an error in {what}"
     elif match.delta is None:
         what = f"a skip of {what}"
-    if session.status is not None and session.status.is_error:
-        return f"Next: {what}", "Step or Run all goes on past the error"
     where = f"at {match.names[0]}" if match.names else ""
+    if session.status is not None and session.status.is_error:
+        where = "Step or Run all goes on past the error"
     return f"Next: {what}", "; ".join(filter(None, [_remark(session, match), where]))
 
 
@@ -35,7 +35,8 @@ def _remark(session: Session, match: Outcome) -> str:
         return "replayed from the history"
     if match.pass_name == chosen:
         return "which you skipped" if session.history.is_settled(match) else ""
-    if undone and not session.finders.is_recorded_next(match) and has_work_ahead(session):
+    is_agreed = session.previewed or session.finders.is_recorded_next(match)
+    if undone and not is_agreed and has_work_ahead(session):
         if undone.status is Status.SKIPPED:
             return "Redo and Play keep your skip instead"
         if (undone.pass_name, undone.anchor) != place:

@@ -78,6 +78,7 @@ def travel(session: Session, position: int, then: Callable[[], None] | None = No
             then()
 
     session.notice = None
+    session.scheduler.forget_stop()
     if not is_asking(session):  # a why-not keeps its pass, to show how the answer changes
         session.look(chosen=None)
     session.start(
