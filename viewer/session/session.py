@@ -317,7 +317,7 @@ class Session:
 
     def warn_of(self, steps: Sequence[Step]) -> None:
         if warnings := [f"{step.warning}." for step in steps if step.warning]:
-            advice = "A skip holds back one match. To keep a node, set a breakpoint on it."
+            advice = "A skip holds back one match. A breakpoint on a node stops every pass."
             self.notice = Notice(warnings[0], (*warnings[1:_MOST_WARNINGS], advice))
 
     def tell(self, status: StatusLine) -> None:

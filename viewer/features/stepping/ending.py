@@ -39,7 +39,7 @@ def show_ending(session: Session, pass_name: str | None, run: Run) -> None:
     elif coming and why.startswith("a breakpoint"):
         _show_breakpoint(session, run, coming)
     elif why == AT_A_FORK:
-        session.status = StatusLine(f"Stopped after step {end:,}", why)
+        session.status = StatusLine(f"Stopped before step {end + 1:,}", why)
     elif failed and failed.reason.endswith(why):
         session.took(failed)
         session.status = StatusLine(

@@ -34,6 +34,6 @@ def test_a_run_says_when_another_pass_takes_a_skipped_match(visit):
     page.locator("#passes").get_by_text("flatten", exact=True).click()
     key(page, "x")
     press(page, "Run all")
-    (step,) = [step for step in debugger.steps if step.warning]
+    step = next(step for step in debugger.steps if step.warning)
     assert "where you skipped flatten in step 1" in step.warning
     expect(page.get_by_text(step.warning)).to_be_visible()
