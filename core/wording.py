@@ -1,7 +1,7 @@
 """Numbers with their nouns."""
 
 
-def noun_for(number: int, noun: str, plural: str = "") -> str:
+def noun_for(number: object, noun: str, plural: str = "") -> str:
     return noun if number == 1 else plural or f"{noun}s"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from passlens.core.graph import Dim, Shape
 from passlens.core.inference.call import Call, InferenceError
-from passlens.core.wording import counted
+from passlens.core.wording import counted, noun_for
 
 _WEIGHTS_AND_BIAS = {
     "Conv": (1, 2),
@@ -59,13 +59,11 @@ def _convolution(call: Call, weights_port: int, bias_port: int | None) -> None:
     described = f"the weights {weights}" + (f" in {group} groups" if group > 1 else "")
     if image is not None and _differ(image[1], taken):
         raise InferenceError(
-            f"the input {image} has {counted(image[1], 'channel')}, but {described} are for {taken}"
+            f"the input {image} has {_channels(image[1])}, but {described} are for {taken}"
         )
     bias = None if bias_port is None else call.input(bias_port).shape
     if bias is not None and (len(bias) != 1 or _differ(bias[0], given)):
-        raise InferenceError(
-            f"the bias is {bias}, but {described} give {counted(given, 'channel')}"
-        )
+        raise InferenceError(f"the bias is {bias}, but {described} give {_channels(given)}")
 
 
 def _normalization(call: Call) -> None:
@@ -75,7 +73,7 @@ def _normalization(call: Call) -> None:
     for port in range(1, len(call.inputs)):
         if (shape := call.input(port).shape) and _differ(shape[0], image[1]):
             raise InferenceError(
-                f"the input {image} has {counted(image[1], 'channel')}, but input {port} is {shape}"
+                f"the input {image} has {_channels(image[1])}, but input {port} is {shape}"
             )
 
 
@@ -119,3 +117,7 @@ def _transpose(call: Call) -> None:
         raise InferenceError(
             f"perm lists {counted(len(order), 'axis', 'axes')}, but the input is {shape}"
         )
+
+
+def _channels(size: object) -> str:
+    return f"{size} {noun_for(size, 'channel')}"

@@ -68,7 +68,8 @@ class WeightsFile:
             problem = self._shortage
         elif dtype is not None and stored.size < (needed := _byte_count(dtype, shape)):
             problem = (
-                f"the constant {owner} holds {counted(size, 'byte')}, but its shape needs {needed}"
+                f"the constant {owner} holds {counted(stored.size, 'byte')}, "
+                f"but its shape needs {needed}"
             )
         return Tensor(
             dtype,
