@@ -17,6 +17,7 @@ SUITES = (
     "recording",
     "compiling",
     "page",
+    "classroom",
     "exported",
 )
 PARTS = ("keystrokes",)

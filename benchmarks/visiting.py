@@ -125,16 +125,16 @@ def visit(browser: Browser, viewer: Viewer, *, weighed: bool = False) -> Iterato
         page.wait_for_timeout(500)
         start = time.time()
         with (
-            _serving(viewer) as process,
+            serving(viewer) as process,
             watching(process.pid) if weighed else contextlib.nullcontext(Usage()) as usage,
         ):
             with page.expect_console_message(lambda line: line.text.startswith("painted ")) as said:
-                page.goto(_address(process), wait_until="commit")
+                page.goto(address_of(process), wait_until="commit")
             yield Visit(page, int(said.value.text.split()[1]) / 1000 - start, usage)
 
 
 @contextlib.contextmanager
-def _serving(viewer: Viewer) -> Iterator[subprocess.Popen[str]]:
+def serving(viewer: Viewer) -> Iterator[subprocess.Popen[str]]:
     unbuffered = {**os.environ, "PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(
         viewer.command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=unbuffered
@@ -145,7 +145,7 @@ def _serving(viewer: Viewer) -> Iterator[subprocess.Popen[str]]:
             process.kill()
 
 
-def _address(process: subprocess.Popen[str]) -> str:
+def address_of(process: subprocess.Popen[str]) -> str:
     printed = ""
     for line in process.stdout or ():
         if found := re.search(r"http://\S+", line):

@@ -128,6 +128,7 @@ export type ChartView = ChartScale & { count: Point & { text: string; room: numb
 export type Reply = {
   serial: number;
   handled: number;
+  queued: boolean;
   busy: boolean;
   running: boolean;
   checking: boolean;

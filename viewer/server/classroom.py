@@ -61,6 +61,8 @@ class Classroom:
         self._original = fork(debugger)
         internals(self._original).verification.engines = self._engines
         self._lock = threading.Lock()
+        self._forking = threading.Lock()
+        """Guards the original. A copy takes long, and those who have theirs need not wait."""
         self._visitors: dict[str, _Visitor] = {}
         self._farewells: dict[str, str] = {}
         self._importer = Importer()
@@ -80,6 +82,9 @@ class Classroom:
             if name is None or not self._knows(name):
                 raise TurnedAwayError("This page needs a cookie. Allow cookies, then reload it.")
             visitor = self._attend(name)
+        if visitor.exchange is not None:
+            return visitor.exchange
+        with self._forking:
             if visitor.exchange is None:
                 session = Session(fork(self._original), is_guest=True)
                 session.notice = visitor.greeting
@@ -94,7 +99,7 @@ class Classroom:
 
     def reload_rules(self) -> None:
         """The visitors share one process for the files, and any of them can stop a rule in it."""
-        with self._lock:
+        with self._forking:
             original = fork(self._original)
         if (loaded := self._importer.load(internals(original).finders.extensions)) is None:
             return
@@ -103,7 +108,7 @@ class Classroom:
         if isinstance(loaded, Extensions):
             with contextlib.suppress(PasslensError):  # each session reports it
                 reload_rules(internals(original), loaded)
-                with self._lock:
+                with self._forking:
                     if self._importer.latest is not loaded:
                         return
                     self._original = original

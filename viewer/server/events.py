@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,8 +20,10 @@ from passlens.viewer.features.timeline.track import Track
 from passlens.viewer.scene import Scene
 from passlens.viewer.server.updates import Tree, Updates, updates
 from passlens.viewer.session.action import Action
+from passlens.viewer.session.jobs import SLICE_SECONDS
 from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.session import Session
+from passlens.viewer.session.turns import Cost, Share, Turns
 from passlens.viewer.session.workers import Workers
 
 _TABS_KEPT = 32
@@ -52,6 +55,8 @@ class Request:
 class Reply:
     """While `busy` or `checking`, the tab should soon ask again.
 
+    A `queued` run shares its time with others, so there is news of it less often.
+
     `timeline` is what the tab lacks of the history.
     """
 
@@ -60,6 +65,7 @@ class Reply:
     handled: int = 0
     busy: bool = False
     running: bool = False
+    queued: bool = False
     checking: bool = False
     timeline: dict[str, Any] | None = None
     link: str = ""
@@ -87,12 +93,16 @@ class _Tab:
 
 
 class Exchange:
-    """Serves any number of tabs, which all show the one session."""
+    """Serves any number of tabs, which all show the one session. A class shares `turns`."""
 
-    def __init__(self, session: Session, render: Callable[[Session], list[Tree]]) -> None:
+    def __init__(
+        self, session: Session, render: Callable[[Session], list[Tree]], turns: Turns | None = None
+    ) -> None:
         self.session = session
         self._render = render
-        self._workers = Workers(session)
+        self._workers = Workers(session, turns)
+        self._share = Share(turns, Cost.REQUEST)
+        self._progress_share = Share(turns, Cost.PROGRESS)
         self._tabs: dict[str, _Tab] = {}
 
     def greet(self, panels: list[Tree]) -> str:
@@ -104,6 +114,15 @@ class Exchange:
 
     def answer(self, request: Request) -> Iterator[Picture | Reply]:
         """The reply comes last, so that a tab can paint while its panels are being rendered."""
+        tab = self._tabs.get(request.tab)
+        is_current = tab and (tab.serial, tab.version) == (request.shown, self.session.version)
+        has_nothing_to_do = is_current and not request.events
+        is_watching = self.session.running and not request.events
+        share = self._progress_share if is_watching else self._share
+        with nullcontext() if has_nothing_to_do else share.turn():
+            yield from self._answer(request)
+
+    def _answer(self, request: Request) -> Iterator[Picture | Reply]:
         session = self.session
         if request.events:
             session.checks.hold_back()
@@ -149,6 +168,7 @@ class Exchange:
         if tab.serial > 1:  # by now the first picture has been painted
             self._workers.wake()
         reply.busy |= session.is_kept_waiting  # a panel may just have gone without an answer
+        reply.queued = reply.running and self._share.is_contested
         reply.link = str(Link.to(session))
         reply.checking = session.checks.pending
         reply.timeline = tab.track.update(session.debugger, session.markings)
@@ -185,7 +205,7 @@ class Exchange:
                     raise unknown_name("action", event.action, ())
                 if download := action.request(session, event.text):
                     tab.awaited.append(download.key)
-            session.work()
+            session.work(0 if self._share.is_contested else SLICE_SECONDS)
 
     def _tab(self, name: str) -> _Tab:
         tab = self._tabs[name] = self._tabs.pop(name, _Tab())  # the least recently heard is first

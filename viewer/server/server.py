@@ -34,6 +34,11 @@ _EVERY_ADDRESS = ("", "0.0.0.0", "::")
 _LARGEST_UPLOAD = 64 << 30
 _LARGEST_GUEST_UPLOAD = 1 << 30
 _MOST_CONNECTIONS = 500  # a browser keeps up to six, and Windows can watch 512
+_THREADS = 8
+_THREADS_A_VISITOR = 2  # a request keeps its thread while it waits for its turn
+_CLASS_SWITCH_SECONDS = 0.0005
+"""Beside a run, each read or write of a socket waits this long for the GIL, and one thread makes
+those of all visitors."""
 
 
 class Server:
@@ -86,6 +91,7 @@ class Server:
         from passlens.viewer.server.events import Exchange
         from passlens.viewer.server.visitors import admit_visitors, visitors_exchange
         from passlens.viewer.session.session import Session
+        from passlens.viewer.session.turns import Turns
 
         self.audience: Exchange | Classroom
         rules: Session | Classroom
@@ -94,7 +100,7 @@ class Server:
             exchange = self.audience = Exchange(self.session, render)
             app = build_app(lambda: exchange, self.path)
         else:
-            seat = partial(Exchange, render=render)
+            seat = partial(Exchange, render=render, turns=Turns())
             rules = self.audience = Classroom(debugger, seat, self.limits)
             app = build_app(partial(visitors_exchange, rules), self.path)
             admit_visitors(app, rules)
@@ -106,12 +112,13 @@ class Server:
     def _start_serving(self, listener: socket.socket, app: WSGIApplication) -> None:
         # Waitress warns whenever a request has to wait, which a page load always causes.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        visitors = self.limits.visitors if self.limits else 0
         self._channels: dict[int, Any] = {}
         self._waitress: Any = create_server(
             app,
             self._channels,
             sockets=[listener],
-            threads=8,
+            threads=min(_THREADS + _THREADS_A_VISITOR * visitors, _MOST_CONNECTIONS),
             connection_limit=_MOST_CONNECTIONS,
             asyncore_use_poll=True,
             max_request_body_size=_LARGEST_GUEST_UPLOAD if self.limits else _LARGEST_UPLOAD,
@@ -170,6 +177,8 @@ def serve(
 ) -> None:
     """Print the page's address and serve it until Ctrl-C."""
     tell = partial(announce, host=host, open_browser=open_browser)
+    if host is not None:
+        sys.setswitchinterval(_CLASS_SWITCH_SECONDS)
     with (
         contextlib.suppress(KeyboardInterrupt),
         Server(

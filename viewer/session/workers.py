@@ -11,6 +11,7 @@ from typing import Any
 from passlens.core.errors import PasslensError
 from passlens.viewer.session.jobs import Job
 from passlens.viewer.session.session import Session
+from passlens.viewer.session.turns import Cost, Share, Turns
 
 _SLICE_SECONDS = 0.03
 _PAUSE_SECONDS = 0.002  # locks are not fair, so a waiting request needs a gap to get in
@@ -21,8 +22,9 @@ _LONGEST_REST_SECONDS = 0.2
 class Workers:
     """One takes the jobs that go in slices, and one the verifier's. Each lives while needed."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, turns: Turns | None = None) -> None:
         self._session = session
+        self._slices, self._checks = Share(turns, Cost.JOB), Share(turns, Cost.JOB)
         self._closed = threading.Event()
         self._threads: dict[str, threading.Thread] = {}
 
@@ -57,7 +59,7 @@ class Workers:
     def _work(self) -> None:
         session, pause = self._session, _PAUSE_SECONDS
         while not self._closed.wait(pause):
-            with session.lock:
+            with self._slices.turn(), session.lock:
                 if not self._closed.is_set():
                     session.work(_SLICE_SECONDS)
                 pause = _SLICE_SECONDS if session.slow_task else _PAUSE_SECONDS
@@ -77,8 +79,11 @@ class Workers:
                 job = checks.next_job(page_is_busy=busy)
             started = time.monotonic()
             if job is not None:
-                self._run_whole(job)
-            pause = _PAUSE_SECONDS if job else _BUSY_PAUSE_SECONDS
+                with self._checks.turn():
+                    self._run_whole(job)
+                pause = _PAUSE_SECONDS
+            else:  # in a class, many threads that only look would crowd out those with work
+                pause = _LONGEST_REST_SECONDS if self._checks.is_contested else _BUSY_PAUSE_SECONDS
             if checks.is_huge:  # Python runs one thread at a time, so leave the page its share
                 pause += min(time.monotonic() - started, _LONGEST_REST_SECONDS)
 

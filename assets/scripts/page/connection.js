@@ -8,6 +8,7 @@ import { jsonLines, posting, serverScenes } from "./requests.js";
 /** @import { Reply } from "../types.js" */
 
 const BUSY_POLL_MS = 200;
+const QUEUED_POLL_MS = 1000;
 const IDLE_POLL_MS = 2000; // to follow what another tab does
 const WATCHING_POLL_MS = 400; // to show a saved file of rules
 const SLOW_MS = 400;
@@ -114,7 +115,7 @@ function carryOn(reply, refusal) {
   root.dataset.checks = reply.checking ? "waiting" : "idle";
   document.dispatchEvent(new Event("passlens:updated"));
   if (queue.hasUnsent) flush();
-  else pollTimer = setTimeout(poll, pause());
+  else pollTimer = setTimeout(poll, reply.queued ? QUEUED_POLL_MS : pause());
 }
 
 function pause() {

@@ -11,7 +11,9 @@ import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import internals, load
+from passlens.core.debugger.scheduler import Scheduler
 from passlens.viewer.examples import TOUR
+from passlens.viewer.server import classroom as classroom_module
 from passlens.viewer.server.app import render
 from passlens.viewer.server.class_limits import Limits
 from passlens.viewer.server.classroom import Classroom, TurnedAwayError
@@ -37,11 +39,14 @@ class Visitor:
 
     def act(self, action, text=""):
         """The reply that finds the action done."""
-        self._number += 1
-        while True:
+        reply = self.send(action, text)
+        while reply["handled"] != self._number or reply["running"]:
             reply = self._ask([[self._number, action, text]])
-            if reply["handled"] == self._number and not reply["running"]:
-                return reply
+        return reply
+
+    def send(self, action, text=""):
+        self._number += 1
+        return self._ask([[self._number, action, text]])
 
     def _ask(self, events):
         body = json.dumps({"tab": "tab", "shown": self._shown, "events": events})
@@ -81,6 +86,47 @@ def test_thirty_visitors_step_through_the_tour_at_once(caplog):
     assert caplog.records == []
     first, second = (session.debugger.node("image") for session in sessions[:2])
     assert first is second
+
+
+@pytest.mark.slow
+def test_an_idle_visitors_page_stays_live_while_thirty_run_all(visit, tmp_path, monkeypatch):
+    begun, may_pause, may_end = threading.Semaphore(0), threading.Event(), threading.Event()
+    pausing = Scheduler.pausing
+
+    def held(*given):
+        """First in one long step, and then in endless short ones."""
+        begun.release()
+        may_pause.wait()
+        while not may_end.is_set():
+            yield None
+        yield from pausing(*given)
+
+    def assert_live(step):
+        with page.expect_response("**/events") as poll:
+            page.evaluate("dispatchEvent(new Event('focus'))")
+        assert poll.value.ok
+        page.keyboard.press("s")
+        page.wait_for_url(f"**/#step={step}")
+
+    monkeypatch.setattr(Scheduler, "pausing", held)
+    with class_on(identities(tmp_path / "m.onnxtxt", 3)) as server, ThreadPoolExecutor(30) as pool:
+        page, runners = visit(server), [Visitor(server) for _ in range(30)]
+        list(pool.map(lambda visitor: visitor.act("stay"), runners))
+        try:
+            clicks = pool.map(lambda visitor: visitor.send("run-all"), runners)
+            assert all(begun.acquire(timeout=30) for _ in runners)
+            assert_live(1)
+            may_pause.set()
+            assert [reply["running"] for reply in clicks] == [True] * 30
+            assert_live(2)
+            stopped = list(pool.map(lambda visitor: visitor.act("stop"), runners[:15]))
+        finally:
+            may_pause.set()
+            may_end.set()
+        ended = list(pool.map(lambda visitor: visitor.act("stay"), runners[15:]))
+        page.close()
+    assert all("Stopped after 0 steps" in json.dumps(reply) for reply in stopped)
+    assert {reply["link"] for reply in ended} == {"#step=3"}
 
 
 @pytest.mark.slow
@@ -181,6 +227,19 @@ def test_a_newcomer_takes_the_idlest_place_in_a_full_class(classroom, minutes):
     assert [classroom.exchange(name) for name in others] == kept
     with pytest.raises(TurnedAwayError, match="full"):
         classroom.exchange(idlest)
+
+
+def test_a_visitor_does_not_wait_while_a_newcomers_copy_is_made(classroom, monkeypatch):
+    present, newcomer = classroom.admit(None), classroom.admit(None)
+    own, fork = classroom.exchange(present), classroom_module.fork
+
+    def fork_once_another_is_served(debugger):
+        assert pool.submit(classroom.exchange, present).result(timeout=30) is own
+        return fork(debugger)
+
+    monkeypatch.setattr(classroom_module, "fork", fork_once_another_is_served)
+    with ThreadPoolExecutor(1) as pool:
+        assert classroom.exchange(newcomer) is not own
 
 
 def test_a_name_that_was_not_given_out_gets_no_history(classroom):
