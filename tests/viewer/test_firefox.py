@@ -15,7 +15,7 @@ from tests.viewer.bare_page import CY
 webdriver = pytest.importorskip("selenium.webdriver")
 support = pytest.importorskip("selenium.webdriver.support.wait")
 
-CSS = "css selector"
+CSS, Keys = "css selector", webdriver.Keys
 # The driver turns off updates and reports. These stop the rest of what Firefox fetches by itself.
 OFFLINE = {
     "network.dns.disabled": True,
@@ -62,6 +62,10 @@ class Tab:
     def type(self, keys):
         webdriver.ActionChains(self.driver).send_keys(keys).perform()
         self.rest()
+
+    def chord(self, modifier, key):
+        keys = webdriver.ActionChains(self.driver)
+        keys.key_down(modifier).send_keys(key).key_up(modifier).perform()
 
     def choose(self, menu, label):
         self.driver.find_element("xpath", f"//*[@role='menubar']//*[text()='{menu}']").click()
@@ -122,16 +126,14 @@ def test_the_main_job(tab, serve, tmp_path):
     tab.holds("document.documentElement.dataset.checks === 'idle'")
     tab.shows("#count-exact", "exact")
 
-    tab.type(f"/image{webdriver.Keys.ENTER}")
+    tab.type(f"/image{Keys.ENTER}")
     assert session.selected == debugger.node("image").id
-    tab.type(f"Nsee this{webdriver.Keys.ESCAPE}")
+    tab.chord(Keys.SHIFT, "n")
+    tab.type(f"see this{Keys.ESCAPE}")
     tab.shows("[role=note]", "see this")
 
-    keys = webdriver.Keys
-    webdriver.ActionChains(tab.driver).key_down(keys.CONTROL).send_keys("k").key_up(
-        keys.CONTROL
-    ).perform()
-    tab.type(f"go to the start{keys.ENTER}")
+    tab.chord(Keys.CONTROL, "k")
+    tab.type(f"go to the start{Keys.ENTER}")
     assert history.position == 0
     tab.choose("History", "Go to the end")
     assert history.position == len(history.steps)
@@ -139,5 +141,13 @@ def test_the_main_job(tab, serve, tmp_path):
     tab.choose("File", "Download")
     saved = tmp_path / "tour.rewritten.pbtxt"
     tab.until(lambda: saved.exists() and saved.stat().st_size and not list(tmp_path.glob("*.part")))
-    assert load(saved).graph.op_counts() == debugger.graph.op_counts()
+    with session.lock:
+        debugger.save(tmp_path / "own.pbtxt")
+    assert saved.read_bytes() == (tmp_path / "own.pbtxt").read_bytes()
+
+    tab.chord(Keys.SHIFT, "a")
+    tab.type("Relu(x) => Relu6(x)")
+    tab.shows("#rule-count", f"{debugger.graph.op_counts()['Relu']} match")
+    tab.type(Keys.ENTER)
+    tab.holds(f"{CY}.nodes('.added[op = \"Relu6\"]').nonempty()")
     assert tab.driver.execute_script("return problems") == []

@@ -39,7 +39,7 @@ def render(session: Session) -> html.Section:
     round_ = session.scheduler.cursor.round
     heading = [
         html.H2("Passes" if round_ == 1 else f"Round {round_}", id="round"),
-        html.Small("applied" if session.history.position else ""),
+        html.Small("applied" if session.history.position else "", id="applied-heading"),
         html.Small("ahead" if recorded else "found"),
     ]
     warnings = [html.P(f"⚠ {text}") for text in session.matches.warnings]
