@@ -34,6 +34,8 @@ def test_an_event_whose_reply_was_lost_is_taken_once_and_all_is_sent_again(excha
 
 
 def test_another_tab_catches_up_and_then_gets_nothing(exchange):
+    exchange.session.checks.switches.background = False  # a verdict would be news
+    exchange.session.checks.forget()
     stepped, _ = ask(exchange, Request("a", 1, [Event(1, "step")]))
     caught_up, _ = ask(exchange, Request("b", 1))
     assert caught_up.updates == stepped.updates
