@@ -2,8 +2,9 @@
 
 import { closest, consume, findAll, listen, root } from "../dom.js";
 
-const GROUPS = "[role=listbox], [role=tablist], [role=menubar], [role=grid]";
-const MEMBERS = "[role=option], [role=tab], [role=menuitem], [role=grid] tbody tr";
+const GROUPS = "[role=listbox], [role=tablist], [role=menubar], [role=grid], #misses, #faults";
+const MEMBERS =
+  "[role=option], [role=tab], [role=menuitem], [role=grid] tbody tr, .miss, #faults > div";
 
 /** @param {HTMLElement} group */
 const membersOf = (group) =>
