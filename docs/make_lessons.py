@@ -1,4 +1,4 @@
-"""Records the lessons: a trace in assets/lessons/ for each model in docs/lessons/."""
+"""Records the lessons: a trace in assets/lessons/ for each, from its model in docs/lessons/."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -169,8 +169,9 @@ SCRIPTS = {
     "openvino-ir": Script(
         [
             "An IR is an .xml of layers and a .bin of weights. Its ops have other names, but the "
-            "same rules serve. This Multiply scales the channels by 2 and 10, and the weights "
-            "above it are 1, 2 and 3, 4. Work out the new weights, then press Step.",
+            "same rules serve. This Reshape reads only constants. Press Step to fold it.",
+            "The Multiply scales the channels by 2 and 10, and the weights above it are 1, 2 and "
+            "3, 4. The Convolution can do that itself. Work out its new weights, then press Step.",
             "Click the first Convolution: its weights are 2, 4 and 30, 40. The Convert reads only "
             "a constant, and yet it stays. Compare the types that go in and come out: what would "
             "folding it do to the .bin? Choose fold-constants, click the Convert and press Why "
@@ -293,8 +294,8 @@ def record(name: str) -> Debugger:
 
 
 def main() -> None:
-    for lesson in LESSONS.values():
-        record(lesson.name).save_trace(lesson.path)
+    for name in SCRIPTS:
+        record(name).save_trace(LESSONS[name].path)
     original, _, feeds = layers_with_an_outlier()
     onnx.save(original, LESSONS["outlier"].original)
     np.savez(LESSONS["outlier"].feeds, allow_pickle=False, **feeds)

@@ -1,6 +1,7 @@
 """The models and the lessons that come with the product."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from passlens import assets
@@ -104,12 +105,18 @@ class Lesson:
         return self.path.with_suffix(".npz")
 
 
+EXERCISES = (
+    Lesson("first-rule", "Your first rule", "Two nodes become one"),
+    Lesson("squares", "Squares, not cubes", "A constant decides"),
+    Lesson("temperature", "Only when it is safe", "The obvious rule changes the numbers"),
+)
 GALLERY = {
-    "Start here": (
+    "Lessons: start here": (
         Lesson("constant-folding", "Fold constants", "Compute now what never changes"),
         Lesson("repeated-and-dead", "Repeated and dead", "Common subexpressions and dead code"),
         Lesson("conv-batch-norm", "Fold a batch norm", "The Conv before it does its work"),
     ),
+    "Exercises: write a rule": EXERCISES,
     "A converter's rules": (
         Lesson("crop-reshape", "There and back", "Two reshapes that restore a crop's shape"),
         Lesson("squeeze", "A spatial squeeze", "Which axes go matters, not how many"),
@@ -138,6 +145,10 @@ def stops_of(path: Path | None) -> tuple[Stop, ...]:
 
 def lesson_at(path: Path | None) -> Lesson | None:
     return next((lesson for lesson in LESSONS.values() if lesson.path == path), None)
+
+
+def exercise_after(path: Path | None) -> Lesson | None:
+    return next((after for each, after in pairwise(EXERCISES) if each.path == path), None)
 
 
 def is_puzzle(path: Path | None) -> bool:

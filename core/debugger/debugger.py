@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from passlens.core.debugger import rewrites
 from passlens.core.debugger.attempts import explanation_of, grouped, why_recorded
-from passlens.core.debugger.extensions import Extensions
+from passlens.core.debugger.extensions import Extensions, RuleSource
 from passlens.core.debugger.history import Status, Step
 from passlens.core.debugger.interface import layout_delta
 from passlens.core.debugger.internals import Internals
@@ -33,6 +34,7 @@ from passlens.core.editing.motif import Motif, motif_of, occurrences
 from passlens.core.editing.motif_python import motif_python
 from passlens.core.editing.motif_text import pattern_text
 from passlens.core.errors import UsageError
+from passlens.core.exercises.exercise import Exercise, NamedPlaces, places_of
 from passlens.core.formats import write_model
 from passlens.core.graph import (
     Array,
@@ -55,6 +57,7 @@ if TYPE_CHECKING:
 
     from passlens.core.blocks.contrast import AcrossBlocks
     from passlens.core.debugger.bisecting import Bisection
+    from passlens.core.exercises.grade import Grade
     from passlens.core.verify.check import Check
     from passlens.core.verify.engines import Data
 
@@ -386,6 +389,41 @@ class Debugger:
         notes = self._parts.record.notes
         found = enumerate(map(notes.get, [None, *self._parts.history.steps])) if notes else ()
         return {number: text for number, text in found if text}
+
+    def set_exercise(
+        self,
+        task: str,
+        *,
+        fire: NamedPlaces,
+        spare: NamedPlaces = (),
+        start: str = "",
+        without: str | Iterable[str] = (),
+        most_nodes: int | None = None,
+    ) -> None:
+        """Ask for a rule that fires at some nodes, spares others and keeps the results.
+
+        Give the nodes by name, or as a dict from name to hint. `start` is the student's first text.
+        The result must be `without` these ops, and have at most `most_nodes` operations.
+        """
+        graph, ops = (
+            self._parts.starting_graph(),
+            [without] if isinstance(without, str) else without,
+        )
+        find = partial(find_node, present=graph, gone=())
+        exercise = Exercise(
+            task, places_of(fire, find), places_of(spare, find), start, tuple(ops), most_nodes
+        )
+        exercise.validate(graph)
+        self._parts.record.exercise = exercise
+
+    def grade(
+        self, rewrites: str | Sequence[str] = (), *, rules: RuleSource | Sequence[RuleSource] = ()
+    ) -> Grade:
+        """Judge an answer to the exercise, as text or as `load` takes rules. Nothing is changed."""
+        from passlens.core.exercises.grading import grade
+
+        texts = [rewrites] if isinstance(rewrites, str) else rewrites
+        return grade(self, texts, rules if isinstance(rules, list | tuple) else [rules])  # type: ignore[list-item]
 
     def to_onnx(self) -> ModelProto:
         """The graph as it stands, with its weights inside."""

@@ -63,6 +63,12 @@ class Internals:
         """What a writer takes: None means that the graph is as its file had it."""
         return self.facts if self._changed_on_loading or self.history.position else None
 
+    def starting_graph(self) -> Graph:
+        """A copy of the graph as it was before the first step."""
+        graph = self.graph.fork()
+        graph.apply(self.history.changes_between(self.history.position, 0))
+        return graph
+
     def attempts_of(self, pass_name: str) -> list[Attempt] | None:
         """The failed attempts of a recorded program's pass, or None for any other pass."""
         if (program := self.record.program) is None:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from passlens.core.debugger.debugger import Debugger
     from passlens.core.debugger.history import Step
     from passlens.core.debugger.provenance import Program
+    from passlens.core.exercises.exercise import Exercise
     from passlens.core.verify.check import Check
 
 T = TypeVar("T")
@@ -85,6 +86,7 @@ class Record:
     checks: ByStep[Check] = field(default_factory=ByStep)
     positions: Mapping[int, tuple[float, float]] = field(default_factory=dict)
     program: Program | None = None
+    exercise: Exercise | None = None
     siblings: Mapping[int, Debugger] = field(default_factory=dict, repr=False, compare=False)
     """By number, the graphs of a recording that is only in memory."""
 

@@ -68,6 +68,10 @@ class Verifier:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def engines(self) -> Engines:
+        return self._evaluator.engines
+
     def close(self) -> None:
         self._evaluator.engines.close()
 

@@ -14,6 +14,7 @@ from passlens.core.debugger.record import LoadOptions, Record, Source
 from passlens.core.graph import Graph, Tensor
 from passlens.core.trace import fields as f
 from passlens.core.trace.archive import reading
+from passlens.core.trace.exercises import read_exercise
 from passlens.core.trace.fields import DamageError, Fields
 from passlens.core.trace.graphs import read_graph, read_id
 from passlens.core.trace.migration import FIRST_WITH_BODIES, Migration
@@ -50,6 +51,7 @@ def open_trace(path: Path, extensions: Extensions, moved: Path | None = None) ->
         code = document.listed("code", read_excerpt)
         steps = read_steps(spelled, graph, tensors, record, migration, code)
         record.program = document.get("program", lambda p: read_program(p, code, len(steps)), None)
+        record.exercise = document.get("exercise", lambda each: read_exercise(each, graph), None)
         opset = record.options.opset
         pipeline = document.need(
             "pipeline", lambda p: read_pipeline(p, steps, extensions, opset, graph)

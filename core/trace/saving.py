@@ -12,6 +12,7 @@ from passlens.core.debugger.internals import Internals
 from passlens.core.graph import Delta, Edge, ModelInfo, Node, Tensor
 from passlens.core.trace import fields as f
 from passlens.core.trace.archive import DataSink, write_archive
+from passlens.core.trace.exercises import spell_exercise
 from passlens.core.trace.graphs import spell_graph
 from passlens.core.trace.migration import format_for
 from passlens.core.trace.passes import spell_pipeline
@@ -70,6 +71,7 @@ def save_trace(parts: Internals, path: Path, embed: bool | None) -> list[str]:
             program=program and spell_program(program, code),
             code=code.spelled(),
             title=record.title,
+            exercise=record.exercise and spell_exercise(record.exercise),
             note=record.notes.get(None),
             refusals=[spell_refusal(*entry) for entry in history.refusals.values()],
             positions=[[node, *map(float, spot)] for node, spot in record.positions.items()],

@@ -16,6 +16,7 @@ from passlens.viewer.cli.diff import diff
 from passlens.viewer.cli.edit import edit, rule
 from passlens.viewer.cli.export import export
 from passlens.viewer.cli.find import find
+from passlens.viewer.cli.grade import grade
 from passlens.viewer.cli.lineage import lineage
 from passlens.viewer.cli.open_page import open_page
 from passlens.viewer.cli.passes import passes
@@ -42,6 +43,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "lineage": lineage,
     "edit": edit,
     "rule": rule,
+    "grade": grade,
     "export": export,
     "record": record,
 }

@@ -38,6 +38,8 @@ FEATURES = {
     "traces": "Files",
     "sharing": "Files",
     "commands": "Window",
+    "tour": "Window",
+    "exercises": "Window",
     "status": "Window",
     "dialogs": "Window",
 }

@@ -15,6 +15,7 @@ from passlens.viewer.examples import is_puzzle
 from passlens.viewer.features.accuracy.state import accuracy_state
 from passlens.viewer.features.checks.state import Checks, Switches
 from passlens.viewer.features.editing.state import Selection
+from passlens.viewer.features.exercises.state import Grading
 from passlens.viewer.features.explain.state import is_asking
 from passlens.viewer.features.files.file_store import FileStore
 from passlens.viewer.features.files.open_files import OpenFiles
@@ -402,6 +403,7 @@ class Session:
                 self.jobs.advance(Lane.BACKGROUND, seconds)
         with self.reporting(), suppress(StillRunning):
             self.checks.follow()
+            self.state(Grading).follow(self)
             if self.accuracy:
                 self.accuracy.follow()
             self.jobs.settle()

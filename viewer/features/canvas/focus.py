@@ -7,6 +7,7 @@ from dataclasses import replace
 from passlens.core.process.tasks import StillRunning
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.viewer.features.editing.state import selected_nodes, shown_occurrences
+from passlens.viewer.features.exercises.state import place_marks
 from passlens.viewer.features.explain.state import explanation_of, marks_of
 from passlens.viewer.features.recording.state import attempt_on_show
 from passlens.viewer.features.rule_editor.state import typed_matches
@@ -51,6 +52,7 @@ def _with_matches(session: Session, reveal: int | None) -> Focus:
         current, listing = None, ()
     if not preview and not view.is_in(Mode.EXPLAINING) and (typed := typed_matches(session)):
         listing, current = typed
+    marks = place_marks(session) | marks
     marks |= {node: "fault" for fault in session.faults for node in fault.nodes}
     picked = tuple(selected_nodes(session))
     if picked and view.is_in(Mode.EDITING) and not preview:  # the pass's panel is hidden

@@ -7,7 +7,6 @@ from dash.development.base_component import Component
 
 from passlens.core.diff.replay import Replay
 from passlens.core.wording import counted
-from passlens.viewer.examples import TOUR
 from passlens.viewer.features.accuracy import panel as accuracy
 from passlens.viewer.features.comparison import panel as comparison
 from passlens.viewer.features.pipeline.state import fruitless_pass
@@ -54,9 +53,6 @@ def _past(session: Session) -> list[Component]:
     if status is None and last:  # the steps were taken from Python
         status = status_of_step(session.graph, last)
     if status is None:
-        if session.path == TOUR:
-            hint = "Press Preview to see a rewrite, then Step to apply it."
-            return [html.Strong("Welcome to the tour"), html.Small(hint, className="hint")]
         return [html.Span("The model as it was opened"), html.Small("No step taken yet")]
     headline = (
         html.Span(status.headline)

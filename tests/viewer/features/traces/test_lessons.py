@@ -7,7 +7,7 @@ from docs.make_lessons import SCRIPTS, record
 from passlens.core.debugger import internals, load
 from passlens.core.rewrite.outcome import Verdict
 from passlens.viewer.cli import main
-from passlens.viewer.examples import LESSONS, TOUR
+from passlens.viewer.examples import EXERCISES, LESSONS, TOUR
 from passlens.viewer.features.explain.state import explanation_of
 from passlens.viewer.scene.captions import attribute_rows
 from tests.viewer.driving import act, press, rest, session_on
@@ -62,10 +62,11 @@ def meaning(debugger):
 
 
 def test_every_lesson_has_a_script_and_an_answer():
-    assert set(LESSONS) == set(SCRIPTS) == {*NEAR_MISSES, *CULPRITS, *QUANTISED}
+    assert set(LESSONS) - {each.name for each in EXERCISES} == set(SCRIPTS)
+    assert set(SCRIPTS) == {*NEAR_MISSES, *CULPRITS, *QUANTISED}
 
 
-@pytest.mark.parametrize("name", LESSONS)
+@pytest.mark.parametrize("name", SCRIPTS)
 def test_the_recording_is_not_stale(name):
     """If this fails, run docs/make_lessons.py and read the notes again."""
     saved = load(LESSONS[name].path)
@@ -74,7 +75,7 @@ def test_the_recording_is_not_stale(name):
     assert meaning(saved) == meaning(record(name))
 
 
-@pytest.mark.parametrize("name", sorted(LESSONS.keys() - QUANTISED))
+@pytest.mark.parametrize("name", sorted(SCRIPTS.keys() - QUANTISED))
 def test_only_the_culprits_change_the_results(name):
     debugger = load(LESSONS[name].path)
     steps = enumerate(internals(debugger).history.steps, 1)
@@ -97,7 +98,7 @@ def test_the_weights_are_those_in_the_note():
         ("constant-folding", [[2, 4], [3, 0.5]], "fold-constants"),
         ("repeated-and-dead", [], "common-subexpression"),
         ("loop", [], "remove-noop-arithmetic"),
-        ("openvino-ir", [[2, 4, 30, 40]], "fold-constants"),
+        ("openvino-ir", [[2, 10], [2, 4, 30, 40]], "fold-constants"),
     ],
 )
 def test_the_numbers_and_the_near_miss_are_those_in_the_notes(name, numbers, asked):
@@ -158,6 +159,8 @@ def expect_note(page, text):
 def test_a_learner_goes_through_every_lesson(visit):
     page = visit(TOUR)
     for name, lesson in LESSONS.items():
+        if lesson in EXERCISES:
+            continue
         press(page, "Open")
         page.locator(".gallery").get_by_text(lesson.title).click()
         rest(page)
@@ -173,7 +176,7 @@ def test_a_learner_goes_through_every_lesson(visit):
             expect(page.locator("#kept")).to_contain_text("1 kept in float", timeout=60_000)
             continue
         if name in CULPRITS:
-            expect(page.locator("#checks")).to_contain_text("0 differs")
+            expect(page.locator("#checks")).not_to_contain_text("differs")
             press(page, "Bisect")
             expect(page.locator("#past")).to_contain_text(f"Step {CULPRITS[name]} changes")
             continue

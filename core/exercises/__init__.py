@@ -1,0 +1,1 @@
+"""Exercises: what a teacher asks of a rule, and the grading of an answer."""

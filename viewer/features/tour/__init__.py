@@ -1,0 +1,1 @@
+"""The card that guides a newcomer through the stops of an example."""
