@@ -32,6 +32,7 @@ MAX_RULE_COPIES = 16  # one match may compute this many times its largest consta
 MAX_RULE_RESULT = 1 << 26  # elements that a new op may give, if that is more than it reads
 MAX_RULE_SECONDS = 2.0  # of slow matching, beyond what the size of the model calls for
 MAX_RULE_STEPS = 100  # in one run at one place, not counting those that shrink the graph
+MAX_RULE_MODEL_OPS = 20_000  # or the growth below of the original, however many runs it takes
 MAX_RULE_GROWTH = 16  # one run may add this many times the model's nodes, or half for weights
 
 # The closing quote is optional, or else a file of unclosed strings would take quadratic time.

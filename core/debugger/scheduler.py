@@ -183,7 +183,7 @@ class Scheduler:
             guard.see(self._stepper.take(*found))
 
     def _guard(self) -> RunawayGuard:
-        return RunawayGuard(self._finders.space.graph, self._finders.pipeline.passes)
+        return RunawayGuard(self._finders.space.graph, self._finders.pipeline.passes, self._history)
 
     def _scan(self, start: Cursor, end: int) -> tuple[Outcome, Cursor] | None:
         finders = self._finders

@@ -77,8 +77,8 @@ class RunawayGuard:
     Ordinary passes take few steps beyond the first generations, however large the model is.
     """
 
-    def __init__(self, graph: Graph, passes: Sequence[Pass]) -> None:
-        self._budget = Budget(graph, passes)
+    def __init__(self, graph: Graph, passes: Sequence[Pass], history: History) -> None:
+        self._budget = Budget(graph, passes, history.steps[0] if history.position else None)
         self._finite = {each.name for each in passes if each.finite}
         self._allowed = _SPARE_STEPS + len(graph)
         self._generation: Counter[int] = Counter()

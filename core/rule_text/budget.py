@@ -4,11 +4,20 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from passlens.core.graph import Delta, Graph, Node
-from passlens.core.limits import MAX_EXPANDED_BYTES, MAX_RULE_GROWTH, MAX_RULE_STEPS
+from passlens.core.limits import (
+    MAX_EXPANDED_BYTES,
+    MAX_RULE_GROWTH,
+    MAX_RULE_MODEL_OPS,
+    MAX_RULE_STEPS,
+)
 from passlens.core.rewrite.passes import Pass
 from passlens.core.rule_text.rule import TextRule
+
+if TYPE_CHECKING:
+    from passlens.core.debugger.history import Step
 
 _SPARE_NODES = 1000
 
@@ -20,7 +29,10 @@ class Budget:
     earliest first, so one that feeds on its own result ends there, however large the model is.
     """
 
-    def __init__(self, graph: Graph, passes: Iterable[Pass]) -> None:
+    def __init__(self, graph: Graph, passes: Iterable[Pass], first: Step | None) -> None:
+        """`first` is the first of the steps in force."""
+        original = first.op_count - first.delta.ops_gained if first else graph.op_count
+        self._graph, self._most_ops = graph, max(MAX_RULE_MODEL_OPS, MAX_RULE_GROWTH * original)
         self.diagnosis = ""
         self._names = {each.name for each in passes if isinstance(each, TextRule)}
         self._steps_at: Counter[tuple[str, int]] = Counter()
@@ -46,6 +58,8 @@ class Budget:
         elif self._nodes < 0 or self._bytes < 0:
             what = "nodes" if self._nodes < 0 else "constants"
             self.diagnosis = f"{pass_name} has made more {what} than text rules may in one run"
+        elif delta.ops_gained > 0 and self._graph.op_count > self._most_ops:
+            self.diagnosis = f"{pass_name} has grown the model past {self._most_ops:,} nodes"
 
 
 def _bytes(node: Node) -> int:

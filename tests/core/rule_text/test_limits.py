@@ -6,7 +6,7 @@ import pytest
 
 from passlens import load
 from passlens.core import limits
-from passlens.core.rule_text import RuleTextError, clock
+from passlens.core.rule_text import RuleTextError, budget, clock
 from tests.core.rule_text.models import ASSORTED
 from tests.onnx_models import model_from_text
 
@@ -72,7 +72,7 @@ def test_too_much_at_one_match_is_refused(replacement, said):
     ],
 )
 def test_a_rule_that_feeds_itself_ends_as_soon_on_a_large_model(text):
-    debugger = load(relus(2000), rewrites=f"greedy: {text}")
+    debugger = load(relus(600), rewrites=f"greedy: {text}")
     steps = debugger.run(keep_going=True)
     assert len(steps) == limits.MAX_RULE_STEPS + 1
     assert steps[-1].status == "error"
@@ -86,6 +86,15 @@ def test_rules_that_feed_each_other_end():
     )
     assert debugger.run()[-1].status == "error"
     assert debugger.graph.op_count < 1200
+
+
+def test_run_after_run_does_not_grow_the_model_without_end(monkeypatch):
+    monkeypatch.setattr(budget, "MAX_RULE_MODEL_OPS", 30)
+    debugger = load(relus(1), rewrites="Relu(x) => Relu(Abs(x))")
+    assert len(debugger.run()) == 31
+    debugger.undo()
+    assert len(debugger.run()) == 2
+    assert debugger.stopped == "relu-to-relu-abs has grown the model past 30 nodes"
 
 
 def test_slow_matching_ends_with_an_error(monkeypatch):

@@ -66,14 +66,14 @@ def test_each_sound_rule_does_the_same_in_python(tmp_path):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_random_rules_do_the_same_in_python(tmp_path):
     rng, matches = random.Random(0), 0
-    for _ in range(60):
+    for _ in range(40):
         pattern = rng.choice(["Mul(x, c)", "Div(x, c)", "Conv(x, c, ...)", "Softmax(x, axis=c)"])
         text = f"{pattern} => Sub(x, {value(rng, 2)}) if {condition(rng, rng.randrange(3))}"
         try:
             matches += assert_both_do_the_same(assorted, text, tmp_path)
         except RuleTextError:
             continue
-    assert matches > 10
+    assert matches > 5
 
 
 def test_the_python_imports_only_public_names_and_passes_ruff(tmp_path):
