@@ -34,6 +34,9 @@ def examples_for(debugger: Debugger) -> list[str]:
     for pair, _ in seen.most_common(_PATTERNS_TRIED):
         with suppress(PasslensError):
             patterns.append(debugger.pattern_from(pairs[pair]))
+    for op, _ in Counter(op for _, op in seen.elements()).most_common(1):
+        with suppress(PasslensError):
+            patterns += [f"{op}(...)"] if debugger.find(f"{op}(...)") else []
     for op, text in _RULES.items():
         if not rules and 0 < counts.get(op, 0) <= _NODES_READ:
             with suppress(PasslensError):

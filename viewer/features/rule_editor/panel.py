@@ -13,7 +13,7 @@ from dash.development.base_component import Component
 
 from passlens.core.dialects import definition_of
 from passlens.core.editing.unfinished import is_unfinished
-from passlens.core.rewrite.outcome import Verdict
+from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.wording import counted
 from passlens.viewer.features.rule_editor.actions import PYTHON_DIALOG
 from passlens.viewer.features.rule_editor.examples import examples_for
@@ -130,7 +130,8 @@ def _help(session: Session, editor: RuleEditor) -> list[Component]:
     if editor.mistake:
         return []
     if not editor.matches:
-        return [html.P("Nothing in the graph has this form. Write _ for a part that may differ.")]
+        nothing = html.P("Nothing in the graph has this form. Write _ for a part that may differ.")
+        return [_refusal(editor.refused) if editor.refused else nothing]
     return [
         html.P(["Add ", html.Code("=>"), " and a replacement to make it a pass."]),
         html.P([html.Kbd("Enter"), " goes to the next match."]),
@@ -164,11 +165,13 @@ def _about_pass(session: Session, name: str) -> list[Component]:
         first = next(at for at, step in enumerate(steps) if step.pass_name in names)
         done = f"It took {counted(applied, 'step')}, which editing does not undo. "
         parts.append(html.P([done, link("Go back to before it", "jump", first)]))
-    if refused:
-        where = link(refused[0].names[0], "show-node", refused[0].anchor)
-        places = f"Refused in {counted(len(refused), 'place')}. At "
-        parts.append(html.P([places, where, f": {refused[0].reason}"], id="rule-refusal"))
-    return parts
+    return [*parts, _refusal(refused)] if refused else parts
+
+
+def _refusal(refused: list[Outcome]) -> html.P:
+    where = link(refused[0].names[0], "show-node", refused[0].anchor)
+    places = f"Refused in {counted(len(refused), 'place')}. At "
+    return html.P([places, where, f": {refused[0].reason}"], id="rule-refusal")
 
 
 def _examples(session: Session, editor: RuleEditor) -> list[Component]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from passlens.core.debugger import Debugger
 from passlens.core.editing.unfinished import patterns_so_far
-from passlens.core.rewrite.outcome import Outcome
+from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rule_text import RuleTextError
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ class RuleEditor:
         self.unfinished: dict[str, str] = {}
         """By pass, the edits that were left for another rule before they were whole."""
         self.pattern = ""
+        self.refused: list[Outcome] = []
+        """Where the pattern fits but its condition fails, as of the last look at `matches`."""
         self.anchor: int | None = None
         """That of the pattern's current match."""
         self.beside: str | None = None
@@ -67,7 +69,7 @@ class RuleEditor:
             try:
                 self.seek(self.pattern)
             except RuleTextError:  # a step took away the last op of a kind that no catalogue lists
-                self._found = self._debugger.graph.revision, []
+                self._found, self.refused = (self._debugger.graph.revision, []), []
         return self._found[1] if self.pattern else []
 
     @property
@@ -77,7 +79,9 @@ class RuleEditor:
     def seek(self, pattern: str) -> None:
         revision = self._debugger.graph.revision
         if (pattern, revision) != (self.pattern, self._found[0]):
-            self._found = revision, self._debugger.find(pattern)
+            found = self._debugger.find(pattern, refused=True)
+            self._found = revision, [each for each in found if each.verdict is Verdict.MATCHES]
+            self.refused = [each for each in found if each.verdict is not Verdict.MATCHES]
             self.pattern = pattern
 
     def seek_so_far(self) -> None:

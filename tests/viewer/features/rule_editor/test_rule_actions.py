@@ -55,6 +55,21 @@ def test_a_pattern_follows_the_history_and_gives_way_to_a_chosen_pass(session):
     assert lit(session) == ["<b>norm</b>", "norm2"]
 
 
+def test_a_pattern_whose_condition_fails_everywhere_says_why(session):
+    act(session, "type-rule", "Relu(x) if rank(x) == 4")
+    assert lit(session) == []
+    assert "Refused in 1 place" in shown(session)
+
+
+def test_why_not_and_misses_answer_for_the_typed_rule(session):
+    act(session, "type-rule", RULE)
+    act(session, "misses")
+    assert "not from Sqrt" in shown(session)
+    act(session, "select", session.debugger.node("half").id)
+    act(session, "why")
+    assert "not from Sqrt" in shown(session)
+
+
 def test_step_applies_the_typed_rule_before_the_schedule(session):
     type_rule(session, RULE)
     act(session, "step")

@@ -77,6 +77,27 @@ def test_nothing_typed_on_a_slow_link_is_lost_or_runs_as_a_shortcut(browser, ser
     assert server.session.debugger.steps == []
 
 
+def test_the_text_and_the_focus_outlast_a_lost_reply_and_a_reload(browser, serve):
+    server = serve(load(NORMS))
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(server.url)
+        rest(page)
+        press(page, "Write a rule")
+        page.locator("#rule-examples button").last.click()
+        page.keyboard.press("Control+A")
+        rest(page)
+        page.route("**/events", lambda route: route.fetch() and route.abort(), times=1)
+        page.keyboard.type("Div(x, ")
+        rest(page)
+        page.keyboard.type("Sqrt(y))")
+        expect(page.locator("#rule-count")).to_contain_text("2 matches")
+        rest(page)
+        page.reload()
+        expect(page.locator("#rule-box")).to_have_value(PATTERN)
+        expect(page.locator("#rule-box")).to_be_visible()
+
+
 def test_make_a_rule_starts_from_the_selection_and_typing_follows_on(visit):
     debugger = load(NORMS)
     page = visit(debugger)
