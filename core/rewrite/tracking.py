@@ -15,6 +15,7 @@ from passlens.core.graph import Graph
 T = TypeVar("T")
 
 _FEW_READS = 64
+_FORGOTTEN_AT_ONCE = 32
 
 
 def readers_key(node: int) -> int:
@@ -65,6 +66,7 @@ class Tracker:
     def __init__(self) -> None:
         self.reads: set[Hashable] = set()
         self._dependents: defaultdict[Hashable, list[tuple[Worklist, int]]] = defaultdict(list)
+        self._forgotten: set[Worklist] = set()
 
     def track(self, worklist: Worklist, node: int, compute: Callable[[int], T]) -> T:
         outer, self.reads = self.reads, {node}
@@ -80,8 +82,12 @@ class Tracker:
             self.reads = outer
 
     def forget(self, worklist: Worklist) -> None:
-        for dependents in self._dependents.values():
-            dependents[:] = [each for each in dependents if each[0] is not worklist]
+        """Several go at once, since that costs as much as all the reads of every pass."""
+        self._forgotten.add(worklist)
+        if len(self._forgotten) >= _FORGOTTEN_AT_ONCE:
+            for dependents in self._dependents.values():
+                dependents[:] = [each for each in dependents if each[0] not in self._forgotten]
+            self._forgotten.clear()
 
     def changed(self, key: Hashable) -> None:
         for worklist, node in self._dependents.pop(key, ()):

@@ -137,7 +137,7 @@ def _take_up(session: Session) -> None:
         session.look(node_tab=NodeTab.DETAILS)
     try:
         if not editor.text.strip():
-            editor.pattern = ""
+            editor.clear()
         elif (rule := parse(editor.text)).replacement is None:
             editor.seek(editor.text)
         else:
@@ -204,6 +204,7 @@ def _leave_rule(session: Session) -> None:
     if editor.own and not editor.is_whole and editor.text.strip():
         editor.unfinished[editor.own] = editor.text
     editor.own, editor.anchor, editor.is_whole, editor.names = None, None, False, set()
+    editor.clear()
 
 
 def _drop_pass(session: Session) -> None:

@@ -73,6 +73,12 @@ class RuleEditor:
         return self._found[1] if self.pattern else []
 
     @property
+    def last_found(self) -> list[Outcome]:
+        """The matches of the last pattern, unless the graph has changed."""
+        revision, found = self._found
+        return found if revision == self._debugger.graph.revision else []
+
+    @property
     def index(self) -> int | None:
         return next((at for at, m in enumerate(self.matches) if m.anchor == self.anchor), None)
 
@@ -90,8 +96,11 @@ class RuleEditor:
                 return self.seek(pattern)
             except RuleTextError:
                 continue
-        self.pattern = ""
+        self.clear()
         return None
+
+    def clear(self) -> None:
+        self.pattern, self._found = "", (-1, [])
 
 
 def editor_of(session: Session) -> RuleEditor:
@@ -101,9 +110,12 @@ def editor_of(session: Session) -> RuleEditor:
 def typed_matches(session: Session) -> tuple[list[Outcome], Outcome | None] | None:
     """The pattern's matches and the current one, while they take the place of a pass's."""
     editor = editor_of(session)
-    if not editor.is_open or editor.pass_name or session.view.chosen not in (None, editor.beside):
+    if not editor.is_open or not editor.text.strip():
         return None
-    if not editor.text.strip():
+    if name := editor.pass_name:  # the lights stay on until the pass has found its own
+        is_sought = session.view.chosen == name and session.listing is None
+        return (editor.last_found, None) if is_sought else None
+    if session.view.chosen not in (None, editor.beside):
         return None
     at = editor.index
     return editor.matches, None if at is None else editor.matches[at]

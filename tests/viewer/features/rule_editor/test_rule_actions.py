@@ -42,6 +42,14 @@ def test_matches_narrow_as_a_rule_is_typed_and_never_go_out(session):
     assert list(session.debugger.rewrites.values()) == [RULE]
 
 
+def test_the_matches_stay_lit_while_the_pass_looks_for_its_own(session):
+    act(session, "type-rule", PATTERN)
+    ACTIONS["type-rule"].request(session, f"{RULE} if rank(y) == 1")
+    assert lit(session) == ["<b>norm</b>", "norm2"]
+    finish(session)
+    assert lit(session) == ["norm2"]
+
+
 def test_a_pattern_follows_the_history_and_gives_way_to_a_chosen_pass(session):
     act(session, "type-rule", "Identity(x)")
     assert lit(session) == ["same"]
