@@ -167,7 +167,11 @@ class Checks:
         self.verdicts.forget()
 
     def _follow_match(self, match: Outcome | None) -> None:
-        about = (match.pass_name, match.anchor) if match and match.delta is not None else None
+        about, pipeline = None, self._session.debugger.pipeline
+        if match and match.delta is not None:
+            # A rule that is typed anew keeps its name, so the name alone would keep its verdict.
+            name = match.pass_name
+            about = name, match.anchor, name in pipeline and pipeline[name]
         if self.match and self.match.about != about:
             self.match.cancel()
             self.match = None
