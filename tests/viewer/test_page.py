@@ -57,7 +57,7 @@ def walk_through(page, debugger, folder):
 def test_the_tour(visit, tmp_path):
     debugger = load(TOUR)
     page = visit(debugger)
-    expect(page.locator("#past")).to_contain_text("Press Preview")
+    expect(page.locator("#tour-advice")).to_contain_text("Press Step")
     saved = walk_through(page, debugger, tmp_path)
     assert saved.name == "tour.rewritten.pbtxt"
     assert "SparseReshape" not in load(saved).graph.op_counts()
