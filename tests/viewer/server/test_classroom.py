@@ -93,13 +93,13 @@ def test_an_idle_visitors_page_stays_live_while_thirty_run_all(visit, tmp_path, 
     begun, may_pause, may_end = threading.Semaphore(0), threading.Event(), threading.Event()
     pausing = Scheduler.pausing
 
-    def held(*given):
+    def held(*given, **named):
         """First in one long step, and then in endless short ones."""
         begun.release()
         may_pause.wait()
         while not may_end.is_set():
             yield None
-        yield from pausing(*given)
+        yield from pausing(*given, **named)
 
     def assert_live(step):
         with page.expect_response("**/events") as poll:
