@@ -176,7 +176,7 @@ def test_a_learner_goes_through_every_lesson(visit):
             expect(page.locator("#kept")).to_contain_text("1 kept in float", timeout=60_000)
             continue
         if name in CULPRITS:
-            expect(page.locator("#checks")).not_to_contain_text("differs")
+            expect(page.locator("#checks")).to_contain_text("0 differs")
             press(page, "Bisect")
             expect(page.locator("#past")).to_contain_text(f"Step {CULPRITS[name]} changes")
             continue
