@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from passlens.core.process.tasks import StillRunning
-from passlens.viewer.examples import EXAMPLES, LESSONS
+from passlens.viewer.examples import EXAMPLES, EXERCISES, LESSONS, Lesson
 from passlens.viewer.features.registry import ACTIONS
 from passlens.viewer.session.action import Action, Menu
 from passlens.viewer.session.session import Session
@@ -31,7 +31,7 @@ def commands() -> list[Command]:
     alone = (a for a in ACTIONS.values() if a.label and (a.keys or a.about or a.menu))
     return [
         *map(_command, alone),
-        *(Command("open-lesson", f"Lesson: {x.title}", x.about, x.name) for x in LESSONS.values()),
+        *map(_lesson, LESSONS.values()),
         *(
             Command("open-example", f"Example: {x.path.name}", x.about, x.path.name)
             for x in EXAMPLES
@@ -63,3 +63,8 @@ def _command(action: Action) -> Command:
     menu, group = action.menu.value if action.menu else ("", 0)
     is_switch = action.checked is not None
     return Command(action.name, action.label, action.about, "", action.keys, menu, group, is_switch)
+
+
+def _lesson(lesson: Lesson) -> Command:
+    kind = "Exercise" if lesson in EXERCISES else "Lesson"
+    return Command("open-lesson", f"{kind}: {lesson.title}", lesson.about, lesson.name)
