@@ -165,7 +165,7 @@ def test_from_afar_boxes_are_painted_and_can_be_clicked(bare):
     bare.settle()
     assert bare.cy("cy.elements().length") == 0
     assert bare.cy(INKED)
-    node = click(bare, {"x": 640, "y": 400})
+    node = click(bare, bare.cy("({ x: cy.width() / 2, y: cy.height() / 2 })"))
     bare.settle()
     assert 490 < node < 510
     assert in_view(bare, node)
