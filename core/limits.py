@@ -25,6 +25,7 @@ MAX_RULES = 20
 MAX_RULE_LENGTH = 2000
 MAX_RULE_NESTING = 32
 MAX_RULE_OPS = 32  # in the pattern, and again in the replacement
+MAX_RULE_INPUTS = 256  # in a whole pattern, since the matcher recurses at each
 MAX_RULE_OUTPUTS = 64
 MAX_RULE_SWAPS = 8  # commutative ops in a pattern; each doubles the ways to try at a node
 MAX_RULE_ELEMENTS = 4096  # of a computed constant that is larger than those it comes from

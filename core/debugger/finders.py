@@ -19,6 +19,7 @@ from passlens.core.rewrite.finding import LoggingFinder, RuleFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Finder, Pass
 from passlens.core.rewrite.workspace import Workspace
+from passlens.core.rule_text.clock import Clock
 
 
 class Finders:
@@ -79,9 +80,10 @@ class Finders:
     def halted(self) -> list[str]:
         """What has been stopped or has crashed, and is left alone until `retry`."""
         tools = [each.name for each, runs in self._tool_runs.items() if runs.was_stopped]
+        slow = [each.name for each in self._finders if Clock.has_run_out(each, self.space)]
         if (host := self.extensions.host) is None:
-            return tools
-        return [*Link.of(host, self.space).halted, *host.halts.reasons, *tools]
+            return [*tools, *slow]
+        return [*Link.of(host, self.space).halted, *host.halts.reasons, *tools, *slow]
 
     def retry(self) -> None:
         if host := self.extensions.host:

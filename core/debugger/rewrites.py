@@ -14,9 +14,10 @@ from passlens.core.errors import unknown_name
 from passlens.core.graph import Delta, Graph
 from passlens.core.limits import MAX_RULES
 from passlens.core.passes import built_in_passes
+from passlens.core.rewrite.explain import near_misses
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rewrite.passes import Phase
-from passlens.core.rewrite.pattern import ANY_OP
+from passlens.core.rewrite.pattern import ANY_OP, OpPattern, roles
 from passlens.core.rewrite.schedule import MARKERS
 from passlens.core.rewrite.workspace import Workspace
 from passlens.core.rule_text import RuleTextError, TextRule, compile_rule
@@ -45,6 +46,19 @@ def find(space: Workspace, text: str, refused: bool) -> list[Outcome]:
     if Clock.of(rule, space).is_spent:
         raise rule.plan.source.mistake(rule.plan.source.pattern, TOO_SLOW)
     return found
+
+
+def why_nowhere(graph: Graph, text: str) -> str:
+    """For a pattern with no match: the op that the model lacks, or the nearest miss."""
+    rule, space = compile_rule(text, graph), Workspace(graph)
+    present = {node.full_op for node in graph}
+    for part in roles(rule.pattern):
+        if isinstance(part, OpPattern) and part.spellings.isdisjoint((*present, ANY_OP)):
+            alike = sorted(op for op in present if part.wanted in op)[:3]
+            others = f"; it has {', '.join(alike)}" if alike else ""
+            return f"the model has no {part.wanted}{others}"
+    misses = near_misses(rule, rule.finder(space), space, 1)
+    return f"at the nearest miss, {misses[0].reason}" if misses else ""
 
 
 def compile_rewrite(

@@ -57,6 +57,8 @@ class Catalogue:
     """What a user might type."""
     symmetric: frozenset[str] = frozenset()
     """Ops that a pattern takes either way round, though no pass may swap their inputs."""
+    count_attr = ""
+    """The attribute in which an op such as Split states how many outputs it has."""
     defaults: Mapping[str, Any] = MappingProxyType({})
     """What attributes are if a file leaves them out, by "op.name" or by name alone."""
 
@@ -169,6 +171,9 @@ class Catalogue:
 
     def given_attribute(self, signature: Signature, op: str, name: str, value: Any) -> Any:
         """Like `attribute`, for a value that is no longer text to be parsed."""
+        takes_number = isinstance(signature.attrs.get(name), int | float)
+        if takes_number and isinstance(value, np.ndarray) and value.size == 1:
+            value = value.item()
         if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.ndim < 2):
             is_tensor = isinstance(signature.attrs.get(name), Tensor)
             value = value if is_tensor else value.tolist()

@@ -14,7 +14,7 @@ from passlens.core.editing.literals import OpCall, array_of
 from passlens.core.errors import EditError, PasslensError
 from passlens.core.graph import Array, DType, Fact, Kind, Node, Value
 from passlens.core.inference.call import Call, Inferred, misfit
-from passlens.core.limits import MAX_RULE_ELEMENTS, MAX_RULE_RESULT
+from passlens.core.limits import MAX_RULE_ELEMENTS, MAX_RULE_OUTPUTS, MAX_RULE_RESULT
 from passlens.core.rewrite.outcome import no_match, refuse
 from passlens.core.rewrite.pattern import same_setting
 from passlens.core.rewrite.views import NodeView, ValueView
@@ -84,6 +84,10 @@ class Calls:
         attrs = {name: value for name, value in kept.items() if name not in call.attrs}
         attrs |= {**catalogue.input_attrs(signature, op, facts), **given}
         count = max(outputs or 1, len(like.outputs) if like else signature.outputs)
+        if isinstance(stated := attrs.get(catalogue.count_attr), int):
+            least, most = outputs or 1, max(count, MAX_RULE_OUTPUTS)
+            if not least <= (count := stated) <= most:
+                raise EditError(f"{catalogue.count_attr} of the new {op} must be {least} to {most}")
         new = self._edit.add(
             op,
             *inputs,

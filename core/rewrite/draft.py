@@ -155,7 +155,7 @@ class Draft:
         """A new cycle holds a new edge, and dips no lower than the lowest such edge's reader."""
         graph, levels = self.graph, self.graph.levels
         floor = min((levels[e.target] for e in joined if e.target in graph), default=None)
-        finished: set[int] = set()
+        finished = self._upstream_of_all({e.target for e in joined if e.target in graph})
 
         def sources(node: int) -> Iterator[int]:
             for edge in self.in_edges(node):
@@ -165,7 +165,7 @@ class Draft:
                     yield edge.source
 
         for start in dict.fromkeys(edge.source for edge in joined):
-            if start in graph and (floor is None or levels[start] < floor):
+            if start in finished or (start in graph and (floor is None or levels[start] < floor)):
                 continue
             path = {start: sources(start)}
             while path:
@@ -177,3 +177,22 @@ class Draft:
                     raise EditError(f"the change would make {self[source].label} read itself")
                 elif source not in finished:
                     path[source] = sources(source)
+
+    def _upstream_of_all(self, readers: set[int]) -> set[int]:
+        """Old nodes that led to each of these by edges that are cut, so none leads back to them.
+
+        Levels cannot tell that where many steps at one place have left the nodes level.
+        """
+        graph = self.graph
+        if not readers or graph.may_have_cycles:
+            return set()
+        fed_by: defaultdict[int, set[int]] = defaultdict(set)
+        for edge in self.cut_edges:
+            if not graph[edge.source].closes_loop:
+                fed_by[edge.target].add(edge.source)
+        found = set.intersection(*(fed_by[reader] for reader in readers))
+        stack = list(found)
+        while stack:
+            stack += (fresh := fed_by[stack.pop()] - found)
+            found |= fresh
+        return found

@@ -37,9 +37,14 @@ class Clock:
             clocks[rule] = cls(space.graph)
         return clocks[rule]
 
+    @staticmethod
+    def has_run_out(rule: Hashable, space: Workspace) -> bool:
+        clock = space.companions.get(_CLOCKS, {}).get(rule)
+        return clock is not None and clock.is_spent
+
     @property
     def is_spent(self) -> bool:
-        """Once it is, it stays so."""
+        """Once it is, it stays so until the user tries again, which makes a new workspace."""
         return self._left < 0
 
     @property

@@ -120,7 +120,7 @@ class Interpreter:
         try:
             with np.errstate(all="ignore"):
                 return self._value(part)
-        except (ArithmeticError, IndexError, TypeError, ValueError) as error:
+        except (ArithmeticError, IndexError, RuntimeError, TypeError, ValueError) as error:
             refuse(f"{one_line(part, 80)} cannot be computed: {one_line(error, 120)}")
 
     def _why_not(self, part: Expression) -> str:
@@ -142,7 +142,7 @@ class Interpreter:
                 return self._named(self._names[name])
             case Items(items):
                 values = [self._value(item) for item in items]
-                self._spend(sum(map(np.size, values)), part)
+                self._spend(sum(map(_broadcast_size, values)), part)
                 return np.array(values)
             case Index(of, at):
                 return self._item(part, np.asarray(self._value(of)), self._numbers(at))
@@ -213,7 +213,7 @@ class Interpreter:
         return functions.numbers(found)
 
     def _item(self, part: Expression, of: Any, at: Any) -> Any:
-        self._spend(np.size(at) * math.prod(of.shape[1:]), part)
+        self._spend(_size(np.shape(at) + of.shape[1:]), part)
         return functions.item(of, at)
 
     def _compare(self, part: Expression, sign: str, left: Expression, right: Expression) -> bool:
@@ -255,7 +255,12 @@ class Interpreter:
 
 
 def _broadcast_size(*values: Any) -> int:
-    return math.prod(np.broadcast_shapes(*map(np.shape, values)))
+    return _size(np.broadcast_shapes(*map(np.shape, values)))
+
+
+def _size(shape: tuple[int, ...]) -> int:
+    """An empty list counts as an element, since a billion of them take memory too."""
+    return math.prod(max(size, 1) for size in shape)
 
 
 def _shown(value: Any) -> str:

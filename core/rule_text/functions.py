@@ -29,7 +29,13 @@ def value_of(tensor: ValueView) -> Any:
 
 
 def attribute_of(node: NodeView, name: str) -> Any:
+    """A float that the file has rounded comes as float32, so that it equals what was meant."""
     found = known(node.setting(name), f"{name} of {node.name} is not set")
+    if isinstance(found, float | tuple) and np.asarray(found).dtype == np.float64:
+        with np.errstate(over="ignore"):
+            single = np.array(found, np.float32)
+        if np.all(single == np.array(found)) and np.any(single.astype(str).astype(float) != found):
+            return single[()]
     return np.array(found) if isinstance(found, tuple) else found
 
 
@@ -57,8 +63,11 @@ def equalities(left: Any, right: Any) -> Any:
     """Element by element. Refuses if that hangs on a size that is only a symbol."""
     if isinstance(left, np.dtype | str) or isinstance(right, np.dtype | str):
         return str(left) == str(right)
+    types = np.asarray(left).dtype, np.asarray(right).dtype
+    if np.ndim(left) and np.ndim(right) and types[0].kind == types[1].kind == "f":
+        return left.astype(min(types)) == right.astype(min(types))  # as numpy does for one number
     same = np.equal(left, right)
-    if "O" in (np.asarray(left).dtype.kind, np.asarray(right).dtype.kind):
+    if "O" in (types[0].kind, types[1].kind):
         pairs = [pair for pair in np.broadcast(left, right) if pair[0] != pair[1]]
         proved = not pairs or any(all(map(np.isscalar, pair)) for pair in pairs)
         require(proved, f"it is not known whether {left} equals {right}")

@@ -116,7 +116,9 @@ class _Checker:
     def _unknown(self, call: Call, op: str) -> RuleTextError:
         known, graph = sorted(self._catalogue.known_ops(self._graph)), self._graph
         by_word = {_word(each): each for each in (*known, *filter(graph.with_op, known))}
-        close = difflib.get_close_matches(_word(op), by_word, n=1)
+        word = _word(op)
+        longer = [each for each in by_word if each.startswith(word)] if len(word) > 2 else []
+        close = sorted(longer, key=len) or difflib.get_close_matches(word, by_word, n=1)
         hint = f'; did you mean "{by_word[close[0]]}"?' if close else ""
         sentence = self._catalogue.why_absent(graph, op) or f'no op named "{op}" is known{hint}'
         return self._source.mistake(call.head, sentence)

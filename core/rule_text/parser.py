@@ -114,7 +114,7 @@ class _Parser:
     def __init__(self, text: str, at: int) -> None:
         self._text = text
         self._tokens = list(_tokens(text, at))
-        self._at = self._depth = 0
+        self._at = self._depth = self._parts = 0
 
     def rule(self, name: str) -> RuleText:
         if self._next.kind is _Kind.END:
@@ -127,7 +127,7 @@ class _Parser:
         if (extra := self._next).kind is not _Kind.END:
             raise self._mistake(extra, self._why_extra(extra, replacement, condition))
         for part in filter(None, (pattern, replacement, condition)):
-            self._require_shallow(part, 1)
+            self._require_small(part, 1)
         return RuleText(pattern, replacement, condition, name, self._text)
 
     def _why_extra(
@@ -145,12 +145,15 @@ class _Parser:
             return f'expected "and", "or" or the end, not {_shown(extra)}'
         return f'expected {"" if replacement else "=>, "}"if" or the end, not {_shown(extra)}'
 
-    def _require_shallow(self, part: Expression, depth: int) -> None:
-        """A long sum is deep too, though it is read by a loop."""
+    def _require_small(self, part: Expression, depth: int) -> None:
+        """A long sum is deep too, though it is read by a loop. `a < b < c` holds b twice."""
+        self._parts += 1
+        if self._parts > MAX_RULE_LENGTH:
+            raise self._mistake(part, 'too much is compared twice here; join the tests with "and"')
         if depth > MAX_RULE_NESTING:
             raise self._too_deep(part)
         for inner in part.parts:
-            self._require_shallow(inner, depth + 1)
+            self._require_small(inner, depth + 1)
 
     def _expression(self, least: int = 0) -> Expression:
         self._depth += 1

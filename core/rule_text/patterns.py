@@ -13,7 +13,7 @@ import numpy as np
 from passlens.core.dialects import definition_of
 from passlens.core.dialects.traits import Trait
 from passlens.core.graph import Graph
-from passlens.core.limits import MAX_RULE_OPS, MAX_RULE_SWAPS
+from passlens.core.limits import MAX_RULE_INPUTS, MAX_RULE_OPS, MAX_RULE_SWAPS
 from passlens.core.rewrite import const, either, op, value
 from passlens.core.rewrite.pattern import ANY_OP, OpPattern, Pattern
 from passlens.core.rule_text.expressions import closed_value, is_closed, port_of
@@ -155,6 +155,9 @@ class _Reader:
         self._swaps += has_two_ways
         if len(self.ops) > MAX_RULE_OPS:
             raise self._source.mistake(call.head, f"a pattern may have at most {MAX_RULE_OPS} ops")
+        if sum(len(each.call.inputs) for each in self.ops) > MAX_RULE_INPUTS:
+            sentence = f"a pattern may have at most {MAX_RULE_INPUTS} inputs; write ... for others"
+            raise self._source.mistake(call.head, sentence)
         if self._swaps > MAX_RULE_SWAPS:
             sentence = f"a pattern may have at most {MAX_RULE_SWAPS} ops that match in two ways"
             raise self._source.mistake(call.head, sentence)

@@ -78,6 +78,8 @@ class _Reader:
             for each in call.inputs
         )
         for each in call.attrs:
+            if each.name in ("like", "outputs"):  # `Edit.call` keeps these for itself
+                raise self._mistake(each, f"a rule cannot set an attribute named {each.name}")
             self.check_value(each.value)
         if len(self.ops) == MAX_RULE_OPS:
             raise self._mistake(call.head, f"a replacement may have at most {MAX_RULE_OPS} ops")

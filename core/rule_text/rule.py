@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from passlens.core.graph import Graph
-from passlens.core.rewrite import Edit, Match, NodeView, ValueView, no_match, refuse, require
+from passlens.core.rewrite import Edit, Match, NodeView, ValueView, no_match, refuse
 from passlens.core.rewrite.matcher import Binding
 from passlens.core.rewrite.outcome import Outcome, Verdict, verdict_of
 from passlens.core.rewrite.pattern import same_setting, show
@@ -149,7 +149,6 @@ def _rewrite(plan: Plan, m: Match, edit: Edit) -> None:
     for new in plan.new_ops:
         inputs = [value for operand in new.operands for value in values(operand)]
         attrs = {each.name: interpreter.value(each.value) for each in new.call.attrs}
-        require(attrs.keys().isdisjoint(("like", "outputs")), "like and outputs are no attributes")
         like = m[new.like] if new.like else None
         made.append(edit.call(new.op, *inputs, like=like, outputs=new.outputs, **attrs))
     assert plan.result is not None

@@ -20,6 +20,7 @@ def find(
     as_json: Annotated[bool, Option("--json", help="Print the places as JSON.")] = False,
 ) -> None:
     """List where a pattern or a rule matches, and where it refuses."""
+    from passlens.core.debugger.rewrites import why_nowhere
     from passlens.core.rewrite.outcome import Verdict
     from passlens.core.rule_text import parse
 
@@ -38,4 +39,5 @@ def find(
         say(f"{', '.join(each.names)}{note}")
     count = sum(each.verdict is Verdict.MATCHES for each in found)
     refusals = f", {len(found) - count:,} refused" if count < len(found) else ""
-    say(f"{count:,} match{'es' * (count != 1)}{refusals}")
+    reason = "" if found else why_nowhere(debugger.graph, text)
+    say(f"{count:,} match{'es' * (count != 1)}{refusals}{f': {reason}' if reason else ''}")

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, SupportsInt, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import onnx
 from onnx import AttributeProto, TensorProto
 
 from passlens.core.dialects.catalogue import Catalogue
+from passlens.core.dialects.onnx.contributed import schemas_beside
 from passlens.core.dialects.onnx.files.types import dtype_of, elem_type_of
 from passlens.core.editing.signature import Signature
 from passlens.core.errors import EditError, unknown_name
@@ -35,6 +37,7 @@ _PER_AXIS = {"strides": (1,), "dilations": (1,), "pads": (0, 0), "output_padding
 
 class OnnxCatalogue(Catalogue):
     spare_inputs = 8
+    count_attr = "num_outputs"
     copies_required_attrs = False
     symmetric = frozenset(("BitwiseAnd", "BitwiseOr", "BitwiseXor", "Max", "Mean", "Min", "Sum"))
 
@@ -42,25 +45,13 @@ class OnnxCatalogue(Catalogue):
         schema = _schema(graph, op)
         if schema is None:
             return super().signature(graph, op, like)
-        single = onnx.defs.OpSchema.FormalParameterOption.Single
-        declared = schema.attributes.items()
-        kinds = {name: int(cast(SupportsInt, each.type)) for name, each in declared}
-        return Signature(
-            range(schema.min_input, schema.max_input + 1),
-            {name: _SAMPLES.get(kind) for name, kind in kinds.items()},
-            required=tuple(
-                name
-                for name, each in declared
-                if each.required and kinds[name] != AttributeProto.GRAPH
-            ),
-            optional_inputs=tuple(at for at, p in enumerate(schema.inputs) if p.option != single),
-            outputs=max(schema.min_output, 1),
-            where=f" at opset {graph.info.opsets.get(schema.domain)}",
-        )
+        return _signature(schema, f" at opset {graph.info.opsets.get(schema.domain)}")
 
     def new_signature(self, graph: Graph, op: str, like: Node | None = None) -> Signature:
-        """An op of another domain is taken as it is written."""
-        if _is_custom(op):
+        """An op that neither ONNX nor onnxruntime describes is taken as it is written."""
+        if schema := schemas_beside(op).get(op):
+            return _signature(schema)
+        if _is_custom(op) and self.knows(graph, op):
             return Signature(range(1 << 20), optional_inputs=(*range(64),), is_open=True)
         if found := self.specified(graph, op):
             if any(a.type == AttributeProto.GRAPH for a in _attributes(graph, op).values()):
@@ -76,9 +67,15 @@ class OnnxCatalogue(Catalogue):
         return {*standard, *(node.full_op for node in graph.of_kind(Kind.OP))}
 
     def knows(self, graph: Graph, op: str) -> bool:
-        return bool(graph.with_op(op) or _schema(graph, op)) or _is_custom(op)
+        if graph.with_op(op) or _schema(graph, op):
+            return True
+        return op in listed if (listed := schemas_beside(op)) else _is_custom(op)
 
     def why_absent(self, graph: Graph, op: str) -> str:
+        if (listed := schemas_beside(op)) and op not in listed:
+            close = difflib.get_close_matches(op, listed, n=1, cutoff=0.9)
+            hint = f'; did you mean "{close[0]}"?' if close else ""
+            return f'onnxruntime has no op named "{op}"{hint}'
         if op not in _first_opsets():
             return ""
         opset, first = graph.info.opsets.get(op.rpartition(".")[0], 1), _first_opsets()[op]
@@ -145,6 +142,24 @@ class OnnxCatalogue(Catalogue):
 
     def attribute(self, signature: Signature, op: str, name: str, value: Any) -> Any:
         return signature.attribute(op, name, _type_number(name, value))
+
+
+def _signature(schema: Any, where: str = "") -> Signature:
+    """The schema is ONNX's or onnxruntime's, which are alike but share no class."""
+    declared = schema.attributes.items()
+    kinds = {name: int(each.type) for name, each in declared}
+    return Signature(
+        range(schema.min_input, schema.max_input + 1),
+        {name: _SAMPLES.get(kind) for name, kind in kinds.items()},
+        required=tuple(
+            name for name, each in declared if each.required and kinds[name] != AttributeProto.GRAPH
+        ),
+        optional_inputs=tuple(
+            at for at, each in enumerate(schema.inputs) if each.option.name != "Single"
+        ),
+        outputs=max(schema.min_output, 1),
+        where=where,
+    )
 
 
 def _type_number(name: str, value: Any) -> Any:

@@ -54,6 +54,7 @@ _LISTED = {
 
 
 class OpenVinoCatalogue(Catalogue):
+    count_attr = "num_splits"
     symmetric = frozenset(("Maximum", "Minimum", "SquaredDifference"))
     defaults = MappingProxyType({"auto_broadcast": "numpy", "keep_dims": False})
 

@@ -69,6 +69,7 @@ _INDEX_TYPES = {
 
 
 class TensorFlowCatalogue(Catalogue):
+    count_attr = "num_split"
     index_type = np.dtype(np.int32)
     symmetric = frozenset(("Add", "AddN", "Maximum", "Minimum", "SquaredDifference"))
     defaults = _DEFAULTS

@@ -6,12 +6,14 @@ import pytest
 
 from passlens import load
 from passlens.core import limits
+from passlens.core.rewrite.outcome import Verdict
 from passlens.core.rule_text import RuleTextError, budget, clock
 from tests.core.rule_text.models import ASSORTED
 from tests.onnx_models import model_from_text
 
 ROW = str([1] * 100).replace(" ", "")
 COLUMN = str([[1]] * 100).replace(" ", "")
+DEEP = f"{'[' * 20}0{']' * 20}"
 
 
 def relus(count):
@@ -35,8 +37,12 @@ def nested(start, times, end=")"):
         ('Abs(x) if "a" * 99999999999 == "b"', "is not a number"),
         (f"Abs(x) => Add(x, {ROW} * {COLUMN})", "would have 10,000 elements"),
         ("Abs(x) => Split(x)[99999999]", "below 64"),
+        (f"Sum({'x,' * 900})", "at most 256 inputs"),
+        (f"Abs(x) if {'1<(' * 10}{ROW}{')<1' * 10}", "compared twice"),
+        (f"Abs(x) => Add(x, {ROW.replace('1', '[]')} * {COLUMN.replace('1', '[]')})", "10,000"),
+        (f"Abs(x) => Add(x, {DEEP}[{DEEP}] + 1)", "cannot be computed"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_too_much_is_a_mistake(text, said):
     with pytest.raises(RuleTextError, match=said):
@@ -109,6 +115,17 @@ def test_slow_matching_ends_with_an_error(monkeypatch):
     (step,) = debugger.run(debugger.add_rewrite(text))
     assert (step.status, "takes too long" in step.reason) == ("error", True)
     assert next(ticks) < 2000  # all its ways would take 17,000
+    finders = debugger._parts.finders
+    assert finders.halted == ["slow"]
+    monkeypatch.setattr(clock, "thread_time", lambda: 0.0)
+    finders.retry()
+    assert (finders.halted, finders.outcomes("slow", Verdict.ERROR)) == ([], [])
+
+
+def test_why_not_copes_with_the_widest_pattern():
+    text = f"wide: Sum({'x,' * limits.MAX_RULE_INPUTS}) => x"
+    model = model_from_text("g (float[2] x) => (float[2] y) { y = Sum(x, x) }")
+    assert "has 2 inputs" in load(model, rewrites=text).explain("wide", "y").reason
 
 
 def test_a_rule_may_fire_at_any_number_of_places():

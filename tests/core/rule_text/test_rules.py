@@ -244,3 +244,34 @@ def test_a_fork_keeps_its_later_rules_to_itself():
     one.remove_rewrite("remove-mul")
     assert [len(each.run()) for each in (one, other, teacher)] == [2, 1, 1]
     assert internals(teacher).finders.extensions.host is None
+
+
+@pytest.mark.parametrize(
+    ("new", "said"),
+    [
+        ("com.microsoft.Gleu(x)", 'did you mean "com.microsoft.Gelu"'),
+        ("com.microsoft.Gelu(x, x)", "takes 1 input, not 2"),
+        ("com.microsoft.QuickGelu(x, alpha=[1, 2])", "alpha takes a number"),
+        ("my.Root(x, outputs=2)", "cannot set an attribute named outputs"),
+    ],
+)
+def test_a_slip_in_an_op_of_another_domain_is_a_mistake(debugger, new, said):
+    with pytest.raises(RuleTextError, match=said):
+        debugger.find(f"Sqrt(x) => {new}")
+
+
+def test_an_op_of_onnxruntime_gets_the_attributes_that_it_declares(debugger):
+    (found,) = debugger.find("Sqrt(x) => com.microsoft.QuickGelu(x, beta=2)", refused=True)
+    assert 'no attribute "beta"; it has alpha' in found.reason
+    debugger.run(debugger.add_rewrite("Sqrt(x) => com.microsoft.QuickGelu(x, alpha=2)"))
+    assert repr(debugger.node("root").attrs["alpha"]) == "2.0"
+
+
+def test_a_new_split_has_the_outputs_that_it_states():
+    header = '<ir_version: 8, opset_import: ["" : 18]>'
+    debugger = load(f"{header} g (float[4] x) => (float[4] y) {{ y = Relu(x) }}")
+    for slip in ("num_outputs=9999)", "num_outputs=2)[2]"):
+        (found,) = debugger.find(f"Relu(x) => Add(x, Split(x, {slip})", refused=True)
+        assert "num_outputs of the new Split must be" in found.reason
+    (step,) = debugger.run(debugger.add_rewrite("Relu(x) => Add(x, Split(x, num_outputs=4)[1])"))
+    assert [len(node.outputs) for node in step.delta.added if node.op == "Split"] == [4]

@@ -68,3 +68,14 @@ def test_the_printed_python_is_a_file_of_rules(command, model, tmp_path):
     (rules := tmp_path / "rules.py").write_text(command("find", model, LEAKY, "--as-python").out)
     assert command("run", model, "--rules", rules, "-o", out := tmp_path / "out.onnx").status == 0
     assert load(out).graph.op_counts()["LeakyRelu"] == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("Div(x, 4.0001)", "at the nearest miss, port 1 of q is 4.0, not 4.0001"),
+        ("Relu(Max(x, y))", "the model has no Max; it has MaxPool"),
+    ],
+)
+def test_find_says_why_nothing_matches(command, model, text, said):
+    assert command("find", model, text).out == f"0 matches: {said}\n"
