@@ -114,7 +114,9 @@ class _Checker:
             raise source.mistake(word, f'text goes in quotes: {given.name}="{word}"')
 
     def _unknown(self, call: Call, op: str) -> RuleTextError:
-        known, graph = sorted(self._catalogue.known_ops(self._graph)), self._graph
+        graph = self._graph
+        # Of ops that are one word, the last wins: the model's own, or else aten's and not torch's.
+        known = sorted(self._catalogue.known_ops(graph), key=str.lower, reverse=True)
         by_word = {_word(each): each for each in (*known, *filter(graph.with_op, known))}
         word = _word(op)
         longer = [each for each in by_word if each.startswith(word)] if len(word) > 2 else []

@@ -142,3 +142,11 @@ def test_mistakes_are_told_in_the_dialects_own_terms(make, text, said):
     with pytest.raises(RuleTextError) as raised:
         make().find(text)
     assert said in str(raised.value)
+
+
+def test_a_hint_is_the_dialects_usual_name():
+    with pytest.raises(RuleTextError, match=r'did you mean "aten\.silu"'):
+        debugger_of(TORCH).find("silu(x)")
+    g = ir_sketch()
+    with pytest.raises(RuleTextError, match='did you mean "Multiply"'):
+        g.debugger(g.op("Relu", g.input("x", [2])), passes=[]).find("Mul(x, y)")
