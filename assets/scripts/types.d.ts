@@ -83,6 +83,7 @@ export type Drawn = {
     label?: string;
     source?: string;
     span?: number;
+    labelAt?: "start" | "end";
     [more: string]: unknown;
   };
   position?: Point;

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import load
@@ -79,6 +80,26 @@ def test_a_dock_leaves_the_picture_still_unless_it_would_hide_the_match(visit, t
     keys(page, "#")
     expect(page.locator("#ops")).to_be_visible()
     assert page.evaluate(CURRENT)["seen"]
+
+
+def test_a_larger_window_keeps_the_middle_of_the_picture(visit, tmp_path):
+    page = visit(identities(tmp_path / "m.onnxtxt", 30))
+    keys(page, "c")
+    middle = f"""async () => {{
+        for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+        const {{ x1, x2, y1, y2 }} = {CY}.extent();
+        return [(x1 + x2) / 2, (y1 + y2) / 2];
+    }}"""
+    before = page.evaluate(middle)
+    page.set_viewport_size({"width": 1920, "height": 1080})
+    assert page.evaluate(middle) == pytest.approx(before, abs=1)
+
+
+def test_a_folded_box_has_its_shape_under_it_clear_of_the_next_ones_tag(visit, tmp_path):
+    page = visit(layers(tmp_path, 4))
+    keys(page, "6", "f")
+    page.wait_for_function(f"{CY}.edges('[label][port > 0]').length > 0")
+    assert page.evaluate(f"{CY}.edges().every((edge) => !edge.style('target-label'))")
 
 
 def test_an_error_goes_at_the_next_action_and_a_new_node_is_shown_from_its_top(visit):

@@ -96,7 +96,10 @@ export class Picture {
     themes.observe(root, { attributeFilter: ["data-theme"] });
   }
 
-  /** A dock has opened or closed. The picture stays put, unless that would lose its subject. */
+  /**
+   * When a dock opens or closes, the picture stays put; when the width changes, its middle does.
+   * Either way its subject stays in view.
+   */
   #resize() {
     const { cy, sheet, camera } = this;
     const [was, now] = [this.#place, this.root.getBoundingClientRect()];
@@ -116,7 +119,8 @@ export class Picture {
     const subject = [reveal, selected, ...current]
       .map((id) => sheet.find(id))
       .find((box) => box && contains(seen, sheet.extentOf([box])));
-    if (was.width === now.width) cy.panBy({ x: 0, y: was.top - now.top });
+    const centred = { x: (now.width - was.width) / 2, y: (now.height - was.height) / 2 };
+    cy.panBy(was.width === now.width ? { x: 0, y: was.top - now.top } : centred);
     if (subject) camera.keepInView(subject.id);
   }
 

@@ -39,9 +39,15 @@ export class ShapeLabels {
         data.label = [data.label, ...labelOf(required(sheet.valueIn(data.node))).lines].join("\n");
       }
     } else {
-      for (const data of this.#shortestEdges(real)) {
+      // All of a box's outputs leave from one point, so only the first is labelled there.
+      const taken = new Set();
+      const edges = [...this.#shortestEdges(real)].sort((a, b) => a.port - b.port);
+      for (const data of edges) {
         const { link } = labelOf(data);
-        if (link) data.label = link;
+        if (!link) continue;
+        data.label = link;
+        data.labelAt = taken.has(data.source) ? "end" : "start";
+        taken.add(data.source);
       }
     }
     if (missing.size && !this.#fetching) this.#fetch(missing, labelled);

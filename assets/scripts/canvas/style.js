@@ -199,9 +199,8 @@ export function stylesheet(colour) {
         "target-endpoint": "data(end)",
       },
     ],
-    // All of a box's outputs leave from one point, so only the first is labelled there.
-    ["edge[label][port = 0]", { "source-label": "data(label)", "source-text-offset": 19 }],
-    ["edge[label][port > 0]", { "target-label": "data(label)", "target-text-offset": 12 }],
+    ["edge[labelAt = 'start']", { "source-label": "data(label)", "source-text-offset": 19 }],
+    ["edge[labelAt = 'end']", { "target-label": "data(label)", "target-text-offset": 12 }],
     ["edge[label *= '\n']", { "source-text-margin-y": 4, "target-text-margin-y": -4 }],
     ["edge[label ^= '=']", { color: colour.selected, "font-weight": "bold" }],
     ...Object.entries(lines).map(([name, look]) => [`edge.${name}`, line(look)]),
