@@ -1,6 +1,8 @@
-"""The operations that edits by hand have left unable to run."""
+"""The operations that edits by hand, or the user's rules, have left unable to run."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 from passlens.core.debugger.finders import Finders
 from passlens.core.debugger.history import History, Status, Step
@@ -25,12 +27,13 @@ class BrokenEdits:
 
     def faults(self) -> list[Fault]:
         if (moment := len(self._history.journal)) != self._moment:
-            self.known, self._moment = self._find(), moment
+            self.known, self._moment = self.since(_breaks), moment
         return self.known
 
-    def _find(self) -> list[Fault]:
+    def since(self, is_suspect: Callable[[Step], bool]) -> list[Fault]:
+        """Those that came with the first such step or later. It infers the whole graph."""
         history, space = self._history, self._finders.space
-        at = next((at for at, step in enumerate(history.done) if _breaks(step)), None)
+        at = next((at for at, step in enumerate(history.done) if is_suspect(step)), None)
         if at is None or not (found := problems(space)):
             return []
         if history.steps[at] is not self._first:

@@ -1,11 +1,12 @@
 """Whatever goes to a node leaves it on screen, large enough to read."""
 
 import pytest
+from playwright.sync_api import expect
 
 from passlens.core.debugger import load
 from passlens.viewer.features.canvas.focus import take_focus
 from tests.viewer.bare_page import CY
-from tests.viewer.driving import act, identities, rest, session_on
+from tests.viewer.driving import act, identities, keys, rest, session_on
 
 SHOWS = f"""(node) => {{
     const [cy, box] = [{CY}, {CY}.nodes(`[node = ${{node}}][op]`)];
@@ -21,12 +22,6 @@ def model(tmp_path):
 
 def maker_of(debugger, tensor):
     return debugger.node(tensor).id
-
-
-def keys(page, *names):
-    for name in names:
-        page.keyboard.press(name)
-        rest(page)
 
 
 def search(page, text):
@@ -78,3 +73,30 @@ def test_a_removed_node_is_shown_by_its_neighbour_however_large_the_step(model):
         assert take_focus(session).reveal == nearest
     act(session, "jump-at", f"0 {below}")
     assert take_focus(session).reveal == below
+
+
+def test_the_time_links_of_why_not_and_of_a_comparison_put_the_node_on_screen(visit, model):
+    debugger = load(model)
+    far, next_to_it = maker_of(debugger, "i30"), maker_of(debugger, "t31")
+    debugger.step()
+    debugger.edit.bypass(far)
+    page = visit(debugger)
+    search(page, "i30")
+    keys(page, "y", "f")
+    page.get_by_role("link", name="just before it").click()
+    page.wait_for_function(SHOWS, arg=far, timeout=5000)
+    keys(page, "End", "Shift+D")
+    page.locator("#change-list").get_by_text("i30").first.click()
+    rest(page)
+    keys(page, "f")
+    page.locator("#change-steps").get_by_role("link", name="step 2").click()
+    page.wait_for_function(SHOWS, arg=next_to_it, timeout=5000)
+
+
+def test_the_search_box_is_emptied_for_another_model(visit, model):
+    page = visit(model)
+    search(page, "i30")
+    expect(page.locator("#search-box")).to_have_value("i30")
+    page.locator("#file-picker").set_input_files(identities(model.with_name("n.onnxtxt"), 1))
+    expect(page.locator("#model-name")).to_have_text("n.onnxtxt")
+    expect(page.locator("#search-box")).to_have_value("")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import internals
-from tests.viewer.driving import identities, rest
+from tests.viewer.driving import identities, keys, rest
 from tests.viewer.slow_link import slow_link
 
 
@@ -50,10 +50,34 @@ def test_what_is_typed_straight_after_a_command_fills_each_box_of_its_dialog(pag
 
 
 def test_text_for_a_box_that_does_not_come_is_not_run_as_shortcuts(page, server):
-    page.evaluate("import('./assets/scripts/page/connection.js').then((c) => c.send('inputs'))")
-    page.keyboard.press("Escape")
-    page.keyboard.type("ss")
-    page.get_by_role("dialog").wait_for(state="attached")
-    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.evaluate("""document.querySelector('.page').dataset.textBoxes = '{"tidy": "absent"}'""")
+    page.keyboard.type("tss")
     rest(page)
+    keys(page, "v")
     assert not server.session.history.steps
+
+
+def test_a_dialog_that_is_closing_loses_no_key_to_the_palette_or_its_box(page, server):
+    keys(page, "?")
+    expect(page.get_by_role("dialog")).to_contain_text("A step chosen by hand")
+    page.keyboard.press("Escape")
+    page.keyboard.press("Control+k")
+    page.keyboard.type("write a note\nrun so")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("note")).to_have_text("run so")
+    assert not server.session.history.steps
+
+
+def test_a_box_in_edit_keeps_the_keys_when_a_reply_changes_its_value(page, server):
+    page.locator("#search-box").fill("t1")
+    keys(page, "Enter", "Shift+E")
+    name = page.get_by_label("Name", exact=True)
+    name.fill("first")
+    name.press("Enter")
+    name.fill("mi")
+    rest(page)
+    expect(page.locator("#timeline-place")).to_have_text("1 of 1")
+    page.keyboard.type("sses\n")
+    rest(page)
+    assert server.session.debugger.node("misses").op == "Tanh"
+    assert [step.pass_name for step in server.session.history.steps] == ["rename", "rename"]

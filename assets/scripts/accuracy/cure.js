@@ -1,11 +1,12 @@
 // Sends the search its target, and copies the list of nodes that are kept in float.
 
-import { closest, dropFocus, inputBox, listen } from "../dom.js";
+import { byId, closest, dropFocus, inputBox, listen } from "../dom.js";
 import { copy } from "../page/clipboard.js";
 import { send } from "../page/connection.js";
 import { inBrowser } from "../page/input.js";
 
 inBrowser["search-cure"] = () => {
+  if (!byId("target-db")) return; // the palette runs a greyed command while a reply is on its way
   const { value, placeholder } = inputBox("target-db");
   dropFocus();
   send("search-cure", value || placeholder);

@@ -65,14 +65,19 @@ function fillEntries() {
   for (const place of findAll("[data-entry]")) {
     const { entry, label, value, placeholder } = place.dataset;
     const { node, moment = "" } = tabOf(place);
-    const subject = JSON.stringify([node, formOf(place).dataset.arguments, label, value]);
-    const old = /** @type {HTMLElement | null} */ (place.firstElementChild)?.dataset;
-    if (old?.subject === subject && (old.sentAt ?? moment) === moment) continue;
+    const subject = JSON.stringify([node, formOf(place).dataset.arguments, label]);
+    const former = /** @type {HTMLElement | null} */ (place.firstElementChild);
+    const [old, isInUse] = [former?.dataset, former === document.activeElement];
+    if (old?.subject === subject && (old.sentAt ?? moment) === moment) {
+      if (isInUse) old.stated = value;
+      if (old.stated === value) continue;
+    }
     const box = document.createElement(required(entry));
     Object.assign(box, { value, placeholder, ariaLabel: label, spellcheck: false });
     Object.assign(box, { autocomplete: "off", title: value });
-    box.dataset.subject = subject;
+    Object.assign(box.dataset, { subject, stated: value });
     place.replaceChildren(box);
+    if (isInUse) box.focus(); // or else the next letters would run as shortcuts
   }
   // React may reuse a place for something else, and knows nothing of the box in it.
   for (const box of findAll(":not([data-entry]) > [data-subject]")) box.remove();

@@ -70,6 +70,12 @@ for (const type of /** @type {const} */ (["input", "focusin"])) {
   });
 }
 
+// What was looked for in one model means nothing in the next.
+new MutationObserver(() => {
+  const box = inputBox("search-box");
+  if (box !== document.activeElement) box.value = "";
+}).observe(document.body, { subtree: true, attributeFilter: ["data-model"] });
+
 /** @param {string} action */
 function leaveSearch(action) {
   send(action);

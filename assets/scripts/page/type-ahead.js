@@ -1,4 +1,4 @@
-// Holds what is typed while a text box is on its way from Python, and then types it into the box.
+// Holds what is typed while a text box is on its way or a dialog is closing, and then types it.
 
 import { byId, find, findAll, listen } from "../dom.js";
 import { afterKey, isChord, withTyped } from "./text-edits.js";
@@ -8,7 +8,7 @@ import { afterKey, isChord, withTyped } from "./text-edits.js";
 
 const BOXES = "input:not([type]), input[type=text], input[type=search], textarea";
 
-/** @type {{ event: number, box: string } | undefined} */
+/** @type {{ event: number, box?: string } | undefined} */
 let awaited;
 /** @type {(KeyboardEvent | string)[]} Keys, and pasted text. */
 const held = [];
@@ -17,6 +17,8 @@ let handled = 0;
 listen("passlens:sent", ({ detail: { number, action } }) => {
   const box = JSON.parse(find(".page")?.dataset.textBoxes ?? "{}")[action];
   if (box) awaited = { event: number, box };
+  // A dialog that is on its way out would swallow the key that opens a box, but not the text.
+  else if (action === "close" && byId("dialog")?.firstChild) awaited = { event: number };
 });
 
 listen("passlens:reply", ({ detail }) => {
@@ -32,6 +34,7 @@ addEventListener("paste", holdPaste, true);
 
 /** @param {KeyboardEvent} event */
 function holdKey(event) {
+  if (awaited && !awaited.box && !byId("dialog")?.firstChild && !held.length) awaited = undefined;
   if (!awaited) return;
   event.stopImmediatePropagation();
   held.push(event);
@@ -48,15 +51,16 @@ function holdPaste(event) {
 
 function handOver() {
   if (!awaited || handled < awaited.event) return;
-  const box = byId(awaited.box);
+  const { box: id } = awaited;
+  const box = id ? byId(id) : undefined;
   awaited = undefined;
-  if (!box) {
+  if (id && !box) {
     // What was meant as text must not run as shortcuts.
     const cancel = held.splice(0).find((key) => typeof key !== "string" && key.key === "Escape");
     if (cancel) repeat(cancel);
     return;
   }
-  box.focus();
+  box?.focus();
   // A held key may open another box, for which the rest then wait.
   while (!awaited && held.length) repeat(/** @type {KeyboardEvent | string} */ (held.shift()));
 }

@@ -177,6 +177,11 @@ def _ready(session: Session) -> tuple[AccuracyState, Measurement]:
     return state, state.shown
 
 
+def _offers_cure(session: Session) -> bool:
+    state = session.accuracy
+    return bool(state and state.shown and not state.accuracy.is_across_formats)
+
+
 ACTIONS = (
     Action(
         "accuracy",
@@ -218,6 +223,6 @@ ACTIONS = (
         about="Find a few nodes to keep in float, so that the outputs reach this ratio",
         waits=True,
         edits=True,
-        enabled=lambda session: bool(session.accuracy and session.accuracy.shown),
+        enabled=_offers_cure,
     ),
 )

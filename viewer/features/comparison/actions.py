@@ -61,8 +61,8 @@ ACTIONS = (
     Action(
         "end-comparison",
         leave,
-        "Done",
-        about="Leave the comparison (Escape)",
+        "Leave the comparison",
+        about="Show one point of the history again",
         enabled=lambda session: session.view.comparison is not None,
     ),
 )

@@ -32,7 +32,7 @@ def summary(comparison: Comparison) -> list[Component]:
     return [
         html.Div([headline, html.Small(counts)], id="span", role="status"),
         hint,
-        button("end-comparison"),
+        button("end-comparison", "Done"),
     ]
 
 

@@ -52,7 +52,9 @@ def close(session: Session, _: str) -> None:
 
 ACTIONS = (
     Action("theme", None, "Theme", ("m",), "Switch between light and dark", menu=Menu.WINDOW),
-    Action("keys", list_keys, "Keys", ("?",), "List the keys", menu=Menu.HELP),
+    Action(
+        "keys", list_keys, "Keys", ("?",), "List the keys, and the timeline's signs", menu=Menu.HELP
+    ),
     Action("close", close, "Close", ("Escape",), "Close a dialog, message, preview or selection"),
     Action("confirm", confirm, waits=True),
     Action("answer-otherwise", answer_otherwise, waits=True),

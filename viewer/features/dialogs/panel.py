@@ -8,6 +8,7 @@ from dash.development.base_component import Component
 
 from passlens.viewer.features.dialogs.actions import KEYS_DIALOG
 from passlens.viewer.features.registry import GROUPS, declared
+from passlens.viewer.features.timeline.panel import SIGNS
 from passlens.viewer.session.messages import Dialog, Question
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, answers, button, sends
@@ -39,6 +40,8 @@ def _keys(_: Session) -> list[Component]:
             cells.append(html.Dt([html.Kbd(key) for key in action.keys]))
             cells.append(html.Dd([html.Span(action.label), html.Small(action.about)]))
         groups.append(html.Div([html.H3(title), html.Dl(cells)]))
+    signs = [cell for sign, meaning in SIGNS for cell in (html.Dt(sign), html.Dd(meaning))]
+    groups.append(html.Div([html.H3("Signs on the timeline"), html.Dl(signs)]))
     return [html.Div(groups, className="keys")]
 
 

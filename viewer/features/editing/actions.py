@@ -132,6 +132,10 @@ def open_text(session: Session, text: str) -> None:
     open_upload(session, batch)
 
 
+def _has_places(session: Session) -> bool:
+    return bool(shown_occurrences(session))
+
+
 def _types(ends: list[list[int]], texts: list[object]) -> dict[TensorRef, str]:
     return {Value(*end): str(text) for end, text in zip(ends, texts, strict=False) if text}
 
@@ -157,7 +161,7 @@ ACTIONS = (
         switch_tab,
         "Edit the node",
         ("Shift+E",),
-        "Shift-click or Shift-drag selects more",
+        "Open or close its Edit tab; Shift-click selects more",
         menu=Menu.NODES,
         enabled=has_node,
     ),
@@ -204,15 +208,15 @@ ACTIONS = (
         "Next place",
         (")",),
         about="Go to the next place that Find others found",
-        enabled=has_node,
+        enabled=_has_places,
     ),
     Action(
         "previous-occurrence",
         partial(walk_occurrences, -1),
         "Previous place",
         ("(",),
-        about="Go back one such place",
-        enabled=has_node,
+        about="Go to the previous place that Find others found",
+        enabled=_has_places,
     ),
     Action("pick", partial(pick, toggles=True)),
     Action("pick-all", partial(pick, toggles=False)),

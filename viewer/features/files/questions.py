@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import partial
 
-from passlens.core.debugger import internals
+from passlens.core.debugger import Step, internals
+from passlens.core.debugger.pipeline import Pipeline
+from passlens.core.trace.passes import is_by_hand
+from passlens.core.verify.compare import Agreement
 from passlens.viewer.session.action import Download
 from passlens.viewer.session.messages import Answer, Question
 from passlens.viewer.session.session import Session
@@ -14,7 +17,7 @@ Write = Callable[[], Download | None]
 
 
 def write_if_meant(session: Session, verb: str, write: Write) -> Download | None:
-    """Ask first if later steps are undone, and if an edit has broken the model."""
+    """Ask first if later steps are undone, and if a step has broken the model or its results."""
     history = session.history
     at, end = history.position, len(history.steps)
     here = partial(_write_if_sound, session, verb, write)
@@ -35,9 +38,46 @@ def write_if_meant(session: Session, verb: str, write: Write) -> Download | None
 
 
 def _write_if_sound(session: Session, verb: str, write: Write) -> Download | None:
-    if not (faults := internals(session.debugger).broken_edits.faults()):
+    if not (text := _breakage(session) or _difference(session)):
         return write()
-    more = f" (and {len(faults) - 1:,} more)" if faults[1:] else ""
-    text = f"An edit has broken this model: {faults[0].message.rstrip('.')}{more}."
     session.dialog = Question(text, f"{verb} anyway", write)
     return None
+
+
+def _breakage(session: Session) -> str:
+    broken = internals(session.debugger).broken_edits
+    if faults := broken.faults():
+        culprit = "An edit"
+    elif faults := broken.since(partial(_is_by_users_rule, session.debugger.pipeline)):
+        culprit = "A rule"
+    else:
+        return ""
+    return f"{culprit} has broken this model: {faults[0].message.rstrip('.')}{_more(faults)}."
+
+
+def _difference(session: Session) -> str:
+    """Of the steps that have been checked so far. An edit by hand is meant to change results."""
+    steps, pipeline = session.history.steps, session.debugger.pipeline
+    numbers = [
+        number
+        for number in session.checks.verdicts.numbers(Agreement.DIFFERS)
+        if number <= session.history.position and not _is_edit(pipeline, steps[number - 1])
+    ]
+    if not numbers:
+        return ""
+    first = f"Step {numbers[0]:,}, {steps[numbers[0] - 1].pass_name},"
+    return f"{first} changes the model's results{_more(numbers)}."
+
+
+def _is_edit(pipeline: Pipeline, step: Step) -> bool:
+    name = step.pass_name
+    return step.manual and (name not in pipeline or is_by_hand(pipeline[name]))
+
+
+def _is_by_users_rule(pipeline: Pipeline, step: Step) -> bool:
+    is_built_in = step.pass_name in pipeline and pipeline[step.pass_name].is_built_in
+    return bool(step.delta) and not (is_built_in or step.source or _is_edit(pipeline, step))
+
+
+def _more(found: Sized) -> str:
+    return f" (and {len(found) - 1:,} more)" if len(found) > 1 else ""

@@ -106,13 +106,15 @@ ACTIONS = (
         menu=Menu.DRAWING,
         checked=lambda session: session.view.walk is not None,
     ),
-    _waiting("watch-next", partial(move, 1), "Next node", (">",), "Infer one more node"),
+    _waiting(
+        "watch-next", partial(move, 1), "Next node", (">",), "Watch inference, one node at a time"
+    ),
     _waiting(
         "watch-back",
         partial(move, -1),
         "Previous node",
         ("<",),
-        "Go back one node",
+        "Take inference back by one node",
         enabled=lambda session: session.view.walk is not None,
     ),
     _waiting(

@@ -10,6 +10,7 @@ from passlens.viewer.features.recording.state import recorded_pass
 from passlens.viewer.scene.listing import Listing
 from passlens.viewer.session.action import Action, Menu
 from passlens.viewer.session.conditions import has_pass
+from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import PassTab
 
@@ -61,6 +62,8 @@ def walk_matches(by: int, session: Session, _: str) -> None:
         choose_change(session, str(session.view.comparison.at + by))
     elif listing := _listing(session):
         session.go_to(listing[((session.index or 0) + by) % len(listing)])
+    else:
+        session.notice = Notice(f"{session.pass_name or 'The schedule'} has no match here.")
 
 
 def _listing(session: Session) -> Listing | None:
@@ -114,7 +117,14 @@ ACTIONS = (
         checked=lambda session: session.view.lists_idle_passes,
     ),
     Action("count-all", count_all),
-    Action("follow", follow_schedule, "Follow the schedule", ("n",), "Leave the chosen pass"),
+    Action(
+        "follow",
+        follow_schedule,
+        "Follow the schedule",
+        ("n",),
+        "Leave the chosen pass",
+        enabled=lambda session: session.view.chosen is not None,
+    ),
     Action("show-coming", show_coming),
     Action("choose-pass", choose_pass),
     Action("choose-match", choose_match, waits=True),

@@ -10,6 +10,7 @@ from passlens.core.errors import UsageError
 from passlens.viewer.features.pipeline.state import listed_passes
 from passlens.viewer.session.action import Action, Menu
 from passlens.viewer.session.conditions import has_pass, inspects_node, is_idle
+from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode
 
@@ -33,6 +34,8 @@ def nudge_pass(by: int, session: Session, _: str) -> None:
     listed = [each.name for each in listed_passes(session)]
     if name in listed and 0 <= (at := listed.index(name) + by) < len(listed):
         _move(session, name, listed[at])
+    else:
+        session.notice = Notice(f"No pass is listed {'above' if by < 0 else 'below'} {name}.")
 
 
 def restore_order(session: Session, _: str) -> None:

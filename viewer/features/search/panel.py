@@ -1,5 +1,7 @@
 """The search box and its hits."""
 
+from typing import Any
+
 from dash import html
 from dash.development.base_component import Component
 
@@ -18,9 +20,9 @@ def render(session: Session) -> html.Div:
     box = field("search-box", "Search")
     palette = button("palette", "Ctrl K", "key", label="Commands")
     hits = _hits(session.view.search) if session.view.search else []
-    return html.Div(
-        [box, palette, html.Div(hits, id="hits", role="listbox")], id="search", role="search"
-    )
+    parts = [box, palette, html.Div(hits, id="hits", role="listbox")]
+    model: dict[str, Any] = {"data-model": str(id(session.debugger))}
+    return html.Div(parts, id="search", role="search", **model)
 
 
 def _hits(search: Search) -> list[Component]:

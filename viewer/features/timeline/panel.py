@@ -15,6 +15,17 @@ from passlens.viewer.features.recording.state import Recording
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import Panel, Slot, link, sends
 
+SIGNS = (
+    ("✓", "The results are exactly the same"),
+    ("≈", "They differ only by rounding"),
+    ("≠", "They differ"),
+    ("?", "The step could not be checked"),
+    ("✕", "An error"),
+    ("○", "A skip"),
+    ("◆", "A step chosen by hand"),
+    ("✎", "A note"),
+    ("⚠", "A recorded step that breaks the graph"),
+)
 _MOST_LEVELS = 3
 
 

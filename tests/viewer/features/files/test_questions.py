@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from passlens import load
 from passlens.viewer.examples import TOUR
 from passlens.viewer.session.messages import Question
+from passlens.viewer.session.session import Session
 from tests.viewer.driving import act, identities, rest, session_on
 from tests.viewer.features.editing.test_editing import edit, enter
 from tests.viewer.features.files.test_actions import IR, upload
@@ -143,3 +144,40 @@ def test_the_end_is_asked_about_if_it_is_broken(tmp_path):
     assert act(session, "confirm") is None
     assert "sum cannot run" in session.dialog.text
     assert session.file_store.download(act(session, "confirm").key).exists()
+
+
+def test_a_step_that_is_known_to_change_the_results_is_asked_about_while_in_force(tmp_path):
+    (path := tmp_path / "m.onnxtxt").write_text(f"{HEADER} {SUM}")
+    debugger = load(path, rewrites=["Relu(x) => Neg(x)"])
+    (step,) = debugger.run()
+    session = Session(debugger)
+    session.checks.verdicts.record(1, step, debugger.check(1))
+    act(session, "save-as", "out.onnx")
+    assert session.dialog.text == f"Step 1, {step.pass_name}, changes the model's results."
+    assert not (tmp_path / "out.onnx").exists()
+    act(session, "close")
+    act(session, "undo")
+    act(session, "download")
+    assert act(session, "answer-otherwise") is not None
+
+
+def test_an_edit_by_hand_may_change_the_results_unasked(tmp_path):
+    (path := tmp_path / "m.onnxtxt").write_text(f"{HEADER} {SUM}")
+    session = session_on(path)
+    step = session.debugger.edit.insert("a", "Neg")
+    session.checks.verdicts.record(1, step, session.debugger.check(1))
+    assert act(session, "download") is not None
+
+
+def test_a_model_that_a_rule_broke_is_asked_about_before_any_check(tmp_path):
+    (path := tmp_path / "m.onnxtxt").write_text(f"{HEADER} {SUM}")
+    (rules := tmp_path / "rules.py").write_text(
+        "from passlens import op, rule, value\n"
+        "@rule(op('Relu', value('x')))\n"
+        "def halve(m, edit):\n"
+        "    edit.replace(m.root, 'Cast', m.x, to=10)\n"
+    )
+    session = Session(load(path, rules=[rules]))
+    act(session, "step")
+    assert act(session, "download") is None
+    assert session.dialog.text.startswith("A rule has broken this model: sum cannot run")
