@@ -9,7 +9,7 @@ from passlens.core.debugger.history import Cursor, History, Status, Step
 from passlens.core.debugger.playback import Playback
 from passlens.core.graph import Delta, Kind
 from passlens.core.rewrite.outcome import Outcome
-from passlens.core.trace.passes import is_by_hand
+from passlens.core.trace.passes import is_pass_of
 
 
 class Stepper:
@@ -93,8 +93,7 @@ class Stepper:
         self.jump(position)
 
     def _is_pass(self, name: str) -> bool:
-        pipeline = self._finders.pipeline
-        return name in pipeline and not is_by_hand(pipeline[name])
+        return is_pass_of(self._finders.pipeline, name)
 
     def _overridden_skip(self, outcome: Outcome, delta: Delta) -> str:
         """A skip holds back one match, so another rewrite may still take its nodes."""

@@ -98,6 +98,11 @@ def is_by_hand(each: Pass) -> bool:
     return isinstance(each, Recorded) and each.by_hand
 
 
+def is_pass_of(pipeline: Pipeline, name: str) -> bool:
+    """Whether a step of this name is a pass's, and not a manual edit."""
+    return name in pipeline and not is_by_hand(pipeline[name])
+
+
 def _rule_text(each: Pass) -> str:
     if isinstance(each, Recorded):
         return each.rule

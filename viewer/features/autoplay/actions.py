@@ -10,6 +10,12 @@ from enum import StrEnum
 from passlens.core.debugger import Status, Step
 from passlens.viewer.features.status.state import StatusLine
 from passlens.viewer.features.stepping import actions as stepping
+from passlens.viewer.features.stepping.target import (
+    find_coming,
+    go_to_coming,
+    seek_current,
+    step_branches,
+)
 from passlens.viewer.session.action import Action, Menu, has_work_ahead
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode, PassTab, Preview
@@ -31,7 +37,7 @@ def advance(session: Session, _: str) -> None:
         stepping.step(session, "")
         return
     undone = _kept_step(session)
-    coming = undone or stepping.go_to_coming(session)
+    coming = undone or go_to_coming(session)
     if undone:
         session.look(chosen=None)
     if coming and coming.delta:
@@ -49,20 +55,20 @@ def advance(session: Session, _: str) -> None:
 
 def _kept_step(session: Session) -> Step | None:
     """The undone step to redo in place of the schedule's next."""
-    match = stepping.find_coming(session)
+    match = find_coming(session)
     if match is None or (
         match.pass_name != session.view.chosen
         and has_work_ahead(session)
-        and stepping.step_branches(session)
+        and step_branches(session)
     ):
         return session.history.next_undone
     return None
 
 
 def _advance_branches(session: Session) -> bool:
-    match = stepping.find_coming(session)
+    match = find_coming(session)
     takes = session.previewed or (match and match.delta is None and not _kept_step(session))
-    return bool(takes) and stepping.step_branches(session)
+    return bool(takes) and step_branches(session)
 
 
 def retreat(session: Session, _: str) -> None:
@@ -103,6 +109,6 @@ ACTIONS = (
         "Large type; → or Space goes on, ← back",
         menu=Menu.WINDOW,
     ),
-    Action("advance", advance, waits=True, edits=_advance_branches, prepare=stepping.seek_current),
+    Action("advance", advance, waits=True, edits=_advance_branches, prepare=seek_current),
     Action("retreat", retreat, waits=True),
 )

@@ -7,7 +7,7 @@ from functools import partial
 
 from passlens.core.debugger import Step, internals
 from passlens.core.debugger.pipeline import Pipeline
-from passlens.core.trace.passes import is_by_hand
+from passlens.core.trace.passes import is_pass_of
 from passlens.core.verify.compare import Agreement
 from passlens.viewer.session.action import Download
 from passlens.viewer.session.messages import Answer, Question
@@ -50,6 +50,8 @@ def _breakage(session: Session) -> str:
         culprit = "An edit"
     elif faults := broken.since(partial(_is_by_users_rule, session.debugger.pipeline)):
         culprit = "A rule"
+    elif session.record.program and (faults := session.debugger.faults()):
+        culprit = "The recorded program"
     else:
         return ""
     return f"{culprit} has broken this model: {faults[0].message.rstrip('.')}{_more(faults)}."
@@ -70,8 +72,7 @@ def _difference(session: Session) -> str:
 
 
 def _is_edit(pipeline: Pipeline, step: Step) -> bool:
-    name = step.pass_name
-    return step.manual and (name not in pipeline or is_by_hand(pipeline[name]))
+    return step.manual and not is_pass_of(pipeline, step.pass_name)
 
 
 def _is_by_users_rule(pipeline: Pipeline, step: Step) -> bool:

@@ -12,7 +12,7 @@ from passlens.core.debugger import Debugger, Status, Step, internals
 from passlens.core.process.tasks import StillRunning
 from passlens.core.rewrite.finding import LoggingFinder
 from passlens.core.rewrite.outcome import Outcome, Verdict
-from passlens.core.trace.passes import is_by_hand
+from passlens.core.trace.passes import is_pass_of
 from passlens.viewer.features.matches.grouping import Grouping
 from passlens.viewer.scene.listing import Listing
 from passlens.viewer.session.jobs import Job, JobQueue, Lane
@@ -194,7 +194,7 @@ class MatchIndex:
 
     def _regroup_after(self, step: Step) -> None:
         """A change by hand may alter shapes far from itself, where no rule looks again."""
-        if step.pass_name not in self._pipeline or is_by_hand(self._pipeline[step.pass_name]):
+        if not is_pass_of(self._pipeline, step.pass_name):
             self._by_pass.clear()
 
     def _take_pipeline(self) -> None:

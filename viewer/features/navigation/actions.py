@@ -76,6 +76,7 @@ def switch_group(session: Session, index: str) -> None:
     listing, current = session.listing, session.current
     grouping = session.matches.grouping(current.pass_name) if current else None
     if not (listing and current and grouping):
+        session.notice = Notice("These matches are listed one by one. Only a long list is grouped.")
         return
     own = listing[session.index or 0]
     match = listing[min(int(index), len(listing) - 1)] if index else own

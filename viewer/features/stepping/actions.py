@@ -5,15 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from passlens.core.debugger import Status, Step, internals
+from passlens.core.debugger import Step
 from passlens.core.debugger.scheduler import AT_A_FORK
 from passlens.core.errors import UsageError
 from passlens.core.graph import Layout
-from passlens.core.process.tasks import awaiting
 from passlens.core.rewrite.outcome import Outcome, Verdict
-from passlens.core.trace.passes import is_by_hand
+from passlens.core.trace.passes import is_pass_of
 from passlens.viewer.features.explain.state import is_asking
 from passlens.viewer.features.stepping.ending import is_at_difference, show_ending
+from passlens.viewer.features.stepping.target import (
+    NOTHING_LEFT,
+    apply_branches,
+    current_or_next,
+    find_current,
+    go_to_coming,
+    is_in_turn,
+    seek_current,
+    skip_branches,
+    step_branches,
+)
 from passlens.viewer.session.action import Action, Menu, ask_before_dropping, has_work_ahead
 from passlens.viewer.session.conditions import (
     has_match,
@@ -27,15 +37,12 @@ from passlens.viewer.session.run import Run, share_of
 from passlens.viewer.session.session import Session
 from passlens.viewer.session.view import Mode, Preview
 
-_NODES_PER_PAUSE = 32
-_NOTHING_LEFT = Notice("No pass has anything left to do.")
-
 
 def step(session: Session, _: str) -> None:
     if session.rehearsal:
         redo(session, "")
     elif match := go_to_coming(session):
-        if _is_in_turn(session, match) and not is_asking(session):
+        if is_in_turn(session, match) and not is_asking(session):
             session.look(chosen=None)
         _take(session, match)
 
@@ -52,7 +59,7 @@ def preview(session: Session, _: str) -> None:
 def apply(session: Session, _: str) -> None:
     if session.rehearsal:
         redo(session, "")
-    elif not (match := _current(session)):
+    elif not (match := find_current(session)):
         return
     elif match.verdict is Verdict.ERROR and session.history.is_settled(match):
         session.notice = Notice("This error is already recorded. Step or Run all goes on past it.")
@@ -63,7 +70,7 @@ def apply(session: Session, _: str) -> None:
 def skip(session: Session, _: str) -> None:
     if session.rehearsal:
         raise UsageError("this step is being replayed, so it is no match to skip")
-    if not (match := _current(session)):
+    if not (match := find_current(session)):
         return
     if not session.history.is_settled(match):
         session.took(session.debugger.skip(match))
@@ -72,7 +79,7 @@ def skip(session: Session, _: str) -> None:
 
 
 def run_pass(session: Session, _: str) -> None:
-    if not (match := _current_or_next(session)):
+    if not (match := current_or_next(session)):
         return
     name = match.pass_name
     if session.scheduler.upcoming(name) is None:
@@ -87,7 +94,7 @@ def run_all(session: Session, _: str) -> None:
     debugger = session.debugger
     session.look(chosen=None)
     if session.matches.knows_upcoming and session.matches.upcoming is None:
-        session.notice = _NOTHING_LEFT
+        session.notice = NOTHING_LEFT
         return
 
     def progress(taken: int) -> float:
@@ -111,7 +118,7 @@ def undo(session: Session, _: str) -> None:
         return
     session.took(undone, undone=True)
     name, chosen = undone.pass_name, session.view.chosen
-    is_rewrite = undone.delta and name in pipeline and not is_by_hand(pipeline[name])
+    is_rewrite = undone.delta and is_pass_of(pipeline, name)
     if session.finders.recorded_next and not is_asking(session):
         session.look(chosen=None)
     elif undone.anchor in session.graph and (chosen == name or (undone.manual and is_rewrite)):
@@ -165,90 +172,9 @@ def _start_run(
     session.start(Run(title, steps(), progress, then=end, ready=lambda: not checks.holds_up_run))
 
 
-def find_coming(session: Session) -> Outcome | None:
-    """What Step takes. If it is still being looked for, finish looking."""
-    _finish_looking(session)
-    return session.coming
-
-
-def go_to_coming(session: Session) -> Outcome | None:
-    """Leave a chosen pass that has nothing to take."""
-    if (match := find_coming(session)) is None:
-        session.notice = _NOTHING_LEFT
-    elif not (session.current and _same(session.current, match)):
-        session.look(chosen=None)
-    return match
-
-
-def _finish_looking(session: Session) -> None:
-    if session.view.chosen is not None:
-        session.matches.finish(session.view.chosen)
-    session.matches.find_upcoming()
-
-
 def _take(session: Session, match: Outcome) -> None:
     debugger = session.debugger
-    session.took((_is_in_turn(session, match) and debugger.step()) or debugger.apply(match))
-
-
-def _is_in_turn(session: Session, match: Outcome) -> bool:
-    upcoming = session.matches.upcoming
-    return upcoming is not None and _same(upcoming, match)
-
-
-def _current(session: Session) -> Outcome | None:
-    """The match to act on. If it is still being looked for, finish looking."""
-    _finish_looking(session)
-    if (match := session.current) is None:
-        chosen = session.view.chosen
-        session.notice = Notice(f"{chosen} has no match.") if chosen else _NOTHING_LEFT
-    return match
-
-
-def _current_or_next(session: Session) -> Outcome | None:
-    """The error of the last step stays on show to be read, but there is nothing to do at it."""
-    match, last = _current(session), session.history.last
-    if match and last and last.status is Status.ERROR and _same(last, match):
-        session.look(chosen=None)
-        return _current(session)
-    return match
-
-
-def _same(one: Outcome | Step, other: Outcome) -> bool:
-    return (one.pass_name, one.anchor) == (other.pass_name, other.anchor)
-
-
-def _branches(session: Session, match: Outcome | None, *, skip: bool = False) -> bool:
-    """Whether taking or skipping the match would drop the undone steps."""
-    if match is None or session.rehearsal:
-        return False
-    if (upcoming := session.matches.upcoming) and _same(upcoming, match):
-        match = upcoming
-    else:
-        match = session.finders.refreshed(match)
-    return not internals(session.debugger).stepper.repeats(match, skip=skip)
-
-
-def step_branches(session: Session) -> bool:
-    return _branches(session, find_coming(session))
-
-
-def _apply_branches(session: Session) -> bool:
-    return _branches(session, _current(session))
-
-
-def _skip_branches(session: Session) -> bool:
-    match = _current(session)
-    is_open = match is not None and not session.history.is_settled(match)
-    return is_open and _branches(session, match, skip=True)
-
-
-def seek_current(session: Session) -> Iterator[None]:
-    if (chosen := session.view.chosen) is not None:
-        while (yield from awaiting(partial(session.finders.prepare, chosen, _NODES_PER_PAUSE))):
-            yield
-    if not session.matches.knows_upcoming:
-        yield from session.scheduler.seeking(_NODES_PER_PAUSE)
+    session.took((is_in_turn(session, match) and debugger.step()) or debugger.apply(match))
 
 
 _waiting = partial(Action, waits=True)
@@ -273,7 +199,7 @@ ACTIONS = (
         "Apply",
         ("a",),
         "Apply the current match, in or out of turn",
-        edits=_apply_branches,
+        edits=apply_branches,
         enabled=has_match,
     ),
     _on_match(
@@ -282,7 +208,7 @@ ACTIONS = (
         "Skip",
         ("x",),
         "Leave the current match alone",
-        edits=_skip_branches,
+        edits=skip_branches,
         enabled=has_match,
     ),
     _on_match(

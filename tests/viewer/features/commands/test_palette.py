@@ -44,6 +44,7 @@ def test_the_six_buttons_stay_unique_beside_the_tour_an_exercise_and_the_editor(
     ("first", "command", "said"),
     [
         ("follow", "pass-up", "No pass is listed above"),
+        ("follow", "switch-group", "listed one by one"),
         ("run-all", "next-match", "has no match here"),
     ],
 )

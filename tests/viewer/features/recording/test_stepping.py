@@ -31,3 +31,13 @@ def test_step_takes_the_recorded_step_of_a_chosen_pass_and_asks_before_it_leaves
     act(session, "step")
     assert isinstance(session.dialog, Question)
     assert session.history.steps == steps
+
+
+def test_a_graph_that_the_program_broke_is_downloaded_only_when_asked(trace):
+    session = session_on(trace)
+    assert act(session, "download") is None
+    assert 'program has broken this model: add reads "c"' in session.dialog.text
+    act(session, "close")
+    act(session, "jump", 1)
+    act(session, "download")
+    assert act(session, "answer-otherwise") is not None
