@@ -80,7 +80,9 @@ class OnnxCatalogue(Catalogue):
             return ""
         opset, first = graph.info.opsets.get(op.rpartition(".")[0], 1), _first_opsets()[op]
         later = f"; it needs opset {first}" if first > opset else ""
-        return f"{op} is not in opset {opset}, the model's{later}"
+        twin = f"com.microsoft.{op}"
+        other = f", or use onnxruntime's {twin}" if later and twin in schemas_beside(twin) else ""
+        return f"{op} is not in opset {opset}, the model's{later}{other}"
 
     def can_add(self, graph: Graph, op: str) -> bool:
         return self.knows(graph, op)

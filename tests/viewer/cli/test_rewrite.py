@@ -42,7 +42,8 @@ def test_a_mistake_is_shown_with_carets(command, model, tmp_path):
         [
             "  => Gelu(x)",
             "     ^^^^",
-            "error: Gelu is not in opset 17, the model's; it needs opset 20",
+            "error: Gelu is not in opset 17, the model's; it needs opset 20, "
+            "or use onnxruntime's com.microsoft.Gelu",
         ],
     )
 
