@@ -14,6 +14,7 @@ from passlens.viewer.features.matches import match_list
 from passlens.viewer.features.pipeline.state import is_waiting
 from passlens.viewer.features.recording import pass_tabs, source_tab
 from passlens.viewer.features.recording.state import recorded_pass
+from passlens.viewer.features.rule_editor import pattern_tab
 from passlens.viewer.features.rules.panel import description
 from passlens.viewer.features.status.state import story_of
 from passlens.viewer.session.session import Session
@@ -34,7 +35,10 @@ def render(session: Session) -> html.Section:
     state = "switched off" if name and name not in session.debugger.pipeline.on else ""
     recorded = recorded_pass(session, name)
     verdict: list[Component] = []
+    is_pattern = session.view.pass_tab is PassTab.MATCHES and pattern_tab.is_shown(session)
     match session.view.pass_tab:
+        case _ if is_pattern:
+            name, state, content = "Your pattern", "", pattern_tab.content(session)
         case PassTab.SOURCE:
             (name, state, verdict), content = (
                 source_tab.heading(session),
@@ -61,6 +65,7 @@ def render(session: Session) -> html.Section:
     heading = [html.H2(name, id="match-pass"), html.Small(state, id="match-state"), *verdict]
     if (
         session.view.pass_tab not in (PassTab.CHECK, PassTab.SOURCE)
+        and not is_pattern
         and (current := session.current)
         and current.delta
     ):

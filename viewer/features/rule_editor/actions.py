@@ -109,10 +109,21 @@ def walk(by: int, session: Session, _: str) -> None:
             choose_pass(session, name)
     elif matches := editor.matches:
         at = editor.index
-        editor.anchor = matches[(min(by, 0) if at is None else at + by) % len(matches)].anchor
-        editor.beside = session.view.chosen
-        session.leave(Mode.PREVIEWING, Mode.COMPARING)
-        session.look(reveal=editor.anchor)
+        _go_to(session, matches[(min(by, 0) if at is None else at + by) % len(matches)].anchor)
+
+
+def pick_match(session: Session, anchor: str) -> None:
+    """A row may outlive its match, when a step or a keystroke comes first."""
+    for match in editor_of(session).matches:
+        if str(match.anchor) == anchor:
+            _go_to(session, match.anchor)
+
+
+def _go_to(session: Session, anchor: int) -> None:
+    editor = editor_of(session)
+    editor.anchor, editor.beside = anchor, session.view.chosen
+    session.leave(Mode.PREVIEWING, Mode.COMPARING)
+    session.look(reveal=anchor)
 
 
 def try_rule(session: Session, _: str) -> None:
@@ -263,6 +274,7 @@ ACTIONS = (
     Action("close-rule", close_editor, "Close the rule editor"),
     _waiting("next-typed", partial(walk, 1)),
     _waiting("previous-typed", partial(walk, -1)),
+    _waiting("pick-typed", pick_match),
     _waiting("try-rule", try_rule),
     Action("type-rule", type_rule),
     Action("edit-rule", edit_rule),

@@ -130,10 +130,12 @@ def _help(session: Session, editor: RuleEditor) -> list[Component]:
     if editor.mistake:
         return []
     if not editor.matches:
-        nothing = html.P("Nothing in the graph has this form. Write _ for a part that may differ.")
-        return [_refusal(editor.refused) if editor.refused else nothing]
+        if editor.refused:
+            return [_refusal(editor.refused)]
+        why = editor.nearest_miss or "nothing in the graph has this form"
+        return [html.P(f"No match: {why}. Write _ for a part that may differ.")]
     return [
-        html.P(["Add ", html.Code("=>"), " and a replacement to make it a pass."]),
+        html.P(["Type ", html.Code("=>"), " and a replacement to make it a pass."]),
         html.P([html.Kbd("Enter"), " goes to the next match."]),
     ]
 

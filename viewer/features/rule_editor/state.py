@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from passlens.core.debugger import Debugger
+from passlens.core.debugger.rewrites import why_nowhere
 from passlens.core.editing.unfinished import patterns_so_far
 from passlens.core.rewrite.outcome import Outcome, Verdict
 from passlens.core.rule_text import RuleTextError
@@ -52,6 +53,7 @@ class RuleEditor:
         self.examples: list[str] | None = None
         self.ops: list[str] | None = None
         self._found: tuple[int, list[Outcome]] = -1, []
+        self._missed: tuple[tuple[str, int], str] = ("", -1), ""
 
     @property
     def pass_name(self) -> str | None:
@@ -77,6 +79,17 @@ class RuleEditor:
         """The matches of the last pattern, unless the graph has changed."""
         revision, found = self._found
         return found if revision == self._debugger.graph.revision else []
+
+    @property
+    def nearest_miss(self) -> str:
+        """Why a pattern that matches nowhere does not, if that can be told."""
+        graph = self._debugger.graph
+        if self._missed[0] != (asked := (self.pattern, graph.revision)):
+            try:
+                self._missed = asked, why_nowhere(graph, self.pattern)
+            except RuleTextError:
+                self._missed = asked, ""
+        return self._missed[1]
 
     @property
     def index(self) -> int | None:

@@ -5,6 +5,7 @@ import pytest
 from passlens import load
 from passlens.viewer.examples import TOUR
 from passlens.viewer.features.canvas.focus import take_focus
+from passlens.viewer.features.matches import panel as matches_panel
 from passlens.viewer.features.registry import ACTIONS
 from passlens.viewer.features.rule_editor.examples import examples_for
 from passlens.viewer.features.rule_editor.state import editor_of
@@ -146,3 +147,29 @@ def test_the_examples_match(model):
     examples = examples_for(debugger)
     assert len(examples) == 2
     assert all(debugger.find(text) for text in examples)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "why"),
+    [("Div(x, 2.001)", "port 1 of half is 2"), ("Div(x, Erf(y))", "the model has no Erf")],
+)
+def test_a_pattern_that_matches_nowhere_is_told_why(session, pattern, why):
+    act(session, "type-rule", "Div(x, Tanh(y))")
+    assert "the model has no Tanh" in shown(session)
+    act(session, "type-rule", pattern)
+    assert why in shown(session)
+
+
+def test_the_matches_tab_lists_a_typed_pattern_and_not_the_schedule(session):
+    def tab():
+        return str(matches_panel.render(session))
+
+    assert "remove-identity" in tab()
+    act(session, "type-rule", PATTERN)
+    assert ("Your pattern" in tab(), "norm2" in tab()) == (True, True)
+    assert "remove-identity" not in tab()
+    assert "root2" not in tab()
+    act(session, "pick-typed", session.debugger.node("norm2").id)
+    assert "root2" in tab()
+    act(session, "close-rule")
+    assert "remove-identity" in tab()
