@@ -6,6 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.diff.replay import Replay
+from passlens.core.verify.check import Agreement
 from passlens.core.wording import counted
 from passlens.viewer.features.accuracy import panel as accuracy
 from passlens.viewer.features.comparison import panel as comparison
@@ -75,6 +76,9 @@ def _end(session: Session) -> list[Component]:
         name, _ = next(reversed(failed))
         headline = f"Ended with {counted(failed.total(), 'error')}"
         return [link(headline, "choose-pass", name), html.Small(f"{name} left work undone")]
+    if faults := session.faults:
+        first = faults[0].message
+        return [html.Span("The model is broken"), html.Small(first, title=first)]
     if own := fruitless_pass(session):
         ways = [link("See its misses", "misses", own), html.Span(", or ask a node Why not?")]
         return [html.Span(f"{own} matches nowhere"), html.Small(ways)]
@@ -84,12 +88,21 @@ def _end(session: Session) -> list[Component]:
             return [html.Span("No change is left to take"), html.Small(whole)]
         if not matches.lively:
             return [html.Span("The models do not differ")]
+    if session.record.exercise and not session.history.position:
+        return [html.Span("No rule to apply yet"), html.Small("The exercise is under the graph")]
     if not session.history.position:
         return [
             html.Span("Nothing to rewrite"),
             html.Small("Choose a pass, then Misses or Why not"),
         ]
-    return [html.Span("Nothing left to rewrite"), html.Small("Download or save the result")]
+    return [html.Span("Nothing left to rewrite"), _way_on(session)]
+
+
+def _way_on(session: Session) -> Component:
+    differing = session.checks.verdicts.numbers(Agreement.DIFFERS)
+    if differing and (first := differing[0]) <= session.history.position:
+        return html.Small(link(f"Step {first:,} changes the results", "jump", first))
+    return html.Small("Download or save the result")
 
 
 def _future(session: Session) -> list[Component]:
