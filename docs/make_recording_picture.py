@@ -20,7 +20,6 @@ def photograph(trace: Path) -> None:
         page.goto(server.url)
         settle(page)
         press(page, "#do-bisect")
-        press(page, "#check-source a")
         press(page, "#do-zoom-in")
         press(page, "#do-zoom-in")
         page.keyboard.press("c")

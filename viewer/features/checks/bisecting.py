@@ -82,7 +82,8 @@ class _Search:
             return
         number = len(self._steps) if found.number is None else found.number
         job.about = self._steps[number - 1] if number else None
-        session.look(pass_tab=PassTab.CHECK)
+        source = found.first_bad.source if found.first_bad else None
+        session.look(pass_tab=PassTab.SOURCE if source and source.stack else PassTab.CHECK)
 
         def announce() -> None:
             told = session.status or StatusLine("")

@@ -51,6 +51,11 @@ def _remarks(session: Session, shown: Shown) -> list[Component]:
         html.P(f"It breaks the graph: {fault}", className="problem")
         for fault in recording.faults_of(shown.number)
     ]
+    search = session.checks.bisection
+    if search and (found := search.result) and found.first_bad is step and not said:
+        numbers = link("See the numbers", "pass-tab", PassTab.CHECK)
+        how = f"It changes the results: {found.check.reason.rstrip('.')}. "
+        said.append(html.P([how, numbers], className="problem"))
     if split := step.source.split:
         said.append(html.P(f"This step is the diff's guess: {split}", className="guess"))
     if outer := outer_passes(step):

@@ -1,5 +1,7 @@
+import onnx.parser
 from playwright.sync_api import expect
 
+import passlens
 from tests.viewer.driving import press, rest
 from tests.viewer.geometry import assert_tidy
 
@@ -64,3 +66,23 @@ def test_a_recording_fits_every_window(visit, trace):
     page.keyboard.press("ArrowDown")
     expect(page.locator("#node-pane")).to_be_visible()
     assert_tidy(page)
+
+
+def negate(graph):
+    graph.node[0].op_type = "Neg"
+
+
+def test_bisect_opens_the_line_that_is_to_blame(visit):
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]> g (float[8] x) => (float[8] y) { y = Tanh(x) }'
+    )
+    with passlens.record() as recording:
+        negate(model.graph)
+    page = visit(recording.debugger)
+    page.get_by_role("tab", name="Matches").click()
+    page.locator("#do-bisect").click()
+    remarks = page.locator("#source-remarks")
+    expect(remarks).to_contain_text('It changes the results: "y"', timeout=60_000)
+    expect(page.locator("#source .marked code")).to_contain_text('op_type = "Neg"')
+    remarks.get_by_text("See the numbers").click()
+    expect(page.locator("#check")).to_contain_text("Worst elements")
