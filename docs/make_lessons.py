@@ -172,10 +172,10 @@ SCRIPTS = {
             "same rules serve. This Reshape reads only constants. Press Step to fold it.",
             "The Multiply scales the channels by 2 and 10, and the weights above it are 1, 2 and "
             "3, 4. The Convolution can do that itself. Work out its new weights, then press Step.",
-            "Click the first Convolution: its weights are 2, 4 and 30, 40. The Convert reads only "
-            "a constant, and yet it stays. Compare the types that go in and come out: what would "
-            "folding it do to the .bin? Choose fold-constants, click the Convert and press Why "
-            "not?",
+            "Click the first Convolution: its weights are 2, 4 and 30, 40. The second gets its "
+            "weights through a Convert, which stays though it reads only a constant. Choose "
+            "fold-constants, enter widen, the Convert's name, in the Search box, and press Why "
+            "not? What would folding it do to the .bin?",
         ],
         {"passes": ["fold-constants", "fuse-scale"]},
     ),

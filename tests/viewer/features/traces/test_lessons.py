@@ -198,3 +198,17 @@ def test_the_cube_puzzle_draws_its_orders():
     graph = load(LESSONS["find-the-bug-2"].path).graph
     rows = {node.label: attribute_rows(node) for node in graph}
     assert (rows["turn3"], rows["relu"]) == (["perm [1,0,2]"], [])
+
+
+def test_the_convert_that_is_not_drawn_is_reached_as_the_note_says(visit):
+    debugger = load(LESSONS["openvino-ir"].path)
+    debugger.jump(2)
+    page = visit(debugger)
+    expect(page.get_by_text("enter widen, the Convert's name, in the Search box")).to_be_visible()
+    page.get_by_text("fold-constants", exact=True).first.click()
+    expect(page.locator("#match-pass")).to_have_text("fold-constants")
+    search = page.get_by_placeholder("Search")
+    search.fill("widen")
+    search.press("Enter")
+    page.get_by_role("button", name="Why not?").click()
+    expect(page.locator("#why")).to_contain_text("would decompress the weights")
