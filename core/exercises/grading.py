@@ -114,7 +114,7 @@ class Attempt:
 
     def _spares(self, place: Place, own: Sequence[Step]) -> Part:
         fired = any(_fires_at(step, place.node) for step in own)
-        return self._at(Demand.SPARE, "leaves", place, "the rule fires here, and must not" * fired)
+        return self._at(Demand.SPARE, "leaves", place, "the rule fires, but must not" * fired)
 
     def _at(self, demand: Demand, verb: str, place: Place, failure: str) -> Part:
         name, hint = self._start[place.node].label, place.hint if failure else ""

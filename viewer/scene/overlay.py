@@ -18,6 +18,7 @@ from passlens.viewer.scene.sheet import ELBOW_ROOM, Route, Sheet, Spot
 _MAX_STAND_INS = 8
 _MAX_UNFOLDED = 40
 _FINDINGS = ("fault", "error", "fits", "misfit", "inferring")
+_STATES = {mark: mark for mark in _FINDINGS} | {"must stay": "spared"}
 
 
 class Overlay:
@@ -50,7 +51,7 @@ class Overlay:
             for box in self.stand_ins(node):
                 if mark not in self.tags[box]:
                     self.tags[box].append(mark)
-                    self.classes[box].append(mark if mark in _FINDINGS else "marked")
+                    self.classes[box].append(_STATES.get(mark, "marked"))
 
     def lift(self) -> None:
         for box in self._boxes:

@@ -164,7 +164,7 @@ export function stylesheet(colour) {
         "z-index": 2,
       },
     ],
-    [".tag-heat", { ...fill("panel"), ...outline(outlines.box), color: colour.text }],
+    [".tag-heat, .tag-spared", { ...fill("panel"), ...outline(outlines.box), color: colour.text }],
     [".tag-inferring", fill("selected")],
     [".tag-fits", fill("added")],
     [".tag-fault, .tag-error, .tag-misfit", fill("removed")],

@@ -63,6 +63,8 @@ def _solved(session: Session) -> list[Component | str]:
     praise: list[Component | str] = [html.Strong("Solved. "), "Step or Run all applies your rule."]
     if following := exercise_after(session.path):
         praise += [" Next: ", link(following.title, "open-lesson", following.name)]
+    else:
+        praise += [" Next, ", link("open a model or a lesson", "open"), "."]
     return praise
 
 

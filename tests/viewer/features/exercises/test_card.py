@@ -24,10 +24,14 @@ def test_a_student_is_told_what_fails_and_finishes(visit):
     expect(failed).to_have_text(["✗ leaves y_cubed", "✗ keeps the results"])
     verdict.get_by_role("link", name="y_cubed").click()
     expect(page.locator("#inspector")).to_contain_text("y_cubed")
-    assert page.locator("#graph").bounding_box()["height"] >= 240
+    assert page.locator("#graph").bounding_box()["height"] >= 295
     box.fill("Pow(x, 2) => Mul(x, x)")
     expect(verdict).to_contain_text("Solved", timeout=60_000)
     expect(failed).to_have_count(0)
+    tags = """document.getElementById("graph")._cyreg.cy.$(".tag")
+        .map((tag) => [tag.data("label"), tag.style("background-color")])"""
+    colours = dict(page.evaluate(tags))
+    assert colours["must fire"] != colours["must stay"]
 
 
 def graded(session, text):
