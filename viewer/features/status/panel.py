@@ -6,7 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from passlens.core.diff.replay import Replay
-from passlens.core.verify.check import Agreement
+from passlens.core.verify.compare import Agreement
 from passlens.core.wording import counted
 from passlens.viewer.features.accuracy import panel as accuracy
 from passlens.viewer.features.comparison import panel as comparison

@@ -33,6 +33,8 @@ def test_from_a_failure_to_the_step_that_broke_the_graph(visit, trace):
     click(page, "#source .marked")
     press(page, "Run all")
     expect(page.locator("#past")).to_contain_text("Stopped at a breakpoint on opt.py:91")
+    expect(page.locator("#match-state")).to_have_text("next, step 1")
+    press(page, "Run all")
     expect(page.locator("#match-state")).to_have_text("next, step 2")
     click(page, "#do-step")
     expect(page.locator("#faults")).to_contain_text('add reads "c"')
