@@ -78,3 +78,11 @@ def test_a_dialog_keeps_the_focus_and_gives_it_back(visit):
         assert page.evaluate("Boolean(document.activeElement.closest('[role=dialog]'))")
     keys(page, "Escape")
     expect(step).to_be_focused()
+
+
+def test_a_name_that_is_no_command_goes_from_the_palette_to_the_search(visit):
+    page = visit(TOUR)
+    keys(page, "Control+k")
+    page.keyboard.type("fpn/upsample")
+    keys(page, "Enter")
+    expect(page.locator("#hits")).to_contain_text("fpn/upsample/to_nchw")

@@ -37,7 +37,7 @@ function search() {
   const nothing = make(
     "p",
     { class: "aside" },
-    "No command has that name. To find a node, press Escape and then /.",
+    "No command has that name. Press Enter to look for a node.",
   );
   list.replaceChildren(...(rows.length ? rows : [nothing]));
   moveTo(0);
@@ -65,9 +65,19 @@ function close() {
   palette.remove();
 }
 
+function searchNodes() {
+  close();
+  const search = document.querySelector("#search input");
+  if (!(search instanceof HTMLInputElement)) return;
+  search.focus();
+  search.value = box.value;
+  search.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 function runChosen() {
   const command = found[chosen];
-  if (!command || !mayRun(command)) return;
+  if (!command) return searchNodes();
+  if (!mayRun(command)) return;
   close();
   run(command);
 }

@@ -242,7 +242,8 @@ def test_focus_mode_follows_the_match_and_gives_the_picture_back(session):
     act(session, "show-node", session.debugger.node("/net/layer.2/up/Tanh").id)
     assert "/net/layer.2/up/Tanh" in boxes(session)
     act(session, "step")
-    assert set(boxes(session)) == {f"/net/layer.0/down/{op}" for op in ("Neg", "Identity", "Tanh")}
+    assert session.debugger.steps[-1].names[0] == "/net/layer.0/down/Identity"
+    assert set(boxes(session)) == {f"/net/layer.1/up/{op}" for op in ("Neg", "Identity", "Tanh")}
     act(session, "undo")
     act(session, "focus")
     show(session)

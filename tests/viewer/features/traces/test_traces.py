@@ -3,10 +3,12 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from contextvars import copy_context
 
 import pytest
 from playwright.sync_api import expect
 
+from passlens.core.advice import answer_page
 from passlens.core.debugger import internals, load
 from passlens.viewer.examples import TOUR
 from passlens.viewer.features.canvas.focus import take_focus
@@ -229,7 +231,9 @@ def test_an_upload_that_lacks_its_model_says_what_to_do(tour, tmp_path):
         for name in names:
             with (tmp_path / name).open("rb") as stream:
                 session.file_store.receive(batch, name, stream)
-    act(session, "open-upload", "a")
+    for_page = copy_context()
+    for_page.run(answer_page, True)
+    for_page.run(act, session, "open-upload", "a")
     assert "the model tour.pbtxt, which is missing; choose the trace" in session.notice.text
     ACTIONS["open-upload"].request(session, "b")
     finish(session)
