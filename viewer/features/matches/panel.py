@@ -15,6 +15,7 @@ from passlens.viewer.features.pipeline.state import is_waiting
 from passlens.viewer.features.recording import pass_tabs, source_tab
 from passlens.viewer.features.recording.state import recorded_pass
 from passlens.viewer.features.rule_editor import pattern_tab
+from passlens.viewer.features.rule_editor.state import shows_pattern
 from passlens.viewer.features.rules.panel import description
 from passlens.viewer.features.status.state import story_of
 from passlens.viewer.session.session import Session
@@ -35,7 +36,7 @@ def render(session: Session) -> html.Section:
     state = "switched off" if name and name not in session.debugger.pipeline.on else ""
     recorded = recorded_pass(session, name)
     verdict: list[Component] = []
-    is_pattern = session.view.pass_tab is PassTab.MATCHES and pattern_tab.is_shown(session)
+    is_pattern = session.view.pass_tab is PassTab.MATCHES and shows_pattern(session)
     match session.view.pass_tab:
         case _ if is_pattern:
             name, state, content = "Your pattern", "", pattern_tab.content(session)

@@ -5,24 +5,17 @@ from __future__ import annotations
 from dash import html
 from dash.development.base_component import Component
 
-from passlens.viewer.features.rule_editor.state import editor_of, typed_matches
+from passlens.viewer.features.rule_editor.state import editor_of
 from passlens.viewer.session.session import Session
 from passlens.viewer.widgets import aside, node_link, sends
 
 _MOST_ROWS = 50
 
 
-def is_shown(session: Session) -> bool:
-    """It lists what is lit in the graph."""
-    if editor_of(session).pass_name or session.previewed:
-        return False
-    return typed_matches(session) is not None
-
-
 def content(session: Session) -> list[Component]:
     editor, graph = editor_of(session), session.graph
     matches, index = editor.matches, editor.index
-    body: list[Component] = [aside("It is no pass yet, so Step and Run pass do not apply it.")]
+    body: list[Component] = [aside("It is no pass yet, so Step does not apply it.")]
     if index is not None:
         cells: list[Component] = []
         for role, node in matches[index].roles.items():

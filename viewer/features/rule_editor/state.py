@@ -132,3 +132,10 @@ def typed_matches(session: Session) -> tuple[list[Outcome], Outcome | None] | No
         return None
     at = editor.index
     return editor.matches, None if at is None else editor.matches[at]
+
+
+def shows_pattern(session: Session) -> bool:
+    """Whether what is lit in the graph is a pattern, which no action can apply."""
+    if editor_of(session).pass_name or session.previewed:
+        return False
+    return typed_matches(session) is not None

@@ -8,11 +8,13 @@ from functools import partial
 from passlens.core.debugger import Status, Step, internals
 from passlens.core.process.tasks import awaiting
 from passlens.core.rewrite.outcome import Outcome
+from passlens.viewer.features.rule_editor.state import shows_pattern
 from passlens.viewer.session.messages import Notice
 from passlens.viewer.session.session import Session
 
 _NODES_PER_PAUSE = 32
 NOTHING_LEFT = Notice("No pass has anything left to do.")
+_NO_PASS_YET = Notice("Your pattern is no pass yet. Finish the rule, or choose a pass.")
 
 
 def find_coming(session: Session) -> Outcome | None:
@@ -43,6 +45,9 @@ def is_in_turn(session: Session, match: Outcome) -> bool:
 
 def find_current(session: Session) -> Outcome | None:
     """The match to act on. If it is still being looked for, finish looking."""
+    if shows_pattern(session):
+        session.notice = _NO_PASS_YET
+        return None
     _finish_looking(session)
     if (match := session.current) is None:
         chosen = session.view.chosen

@@ -173,3 +173,16 @@ def test_the_matches_tab_lists_a_typed_pattern_and_not_the_schedule(session):
     assert "root2" in tab()
     act(session, "close-rule")
     assert "remove-identity" in tab()
+
+
+@pytest.mark.parametrize("action", ["run-pass", "apply", "skip"])
+def test_while_a_pattern_is_lit_no_hidden_match_is_acted_on(action):
+    session = session_on(TOUR)
+    act(session, "write-rule")
+    act(session, "type-rule", "Relu(x)")
+    act(session, action)
+    assert session.debugger.steps == []
+    assert "no pass yet" in session.notice.text
+    act(session, "close-rule")
+    act(session, action)
+    assert len(session.debugger.steps) == 1
