@@ -82,6 +82,17 @@ def test_a_dock_leaves_the_picture_still_unless_it_would_hide_the_match(visit, t
     assert page.evaluate(CURRENT)["seen"]
 
 
+def test_a_graph_that_was_whole_stays_whole_when_a_dock_opens(visit, tmp_path):
+    page = visit(identities(tmp_path / "m.onnxtxt", 3))
+    keys(page, "f", "Shift+A")
+    expect(page.get_by_role("textbox", name="Rule")).to_be_visible()
+    assert page.evaluate(f"""async () => {{
+        for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+        const [all, seen] = [{CY}.$(".box").boundingBox(), {CY}.extent()];
+        return seen.y1 < all.y1 && all.y2 < seen.y2;
+    }}""")
+
+
 def test_a_larger_window_keeps_the_middle_of_the_picture(visit, tmp_path):
     page = visit(identities(tmp_path / "m.onnxtxt", 30))
     keys(page, "c")

@@ -137,6 +137,14 @@ export class Camera {
     this.cy.panBy({ x: slide("x"), y: slide("y") });
   }
 
+  /** Bring the whole graph back after the canvas has shrunk, if it can then still be read. */
+  keepWhole() {
+    const { bounds } = this.sheet;
+    const zoom = Math.min(this.#zoomToFit(bounds), this.cy.zoom());
+    if (!this.#sees(bounds) && zoom >= LEAST_ZOOM_FOR_WHOLE * this.#scale)
+      this.lookAt(middle(bounds), zoom);
+  }
+
   /** @param {number} scale */
   magnify(scale) {
     this.#scale = scale;

@@ -121,6 +121,7 @@ export class Picture {
       .find((box) => box && contains(seen, sheet.extentOf([box])));
     const centred = { x: (now.width - was.width) / 2, y: (now.height - was.height) / 2 };
     cy.panBy(was.width === now.width ? { x: 0, y: was.top - now.top } : centred);
+    if (contains(seen, sheet.bounds)) camera.keepWhole();
     if (subject) camera.keepInView(subject.id);
   }
 

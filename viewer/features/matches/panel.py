@@ -85,6 +85,8 @@ def render(session: Session) -> html.Section:
 
 def _no_pass(session: Session) -> list[Component]:
     """The list of passes may be folded away to nothing, so some are offered here."""
+    if session.record.exercise and not session.debugger.rewrites:
+        return [aside("Your rule's matches and its check will show here.")]
     if not session.matches.knows_upcoming:
         return [aside("Choose a pass to see what it does and where.")]
     ops = session.graph.op_counts().keys()
