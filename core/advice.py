@@ -55,6 +55,8 @@ FREEZE_WEIGHTS = Advice(
     "switching on the pass freeze-weights makes it a constant",
 )
 NEW_OPSET = Advice("--opset", "the move to opset")
+RECORD_A_SCRIPT = "passlens record --open -- python my.py"
+"""A whole command, so it reads the same on the page."""
 
 
 def go_on_without(pass_name: str) -> Advice:

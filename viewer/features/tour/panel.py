@@ -5,6 +5,7 @@ from __future__ import annotations
 from dash import html
 from dash.development.base_component import Component
 
+from passlens.core.advice import RECORD_A_SCRIPT
 from passlens.viewer.examples import EXERCISES, Stop
 from passlens.viewer.features.tour.state import Stage, Standing, Tour, standing, visited
 from passlens.viewer.session.session import Session
@@ -87,7 +88,7 @@ def _ways_on() -> list[Component | str]:
 
 
 def _recording() -> list[Component | str]:
-    return ["Or record your own optimiser: ", html.Code("passlens record --open -- python my.py")]
+    return ["Or record your own optimiser: ", html.Code(RECORD_A_SCRIPT)]
 
 
 PANELS = (Panel("tour", Slot.BELOW_GRAPH, render, rank=1),)
