@@ -1,5 +1,6 @@
 """The menus, the palette and the rest of the page, with no mouse."""
 
+import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import load
@@ -44,6 +45,7 @@ def test_the_main_job_by_keyboard_alone(visit, tmp_path):
     assert "SparseReshape" not in load(saved).graph.op_counts()
 
 
+@pytest.mark.slow
 def test_menus_show_keys_and_states_and_open_without_the_server(visit):
     page = visit(TOUR)
     keys(page, "v")

@@ -21,6 +21,7 @@ CURRENT = f"""async () => {{
 }}"""
 
 
+@pytest.mark.slow
 def test_a_long_name_a_note_a_banner_and_the_check_fit_and_so_does_presenting(visit, tmp_path):
     model = shutil.copy(TOUR, tmp_path / f"{'a_very_long_name_' * 5}.pbtxt")
     earlier = session_on(model)
@@ -42,6 +43,7 @@ def test_a_long_name_a_note_a_banner_and_the_check_fit_and_so_does_presenting(vi
     expect(page.locator("#passes")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_folded_model_fits_with_all_its_docks_open(visit, tmp_path):
     page = visit(layers(tmp_path, 12))
     expect(page.locator("#folding")).to_be_hidden()

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnxruntime
+import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import internals, load
@@ -87,6 +88,7 @@ def test_each_button_is_found_by_its_name_whatever_is_open(visit):
             assert page.get_by_role("button", name=name).count() == 1
 
 
+@pytest.mark.slow
 def test_fast_clicks_in_two_tabs_are_each_taken_once(serve, visit, tmp_path):
     server = serve(identities(tmp_path / "m.onnxtxt", 60))
     tabs = [visit(server), visit(server)]

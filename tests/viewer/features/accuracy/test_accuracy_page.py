@@ -67,6 +67,7 @@ def test_the_lesson_ships_the_model_and_the_feeds_of_its_script():
     np.testing.assert_array_equal(np.load(LESSON.feeds)["x"], feeds["x"])
 
 
+@pytest.mark.slow
 def test_a_learner_finds_the_layer_and_cures_it(visit):
     page = settle(visit(LESSON.path))
     drawn = boxes(page)

@@ -88,6 +88,7 @@ def test_a_click_pauses(visit):
     assert internals(debugger).history.position == position
 
 
+@pytest.mark.slow
 def test_presenting_is_large_and_follows_a_clicker(visit):
     debugger = load(TOUR)
     page = visit(debugger)

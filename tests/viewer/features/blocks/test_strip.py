@@ -1,5 +1,6 @@
 """The strip of repeated blocks, in Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 
 import passlens
@@ -38,6 +39,7 @@ def test_the_missed_layer_is_shown_beside_one_that_fired(visit, tmp_path):
     page.wait_for_function(f"document.getElementById('graph')._cyreg.cy.{misfit}")
 
 
+@pytest.mark.slow
 def test_eighty_layers_fit_one_line_and_keys_reach_each_odd_place(visit, tmp_path):
     page = visit(with_rule(tmp_path, layered_model(80, {(37, 2): "op", (79, 1): "reader"})))
     expect(page.locator("#blocks .cell")).to_have_text(["▸ 0–36", "✗ 37", "▸ 38–78", "⊘ 79"])

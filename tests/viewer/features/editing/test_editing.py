@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from playwright.sync_api import Page, expect
 
 from passlens import load
@@ -48,6 +49,7 @@ def enter(page: Page, label: str, text: str) -> None:
     rest(page)
 
 
+@pytest.mark.slow
 def test_forms_and_keys_edit_a_node(visit):
     debugger = load(TEXT)
     page = visit(debugger)
@@ -72,6 +74,7 @@ def test_forms_and_keys_edit_a_node(visit):
     expect(page.get_by_label("Attribute axis")).to_have_value("1")
 
 
+@pytest.mark.slow
 def test_a_selection_gives_its_occurrences_a_rule_and_a_model(visit, tmp_path):
     page = visit(load(TEXT))
     drawn(page, "[op = 'Relu']", 2)
@@ -139,6 +142,7 @@ def test_the_first_layer_of_minilm_is_cut_out(visit, real_model, tmp_path):
     np.testing.assert_allclose(cut.run(None, feeds), whole.run(last.output, feeds), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_inputs_are_added_and_fixed_and_a_cut_is_given_types(visit):
     debugger = load("""<opset_import: ["" : 18, "acme" : 1]>
     g (float[1,2] x, float gain) => (float[1,2] y) <float[2] mask = {1, 0}> {

@@ -1,5 +1,6 @@
 """A text box that differs from the model says so."""
 
+import pytest
 from playwright.sync_api import expect
 
 from passlens import load
@@ -11,6 +12,7 @@ def marked(page):
     return page.locator("input.unapplied")
 
 
+@pytest.mark.slow
 def test_a_box_that_was_left_without_enter_is_marked(visit):
     debugger = load(TEXT)
     page = visit(debugger)

@@ -1,5 +1,6 @@
 """Why not, lineage, the pipeline and live rules, in Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import internals, load
@@ -26,6 +27,7 @@ def camera(page):
     return page.evaluate(f"[{CY}.zoom(), {CY}.pan()]")
 
 
+@pytest.mark.slow
 def test_a_wrong_constant_is_explained_and_the_fix_shows_without_a_click(visit, tmp_path):
     debugger, rules = with_rule(tmp_path, 2)
     page = visit(debugger)
@@ -70,6 +72,7 @@ def test_a_miss_leads_to_its_explanation_and_a_node_offers_the_passes(visit, tmp
     expect(page.locator("#why-verdict")).not_to_contain_text("port 1 of scale")
 
 
+@pytest.mark.slow
 def test_dragging_a_pass_warns_and_the_step_that_hid_a_match_is_a_link(visit):
     debugger = load(TOUR, passes=["default", "lower-pack"])
     name = debugger.matches("flatten")[0].names[0]

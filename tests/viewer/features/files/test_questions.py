@@ -42,6 +42,7 @@ def with_external_data(folder):
     return path
 
 
+@pytest.mark.slow
 def test_a_model_without_its_weights_replaces_a_history_only_when_asked(visit):
     page = visit(TOUR)
 

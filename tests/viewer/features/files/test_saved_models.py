@@ -52,6 +52,7 @@ def test_a_zip_that_swells_is_refused():
     assert "bytes when unpacked" in session.notice.text
 
 
+@pytest.mark.slow
 def test_a_folder_is_picked_in_the_browser(visit, folder):
     page = visit(TOUR)
     page.set_input_files("#folder-picker", folder)

@@ -131,6 +131,7 @@ def test_the_same_shape_is_no_step_and_no_error(model):
     assert (session.notice, session.history.steps) == (None, [])
 
 
+@pytest.mark.slow
 def test_the_page_walks_through_inference(visit, model):
     page = visit(model)
     page.locator("#passes [data-text=infer]").first.click()
@@ -189,6 +190,7 @@ def test_a_typed_shape_changes_labels_and_errors_at_once(visit, model):
     expect(box).to_have_value("batch,8,h,1")
 
 
+@pytest.mark.slow
 def test_data_nodes_show_facts_and_select_their_producer(visit, model):
     page = visit(model)
     press(page, "Data nodes")
@@ -201,6 +203,7 @@ def test_data_nodes_show_facts_and_select_their_producer(visit, model):
     wait(page, "cy.$('.tensor').length", 0)
 
 
+@pytest.mark.slow
 def test_a_preview_and_a_step_among_data_nodes_move_nothing_sideways(visit):
     page = visit(TOUR)
     press(page, "Data nodes")

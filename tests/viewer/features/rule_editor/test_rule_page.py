@@ -1,5 +1,6 @@
 """The rule editor in a real browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from passlens import load
@@ -61,6 +62,7 @@ def test_a_mistake_is_underlined_and_text_stays_text(visit):
     expect(page.locator("#rule-editor :is(mark, img, b)")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_nothing_typed_on_a_slow_link_is_lost_or_runs_as_a_shortcut(browser, serve):
     server = serve(load(NORMS))
     with slow_link(server.port, 0.1) as port, browser.new_context() as context:
@@ -77,6 +79,7 @@ def test_nothing_typed_on_a_slow_link_is_lost_or_runs_as_a_shortcut(browser, ser
     assert server.session.debugger.steps == []
 
 
+@pytest.mark.slow
 def test_the_text_and_the_focus_outlast_a_lost_reply_and_a_reload(browser, serve):
     server = serve(load(NORMS))
     with browser.new_context() as context:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import load
@@ -12,6 +13,7 @@ FOLDER = Path(__file__).parents[3] / "core" / "dialects" / "openvino"
 SOON = {"timeout": 60_000}
 
 
+@pytest.mark.slow
 def test_find_why_it_misses_mend_it_and_step(visit, runtimes_python, tmp_path):
     text, rules = (FOLDER / "adapters" / "scale_into_weights.py").read_text(), tmp_path / "mine.py"
     rules.write_text(text)

@@ -101,6 +101,7 @@ def test_a_run_stops_at_a_node_that_an_undone_step_made(visit):
     expect(chip).to_have_text(f"{made.label} (not made yet)")
 
 
+@pytest.mark.slow
 def test_a_run_stops_at_once_at_the_highlighted_node_and_then_goes_on(visit):
     debugger = load(TOUR)
     debugger.breakpoints.nodes.add(internals(debugger).scheduler.upcoming().anchor)

@@ -1,5 +1,6 @@
 """The tour's card says what is true of the session, and following it leads through every rule."""
 
+import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import load
@@ -16,6 +17,7 @@ def place(session):
     return now.stop.rule, now.stage
 
 
+@pytest.mark.slow
 def test_a_newcomer_who_does_what_the_card_says_sees_all_five_rules(visit):
     debugger = load(TOUR)
     page, titles = visit(debugger), []
