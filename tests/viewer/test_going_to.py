@@ -29,6 +29,7 @@ def search(page, text):
     keys(page, "Enter")
 
 
+@pytest.mark.slow
 def test_going_to_a_node_after_fit_comes_close_enough_to_read_it(visit, model):
     debugger = load(model)
     first, second, far = (maker_of(debugger, name) for name in ("i0", "i1", "i30"))
@@ -49,6 +50,7 @@ def test_going_to_a_node_after_fit_comes_close_enough_to_read_it(visit, model):
     assert page.evaluate(f"{CY}.zoom()") == own
 
 
+@pytest.mark.slow
 def test_seeing_a_removed_node_just_before_puts_it_on_screen(visit, model):
     debugger = load(model)
     far = maker_of(debugger, "i30")
@@ -75,6 +77,7 @@ def test_a_removed_node_is_shown_by_its_neighbour_however_large_the_step(model):
     assert take_focus(session).reveal == below
 
 
+@pytest.mark.slow
 def test_the_time_links_of_why_not_and_of_a_comparison_put_the_node_on_screen(visit, model):
     debugger = load(model)
     far, next_to_it = maker_of(debugger, "i30"), maker_of(debugger, "t31")
@@ -93,6 +96,7 @@ def test_the_time_links_of_why_not_and_of_a_comparison_put_the_node_on_screen(vi
     page.wait_for_function(SHOWS, arg=next_to_it, timeout=5000)
 
 
+@pytest.mark.slow
 def test_the_search_box_is_emptied_for_another_model(visit, model):
     page = visit(model)
     search(page, "i30")

@@ -69,6 +69,7 @@ def test_menus_show_keys_and_states_and_open_without_the_server(visit):
     expect(page.locator("#search-box")).to_have_value("")
 
 
+@pytest.mark.slow
 def test_a_dialog_keeps_the_focus_and_gives_it_back(visit):
     page = visit(TOUR)
     step = page.get_by_role("button", name="Step")
@@ -82,6 +83,7 @@ def test_a_dialog_keeps_the_focus_and_gives_it_back(visit):
     expect(step).to_be_focused()
 
 
+@pytest.mark.slow
 def test_a_name_that_is_no_command_goes_from_the_palette_to_the_search(visit):
     page = visit(TOUR)
     keys(page, "Control+k")

@@ -53,6 +53,7 @@ def test_a_folded_model_fits_with_all_its_docks_open(visit, tmp_path):
     assert_tidy(page)
 
 
+@pytest.mark.slow
 def test_accuracy_fits(visit):
     page = visit(TOUR)
     keys(page, "Control+k")
@@ -62,6 +63,7 @@ def test_accuracy_fits(visit):
     assert_tidy(page)
 
 
+@pytest.mark.slow
 def test_a_dock_leaves_the_picture_still_unless_it_would_hide_the_match(visit, tmp_path):
     page = visit(identities(tmp_path / "m.onnxtxt", 30))
     keys(page, "c")
@@ -95,6 +97,7 @@ def test_a_graph_that_was_whole_stays_whole_when_a_dock_opens(visit, tmp_path):
     }}""")
 
 
+@pytest.mark.slow
 def test_a_larger_window_keeps_the_middle_of_the_picture(visit, tmp_path):
     page = visit(identities(tmp_path / "m.onnxtxt", 30))
     keys(page, "c")
@@ -108,6 +111,7 @@ def test_a_larger_window_keeps_the_middle_of_the_picture(visit, tmp_path):
     assert page.evaluate(middle) == pytest.approx(before, abs=1)
 
 
+@pytest.mark.slow
 def test_a_folded_box_has_its_shape_under_it_clear_of_the_next_ones_tag(visit, tmp_path):
     page = visit(layers(tmp_path, 4))
     keys(page, "6", "f")
@@ -115,6 +119,7 @@ def test_a_folded_box_has_its_shape_under_it_clear_of_the_next_ones_tag(visit, t
     assert page.evaluate(f"{CY}.edges().every((edge) => !edge.style('target-label'))")
 
 
+@pytest.mark.slow
 def test_an_error_goes_at_the_next_action_and_a_new_node_is_shown_from_its_top(visit):
     page = visit(TOUR)
     page.set_viewport_size({"width": 1024, "height": 700})

@@ -57,6 +57,7 @@ def test_a_panel_that_fails_says_so_and_the_rest_goes_on(visit, monkeypatch):
     expect(page.locator("#match-pass")).to_have_text("sparse-reshape")
 
 
+@pytest.mark.slow
 def test_a_picture_that_fails_is_reported_and_then_drawn_afresh(visit, serve, monkeypatch):
     server = serve(TOUR)
     with monkeypatch.context() as patch:
@@ -74,6 +75,7 @@ def test_a_chosen_dark_theme_is_there_before_the_scripts(page, serve):
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
 
 
+@pytest.mark.slow
 def test_the_page_works_in_a_browser_that_keeps_nothing(page, serve):
     page.add_init_script(NO_STORAGE)
     page.goto(serve(TOUR).url)

@@ -88,6 +88,7 @@ def test_show_appears_under_the_cell_and_the_kernel_goes_on(cell, browser, proxy
     assert cell("server.stop(); len(model.steps)") == [{"text/plain": "1"}]
 
 
+@pytest.mark.slow
 def test_under_jupyterhub_the_frame_goes_through_the_proxy(cell, browser, proxy):
     shown, port = cell(
         "import os, passlens\nos.environ['JUPYTERHUB_SERVICE_PREFIX'] = '/user/ada/'\n"
@@ -106,6 +107,7 @@ def test_under_jupyterhub_the_frame_goes_through_the_proxy(cell, browser, proxy)
     assert all(ok and url.startswith(own) for url, ok in asked if "favicon" not in url)
 
 
+@pytest.mark.slow
 def test_a_class_keeps_its_cookies_behind_a_proxy(browser, proxy):
     server = Server(load(TOUR), host=LOOPBACK, port=0, prefix="user/ada/proxy/{port}")
     with server, browser.new_context() as context:

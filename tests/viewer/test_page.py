@@ -79,6 +79,7 @@ def test_minilm_keeps_its_outputs(visit, real_model, tmp_path):
         np.testing.assert_allclose(other, one, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_each_button_is_found_by_its_name_whatever_is_open(visit):
     page = visit(TOUR)
     for key in ("s", "?", "Escape", "o"):
@@ -105,6 +106,7 @@ def test_fast_clicks_in_two_tabs_are_each_taken_once(serve, visit, tmp_path):
     assert internals(server.session.debugger).history.position == 40
 
 
+@pytest.mark.slow
 def test_a_long_list_is_shown_a_page_at_a_time(visit, tmp_path):
     page = visit(identities(tmp_path / "m.onnxtxt", 500))
     expect(page.locator("#match-at")).to_have_text("1 of 500")
@@ -115,6 +117,7 @@ def test_a_long_list_is_shown_a_page_at_a_time(visit, tmp_path):
     expect(page.locator("#match-at")).to_have_text("21 of 500")
 
 
+@pytest.mark.slow
 def test_a_bad_file_gives_a_message_and_a_good_one_opens(visit):
     debugger = load(TOUR)
     page = visit(debugger)
@@ -128,6 +131,7 @@ def test_a_bad_file_gives_a_message_and_a_good_one_opens(visit):
     wait_for_nodes(page, "[op = 'Interpolate']")
 
 
+@pytest.mark.slow
 def test_a_pt2_is_opened_saved_and_downloaded(visit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     model = archives.write(tmp_path / "mine.pt2", archives.members(archives.assorted()))
@@ -145,6 +149,7 @@ def test_a_pt2_is_opened_saved_and_downloaded(visit, tmp_path, monkeypatch):
     assert load(copy).graph.op_counts() == load(model).graph.op_counts()
 
 
+@pytest.mark.slow
 def test_a_dropped_broken_model_opens_with_its_fault(visit):
     page = visit(TOUR)
     page.evaluate(
@@ -199,6 +204,7 @@ def test_a_click_on_a_node_inspects_it(visit):
     expect(page.locator("#inspector .label")).to_have_text(page.evaluate(f"{node}.data('name')"))
 
 
+@pytest.mark.slow
 def test_fast_typing_arrives_in_order(visit):
     page = visit(TOUR)
     page.keyboard.type("s/box_head/spatial_squeeze\n")
@@ -206,6 +212,7 @@ def test_fast_typing_arrives_in_order(visit):
     expect(page.locator("#inspector")).to_contain_text("squeezed axes")
 
 
+@pytest.mark.slow
 def test_the_theme_is_remembered(visit):
     page = visit(TOUR)
     page.keyboard.press("m")

@@ -68,6 +68,7 @@ def test_a_dialog_that_is_closing_loses_no_key_to_the_palette_or_its_box(page, s
     assert not server.session.history.steps
 
 
+@pytest.mark.slow
 def test_a_box_in_edit_keeps_the_keys_when_a_reply_changes_its_value(page, server):
     page.locator("#search-box").fill("t1")
     keys(page, "Enter", "Shift+E")

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from passlens import load
 from passlens.core.debugger import internals
 
@@ -18,6 +20,7 @@ def blocks(language: str) -> list[str]:
     return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_worked_example_prints_what_the_manual_says():
     command, *shown = blocks("console")[0].splitlines()
     words = [sys.executable, "-c", "from passlens.viewer.cli import main; main()"]

@@ -49,6 +49,7 @@ def test_a_level_runs_alone(name, ops):
     assert set(debugger.graph.op_counts()) == ops
 
 
+@pytest.mark.slow
 def test_each_change_is_named_after_its_transformer():
     debugger = load(dense(), passes="ort")
     assert [step.pass_name for step in debugger.run()] == [

@@ -184,6 +184,7 @@ def test_a_crash_is_an_error_step_with_its_line(rules):
     assert "mine.py, line 5: ZeroDivisionError" in step.reason
 
 
+@pytest.mark.slow
 def test_an_edited_rule_is_replayed_and_bisected(rules):
     debugger = load(model("a = Mul(x, one) y = Mul(a, one)"), rules=rules(TIMES_ONE))
     debugger.run()

@@ -53,6 +53,7 @@ def make_move(debugger, move, pick):
 
 @given(debuggers, moves)
 @settings(max_examples=60)
+@pytest.mark.slow
 def test_undoing_any_steps_restores_the_graph_exactly(debugger, chosen):
     seen = {0: debugger.graph.fork()}
     for move, pick in chosen:

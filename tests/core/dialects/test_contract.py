@@ -182,6 +182,7 @@ def test_a_shared_pass_fires(case, model):
     assert [node.data.array for node in debugger.graph.of_kind(Kind.CONSTANT)] == [-6]
 
 
+@pytest.mark.slow
 def test_a_wrong_edit_is_caught(case, debugger, checked):
     debugger.edit.insert("a", case.times, 2.0)
     assert debugger.check(1).verdict == "differs"

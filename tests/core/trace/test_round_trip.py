@@ -108,6 +108,7 @@ def holding(attrs, stated=None):
 
 @settings(max_examples=80)
 @given(st.dictionaries(st.text(max_size=4), ATTRIBUTES), st.none() | st.lists(SIZES, max_size=2))
+@pytest.mark.slow
 def test_attributes_of_every_kind_come_back(tmp_path, attrs, shape):
     debugger = holding(attrs, Fact.of(None, shape))
     node = reopened(debugger, tmp_path).graph[3]

@@ -109,6 +109,7 @@ def test_a_failure_keeps_the_last_edits(command, ending, status, failure):
 
 @posix
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+@pytest.mark.slow
 def test_a_signal_keeps_the_last_edits_and_the_page_opens(name):
     words = script("drop(m := chain(2)); print(os.getpid(), flush=True); time.sleep(60)")
     options = ["--open", "--no-browser", "--port", "0"]

@@ -85,6 +85,7 @@ def test_a_graph_that_is_laid_out_afresh_on_the_way_still_winds_both_ways(replay
         assert_shows(page, debugger)
 
 
+@pytest.mark.slow
 def test_autoplay_runs_to_the_end_and_stops(replay):
     page = replay(TOUR, "#step=29")
     click(page, "Play")
@@ -190,5 +191,6 @@ def test_a_bad_request_is_a_short_error(words, message, tmp_path, monkeypatch, c
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_replay_fits_every_window(replay):
     assert_tidy(replay(TOUR.with_name("classifier.onnxtxt")))

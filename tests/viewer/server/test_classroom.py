@@ -145,6 +145,7 @@ def test_two_tabs_of_one_browser_share_a_history_and_another_browser_does_not(br
         second.close()
 
 
+@pytest.mark.slow
 def test_an_open_tab_whose_visitor_was_dropped_says_so_and_starts_afresh(visit):
     with class_on(TOUR, idle_minutes=0) as server:
         page = visit(server)

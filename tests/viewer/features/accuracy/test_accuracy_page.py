@@ -126,6 +126,7 @@ def test_a_folded_scope_shows_its_worst_and_is_kept_whole(visit, serve):
     expect(page.locator("#kept")).to_contain_text("1 kept in float")
 
 
+@pytest.mark.slow
 def test_a_search_leaves_the_page_live_and_can_be_stopped(visit, monkeypatch):
     search, released = Accuracy.search, threading.Event()
 
@@ -176,6 +177,7 @@ def test_a_diff_leads_to_accuracy_and_back(visit, files):
     assert {heat for heat, _ in boxes(page).values()} == {None}
 
 
+@pytest.mark.slow
 def test_an_overflow_and_what_is_not_paired_are_on_show(visit):
     def model(body):
         header = '<ir_version: 8, opset_import: ["" : 18]>'
@@ -208,6 +210,7 @@ def test_the_command_and_show_open_the_page(files, monkeypatch):
     assert [internals(each).original[0].op_count for each in served] == [8, 8]
 
 
+@pytest.mark.slow
 def test_across_formats_it_names_the_change_and_offers_no_cure(visit, tmp_path):
     found = passlens.accuracy(graph_def(tmp_path), converted(epsilon=1e-5))
     page = settle(visit(found.debugger))

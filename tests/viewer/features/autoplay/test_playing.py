@@ -73,6 +73,7 @@ def test_play_runs_to_the_end_and_then_starts_again(visit, tmp_path):
     assert len(internals(debugger).history.journal) == 6  # both steps were taken, undone and redone
 
 
+@pytest.mark.slow
 def test_a_click_pauses(visit):
     debugger = load(TOUR)
     page = visit(debugger)

@@ -14,6 +14,7 @@ def with_rule(folder, model):
     return passlens.load(path, rules=rules, passes=["norm"])
 
 
+@pytest.mark.slow
 def test_the_missed_layer_is_shown_beside_one_that_fired(visit, tmp_path):
     page = visit(with_rule(tmp_path, layered_model(odd={(2, 1): "constant"})))
     cells = page.locator("#blocks .cell")

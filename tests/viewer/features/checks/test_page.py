@@ -45,6 +45,7 @@ def click_edge_from(page: Page, name: str) -> None:
     )
 
 
+@pytest.mark.slow
 def test_a_wrong_rewrite_is_shown_before_it_is_applied(visit, tmp_path):
     page = visit(wrong(tmp_path))
     expect(page.locator("#match-check")).to_have_text("✓ exact")
@@ -59,6 +60,7 @@ def test_a_wrong_rewrite_is_shown_before_it_is_applied(visit, tmp_path):
     expect(page.locator("#timeline-place")).to_have_text("1 of 1")
 
 
+@pytest.mark.slow
 def test_verdicts_are_counted_and_lead_to_their_steps(visit, tmp_path):
     page = visit(wrong(tmp_path))
     press(page, "Run all")
@@ -69,6 +71,7 @@ def test_verdicts_are_counted_and_lead_to_their_steps(visit, tmp_path):
     expect(page.locator("#check")).to_contain_text("Whole model: ≠ differs")
 
 
+@pytest.mark.slow
 def test_a_run_stops_at_the_first_difference_even_with_checks_off(visit, tmp_path):
     page = visit(wrong(tmp_path))
     press(page, "Check every step")
@@ -78,6 +81,7 @@ def test_a_run_stops_at_the_first_difference_even_with_checks_off(visit, tmp_pat
     expect(page.locator("#timeline-place")).to_have_text("2 of 2")
 
 
+@pytest.mark.slow
 def test_bisect_opens_on_the_bad_step_and_gives_a_reproducer(visit, tmp_path):
     page = visit(wrong(tmp_path))
     press(page, "Bisect")
@@ -89,6 +93,7 @@ def test_bisect_opens_on_the_bad_step_and_gives_a_reproducer(visit, tmp_path):
         assert {"before.onnx", "after.onnx", "inputs.npz"} <= set(archive.namelist())
 
 
+@pytest.mark.slow
 def test_a_model_that_is_opened_after_steps_shows_the_last_check(visit, tmp_path):
     debugger = wrong(tmp_path)
     debugger.jump(debugger.bisect().number)
@@ -96,6 +101,7 @@ def test_a_model_that_is_opened_after_steps_shows_the_last_check(visit, tmp_path
     expect(page.locator("#check")).to_contain_text("≠ differs")
 
 
+@pytest.mark.slow
 def test_an_edge_shows_its_numbers_on_the_feeds_and_sizes_given(visit, tmp_path):
     page = visit(wrong(tmp_path))
     click_edge_from(page, "double")
@@ -115,6 +121,7 @@ def test_an_edge_shows_its_numbers_on_the_feeds_and_sizes_given(visit, tmp_path)
     expect(page.locator("#tensor")).to_contain_text("your feeds")
 
 
+@pytest.mark.slow
 def test_a_check_that_hangs_and_then_fails_holds_nothing_up(visit, tmp_path, monkeypatch):
     released = threading.Event()
 

@@ -23,6 +23,7 @@ def expect_one_of_each(page):
     assert found == {name: [name] for name in NAMES}
 
 
+@pytest.mark.slow
 def test_the_six_buttons_stay_unique_beside_the_tour_an_exercise_and_the_editor(visit):
     page = visit(TOUR)
     choose(page, "Take the tour")

@@ -81,6 +81,7 @@ def test_points_that_do_not_exist_are_refused():
         assert session.view.comparison is None
 
 
+@pytest.mark.slow
 def test_two_points_are_chosen_walked_and_left_on_the_page(visit):
     debugger = load(TOUR)
     end = len(debugger.run())

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 import passlens
@@ -7,6 +8,7 @@ from tests.viewer.driving import press
 BODIES = ["a = Identity(x) b = Relu(a) y = Relu(b)", "b = Relu(x) y = Relu(b)", "y = Relu(x)"]
 
 
+@pytest.mark.slow
 def test_a_folder_of_snapshots_is_stepped_through(visit, tmp_path):
     for at, body in enumerate(BODIES):
         model = model_from_text(f"g (float[4] x) => (float[4] y) {{ {body} }}")

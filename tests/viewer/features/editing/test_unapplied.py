@@ -36,6 +36,7 @@ def test_a_box_that_was_left_without_enter_is_marked(visit):
     expect(page.get_by_label("Op to insert")).to_have_value("")
 
 
+@pytest.mark.slow
 def test_a_shape_keeps_what_was_typed_under_a_mark(visit):
     page = visit(load("g (float[n,2] a, float[m,2] b) => (float[?,2] y) { y = Add(a, b) }"))
     first, second = page.get_by_label("Shape of a"), page.get_by_label("Shape of b")
@@ -50,6 +51,7 @@ def test_a_shape_keeps_what_was_typed_under_a_mark(visit):
     expect(marked(page)).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_refused_sizes_for_checks_stay_marked(visit):
     page = visit(load(TEXT))
     press(page, "Inputs…")

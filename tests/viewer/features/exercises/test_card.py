@@ -1,5 +1,6 @@
 """An exercise on the page."""
 
+import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import fork, load
@@ -12,6 +13,7 @@ from tests.viewer.features.rule_editor.typing_rules import type_rule
 SQUARES = LESSONS["squares"].path
 
 
+@pytest.mark.slow
 def test_a_student_is_told_what_fails_and_finishes(visit):
     page = visit(SQUARES)
     page.set_viewport_size({"width": 1024, "height": 700})

@@ -61,6 +61,7 @@ def test_a_wrong_constant_is_explained_and_the_fix_shows_without_a_click(visit, 
     assert "Mul" not in debugger.graph.op_counts()
 
 
+@pytest.mark.slow
 def test_a_miss_leads_to_its_explanation_and_a_node_offers_the_passes(visit, tmp_path):
     page = visit(with_rule(tmp_path, 2)[0])
     row(page, "times-one").click()
@@ -90,6 +91,7 @@ def test_dragging_a_pass_warns_and_the_step_that_hid_a_match_is_a_link(visit):
     expect(page.locator("#order-warnings")).to_be_empty()
 
 
+@pytest.mark.slow
 def test_switches_and_breakpoints_in_the_list(visit):
     debugger = load(TOUR)
     page = visit(debugger)
@@ -100,6 +102,7 @@ def test_switches_and_breakpoints_in_the_list(visit):
     assert internals(debugger).scheduler.upcoming().pass_name == "squeeze"
 
 
+@pytest.mark.slow
 def test_search_leads_from_a_gone_node_to_its_removal_and_back(visit, tmp_path):
     debugger, _ = with_rule(tmp_path, 1, passes=["default", "times-one"])
     page = visit(debugger)

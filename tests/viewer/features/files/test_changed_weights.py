@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.core.formats.pairs import write_pair
 from tests.viewer.driving import rest
 
 
+@pytest.mark.slow
 def test_the_page_outlives_its_weights_and_says_so(visit, tmp_path):
     weights = write_pair(tmp_path / "m.onnx")
     page = visit(tmp_path / "m.onnx")

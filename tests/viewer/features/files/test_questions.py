@@ -88,6 +88,7 @@ def test_manual_work_that_is_undone_is_asked_about_too(opening):
     assert session.path == TOUR
 
 
+@pytest.mark.slow
 def test_downloading_from_an_earlier_step_offers_the_end_or_that_step(visit, tmp_path):
     debugger = load(identities(tmp_path / "m.onnxtxt", 3))
     debugger.run()
@@ -115,6 +116,7 @@ def test_saving_from_an_earlier_step_asks_the_same(tmp_path, choice, left):
     assert load(tmp_path / "out.onnx").graph.op_counts().get("Identity", 0) == left
 
 
+@pytest.mark.slow
 def test_a_model_that_an_edit_broke_is_marked_and_saved_only_when_asked(visit, tmp_path):
     (path := tmp_path / "m.onnxtxt").write_text(f"{HEADER} {SUM}")
     page = visit(path)

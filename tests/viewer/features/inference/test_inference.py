@@ -167,6 +167,7 @@ def test_a_hint_is_marked_as_one(visit, tmp_path):
     expect(page.locator(".is-hint")).to_have_count(2)  # the inspector has one too
 
 
+@pytest.mark.slow
 def test_the_node_stays_on_screen_and_clear_of_the_card(visit, tmp_path):
     page = visit(identities(tmp_path / "chain.onnxtxt", 30))
     key(page, "Shift+I")
@@ -177,6 +178,7 @@ def test_the_node_stays_on_screen_and_clear_of_the_card(visit, tmp_path):
     assert stage["y"] + box["y2"] < covered["y"]
 
 
+@pytest.mark.slow
 def test_a_typed_shape_changes_labels_and_errors_at_once(visit, model):
     page = visit(model)
     box = page.locator(".shape-editor input")

@@ -30,6 +30,7 @@ def test_no_two_actions_share_a_key():
     assert len(keys) == len(set(keys))
 
 
+@pytest.mark.slow
 def test_a_box_opens_under_the_pointer_and_folds_again(visit, tmp_path):
     page = visit(layers(tmp_path, 4))
     press(page, "Fold to depth 1")
@@ -52,6 +53,7 @@ def test_a_box_opens_under_the_pointer_and_folds_again(visit, tmp_path):
     wait_for_boxes(page, "[op]", 2)
 
 
+@pytest.mark.slow
 def test_focus_mode_follows_the_keys(visit, tmp_path):
     page = visit(layers(tmp_path, 4))
     page.keyboard.press("Shift+M")
@@ -62,6 +64,7 @@ def test_focus_mode_follows_the_keys(visit, tmp_path):
     wait_for_boxes(page, "[op]", 24)
 
 
+@pytest.mark.slow
 def test_hits_turn_pages_and_op_counts_are_a_click_away(visit, tmp_path):
     page = visit(layers(tmp_path, 10))
     page.locator("#search-box").fill("net")

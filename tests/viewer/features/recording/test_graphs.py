@@ -112,6 +112,7 @@ def test_the_traces_can_be_uploaded_together(first):
     assert (session.notice, len(session.history.steps)) == (None, 1)
 
 
+@pytest.mark.slow
 def test_on_the_page(visit, first):
     page = visit(load(first))
     expect(page.locator("#graph-list span")).to_have_text(["encoder.onnx", "g", "g (2)"])

@@ -1,4 +1,5 @@
 import onnx.parser
+import pytest
 from playwright.sync_api import expect
 
 import passlens
@@ -11,6 +12,7 @@ def click(page, selector):
     rest(page)
 
 
+@pytest.mark.slow
 def test_from_a_failure_to_the_step_that_broke_the_graph(visit, trace):
     page = visit(trace)
     marked = page.locator("#source .marked code")

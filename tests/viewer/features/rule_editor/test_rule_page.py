@@ -23,6 +23,7 @@ def select(page, *names):
     drawn(page, "[op].selected", len(names))
 
 
+@pytest.mark.slow
 def test_a_pattern_lights_up_and_becomes_a_pass(visit):
     debugger = load(NORMS)
     page = visit(debugger)
@@ -111,6 +112,7 @@ def test_make_a_rule_starts_from_the_selection_and_typing_follows_on(visit):
     assert list(debugger.rewrites.values()) == [f"{PATTERN} => x"]
 
 
+@pytest.mark.slow
 def test_find_others_agrees_with_the_rule_for_ends_that_are_alike(visit):
     debugger = load(ASSETS / "examples" / "classifier.onnxtxt")
     page = visit(debugger)

@@ -3,6 +3,7 @@
 import runpy
 
 import onnx
+import pytest
 from onnxscript import rewriter
 from playwright.sync_api import expect
 
@@ -41,6 +42,7 @@ def test_stepping_a_rule_to_its_end_gives_onnxscripts_graph(visit, real_model, t
     assert same_graph(debugger.graph, from_proto(theirs))
 
 
+@pytest.mark.slow
 def test_why_not_marks_the_node_that_onnxscript_blames(visit, tmp_path):
     rules = tmp_path / "mine.py"
     rules.write_text(HARD_SWISH)
@@ -71,6 +73,7 @@ def ask_sdpa(visit, tmp_path, model):
     return page
 
 
+@pytest.mark.slow
 def test_attention_is_drawn_through_its_alternatives(visit, tmp_path):
     page = ask_sdpa(visit, tmp_path, attention("Mul(kt, s)", "Mul(s, kt)"))
     expect(page.locator("#why-verdict")).to_contain_text("operands of ks are swapped")
@@ -78,6 +81,7 @@ def test_attention_is_drawn_through_its_alternatives(visit, tmp_path):
     expect(page.locator(".part.misfit")).to_contain_text("key_scale")
 
 
+@pytest.mark.slow
 def test_a_refusal_shows_its_line_and_shapes(visit, tmp_path):
     page = ask_sdpa(visit, tmp_path, attention("float[2,4,6,8] k", "float[2,1,6,8] k"))
     expect(page.locator("#why-refusal pre")).to_contain_text("check_shape(bindings, key,")

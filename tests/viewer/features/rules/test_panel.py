@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 import passlens
@@ -14,6 +15,7 @@ def test_a_tool_shows_its_command_and_no_line_of_a_file():
     assert ", line " not in shown
 
 
+@pytest.mark.slow
 def test_the_page_names_a_tools_command_and_tells_a_marked_output_as_one(visit):
     tool = passlens.command_pass("my-optimiser {in} {out}", name="tool")
     model = "g (float[2] x) => (float[2] y) { a = Relu(x) y = Tanh(a) }"

@@ -25,6 +25,7 @@ def debugger_with(folder, pattern):
     return load(folder / "m.onnxtxt", rules=folder / "mine.py")
 
 
+@pytest.mark.slow
 def test_a_run_that_ends_on_an_error_does_not_call_itself_done(visit, tmp_path):
     page = visit(debugger_with(tmp_path, 'op("Tanh")'))
     press(page, "Run all")

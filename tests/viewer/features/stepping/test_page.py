@@ -1,5 +1,6 @@
 """The page does what it shows."""
 
+import pytest
 from playwright.sync_api import expect
 
 from passlens.core.debugger import load
@@ -14,6 +15,7 @@ def key(page, name):
     rest(page)
 
 
+@pytest.mark.slow
 def test_step_applies_the_previewed_match_of_a_chosen_pass(visit):
     debugger = load(TOUR)
     page = visit(debugger)
@@ -28,6 +30,7 @@ def test_step_applies_the_previewed_match_of_a_chosen_pass(visit):
     assert shown <= {node.label for node in step.delta.removed}
 
 
+@pytest.mark.slow
 def test_a_run_says_when_another_pass_takes_a_skipped_match(visit):
     debugger = load(TOUR)
     page = visit(debugger)

@@ -50,6 +50,7 @@ def test_click_drag_and_keys_travel_through_the_history(visit, real_model, model
         expect_at(page, debugger, position)
 
 
+@pytest.mark.slow
 def test_the_page_asks_before_it_drops_manual_work(visit):
     debugger = load(TOUR)
     skipped = debugger.skip(internals(debugger).scheduler.upcoming())
@@ -65,6 +66,7 @@ def test_the_page_asks_before_it_drops_manual_work(visit):
     assert not internals(debugger).history.last.manual
 
 
+@pytest.mark.slow
 def test_a_run_stops_at_a_breakpoint_which_can_be_cleared(visit):
     debugger = load(TOUR)
     debugger.breakpoints.passes |= {"flatten", "crop-reshape"}
@@ -81,6 +83,7 @@ def test_a_run_stops_at_a_breakpoint_which_can_be_cleared(visit):
     expect(page.locator("#past")).to_contain_text("changed nothing")
 
 
+@pytest.mark.slow
 def test_a_run_stops_at_a_node_that_an_undone_step_made(visit):
     debugger = load(TOUR)
     steps = debugger.run()
@@ -113,6 +116,7 @@ def test_a_run_stops_at_once_at_the_highlighted_node_and_then_goes_on(visit):
     expect(page.locator("#past")).to_contain_text("changed nothing")
 
 
+@pytest.mark.slow
 def test_running_to_a_breakpoint_keeps_the_later_steps_with_verdicts_and_notes(visit):
     debugger = load(TOUR)
     steps, parts = debugger.run(), internals(debugger)

@@ -200,6 +200,7 @@ def test_the_cube_puzzle_draws_its_orders():
     assert (rows["turn3"], rows["relu"]) == (["perm [1,0,2]"], [])
 
 
+@pytest.mark.slow
 def test_the_convert_that_is_not_drawn_is_reached_as_the_note_says(visit):
     debugger = load(LESSONS["openvino-ir"].path)
     debugger.jump(2)
