@@ -108,6 +108,7 @@ def test_make_a_rule_starts_from_the_selection_and_typing_follows_on(visit):
     select(page, "root2", "norm2")
     page.keyboard.type("$ => x")
     expect(page.locator("#rule-box")).to_have_value(f"{PATTERN} => x")
+    expect(page.locator("#passes")).to_contain_text("remove-div-sqrt")
     expect(page.locator("#rule-count")).to_contain_text("2 matches")
     assert list(debugger.rewrites.values()) == [f"{PATTERN} => x"]
 
